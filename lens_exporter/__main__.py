@@ -1,0 +1,3 @@
+from lens_exporter.commands import main
+
+main(prog_name="lens-exporter")

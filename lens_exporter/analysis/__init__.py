@@ -1,0 +1,1 @@
+"""Functions of booked facts and a time."""

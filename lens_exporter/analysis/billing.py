@@ -1,0 +1,60 @@
+"""Sort usage into cash, subscription use and unpriced use, by Hermes's record and the user's config."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import NamedTuple
+
+from lens_exporter.analysis.list_prices import list_rates
+from lens_exporter.facts import DAY, Amounts, Billing, Charge, Profile, Rates, Recorded, Route
+
+CONFIGURED = "configured"
+_HAS_COST = (Recorded.ACTUAL, Recorded.ESTIMATED)
+
+
+class RoutePattern(NamedTuple):
+    """Shell globs, matched without regard to case."""
+
+    profile: str = "*"
+    provider: str = "*"
+    model: str = "*"
+
+    def matches(self, profile: str, route: Route) -> bool:
+        names = profile, route.provider, route.model
+        # A model may be called "opus[1m]", so a pattern also matches itself.
+        return all(
+            name.lower() == glob.lower() or fnmatchcase(name.lower(), glob.lower())
+            for name, glob in zip(names, self, strict=True)
+        )
+
+
+class Tariff:
+    def __init__(
+        self, prices: Sequence[tuple[RoutePattern, Rates]] = (), subscriptions: Sequence[RoutePattern] = ()
+    ) -> None:
+        self._prices, self._subscriptions = prices, subscriptions
+        self._terms = lru_cache(4096)(self._find_terms)
+        self._list_rates = lru_cache(4096)(list_rates)
+
+    def charge(self, profile: Profile, route: Route, recorded: Recorded, used: Amounts, at: float) -> Charge:
+        is_subscription, own_rates = self._terms(profile.name, route)
+        has_cost = recorded in _HAS_COST
+        if is_subscription or recorded is Recorded.INCLUDED:
+            billing = Billing.INCLUDED
+        elif own_rates and recorded is not Recorded.ACTUAL:
+            return Charge(Billing.METERED, CONFIGURED, own_rates.price(used))
+        elif has_cost:
+            return Charge(Billing.METERED, recorded.value, used.cost)
+        else:
+            billing = Billing.UNPRICED
+
+        if own_rates is None and used.cost:
+            return Charge(billing, "", used.cost)
+        rates = own_rates or self._list_rates(profile.home, route.provider, route.model, int(at // DAY))
+        return Charge(billing, "", rates.price(used) if rates else None)
+
+    def _find_terms(self, profile: str, route: Route) -> tuple[bool, Rates | None]:
+        is_subscription = route.named_subscription or any(each.matches(profile, route) for each in self._subscriptions)
+        return is_subscription, next(
+            (rates for pattern, rates in self._prices if pattern.matches(profile, route)), None
+        )

@@ -1,0 +1,53 @@
+"""What a model costs at list price, offline."""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from lens_exporter.facts import DAY, HOUR, Rates
+from lens_exporter.hermes.price_lists import models_dev_rates, openrouter_rates
+
+# Hermes's provider names, where genai-prices knows the vendor by another. Nous resells at OpenRouter's prices.
+_VENDORS = {
+    "nous": "openrouter",
+    "kimi-coding": "moonshotai",
+    "kimi-coding-cn": "moonshotai",
+    "zai-coding": "zai",
+    "xai-oauth": "x-ai",
+    "anthropic-oauth": "anthropic",
+}
+_CONTEXT_SUFFIX = re.compile(r"\[[^\]]*\]$")
+
+
+def list_rates(home: Path, provider: str, model: str, day: int) -> Rates | None:
+    """Base rates on a day counted from the epoch. A sum of calls cannot tell which were in a dearer tier."""
+    if provider == "moa":  # the name of a preset, whose tokens span several models
+        return None
+    vendor = "anthropic" if provider.startswith("claude-subscription") else _VENDORS.get(provider, provider)
+    model = _CONTEXT_SUFFIX.sub("", model)
+    return (
+        (openrouter_rates(home, model) if vendor == "openrouter" else None)
+        or _catalogue_rates(vendor, model, day)
+        or models_dev_rates(home, provider, model)
+    )
+
+
+@lru_cache(maxsize=4096)
+def _catalogue_rates(vendor: str, model: str, day: int) -> Rates | None:
+    # The catalogue takes 30 MB, and a local model named like a vendor's is not that vendor's.
+    if vendor in ("custom", "local", "unknown"):
+        return None
+    from genai_prices import Usage, calc_price
+    from genai_prices.types import TieredPrices
+
+    noon = datetime.fromtimestamp(day * DAY + 12 * HOUR, UTC)
+    try:
+        price = calc_price(Usage(input_tokens=1), model, provider_id=vendor, genai_request_timestamp=noon).model_price
+    except (LookupError, ValueError):
+        return None
+    lanes = [price.input_mtok, price.cache_read_mtok, price.cache_write_mtok, price.output_mtok]
+    if price.input_mtok is None or price.output_mtok is None:
+        return None
+    rates = [price.input_mtok if rate is None else rate for rate in lanes]
+    return Rates._make(float(rate.base if isinstance(rate, TieredPrices) else rate) for rate in rates)

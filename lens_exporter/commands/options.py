@@ -1,0 +1,93 @@
+"""The flags that commands share, and the places that they default to."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import click
+import platformdirs
+
+from lens_exporter.commands.logs import LEVELS, configure_logging
+from lens_exporter.config import Config, load_config
+from lens_exporter.errors import ExporterError
+from lens_exporter.hermes.home import find_root
+from lens_exporter.poller import COLLECTORS
+
+_APP = "lens-exporter"
+_PATH = click.Path(path_type=Path, readable=False)
+_COLLECTOR_HELP = {
+    "store": "Read state.db: tokens, cost, sessions, turns and tool calls.",
+    "log": "Read agent.log: latency, API errors and tool durations.",
+    "profile": "Read config.yaml and profile.yaml: the title and the model.",
+    "vendors": "Allow requests to vendors. This release makes none either way.",
+}
+
+
+@dataclass(frozen=True)
+class Shared:
+    root: Path
+    given_state_dir: Path | None
+    config_file: Path | None
+    collectors: frozenset[str]
+
+    def load_config(self) -> Config:
+        default = platformdirs.user_config_path(_APP, appauthor=False) / "config.yaml"
+        return load_config((self.config_file or default).expanduser(), required=self.config_file is not None)
+
+    def state_dir(self) -> Path:
+        """Each home has its own by default, so that looking at a copy never adds to the real totals."""
+        own = platformdirs.user_state_path(_APP, appauthor=False) / sha256(os.fsencode(self.root)).hexdigest()[:12]
+        folder = (self.given_state_dir or own).expanduser().resolve()
+        if folder.is_relative_to(self.root):
+            raise ExporterError(
+                f"the state folder {folder} is inside the Hermes home, where the exporter never writes. "
+                "Choose another with --state.dir."
+            )
+        return folder
+
+
+def shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes them to the command as its first argument."""
+
+    @wraps(command)
+    def with_shared(
+        home: Path | None, state_dir: Path | None, config_file: Path | None, log_level: str, log_format: str, **own: Any
+    ) -> None:
+        configure_logging(log_level, log_format)
+        enabled = {name for name in _COLLECTOR_HELP if own.pop(f"collector_{name}")}
+        command(Shared(find_root(home), state_dir, config_file, frozenset(enabled & {*COLLECTORS})), **own)
+
+    options = [
+        click.option(
+            "--hermes.home", "home", type=_PATH, metavar="DIR", help="Default: $HERMES_HOME, or else ~/.hermes."
+        ),
+        click.option(
+            "--state.dir",
+            "state_dir",
+            type=_PATH,
+            metavar="DIR",
+            help="Where the ledger is kept. Default: a folder for this home in your state folder.",
+        ),
+        click.option(
+            "--config.file",
+            "config_file",
+            type=_PATH,
+            metavar="FILE",
+            help="Default: lens-exporter/config.yaml in your config folder, if it is there.",
+        ),
+        *(
+            click.option(f"--collector.{name}/--no-collector.{name}", f"collector_{name}", default=True, help=text)
+            for name, text in _COLLECTOR_HELP.items()
+        ),
+        click.option("--log.level", "log_level", type=click.Choice(LEVELS, False), default="info", show_default=True),
+        click.option(
+            "--log.format", "log_format", type=click.Choice(["logfmt", "json"]), default="logfmt", show_default=True
+        ),
+    ]
+    for option in reversed(options):
+        with_shared = option(with_shared)
+    return with_shared

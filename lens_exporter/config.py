@@ -1,0 +1,165 @@
+"""The config file. It is strict: a key that we do not know is an error, never ignored."""
+
+from collections.abc import Hashable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Self, get_args
+from zoneinfo import ZoneInfo
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from lens_exporter.analysis.billing import RoutePattern, Tariff
+from lens_exporter.durations import parse_duration
+from lens_exporter.errors import ExporterError
+from lens_exporter.facts import DAY, Rates
+
+_SIZE_LIMIT = 2**20
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("write a number")
+    return value
+
+
+def _retention(value: object) -> float:
+    if (seconds := parse_duration(value)) < 2 * DAY:
+        raise ValueError("it must be at least 2d")
+    return seconds
+
+
+def _zone(value: object) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(value).strip())
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{value!r} is not a time zone; write an IANA name, as in Europe/Berlin or UTC") from None
+
+
+Rate = Annotated[float, Field(ge=0, le=100_000), BeforeValidator(_not_boolean)]
+Limit = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(_not_boolean)]
+Glob = Annotated[str, Field(min_length=1)]
+Zone = Annotated[ZoneInfo, BeforeValidator(_zone)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_default(cls, values: object) -> object:
+        """A key whose entries are all commented out reads as null."""
+        if isinstance(values, dict):
+            return {key: value for key, value in values.items() if value is not None or key not in cls.model_fields}
+        return values
+
+
+class Routes(_Section):
+    profile: Glob = "*"
+    provider: Glob = "*"
+    model: Glob = "*"
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not self.model_fields_set & {"profile", "provider", "model"}:
+            raise ValueError('name a model, a provider or a profile; for every route, write model: "*"')
+        return self
+
+    def pattern(self) -> RoutePattern:
+        return RoutePattern(self.profile, self.provider, self.model)
+
+
+class Price(Routes):
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+
+    def rates(self) -> Rates:
+        read, write = (self.input if rate is None else rate for rate in (self.cache_read, self.cache_write))
+        return Rates(self.input, read, write, self.output)
+
+
+class LabelLimits(_Section):
+    model: Limit = 50
+    provider: Limit = 20
+    source: Limit = 20
+    task: Limit = 20
+    project: Limit = 50
+    tool: Limit = 100
+    group: Limit = 30
+    skill: Limit = 50
+
+
+class Config(_Section):
+    timezone: Zone | None = None
+    log_timezone: Zone | None = None
+    retention: Annotated[float, BeforeValidator(_retention)] = 90 * DAY
+    prices: list[Price] = []
+    subscriptions: list[Routes] = []
+    label_limits: LabelLimits = LabelLimits()
+
+    def tariff(self) -> Tariff:
+        prices = [(price.pattern(), price.rates()) for price in self.prices]
+        return Tariff(prices, [routes.pattern() for routes in self.subscriptions])
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        """YAML lets a repeated key silently replace the first."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"the key {key.value!r} is repeated", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def load_config(path: Path, *, required: bool) -> Config:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_SIZE_LIMIT + 1)
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and not required:
+            return Config()
+        raise ExporterError(f"cannot read the config {path}: {error.strerror}. Check --config.file.") from error
+    if len(content) > _SIZE_LIMIT:
+        raise ExporterError(f"the config {path} is larger than 1 MiB. Check --config.file.")
+    try:
+        document = yaml.load(content, _Loader)
+        return Config.model_validate({} if document is None else document)
+    except ValidationError as error:
+        problem = "; ".join(map(_describe, error.errors()[:5]))
+    except yaml.MarkedYAMLError as error:
+        problem = f"line {error.problem_mark.line + 1}: {error.problem}" if error.problem_mark else str(error.problem)
+        if "alias" in f"{error.context} {error.problem}":
+            problem += " (put a pattern that starts with * in quotes)"
+    except yaml.YAMLError:
+        problem = "it is not text in UTF-8"
+    except (ValueError, RecursionError) as error:
+        problem = str(error)
+    raise ExporterError(f"bad config {path}: {problem}. Correct the file; docs/configuration.md lists every key.")
+
+
+def _describe(error: ErrorDetails) -> str:
+    place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
+    if error["type"] == "extra_forbidden":
+        close = get_close_matches(str(error["loc"][-1]), _keys_at(error["loc"][:-1]), n=1)
+        return f"unknown key {place!r}" + (f" (did you mean {close[0]!r}?)" if close else "")
+    if error["type"] == "model_type":
+        return f"{place or 'the file'} must hold keys and values, written as `key: value`"
+    if error["type"] == "list_type":
+        return f"{place} must be a list, with `- ` before each entry"
+    found = f", not {error['input']!r}" if error["type"].endswith("_parsing") else ""
+    return f"{place}: {error['msg'].removeprefix('Value error, ')}{found}"
+
+
+def _keys_at(place: tuple[int | str, ...]) -> list[str]:
+    section: Any = Config
+    for part in place:
+        section = get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
+    return list(section.model_fields)

@@ -1,0 +1,30 @@
+"""Tell whether a file changed, without opening it."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from lens_exporter.errors import SourceError
+
+
+class FileState(NamedTuple):
+    inode: int
+    size: int
+    modified: float
+    mode: int
+
+
+def file_state(path: Path | str) -> FileState | None:
+    """None where there is no such file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (runs for every file on every poll)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise unreadable(path, error) from error
+    return FileState(status.st_ino, status.st_size, status.st_mtime, status.st_mode)
+
+
+def unreadable(path: Path | str, error: OSError) -> SourceError:
+    remedy = " Run the exporter as the user that runs Hermes." if isinstance(error, PermissionError) else ""
+    return SourceError(f"cannot read {path}: {error.strerror}.{remedy}")

@@ -1,0 +1,78 @@
+"""The two price lists that Hermes caches in a home. One that is missing or broken gives no price."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from lens_exporter.errors import SourceError
+from lens_exporter.facts import Rates
+from lens_exporter.hermes.files import FileState, file_state
+
+_MAX_RATE = 100_000
+_MODELS_DEV_PROVIDERS = {
+    "gemini": "google",
+    "openai-codex": "openai",
+    "openai-api": "openai",
+    "copilot": "github-copilot",
+    "kimi-coding": "kimi-for-coding",
+    "fireworks": "fireworks-ai",
+    "xai-oauth": "xai",
+    "opencode-zen": "opencode",
+}
+
+
+def openrouter_rates(home: Path, model: str) -> Rates | None:
+    path = home / "cache" / "openrouter_model_metadata.json"
+    return _openrouter(path, _state(path)).get(model)
+
+
+def models_dev_rates(home: Path, provider: str, model: str) -> Rates | None:
+    path = home / "models_dev_cache.json"
+    rates = _models_dev(path, _state(path)).get((_MODELS_DEV_PROVIDERS.get(provider, provider), model))
+    return rates if rates and any(rates) else None  # plans are listed at 0, which is not their list price
+
+
+@lru_cache(maxsize=4)
+def _openrouter(path: Path, state: FileState | None) -> dict[str, Rates | None]:
+    lanes = ("prompt", "input_cache_read", "input_cache_write", "completion")
+    return {model: _rates(entry.get("pricing"), lanes, 1e6) for model, entry in _entries(_load(path, state))}
+
+
+@lru_cache(maxsize=4)
+def _models_dev(path: Path, state: FileState | None) -> dict[tuple[str, str], Rates | None]:
+    return {
+        (provider, model): _rates(entry.get("cost"), Rates._fields, 1)
+        for provider, listing in _entries(_load(path, state))
+        for model, entry in _entries(listing.get("models"))
+    }
+
+
+def _rates(prices: Any, lanes: tuple[str, ...], scale: float) -> Rates | None:
+    try:
+        uncached, output = prices[lanes[0]], prices[lanes[3]]
+        cached = [uncached if prices.get(lane) is None else prices[lane] for lane in lanes[1:3]]
+        rates = Rates._make(float(price) * scale for price in (uncached, *cached, output))
+    except (TypeError, KeyError, ValueError, OverflowError):
+        return None
+    return rates if all(0 <= rate <= _MAX_RATE for rate in rates) else None
+
+
+def _entries(listing: object) -> Iterator[tuple[str, dict[str, Any]]]:
+    if isinstance(listing, dict):
+        yield from ((key, entry) for key, entry in listing.items() if isinstance(entry, dict))
+
+
+def _state(path: Path) -> FileState | None:
+    try:
+        return file_state(path)
+    except SourceError:
+        return None
+
+
+def _load(path: Path, state: FileState | None) -> object:
+    try:
+        return json.loads(path.read_bytes()) if state else None
+    except (OSError, ValueError, RecursionError):
+        return None

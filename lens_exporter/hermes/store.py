@@ -1,0 +1,199 @@
+"""The queries on `state.db`, for every schema from 11 on.
+
+Hermes adds columns without raising the schema version, so a store is known by its columns alone.
+Rows are only fetched here. They are decoded after the transaction has ended.
+"""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from lens_exporter.errors import SourceError
+from lens_exporter.facts import Landmark
+from lens_exporter.hermes.cells import digest_text
+from lens_exporter.hermes.database import DatabaseState, read_database
+
+T = TypeVar("T")
+Row = tuple[Any, ...]
+
+MESSAGE_LIMIT = 16 * 2**20
+MESSAGE_PAGE, SESSION_PAGE = 2_000, 250
+_PAGE_SECONDS = 0.02
+_OVERSIZED_PART = 16 * 2**10
+_ANCESTOR_DEPTH = 8
+
+_ACCOUNTING = (
+    "model billing_provider billing_base_url billing_mode cost_status api_call_count input_tokens "
+    "cache_read_tokens cache_write_tokens output_tokens reasoning_tokens estimated_cost_usd actual_cost_usd"
+)
+_MESSAGE = (
+    "session_id role timestamp content tool_calls tool_call_id tool_name finish_reason effect_disposition "
+    "observed display_kind _compressed_summary message_uid"
+)
+_SESSION = (
+    "id started_at parent_session_id ended_at end_reason session_key model_config source created_source "
+    f"git_repo_root cwd last_activity_at {_ACCOUNTING}"
+)
+_PARENT = "started_at ended_at end_reason session_key"
+_USAGE = f"session_id task first_seen last_seen {_ACCOUNTING}"
+_WITH_PARENT = "FROM sessions s LEFT JOIN sessions p ON p.id = s.parent_session_id"
+_REQUIRED = {
+    "sessions": {"id", "started_at", "parent_session_id"},
+    "messages": {"session_id", "role", "timestamp", "content"},
+}
+
+
+class SessionRows(NamedTuple):
+    session: Row
+    usage: list[Row]
+
+    @property
+    def id(self) -> Any:
+        return self.session[0]
+
+
+class MessagePage(NamedTuple):
+    rows: list[Row]  # each begins with its row id and session id
+    oversized: set[int]
+    is_last: bool
+
+
+def read_store(path: Path, fetch: Callable[["StoreView"], T]) -> T:
+    return read_database(path, lambda db, state: fetch(StoreView(db, state, path)))
+
+
+def landmark_of(row: Row) -> Landmark:
+    # Content is left out, as Hermes edits it in place.
+    return Landmark(row[0], digest_text(repr(row[1:4])))
+
+
+class StoreView:
+    """The store within one read transaction."""
+
+    def __init__(self, db: sqlite3.Connection, state: DatabaseState, path: Path) -> None:
+        self._db = db
+        self._deadline = time.perf_counter() + _PAGE_SECONDS
+        self.inode = state.main.inode
+        self._columns = {
+            table: {row[1].decode(errors="replace") for row in db.execute(f"PRAGMA table_info({table})")}
+            for table in (*_REQUIRED, "session_model_usage", "schema_version", "sqlite_sequence")
+        }
+        for table, required in _REQUIRED.items():
+            if missing := required - self._columns[table]:
+                lack = f"column {table}.{min(missing)}" if self._columns[table] else f"table {table}"
+                raise SourceError(f"{path} has no {lack}: it is empty, damaged, or in an unknown format")
+
+    def schema_version(self) -> int | None:
+        if "version" not in self._columns["schema_version"]:
+            return None
+        version = self._value("SELECT max(version) FROM schema_version")
+        return version if isinstance(version, int) else None
+
+    def sequence(self) -> int:
+        """The highest message id ever given out. Unlike max(id), it does not fall on a delete."""
+        issued = self._columns["sqlite_sequence"] and self._value(
+            "SELECT max(seq) FROM sqlite_sequence WHERE name = 'messages'"
+        )
+        return max(issued if isinstance(issued, int) else 0, self._value("SELECT max(rowid) FROM messages") or 0)
+
+    def landmark(self, row_id: int) -> Landmark | None:
+        query = "SELECT rowid, session_id, role, timestamp FROM messages WHERE rowid = ?"
+        row = self._db.execute(query, [row_id]).fetchone()
+        return landmark_of(row) if row else None
+
+    def messages_after(self, row_id: int) -> MessagePage:
+        """At least two rows where there are two, so that a reader can always look one row ahead."""
+        page = MessagePage([], set(), False)
+        usual_limit = self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MESSAGE_LIMIT)
+        try:
+            query = f"SELECT rowid, {self._select('messages', _MESSAGE)} FROM messages WHERE rowid > ? ORDER BY 1"
+            is_last = self._fill(page.rows, self._db.execute(query, [row_id]), MESSAGE_PAGE)
+        except sqlite3.DataError:
+            # The cursor reads ahead, so either of the next two rows is the big one.
+            query = "SELECT rowid FROM messages WHERE rowid > ? ORDER BY 1 LIMIT 2"
+            following = self._db.execute(query, [page.rows[-1][0] if page.rows else row_id]).fetchall()
+            page.rows.extend([self._message(next_id, page.oversized) for (next_id,) in following])
+            is_last = len(following) < 2
+        finally:
+            self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_limit)
+        return page._replace(is_last=is_last)
+
+    def sessions_before(self, row_id: int | None) -> tuple[list[SessionRows], int | None]:
+        """A page, newest first, and where the next one begins."""
+        rows: list[Row] = []
+        query = f"SELECT {self._session_columns()}, s.rowid {_WITH_PARENT} WHERE s.rowid < ? ORDER BY s.rowid DESC"
+        is_last = self._fill(rows, self._db.execute(query, [2**63 - 1 if row_id is None else row_id]), SESSION_PAGE)
+        return self._with_usage([row[:-1] for row in rows]), None if is_last else rows[-1][-1]
+
+    def newest_session_ids(self, count: int) -> list[Any]:
+        return [row[0] for row in self._db.execute("SELECT id FROM sessions ORDER BY rowid DESC LIMIT ?", [count])]
+
+    def sessions(self, ids: Collection[Any]) -> list[SessionRows]:
+        return self._with_usage(self._sessions(ids))
+
+    def sessions_and_ancestors(self, ids: Collection[Any]) -> list[SessionRows]:
+        """Without usage rows. Ancestors come too, as one with no message of its own can link two that have."""
+        found: dict[Any, Row] = {}
+        for _ in range(_ANCESTOR_DEPTH):
+            rows = self._sessions(ids)
+            found.update((row[0], row) for row in rows)
+            if not (ids := {row[2] for row in rows if row[2] is not None} - found.keys()):
+                break
+        return [SessionRows(row, []) for row in found.values()]
+
+    def _sessions(self, ids: Collection[Any]) -> list[Row]:
+        query = f"SELECT {self._session_columns()} {_WITH_PARENT} WHERE s.id IN ({_as_text(ids)})"
+        return self._db.execute(query, [*ids]).fetchall()
+
+    def _with_usage(self, sessions: list[Row]) -> list[SessionRows]:
+        by_id = {row[0]: SessionRows(row, []) for row in sessions}
+        if "session_id" in self._columns["session_model_usage"]:
+            columns = self._select("session_model_usage", _USAGE)
+            query = f"SELECT {columns} FROM session_model_usage WHERE session_id IN ({_as_text(by_id)})"
+            for row in self._db.execute(query, [*by_id]):
+                if row[0] in by_id:
+                    by_id[row[0]].usage.append(row)
+        return list(by_id.values())
+
+    def _message(self, row_id: int, oversized: set[int]) -> Row:
+        query = "SELECT rowid, {} FROM messages WHERE rowid = ?"
+        try:
+            return tuple(self._db.execute(query.format(self._select("messages", _MESSAGE)), [row_id]).fetchone())
+        except sqlite3.DataError:
+            oversized.add(row_id)
+            return (row_id, *(self._bounded_cell(column, row_id) for column in _MESSAGE.split()))
+
+    def _bounded_cell(self, column: str, row_id: int) -> Any:
+        """Of a cell past the limit, the two ends: a command's exit code follows its output."""
+        try:
+            return self._value(f"SELECT {self._select('messages', column)} FROM messages WHERE rowid = ?", row_id)
+        except sqlite3.DataError:
+            with self._db.blobopen("messages", column, row_id, readonly=True) as cell:
+                head = cell.read(_OVERSIZED_PART)
+                cell.seek(-_OVERSIZED_PART, os.SEEK_END)
+                return head + b"\n" + cell.read()
+
+    def _fill(self, page: list[Row], rows: Iterable[Row], most: int) -> bool:
+        """Stop early on a slow disk: in DELETE mode Hermes cannot commit while we read. True at the end."""
+        now, deadline = time.perf_counter, self._deadline
+        for count, row in enumerate(rows, 1):
+            page.append(row)
+            if count >= most or (now() > deadline and count > 1):
+                return False
+        return True
+
+    def _session_columns(self) -> str:
+        return f"{self._select('sessions', _SESSION, 's.')}, {self._select('sessions', _PARENT, 'p.')}"
+
+    def _select(self, table: str, columns: str, alias: str = "") -> str:
+        return ", ".join(alias + name if name in self._columns[table] else "NULL" for name in columns.split())
+
+    def _value(self, query: str, *parameters: object) -> Any:
+        return self._db.execute(query, parameters).fetchone()[0]
+
+
+def _as_text(ids: Collection[Any]) -> str:
+    return ", ".join(["CAST(? AS TEXT)"] * len(ids))

@@ -1,0 +1,73 @@
+"""Turn a session's running sums into the increases that are new.
+
+The session's total is what is marked, not each row: Hermes moves amounts between the session row and
+the usage rows, and none of that is spend.
+"""
+
+from typing import NamedTuple
+
+from lens_exporter.facts import NOTHING, Amounts, Recorded, StoredSession, UsageRow
+from lens_exporter.ledger.sessions import Marks, RowMark
+
+_LEAST = 1e-9  # below this, a difference in cost is rounding
+_UNREAD = RowMark(NOTHING, 0.0, 0.0)
+
+
+class Increase(NamedTuple):
+    row: UsageRow
+    used: Amounts
+    recorded: Recorded
+
+
+class Measurement(NamedTuple):
+    increases: list[Increase]
+    marks: Marks
+    high: Amounts
+
+
+def measure(stored: StoredSession, earlier: Marks | None, high: Amounts, *, same_store: bool) -> Measurement:
+    """In another store than the one that `earlier` came from, only what passes the all-time high is new."""
+    before = earlier.rows if earlier else {}
+    # The latest row first: it is the one that rose if older ones were only moved.
+    rows = sorted(stored.usage, key=lambda row: row.last_seen or 0, reverse=True)
+    marks = {row.key: _mark(row, before.get(row.key, _UNREAD)) for row in rows}
+    whole = _mark(stored.totals, before.get(stored.totals.key, _UNREAD))
+    in_rows = _sum([marks[row.key].used for row in rows if row.in_session_total])
+    marks[stored.totals.key] = whole._replace(used=_above(whole.used, in_rows))
+    total = _sum([mark.used for mark in marks.values()])
+
+    floor = earlier.baseline if earlier and same_store else high
+    unbooked = _above(total, floor)
+    increases = []
+    for row in (*rows, stored.totals):
+        mark, earlier_mark = marks[row.key], before.get(row.key, _UNREAD)
+        share = Amounts._make(map(min, unbooked, _above(mark.used, earlier_mark.used)))
+        if any(share):
+            increases.append(Increase(row, share, _recorded(row, share, earlier_mark)))
+            unbooked = _above(unbooked, share)
+    baseline = Amounts._make(map(max, total, floor)) if same_store else total
+    return Measurement(increases, Marks(baseline, marks, stored.bad_cells), Amounts._make(map(max, total, high)))
+
+
+def _mark(row: UsageRow, earlier: RowMark) -> RowMark:
+    """Cash is the actual cost, plus the estimate's growth since the actual last changed."""
+    estimate, actual = row.used.cost, row.actual_cost
+    if not actual:
+        return RowMark(row.used, 0.0, 0.0)
+    anchor = earlier.estimate_at_actual if actual == earlier.actual_cost else estimate
+    return RowMark(row.used._replace(cost=actual + max(0, estimate - anchor)), actual, anchor)
+
+
+def _recorded(row: UsageRow, share: Amounts, earlier: RowMark) -> Recorded:
+    # The status describes the row's latest call alone, so a cost overrules it.
+    if not share.cost:
+        return row.status
+    return Recorded.ACTUAL if row.actual_cost and row.actual_cost != earlier.actual_cost else Recorded.ESTIMATED
+
+
+def _sum(amounts: list[Amounts]) -> Amounts:
+    return Amounts._make(map(sum, zip(NOTHING, *amounts, strict=True)))
+
+
+def _above(amounts: Amounts, floor: Amounts) -> Amounts:
+    return Amounts._make([a - b if a - b > _LEAST else 0 for a, b in zip(amounts, floor, strict=True)])

@@ -1,0 +1,102 @@
+"""Whether a tool call worked, from the fields of its decoded result.
+
+Searching the text is the last resort: results that worked are full of the word "error".
+"""
+
+import json
+import re
+from typing import Any
+
+from lens_exporter.facts import Verdict
+
+_SEARCHED_CHARS = 12_000
+_WRAPPER, _WRAPPER_END = "<untrusted_tool_result", "</untrusted_tool_result>"
+_NOTES = re.compile(r"\n\[(?:Tool loop |Subdirectory context discovered:|OUT-OF-BAND USER MESSAGE)")
+_NOT_RUN = ("[Tool execution cancelled", "[Tool execution skipped", "Skipped:")
+_NO_SUCH_TOOL = re.compile(r"Tool '.{0,300}' does not exist")
+
+# A quote after a backslash is inside a string, and forms no key.
+_FAILED_FIELD = re.compile(
+    r'(?<!\\)"(?:errors?"\s*:\s*+(?!null|false|0\b|""|\[\s*\]|\{\s*\})\S|success"\s*:\s*false'
+    r'|exit_code"\s*:\s*-?[1-9])'
+)
+_FAILED_TEXT = re.compile(
+    r"^[ \t]*+(?:error(?!-free)|failed|failure|fatal|traceback|exception)\b"
+    r"|\b(?:permission denied|access is denied|timed out|econnrefused|eaddrinuse|command not found"
+    r"|no such file or directory)\b"
+    r"|process exited with (?:code )?[1-9]"
+    r"|exit[_ ]code['\"]?\s*+[:=]\s*+[1-9]",
+    re.IGNORECASE | re.MULTILINE,
+)
+_decode_leading = json.JSONDecoder().raw_decode
+
+
+def judge_result(tool: str, text: str, calls: int = 1) -> list[Verdict]:
+    """One verdict for each of the calls that share this result."""
+    text = _unwrapped(text)
+    if not text.startswith(("{", "[")):
+        return [_judge_text(text)] * calls
+    try:
+        result = _decode_leading(text)[0]  # Hermes appends notes after the JSON
+    except (ValueError, RecursionError):
+        return [_judge_text(text)] * calls
+    if not isinstance(result, dict):
+        # "[1] 4242" and the like begin with valid JSON, but are text.
+        return [Verdict.OK if _without_notes(text).endswith("]") else _judge_text(text)] * calls
+    if calls == 1:
+        return [_judge_fields(tool, result)]
+    parts = result.get("results")
+    if isinstance(parts, list) and len(parts) == calls:
+        return [_judge_fields(tool, part) if isinstance(part, dict) else Verdict.OK for part in parts]
+    return [_judge_fields(tool, result)] * calls
+
+
+def names_no_tool(text: str) -> bool:
+    """True where Hermes answered that the model made the tool's name up."""
+    return _NO_SUCH_TOOL.match(text) is not None
+
+
+def _unwrapped(text: str) -> str:
+    text = text.lstrip()
+    if text.startswith(_WRAPPER):
+        payload = text.partition("\n\n")[2] or text.partition("\n")[2]
+        return (payload.rpartition(_WRAPPER_END)[0] or payload).lstrip()
+    return text
+
+
+def _without_notes(text: str) -> str:
+    return _NOTES.split(text, maxsplit=1)[0].rstrip()
+
+
+def _judge_fields(tool: str, result: dict[str, Any]) -> Verdict:
+    status = result.get("status")
+    if status is not None:
+        if status in ("blocked", "pending_approval"):
+            return Verdict.DENIED
+        if status in ("cancelled", "interrupted"):
+            return Verdict.NOT_RUN
+        # For the process tool, "timeout" means that the process it waited for still runs.
+        if status in ("error", "failed", "disabled") or (status == "timeout" and not tool.startswith("process")):
+            return Verdict.FAILED
+    if result.get("guardrail_refusal") is True:
+        return Verdict.NOT_RUN
+    if result.get("error") or result.get("errors") or result.get("success") is False or result.get("isError"):
+        return Verdict.FAILED
+    exit_code = result.get("exit_code") or result.get("returncode")
+    # Hermes explains real failures in exit_code_meaning too, so only these words excuse one.
+    if exit_code and exit_code != "0" and "not an error" not in str(result.get("exit_code_meaning")):
+        return Verdict.FAILED
+    return Verdict.OK
+
+
+def _judge_text(text: str) -> Verdict:
+    if text.startswith(_NOT_RUN):
+        return Verdict.NOT_RUN
+    if text.startswith(("{", '["', "[{", "<persisted-output>")):
+        # Cut short. Only a field that survived can tell, as the words around it are someone's data.
+        ends = text[:_SEARCHED_CHARS], text[-_SEARCHED_CHARS:]
+        excused = "not an error" in ends[1]
+        return Verdict.FAILED if any(map(_FAILED_FIELD.search, ends)) and not excused else Verdict.UNKNOWN
+    head = _without_notes(text[:_SEARCHED_CHARS])
+    failed = names_no_tool(head) or _FAILED_TEXT.search(head) or _FAILED_FIELD.search(head)
+    return Verdict.FAILED if failed else Verdict.OK

@@ -1,0 +1,68 @@
+"""The exporter's own database. All SQL on it is in this package."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from lens_exporter.ledger.counters import Counters
+from lens_exporter.ledger.file import LedgerFile, explained
+from lens_exporter.ledger.labels import Labels
+from lens_exporter.ledger.logs import Logs
+from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.profiles import Profiles
+from lens_exporter.ledger.retention import expire
+from lens_exporter.ledger.sessions import Sessions
+from lens_exporter.ledger.transcripts import Transcripts
+from lens_exporter.ledger.usage import Usage
+
+
+class Ledger:
+    """Writes happen inside `batch`, so that a cursor, its facts and their totals commit together."""
+
+    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
+        self._file = LedgerFile(folder, read_only=read_only)
+        self._db = self._file.db
+        self._write_lock = threading.Lock()
+        self.path = self._file.path
+        self.read_only = read_only
+        with self.reading():
+            self.names = Names(self._db)
+            self.profiles = Profiles(self._db, self.names)
+            self.counters = Counters(self._db, self.names, self.profiles)
+        self.labels = Labels(self._db, self.names, self.counters)
+        self.sessions = Sessions(self._db, self.names)
+        self.transcripts = Transcripts(self._db, self.names)
+        self.usage = Usage(self._db, self.names)
+        self.logs = Logs(self._db, self.names)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise explained(error, self.path) from error
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        with self._write_lock, self.reading():
+            self._db.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.counters.write()
+                self._db.execute("COMMIT")
+            except BaseException:
+                with suppress(sqlite3.Error):  # a full disk has rolled back already
+                    self._db.execute("ROLLBACK")
+                for cache in (self.names, self.profiles, self.counters, self.labels, self.usage):
+                    cache.forget_batch()
+                raise
+            self.counters.committed()
+
+    def expire(self, now: float, retention: float) -> None:
+        with self.batch():
+            expire(self._db, now, retention)
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,117 @@
+"""Open the ledger: one writer at a time, and nothing written to a file that is not a sound ledger."""
+
+import os
+import sqlite3
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from lens_exporter.errors import LedgerError, LedgerInUse
+from lens_exporter.ledger.schema import APPLICATION_ID, MIGRATIONS
+
+_BUSY_SECONDS = 2
+_LOCK_WAIT_SECONDS = 0.5
+_CACHE_KIB = 16 * 1024
+
+
+class LedgerFile:
+    def __init__(self, folder: Path, *, read_only: bool) -> None:
+        self.path = folder / "ledger.db"
+        with ExitStack() as resources:
+            try:
+                self.db = self._open_to_read(resources) if read_only else self._open_to_write(resources)
+            except sqlite3.Error as error:
+                raise explained(error, self.path) from error
+            except OSError as error:
+                raise LedgerError(
+                    f"cannot use the state folder {folder}: {error.strerror}. Choose another with --state.dir."
+                ) from error
+            self._resources = resources.pop_all()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _open_to_read(self, resources: ExitStack) -> sqlite3.Connection:
+        db = resources.enter_context(closing(_connect(self.path, "ro")))
+        db.execute("BEGIN")  # one snapshot, whatever the writer commits meanwhile
+        if self._version(db) < len(MIGRATIONS):
+            raise LedgerError(
+                f"the ledger {self.path} is held by an exporter that is older or still starting. "
+                "Try again, or restart that exporter."
+            )
+        return db
+
+    def _open_to_write(self, resources: ExitStack) -> sqlite3.Connection:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        resources.enter_context(closing(self._lock()))
+        if not self.path.exists():
+            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        # Read-only, as closing a connection that may write would checkpoint into a file that we refuse.
+        with closing(_connect(self.path, "ro")) as db:
+            version = self._version(db)
+            if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                raise _damaged(self.path, "it fails SQLite's integrity check")
+
+        db = resources.enter_context(closing(_connect(self.path, "rw")))
+        # FULL, so that not even a power cut takes back a value that was served.
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", f"cache_size = -{_CACHE_KIB}"):
+            db.execute(f"PRAGMA {pragma}")
+        db.execute(f"PRAGMA journal_size_limit = {8 * 2**20}")
+        db.executescript("BEGIN IMMEDIATE; COMMIT")  # fails now, not at the first poll, if it cannot be written
+        for number, migration in enumerate(MIGRATIONS[version:], version + 1):
+            db.executescript(
+                f"BEGIN IMMEDIATE; {migration}; PRAGMA application_id = {APPLICATION_ID};"
+                f"PRAGMA user_version = {number}; COMMIT"
+            )
+        return db
+
+    def _lock(self) -> sqlite3.Connection:
+        """SQLite's own file lock, which is portable and ends with the process."""
+        lock = sqlite3.connect(self.path.with_suffix(".lock"), timeout=_LOCK_WAIT_SECONDS, check_same_thread=False)
+        try:
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            lock.close()
+            if error.sqlite_errorname != "SQLITE_BUSY":
+                raise
+            raise LedgerInUse(
+                f"the ledger {self.path} is locked by another lens-exporter. "
+                "Stop that one, or give this one its own --state.dir."
+            ) from None
+        return lock
+
+    def _version(self, db: sqlite3.Connection) -> int:
+        version: int = db.execute("PRAGMA user_version").fetchone()[0]
+        is_ours = db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID and version > 0
+        if not is_ours and (version or db.execute("SELECT 1 FROM sqlite_master").fetchone()):
+            raise _damaged(self.path, "it is not a lens-exporter ledger")
+        if version > len(MIGRATIONS):
+            raise LedgerError(
+                f"the ledger {self.path} has format {version}, which is newer than this release's "
+                f"{len(MIGRATIONS)}. Upgrade lens-exporter, or choose another --state.dir."
+            )
+        return version
+
+
+def explained(error: sqlite3.Error, path: Path) -> LedgerError:
+    code = getattr(error, "sqlite_errorname", "")
+    if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return _damaged(path, str(error))
+    if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+        return LedgerError(f"the ledger {path} is locked by another program. Close that program.")
+    return LedgerError(
+        f"cannot use the ledger {path}: {error}. Check its disk's free space and its permissions, "
+        "or choose another --state.dir."
+    )
+
+
+def _damaged(path: Path, reason: str) -> LedgerError:
+    return LedgerError(
+        f"the ledger {path} is damaged ({reason}), and was left as it is. Restore it from a backup, or move "
+        "its folder aside to count again from what Hermes still holds."
+    )
+
+
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)

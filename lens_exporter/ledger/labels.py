@@ -1,0 +1,48 @@
+"""Caps on label values. The first values to arrive keep their names; later ones fold into `other`."""
+
+import sqlite3
+from collections.abc import Mapping
+
+from lens_exporter.facts import UNKNOWN, Tally
+from lens_exporter.ledger.counters import Counters
+from lens_exporter.ledger.names import Names
+
+OTHER = "other"
+# Values of ours, which take no place under a cap.
+_FREE = {"task": {"main"}, "group": {"builtin"}, "source": {"cron", "subagent"}}
+
+
+class Labels:
+    def __init__(self, db: sqlite3.Connection, names: Names, counters: Counters) -> None:
+        self._db, self._names, self._counters = db, names, counters
+        self._admitted: dict[tuple[str, str], set[str]] = {}
+        self.limits: Mapping[str, int] = {}
+
+    def admit(self, profile: str, label: str, value: str, *, doubtful: bool = False) -> str:
+        """The value to book under. Doubtful ones get half of the places at most, so real ones find room."""
+        value = value or UNKNOWN
+        if self.shown(profile, label, value) == value:
+            return value
+        admitted = self._values(profile, label)
+        if len(admitted) >= self.limits[label] // (2 if doubtful else 1):
+            self._counters.add(profile, Tally.FOLDED, (label,))
+            return OTHER
+        self._db.execute(
+            "INSERT INTO admitted_labels VALUES (?, ?, ?)", [self._names.id(profile), label, self._names.id(value)]
+        )
+        admitted.add(value)
+        return value
+
+    def shown(self, profile: str, label: str, value: str) -> str:
+        known = value in self._values(profile, label) or value == UNKNOWN or value in _FREE.get(label, ())
+        return value if known else OTHER
+
+    def forget_batch(self) -> None:
+        self._admitted.clear()
+
+    def _values(self, profile: str, label: str) -> set[str]:
+        if (values := self._admitted.get((profile, label))) is None:
+            query = "SELECT text FROM admitted_labels JOIN names ON id = value WHERE profile = ? AND label = ?"
+            rows = self._db.execute(query, [self._names.find(profile), label])
+            values = self._admitted[profile, label] = {text for (text,) in rows}
+        return values

@@ -1,0 +1,31 @@
+"""Drop detail that has aged. Totals, rollups and the tombstones of sessions stay."""
+
+import sqlite3
+
+from lens_exporter.facts import DAY
+from lens_exporter.ledger.usage import RECENT_SECONDS
+
+# Long enough for a session that is being moved or restored to come back to its keys.
+_KEY_GRACE_SECONDS = 7 * DAY
+
+
+def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
+    db.execute("DELETE FROM usage_recent WHERE at < ?", [now - RECENT_SECONDS])
+    cutoff = now - retention
+    for table in ("turns", "tool_calls"):
+        db.execute(f"DELETE FROM {table} WHERE at < ?", [cutoff])
+
+    (newest,) = db.execute("SELECT max(stamp) FROM log_events WHERE stamp < ?", [int(cutoff * 1000)]).fetchone()
+    if newest is not None:
+        db.execute("DELETE FROM log_events WHERE stamp <= ?", [newest])
+        db.execute("REPLACE INTO meta VALUES ('log_expired_until', ?)", [newest])
+
+    gone = db.execute(
+        """SELECT session FROM holdings h
+           WHERE gone_at < ?1 AND EXISTS (SELECT 1 FROM copy_keys k WHERE k.session = h.session)
+             AND NOT EXISTS (SELECT 1 FROM holdings o WHERE o.session = h.session AND ifnull(o.gone_at >= ?1, 1))""",
+        [now - _KEY_GRACE_SECONDS],
+    ).fetchall()
+    db.executemany("UPDATE sessions SET sealed_until = ifnull(newest_stamp, 0) WHERE id = ?", gone)
+    for table in ("copy_keys", "open_calls", "unbooked_replies"):
+        db.executemany(f"DELETE FROM {table} WHERE session = ?", gone)

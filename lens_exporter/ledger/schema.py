@@ -1,0 +1,141 @@
+"""The ledger's format. `PRAGMA user_version` is the number of migrations applied.
+
+A released migration is never edited: a change of format is a new entry at the end.
+Columns that hold a profile or another name hold its id in `names`. Times are epoch seconds.
+"""
+
+APPLICATION_ID = 0x4C454E53  # "LENS"
+
+_AMOUNTS = """calls INTEGER NOT NULL, input INTEGER NOT NULL, cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL, output INTEGER NOT NULL, reasoning INTEGER NOT NULL, cost REAL NOT NULL"""
+
+MIGRATIONS = [
+    f"""
+CREATE TABLE names (id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);
+CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+-- The sources whose first import is whole.
+CREATE TABLE imports (profile INTEGER, source TEXT, PRIMARY KEY (profile, source)) WITHOUT ROWID;
+CREATE TABLE store_cursors (
+    profile INTEGER PRIMARY KEY,
+    inode TEXT NOT NULL,
+    generation INTEGER NOT NULL,  -- rises whenever the store is replaced
+    landmarks TEXT NOT NULL,      -- JSON: the last row read, then those abandoned by restores
+    swept_at REAL,
+    schema_version INTEGER
+);
+CREATE TABLE log_cursors (profile INTEGER PRIMARY KEY, files TEXT NOT NULL);
+
+-- A counter's value is a JSON list: one number, or a histogram's buckets and then its sum.
+CREATE TABLE counters (
+    profile INTEGER, tally TEXT, labels TEXT, value TEXT NOT NULL, held INTEGER NOT NULL,
+    PRIMARY KEY (profile, tally, labels)
+) WITHOUT ROWID;
+CREATE TABLE admitted_labels (
+    profile INTEGER, label TEXT, value INTEGER, PRIMARY KEY (profile, label, value)
+) WITHOUT ROWID;
+
+-- Kept for good: once Hermes has dropped a session, these three tables are its tombstone.
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY,
+    hermes_id TEXT NOT NULL,
+    started_at REAL NOT NULL,
+    profile INTEGER NOT NULL,  -- where it was first seen
+    source INTEGER NOT NULL,
+    project INTEGER,
+    model INTEGER NOT NULL,
+    provider INTEGER NOT NULL,
+    parent INTEGER,
+    link INTEGER NOT NULL,
+    ended_at REAL,
+    end_reason INTEGER,
+    outcome INTEGER NOT NULL,
+    active_at REAL NOT NULL,
+    messages INTEGER NOT NULL,
+    last_stamp REAL,
+    newest_stamp REAL,
+    opening INTEGER NOT NULL,
+    sealed_until REAL,  -- its copy keys up to this stamp were dropped
+    high TEXT,          -- JSON: the all-time high of each amount; NULL with no usage
+    UNIQUE (hermes_id, started_at)
+);
+CREATE INDEX sessions_by_activity ON sessions (active_at);
+CREATE TABLE holdings (
+    session INTEGER,
+    profile INTEGER,
+    generation INTEGER,  -- of the store that the marks came from; NULL until measured there
+    gone_at REAL,
+    digest INTEGER,
+    marks TEXT,          -- JSON: the baseline, and each usage row as last read
+    PRIMARY KEY (session, profile)
+) WITHOUT ROWID;
+CREATE INDEX holdings_present ON holdings (profile) WHERE gone_at IS NULL;
+CREATE TABLE session_usage (
+    session INTEGER, kind INTEGER, {_AMOUNTS}, PRIMARY KEY (session, kind)
+) WITHOUT ROWID;
+
+CREATE TABLE session_counts (
+    profile INTEGER, source INTEGER, outcome INTEGER, unmetered INTEGER, sessions INTEGER NOT NULL,
+    PRIMARY KEY (profile, source, outcome, unmetered)
+) WITHOUT ROWID;
+CREATE TRIGGER count_new_session AFTER INSERT ON sessions BEGIN
+    INSERT INTO session_counts
+    VALUES (new.profile, new.source, new.outcome, new.messages > 0 AND new.high IS NULL, 1)
+    ON CONFLICT (profile, source, outcome, unmetered) DO UPDATE SET sessions = sessions + 1;
+END;
+CREATE TRIGGER recount_session AFTER UPDATE ON sessions
+WHEN (old.source, old.outcome, old.messages > 0 AND old.high IS NULL)
+  != (new.source, new.outcome, new.messages > 0 AND new.high IS NULL) BEGIN
+    UPDATE session_counts SET sessions = sessions - 1
+    WHERE (profile, source, outcome, unmetered)
+        = (old.profile, old.source, old.outcome, old.messages > 0 AND old.high IS NULL);
+    INSERT INTO session_counts
+    VALUES (new.profile, new.source, new.outcome, new.messages > 0 AND new.high IS NULL, 1)
+    ON CONFLICT (profile, source, outcome, unmetered) DO UPDATE SET sessions = sessions + 1;
+END;
+
+-- Kept while Hermes has the session.
+CREATE TABLE copy_keys (session INTEGER, key INTEGER, stamp REAL, PRIMARY KEY (session, key, stamp)) WITHOUT ROWID;
+CREATE TABLE open_calls (
+    session INTEGER, position INTEGER, message INTEGER NOT NULL, at REAL NOT NULL, call_id TEXT NOT NULL,
+    tools TEXT NOT NULL, PRIMARY KEY (session, position)
+) WITHOUT ROWID;
+-- Times of replies, as a JSON list, until the session's usage is next read.
+CREATE TABLE unbooked_replies (profile INTEGER NOT NULL, session INTEGER NOT NULL, times TEXT NOT NULL);
+CREATE INDEX unbooked_replies_by_session ON unbooked_replies (session);
+
+-- `cost` is Hermes's own. `charged` is what the cost or list price counter was given.
+CREATE TABLE usage_kinds (
+    id INTEGER PRIMARY KEY, model INTEGER, provider INTEGER, named_subscription INTEGER, task INTEGER,
+    source INTEGER, project INTEGER, recorded TEXT, billing TEXT, basis TEXT,
+    UNIQUE (model, provider, named_subscription, task, source, project, recorded, billing, basis)
+);
+CREATE TABLE usage_quarters (
+    profile INTEGER, at INTEGER, kind INTEGER, {_AMOUNTS}, charged REAL NOT NULL,
+    PRIMARY KEY (profile, at, kind)
+) WITHOUT ROWID;
+CREATE TABLE usage_recent (
+    profile INTEGER, at REAL, session INTEGER, kind INTEGER, {_AMOUNTS},
+    PRIMARY KEY (profile, at, session, kind)
+) WITHOUT ROWID;
+
+-- Detail, kept for the retention period. `message` is the id that Hermes gave the row.
+CREATE TABLE turns (
+    session INTEGER, at REAL, message INTEGER, profile INTEGER NOT NULL, origin INTEGER NOT NULL,
+    PRIMARY KEY (session, at, message)
+) WITHOUT ROWID;
+CREATE TABLE tool_calls (
+    session INTEGER, at REAL, message INTEGER, position INTEGER, profile INTEGER NOT NULL,
+    tool INTEGER NOT NULL, verdict INTEGER NOT NULL, result_chars INTEGER NOT NULL,
+    asked_in INTEGER, asked_at REAL,
+    PRIMARY KEY (session, at, message, position)
+) WITHOUT ROWID;
+-- The key is what tells a copied line from a real repeat. Sizes here are never added to totals.
+CREATE TABLE log_events (
+    stamp INTEGER, digest INTEGER, occurrence INTEGER, at REAL NOT NULL, profile INTEGER NOT NULL,
+    session INTEGER, kind INTEGER NOT NULL, name INTEGER, provider INTEGER, detail INTEGER, seconds REAL,
+    prompt_tokens INTEGER, cache_read_tokens INTEGER, cache_write_tokens INTEGER, output_tokens INTEGER,
+    PRIMARY KEY (stamp, digest, occurrence)
+) WITHOUT ROWID;
+"""
+]

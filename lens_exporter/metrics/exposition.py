@@ -1,0 +1,110 @@
+"""The text that a scrape gets. It is kept by family and profile, and only what changed is rendered again."""
+
+import gzip
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.openmetrics import exposition as openmetrics
+from prometheus_client.utils import floatToGoString
+
+from lens_exporter.facts import BUCKETS
+from lens_exporter.metrics.family import Family, Samples
+
+_EOF = b"# EOF\n"
+
+
+class Block(NamedTuple):
+    """The two formats differ in their comments alone."""
+
+    text_header: bytes
+    openmetrics_header: bytes
+    lines: bytes
+
+
+class Snapshot:
+    """One poll's metrics. It never changes, so scrapes share it without a lock."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self._blocks = blocks
+        self._bodies: dict[tuple[bool, bool], bytes] = {}
+
+    def body(self, *, open_metrics: bool = False, gzipped: bool = False) -> bytes:
+        if (body := self._bodies.get((open_metrics, gzipped))) is None:
+            parts = [
+                part
+                for block in self._blocks
+                for part in (block.openmetrics_header if open_metrics else block.text_header, block.lines)
+            ]
+            body = b"".join([*parts, _EOF if open_metrics else b""])
+            body = self._bodies[open_metrics, gzipped] = gzip.compress(body, compresslevel=1) if gzipped else body
+        return body
+
+
+class Exposition:
+    def __init__(self, families: Iterable[Family]) -> None:
+        self._rendered: dict[Family, dict[str, tuple[Samples, bytes]]] = {family: {} for family in families}
+        self._blocks: dict[Family, Block] = {}
+
+    def set(self, family: Family, profile: str, samples: Samples) -> None:
+        """An empty profile means a series without that label. `samples` must not be changed afterwards."""
+        rendered = self._rendered[family]
+        if samples == (rendered[profile][0] if profile in rendered else {}):
+            return
+        self._blocks.pop(family, None)
+        if samples:
+            rendered[profile] = samples, _sample_lines(_metric(family, profile, samples))
+        else:
+            del rendered[profile]
+
+    def snapshot(self, extra: Iterable[Metric] = ()) -> Snapshot:
+        blocks = [self._block(family) for family, rendered in self._rendered.items() if rendered]
+        blocks += [Block(*_headers(each.name, each.documentation, each.type), _sample_lines(each)) for each in extra]
+        return Snapshot(blocks)
+
+    def _block(self, family: Family) -> Block:
+        if family not in self._blocks:
+            lines = b"".join(text for _, (_, text) in sorted(self._rendered[family].items()))
+            self._blocks[family] = Block(*_headers(_base_name(family), family.help, family.type), lines)
+        return self._blocks[family]
+
+
+def _base_name(family: Family) -> str:
+    return family.name.removesuffix("_total")
+
+
+def _metric(family: Family, profile: str, samples: Samples) -> Metric:
+    metric = Metric(_base_name(family), family.help, family.type)
+    for values, value in sorted(samples.items()):
+        labels = dict(zip(family.labels, values, strict=True)) | ({"profile": profile} if profile else {})
+        if isinstance(value, int | float):
+            metric.add_sample(family.name, labels, value)
+            continue
+        assert family.tally
+        *buckets, total = value
+        bounds = [*map(floatToGoString, BUCKETS[family.tally]), "+Inf"]
+        for bound, count in zip(bounds, accumulate(buckets), strict=True):
+            metric.add_sample(f"{family.name}_bucket", labels | {"le": bound}, count)
+        metric.add_sample(f"{family.name}_count", labels, sum(buckets))
+        metric.add_sample(f"{family.name}_sum", labels, total)
+    return metric
+
+
+class _OneMetric(NamedTuple):
+    metric: Metric
+
+    def collect(self) -> list[Metric]:
+        return [self.metric]
+
+
+def _sample_lines(metric: Metric) -> bytes:
+    return generate_latest(_OneMetric(metric)).split(b"\n", 2)[2]
+
+
+@cache
+def _headers(name: str, documentation: str, metric_type: str) -> tuple[bytes, bytes]:
+    empty = _OneMetric(Metric(name, documentation, metric_type))
+    encode_open: Callable[[_OneMetric], bytes] = openmetrics.generate_latest
+    return generate_latest(empty), encode_open(empty).removesuffix(_EOF)

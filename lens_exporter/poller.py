@@ -1,0 +1,160 @@
+"""One poll: find the profiles, run their collectors in turns, and publish."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from prometheus_client import ProcessCollector
+
+from lens_exporter.config import Config
+from lens_exporter.facts import DAY, Amounts, Charge, Clock, Profile, Recorded, Route, Source
+from lens_exporter.health import Health
+from lens_exporter.hermes.home import find_profiles
+from lens_exporter.hermes.settings import SettingsReader
+from lens_exporter.ingest.logs import LogFollower
+from lens_exporter.ingest.store import StoreFollower
+from lens_exporter.ledger import Ledger
+from lens_exporter.metrics import exporter
+from lens_exporter.metrics.exposition import Snapshot
+from lens_exporter.metrics.publisher import Publisher
+
+COLLECTORS = ("store", "log", "profile")
+# How long profiles with a backlog may read before the others get their turn.
+_ROUND_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class PollOptions:
+    collectors: frozenset[str] = frozenset(COLLECTORS)
+    interval: float | None = None  # None for a single poll
+    hold: float = 0
+
+
+@dataclass
+class _Watched:
+    settings: SettingsReader
+    store: StoreFollower
+    logs: LogFollower
+
+
+class Poller:
+    """`poll` runs on one thread at a time. Others may read `snapshot` and `ready`, and call the rest."""
+
+    def __init__(self, root: Path, ledger: Ledger, config: Config, clock: Clock, options: PollOptions) -> None:
+        self._root, self._ledger, self._clock, self._options = root, ledger, clock, options
+        self._watched: dict[Profile, _Watched] = {}
+        self._publisher = Publisher(ledger, clock, options.hold, options.collectors)
+        self._process = ProcessCollector(registry=None)
+        self._stopping = threading.Event()
+        self._expired_on: float | None = None
+        self._wanted_config, self._reload_ok = config, True
+        self._apply(config)
+        self.health = Health(clock)
+        self.snapshot = Snapshot([])
+        self.ready = False
+
+    def poll(self, progress: Callable[[int], None] = lambda remaining: None) -> None:
+        """Reads until nothing is left, publishing on the way. `progress` is told how many records remain."""
+        behind = True
+        while behind and not self._stopping.is_set():
+            if self._wanted_config is not self._config:
+                self._apply(self._wanted_config)
+            behind = self._collect()
+            self.publish(caught_up=not behind)
+            progress(max(1, self._remaining()) if behind else 0)
+        self.ready = self.ready or not behind
+
+    def publish(self, *, caught_up: bool = False) -> None:
+        with self.health.running("ledger"), self._ledger.reading():
+            try:
+                self._publisher.counters.release_due()
+                if caught_up:
+                    self._expire_daily()
+            finally:  # a full disk must not stop the windows from sliding
+                settings = {profile: watched.settings.settings for profile, watched in self._watched.items()}
+                self._publisher.publish(self._root, settings)
+
+        exposition, is_daemon = self._publisher.exposition, self._options.interval is not None
+        exposition.set(exporter.BUILD_INFO, "", exporter.build_info())
+        exposition.set(exporter.RELOAD_OK, "", {(): self._reload_ok} if is_daemon else {})
+        for profile, health in self.health.by_profile.items():
+            for family, samples in exporter.collect(health, self._options.interval).items():
+                exposition.set(family, profile, samples)
+        # node_exporter refuses a text file that repeats its own process metrics.
+        self.snapshot = exposition.snapshot(self._process.collect() if is_daemon else ())
+
+    def reload(self, config: Config | None) -> None:
+        """Takes effect at the next poll. None reports a failed reload, and keeps the config in use."""
+        self._wanted_config, self._reload_ok = config or self._wanted_config, config is not None
+
+    def stop(self) -> None:
+        """Makes a poll end after the batch that it is in."""
+        self._stopping.set()
+
+    def charge(self, profile: Profile, route: Route, recorded: Recorded, used: Amounts, at: float) -> Charge:
+        return self._tariff.charge(profile, route, recorded, used, at)
+
+    def _apply(self, config: Config) -> None:
+        self._config, self._tariff = config, config.tariff()
+        self._ledger.labels.limits = config.label_limits.model_dump()
+        self._publisher.configure(self._tariff, config.timezone)
+
+    def _collect(self) -> bool:
+        """One round. True if there is more to read."""
+        with self.health.running("home"), self._ledger.reading():
+            self._watch(find_profiles(self._root))
+        for profile, watched in self._enabled("profile"):
+            with self.health.running("profile", profile.name):
+                watched.settings.refresh()
+        if self._ledger.read_only:
+            return False
+
+        deadline, behind = time.perf_counter() + _ROUND_SECONDS, False
+        for _, watched in self._enabled(Source.LOG):
+            watched.logs.survey()
+        for profile, watched in self._enabled(Source.STORE):
+            with self.health.running(Source.STORE, profile.name):
+                behind |= self._advance(watched.store.poll(), deadline)
+        if behind:
+            return True  # a log line belongs to the profile whose store has its session, so stores go first
+        for profile, watched in self._enabled(Source.LOG):
+            with self.health.running(Source.LOG, profile.name):
+                behind |= self._advance(watched.logs.poll(self._config.log_timezone), deadline)
+        if not behind:
+            self._finish_log_imports()
+        return behind
+
+    def _advance(self, steps: Iterator[None], deadline: float) -> bool:
+        """At least one step, so that no profile waits for another's backlog. True if steps are left."""
+        return any(time.perf_counter() > deadline or self._stopping.is_set() for _ in steps)
+
+    def _finish_log_imports(self) -> None:
+        """All at once, as one profile's log can hold another's lines."""
+        for profile, watched in self._enabled(Source.LOG):
+            if (profile.name, Source.LOG) not in self._ledger.profiles.imported() and watched.logs.is_caught_up:
+                with self.health.running(Source.LOG, profile.name):
+                    watched.logs.finish_import()
+
+    def _enabled(self, collector: str) -> list[tuple[Profile, _Watched]]:
+        return list(self._watched.items()) if collector in self._options.collectors else []
+
+    def _watch(self, profiles: list[Profile]) -> None:
+        for vanished in self._watched.keys() - profiles:
+            self.health.by_profile[vanished.name].clear()
+        self._watched = {profile: self._watched.get(profile) or self._follow(profile) for profile in profiles}
+
+    def _follow(self, profile: Profile) -> _Watched:
+        settings = SettingsReader(profile.home)
+        store = StoreFollower(self._ledger, self, self._clock, profile, settings)
+        return _Watched(settings, store, LogFollower(self._ledger, self._clock, profile))
+
+    def _expire_daily(self) -> None:
+        now = self._clock.time()
+        if self._expired_on != now // DAY and not self._ledger.read_only:
+            self._ledger.expire(now, self._config.retention)
+            self._expired_on = now // DAY
+
+    def _remaining(self) -> int:
+        return sum(watched.store.remaining + watched.logs.remaining for watched in self._watched.values())

@@ -1,0 +1,1 @@
+"""The HTTP side. It reads only what a poll left in memory."""
