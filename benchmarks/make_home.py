@@ -31,7 +31,22 @@ ROUTES = [
 ]
 TOOLS = {"terminal": 60, "read_file": 15, "search_files": 8, "patch": 7, "mcp__wiki__search": 10}
 FAULTS = ["No such file or directory", "Permission denied", "connection timed out", "invalid syntax"]
-WORDS = ["build", "the", "error", "handler", "check", "value", "import", "return", "config", "failed", "test", "line", "path", "user"]
+WORDS = [
+    "build",
+    "the",
+    "error",
+    "handler",
+    "check",
+    "value",
+    "import",
+    "return",
+    "config",
+    "failed",
+    "test",
+    "line",
+    "path",
+    "user",
+]
 
 
 @dataclass
@@ -88,7 +103,7 @@ class Profile:
 
         for _ in range(1 if source == "cron" else rng.randint(1, 5)):
             now += rng.uniform(1, 20)
-            rows.append(dict(role="user", content=self.text(200), timestamp=now))
+            rows.append({"role": "user", "content": self.text(200), "timestamp": now})
             say("INFO", f"conversation turn: session={sid} {route} platform={source} history=0 msg='x'")
             self.truth["turns"] += 1
             for _ in range(rng.randint(0, 11)):
@@ -97,27 +112,30 @@ class Profile:
                 call_id, failed = f"call_{rng.getrandbits(48):012x}", rng.random() < 0.06
                 function = {"name": tool, "arguments": json.dumps({"command": self.text(160)})}
                 calls = json.dumps([{"id": call_id, "type": "function", "function": function}])
-                rows.append(dict(role="assistant", tool_calls=calls, finish_reason="tool_calls", timestamp=now))
+                rows.append({"role": "assistant", "tool_calls": calls, "finish_reason": "tool_calls", "timestamp": now})
                 now += (took := rng.uniform(0.05, 3))
                 result = self.tool_result(tool, failed)
-                rows.append(dict(role="tool", content=result, tool_name=tool, tool_call_id=call_id, timestamp=now))
+                rows.append(
+                    {"role": "tool", "content": result, "tool_name": tool, "tool_call_id": call_id, "timestamp": now}
+                )
                 if failed:
                     say("WARNING", f"Tool {tool} returned error ({took:.2f}s): {result[:200]}")
                 else:
                     say("INFO", f"tool {tool} completed ({took:.2f}s, {len(result)} chars)")
                 self.truth.update(tool_calls=1, tool_failures=failed)
             api_call()
-            rows.append(dict(role="assistant", content=self.text(700), finish_reason="stop", timestamp=now))
+            rows.append({"role": "assistant", "content": self.text(700), "finish_reason": "stop", "timestamp": now})
             counts = "api_calls=1/90 budget=1/90 tool_turns=1 last_msg_role=assistant response_len=700"
             say("INFO", f"Turn ended: reason=text_response(finish_reason=stop) model={model} {counts} session={sid}")
 
         lanes = [used["input_tokens"], used["cache_read_tokens"], used["output_tokens"]]
         cost = sum(tokens * rate for tokens, rate in zip(lanes, rates, strict=True)) / 1e6
-        billing = dict(model=model, billing_provider=provider, cost_status=status, estimated_cost_usd=cost)
+        billing = {"model": model, "billing_provider": provider, "cost_status": status, "estimated_cost_usd": cost}
+        reason = "cron_complete" if source == "cron" else "cli_close"
         closed = source == "cron" or rng.random() < 0.3
         self.insert(
             "sessions", id=sid, source=source, started_at=start, system_prompt=self.text(14_000),
-            ended_at=now if closed else None, end_reason=("cron_complete" if source == "cron" else "cli_close") if closed else None,
+            ended_at=now if closed else None, end_reason=reason if closed else None,
             cwd=f"/home/demo/src/app{number % 12}" if source == "cli" else None, message_count=len(rows),
             tool_call_count=sum(row["role"] == "tool" for row in rows), **billing, **used,
         )  # fmt: skip
@@ -126,7 +144,7 @@ class Profile:
             self.insert("messages", session_id=sid, **row)
         self.truth.update(used, sessions=1, messages=len(rows), cost_usd=cost)
         if source != "cron":
-            title = dict(input_tokens=400, output_tokens=12, api_call_count=1)
+            title = {"input_tokens": 400, "output_tokens": 12, "api_call_count": 1}
             self.insert(
                 "session_model_usage", session_id=sid, model="deepseek-v4-flash", billing_provider="deepseek",
                 task="title_generation", estimated_cost_usd=6e-5, first_seen=now, last_seen=now, **title,

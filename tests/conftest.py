@@ -1,0 +1,58 @@
+import json
+import shutil
+from typing import NamedTuple
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import HOMES, Clock  # noqa: E402
+from tests.support.exporter import Exporter  # noqa: E402
+from tests.support.hermes import Hermes  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def private_user(tmp_path_factory, monkeypatch):
+    """No test, nor a program that it starts, can find the real user's Hermes home, config or ledger."""
+    home = tmp_path_factory.mktemp("user")
+    for variable in ("HOME", "USERPROFILE", "LOCALAPPDATA"):
+        monkeypatch.setenv(variable, str(home))
+    for variable in ("HERMES_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+        monkeypatch.delenv(variable, raising=False)
+    return home
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "hermes"
+
+
+@pytest.fixture
+def hermes(home, clock):
+    return Hermes(home, clock)
+
+
+@pytest.fixture
+def exporter(home, tmp_path, clock):
+    exporter = Exporter(home, tmp_path / "state", clock)
+    yield exporter
+    exporter.stop()
+
+
+class Recording(NamedTuple):
+    version: str
+    truth: dict
+
+
+@pytest.fixture(params=["0.13", "0.19"])
+def recording(request, home, clock):
+    """Puts a copy of a home that the real Hermes wrote at `home`, and sets the clock to the recording's end."""
+    shutil.copytree(HOMES / f"hermes-{request.param}", home)
+    truth = json.loads((HOMES / f"hermes-{request.param}.truth.json").read_text())
+    clock.now = truth["recording"]["end"]
+    return Recording(request.param, truth)
