@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -18,12 +19,6 @@ from lens_exporter.facts import DAY, Rates
 _SIZE_LIMIT = 2**20
 
 
-def _not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("write a number")
-    return value
-
-
 def _retention(value: object) -> float:
     if (seconds := parse_duration(value)) < 2 * DAY:
         raise ValueError("it must be at least 2d")
@@ -31,27 +26,32 @@ def _retention(value: object) -> float:
 
 
 def _zone(value: object) -> ZoneInfo:
-    try:
-        return ZoneInfo(str(value).strip())
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f"{value!r} is not a time zone; write an IANA name, as in Europe/Berlin or UTC") from None
+    if name := _zone_names().get(str(value).strip().lower()):
+        return ZoneInfo(name)
+    raise ValueError(f"{value!r} is not a time zone; write an IANA name, as in Europe/Berlin or UTC")
 
 
-Rate = Annotated[float, Field(ge=0, le=100_000), BeforeValidator(_not_boolean)]
-Limit = Annotated[int, Field(ge=1, le=10_000), BeforeValidator(_not_boolean)]
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
+
+
+Rate = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False)]
+Limit = Annotated[int, Field(ge=1, le=10_000)]
 Glob = Annotated[str, Field(min_length=1)]
 Zone = Annotated[ZoneInfo, BeforeValidator(_zone)]
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
     @model_validator(mode="before")
     @classmethod
     def _empty_is_default(cls, values: object) -> object:
-        """A key whose entries are all commented out reads as null."""
+        """A key whose entries are all commented out reads as null. A blank pattern must not come to mean all."""
+        optional = cls.model_fields.keys() - (RoutePattern._fields if issubclass(cls, Routes) else ())
         if isinstance(values, dict):
-            return {key: value for key, value in values.items() if value is not None or key not in cls.model_fields}
+            return {key: value for key, value in values.items() if value is not None or key not in optional}
         return values
 
 
@@ -106,6 +106,18 @@ class Config(_Section):
 
 
 class _Loader(yaml.SafeLoader):
+    """Leaves each value as text for its key to read. YAML would turn 3.10 into 3.1, 010 into 8 and `no` into false."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+    yaml_constructors = {  # noqa: RUF012
+        tag: construct
+        for tag, construct in yaml.SafeLoader.yaml_constructors.items()
+        if tag is None or tag.endswith((":null", ":str", ":seq", ":map"))
+    }
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         """YAML lets a repeated key silently replace the first."""
         seen = set()
@@ -138,10 +150,16 @@ def load_config(path: Path, *, required: bool) -> Config:
         problem = f"line {error.problem_mark.line + 1}: {error.problem}" if error.problem_mark else str(error.problem)
         if "alias" in f"{error.context} {error.problem}":
             problem += " (put a pattern that starts with * in quotes)"
+        elif r"'\t'" in problem:
+            problem += " (write spaces in place of tabs)"
     except yaml.YAMLError:
-        problem = "it is not text in UTF-8"
-    except (ValueError, RecursionError) as error:
+        problem = "it is not plain text in UTF-8"
+    except ValueError as error:
         problem = str(error)
+    except RecursionError:
+        problem = "it is nested too deeply"
+    if "\N{NO-BREAK SPACE}".encode() in content:
+        problem += " (it has no-break spaces, as text copied from a web page may; write plain ones)"
     raise ExporterError(f"bad config {path}: {problem}. Correct the file; docs/configuration.md lists every key.")
 
 
