@@ -8,7 +8,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from queue import Empty, SimpleQueue
 
+from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.interval import IntervalTrigger
 
 from lens_exporter.config import Config
 from lens_exporter.errors import ExporterError
@@ -19,14 +21,26 @@ from lens_exporter.web.server import Server
 log = logging.getLogger(__name__)
 
 
+class _IntervalFromNow(IntervalTrigger):  # type: ignore[misc]
+    """The inherited one has every missed run listed: 6 million for each year that the clock jumps."""
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
+        return now + timedelta(seconds=self.interval_length)
+
+
 class Schedule:
     """APScheduler follows the wall clock. Late runs are allowed, so a sleep or a jump forward costs nothing."""
 
     def __init__(self, poll: Callable[[], None], interval: float) -> None:
         self._interval = interval
-        self._scheduler = BackgroundScheduler(timezone=UTC)
+        self._scheduler = BackgroundScheduler(timezone=UTC, executors={"default": ThreadPoolExecutor(1)})
+        # Two instances on one thread: a run that is asked for during a poll waits for it, and is not dropped.
         self.job = self._scheduler.add_job(
-            poll, "interval", seconds=interval, coalesce=True, misfire_grace_time=None, next_run_time=datetime.now(UTC)
+            poll,
+            _IntervalFromNow(seconds=interval, timezone=UTC),
+            max_instances=2,
+            misfire_grace_time=None,
+            next_run_time=datetime.now(UTC),
         )
 
     def start(self) -> None:
@@ -72,9 +86,9 @@ def run(
             schedule.mend()
     finally:
         poller.stop()
+        log.info("stopping")
         schedule.stop()
         server.shutdown()
-        log.info("stopped")
 
 
 def _reload(poller: Poller, load: Callable[[], Config]) -> None:

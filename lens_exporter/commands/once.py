@@ -1,6 +1,8 @@
 """`lens-exporter once`."""
 
+import io
 import logging
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -13,7 +15,7 @@ import click
 
 from lens_exporter.commands.options import Shared, shared_options
 from lens_exporter.commands.progress import ImportProgress
-from lens_exporter.errors import LedgerError, LedgerInUse
+from lens_exporter.errors import ExporterError, LedgerError, LedgerInUse
 from lens_exporter.hermes.cells import EARLIEST, LATEST
 from lens_exporter.ledger import Ledger
 from lens_exporter.poller import Poller, PollOptions
@@ -51,6 +53,16 @@ def _ledger(shared: Shared, *, scratch: bool) -> Iterator[Ledger]:
         yield resources.enter_context(closing(ledger))
 
 
+def _print(metrics: bytes) -> None:
+    try:
+        click.echo(metrics, nl=False)
+    except BrokenPipeError:
+        raise  # as after `| head`; click ends quietly
+    except OSError as error:
+        sys.stdout = io.StringIO()  # or Python would fail again as it flushes at exit
+        raise ExporterError(f"cannot write the metrics: {error.strerror}. Check where the output goes.") from error
+
+
 @click.command()
 @shared_options
 @click.option(
@@ -69,6 +81,6 @@ def once(shared: Shared, at: float | None) -> None:
         clock = time if at is None else _StoppedClock(at)
         poller = Poller(shared.root, ledger, config, clock, PollOptions(shared.collectors))
         poller.poll(progress)
-    click.echo(poller.snapshot.body(), nl=False)
+    _print(poller.snapshot.body())
     if any(isinstance(error, LedgerError) for error in poller.health.errors()):
         raise SystemExit(1)  # the log has said why

@@ -1,7 +1,8 @@
 """The flags that commands share, and the places that they default to."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from hashlib import sha256
@@ -18,7 +19,6 @@ from lens_exporter.hermes.home import find_root
 from lens_exporter.poller import COLLECTORS
 
 _APP = "lens-exporter"
-_PATH = click.Path(path_type=Path, readable=False)
 _COLLECTOR_HELP = {
     "store": "Read state.db: tokens, cost, sessions, turns and tool calls.",
     "log": "Read agent.log: latency, API errors and tool durations.",
@@ -36,18 +36,41 @@ class Shared:
 
     def load_config(self) -> Config:
         default = platformdirs.user_config_path(_APP, appauthor=False) / "config.yaml"
-        return load_config((self.config_file or default).expanduser(), required=self.config_file is not None)
+        with _following("--config.file"):
+            path = (self.config_file or default).expanduser()
+        return load_config(path, required=self.config_file is not None)
 
     def state_dir(self) -> Path:
         """Each home has its own by default, so that looking at a copy never adds to the real totals."""
         own = platformdirs.user_state_path(_APP, appauthor=False) / sha256(os.fsencode(self.root)).hexdigest()[:12]
-        folder = (self.given_state_dir or own).expanduser().resolve()
+        with _following("--state.dir"):
+            folder = (self.given_state_dir or own).expanduser().resolve()
         if folder.is_relative_to(self.root):
             raise ExporterError(
                 f"the state folder {folder} is inside the Hermes home, where the exporter never writes. "
                 "Choose another with --state.dir."
             )
         return folder
+
+
+def home_root(given: Path | None) -> Path:
+    with _following("--hermes.home or HERMES_HOME"):
+        return find_root(given)
+
+
+@contextmanager
+def _following(flag: str) -> Iterator[None]:
+    """pathlib raises RuntimeError for a loop of links, and for the ~ of an unknown user."""
+    try:
+        yield
+    except (RuntimeError, OSError) as error:
+        raise ExporterError(f"cannot follow the path: {str(error).rstrip('.')}. Check {flag}.") from error
+
+
+def _path(text: str) -> Path:
+    if not text:  # an unset shell variable, which would otherwise mean the working folder
+        raise click.BadParameter("it is empty; name a path, or leave the flag out")
+    return Path(text)
 
 
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -59,23 +82,23 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         configure_logging(log_level, log_format)
         enabled = {name for name in _COLLECTOR_HELP if own.pop(f"collector_{name}")}
-        command(Shared(find_root(home), state_dir, config_file, frozenset(enabled & {*COLLECTORS})), **own)
+        command(Shared(home_root(home), state_dir, config_file, frozenset(enabled & {*COLLECTORS})), **own)
 
     options = [
         click.option(
-            "--hermes.home", "home", type=_PATH, metavar="DIR", help="Default: $HERMES_HOME, or else ~/.hermes."
+            "--hermes.home", "home", type=_path, metavar="DIR", help="Default: $HERMES_HOME, or else ~/.hermes."
         ),
         click.option(
             "--state.dir",
             "state_dir",
-            type=_PATH,
+            type=_path,
             metavar="DIR",
             help="Where the ledger is kept. Default: a folder for this home in your state folder.",
         ),
         click.option(
             "--config.file",
             "config_file",
-            type=_PATH,
+            type=_path,
             metavar="FILE",
             help="Default: lens-exporter/config.yaml in your config folder, if it is there.",
         ),

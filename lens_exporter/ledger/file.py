@@ -42,16 +42,21 @@ class LedgerFile:
 
     def _open_to_write(self, resources: ExitStack) -> sqlite3.Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        resources.enter_context(closing(self._lock()))
         if not self.path.exists():
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        resources.enter_context(closing(self._lock()))
         # Read-only, as closing a connection that may write would checkpoint into a file that we refuse.
         with closing(_connect(self.path, "ro")) as db:
             version = self._version(db)
             if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                 raise _damaged(self.path, "it fails SQLite's integrity check")
+            if lost := _tables_at(version) - _tables(db):
+                raise _damaged(self.path, f"it has no table {min(lost)}")
 
         db = resources.enter_context(closing(_connect(self.path, "rw")))
+        if not version:
+            # A kill during the switch to WAL would leave a journal, which the read-only check cannot roll back.
+            db.execute("PRAGMA journal_mode = OFF")
         # FULL, so that not even a power cut takes back a value that was served.
         for pragma in ("journal_mode = WAL", "synchronous = FULL", f"cache_size = -{_CACHE_KIB}"):
             db.execute(f"PRAGMA {pragma}")
@@ -66,14 +71,17 @@ class LedgerFile:
 
     def _lock(self) -> sqlite3.Connection:
         """SQLite's own file lock, which is portable and ends with the process."""
-        lock = sqlite3.connect(self.path.with_suffix(".lock"), timeout=_LOCK_WAIT_SECONDS, check_same_thread=False)
+        path = self.path.with_suffix(".lock")
+        lock = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, check_same_thread=False)
         try:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.Error as error:
             lock.close()
             if error.sqlite_errorname != "SQLITE_BUSY":
-                raise
+                raise LedgerError(
+                    f"cannot use the lock file {path}: {error}. It holds no data: if no exporter is running, delete it."
+                ) from error
             raise LedgerInUse(
                 f"the ledger {self.path} is locked by another lens-exporter. "
                 "Stop that one, or give this one its own --state.dir."
@@ -84,7 +92,9 @@ class LedgerFile:
         version: int = db.execute("PRAGMA user_version").fetchone()[0]
         is_ours = db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID and version > 0
         if not is_ours and (version or db.execute("SELECT 1 FROM sqlite_master").fetchone()):
-            raise _damaged(self.path, "it is not a lens-exporter ledger")
+            raise LedgerError(
+                f"{self.path} is not a lens-exporter ledger, and was left as it is. Choose another --state.dir."
+            )
         if version > len(MIGRATIONS):
             raise LedgerError(
                 f"the ledger {self.path} has format {version}, which is newer than this release's "
@@ -110,6 +120,16 @@ def _damaged(path: Path, reason: str) -> LedgerError:
         f"the ledger {path} is damaged ({reason}), and was left as it is. Restore it from a backup, or move "
         "its folder aside to count again from what Hermes still holds."
     )
+
+
+def _tables(db: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def _tables_at(version: int) -> set[str]:
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(";".join(MIGRATIONS[:version]))
+        return _tables(db)
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:

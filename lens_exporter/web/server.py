@@ -1,6 +1,7 @@
 """A threading WSGI server. A silent client ties up only its own thread, and only until it times out."""
 
 import errno
+import io
 import logging
 import socket
 import sys
@@ -26,6 +27,10 @@ class _Handler(WSGIRequestHandler):
 
     def log_message(self, format: str, *args: object) -> None:
         log.debug("request: %s", format % args)
+
+    def get_stderr(self) -> io.StringIO:
+        """wsgiref would print a traceback for a client that stops reading. Flask logs its own errors."""
+        return io.StringIO()
 
 
 class Server(ThreadingMixIn, WSGIServer):
