@@ -33,6 +33,8 @@ def trace(statement):
 def traced(*arguments, **options):
     db = connect(*arguments, **options)
     db.set_trace_callback(trace)
+    if "state.db" in str(arguments[0]):  # a slow disk: as reads are kept short, even a small store takes several
+        db.set_progress_handler(lambda: time.sleep(0.001), 200)
     return db
 sqlite3.connect = traced
 """
@@ -112,3 +114,11 @@ def test_a_full_disk_is_reported_and_loses_nothing(processes, cli, generated, st
     assert "Check its disk's free space" in once.log
     assert "Traceback" not in once.log
     assert_true_totals(cli.once("--hermes.home", generated), generated)
+
+
+def test_a_new_ledger_needs_no_rollback_journal(cli, live_hermes, state):
+    """One that a kill left behind would have the ledger refused at every later start."""
+    live_hermes.session().turn(2)
+    state.mkdir()
+    (state / "ledger.db-journal").symlink_to(state / "nowhere" / "journal")  # so that none can be made
+    assert cli.once().cash == 2

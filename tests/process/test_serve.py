@@ -158,7 +158,7 @@ def test_polling_goes_on_after_the_clock_jumps(processes, live_hermes, home, sta
     session.turn(2)
     server.scrape_when(lambda scrape: scrape.cash == 2)
 
-    move_clock(400 * DAY)
+    move_clock(40 * DAY)
     server.scrape_when(lambda scrape: scrape.cash_in("30d") in (0, None))
     session.turn(3)
     server.scrape_when(lambda scrape: scrape.cash == 5)
