@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from lens_exporter.analysis.list_prices import list_rates
 from lens_exporter.facts import DAY, Amounts, Billing, Charge, Profile, Rates, Recorded, Route
+from lens_exporter.hermes.price_lists import price_list_states
 
 CONFIGURED = "configured"
 _HAS_COST = (Recorded.ACTUAL, Recorded.ESTIMATED)
@@ -35,6 +37,15 @@ class Tariff:
         self._prices, self._subscriptions = prices, subscriptions
         self._terms = lru_cache(4096)(self._find_terms)
         self._list_rates = lru_cache(4096)(list_rates)
+        self._price_lists: dict[Path, object] = {}
+
+    def refresh(self, home: Path) -> object:
+        """Notice new price lists in a home, as a charge is too frequent to look. The result changes with them."""
+        states = price_list_states(home)
+        if self._price_lists.get(home) != states:
+            self._price_lists[home] = states
+            self._list_rates.cache_clear()
+        return states
 
     def charge(self, profile: Profile, route: Route, recorded: Recorded, used: Amounts, at: float) -> Charge:
         is_subscription, own_rates = self._terms(profile.name, route)

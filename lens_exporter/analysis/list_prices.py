@@ -36,7 +36,7 @@ def list_rates(home: Path, provider: str, model: str, day: int) -> Rates | None:
 @lru_cache(maxsize=4096)
 def _catalogue_rates(vendor: str, model: str, day: int) -> Rates | None:
     # The catalogue takes 30 MB, and a local model named like a vendor's is not that vendor's.
-    if vendor in ("custom", "local", "unknown"):
+    if vendor.partition(":")[0] in ("custom", "local", "unknown"):
         return None
     from genai_prices import Usage, calc_price
     from genai_prices.types import TieredPrices

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
-from lens_exporter.facts import DAY, HOUR, MINUTE, NOTHING, QUARTER, Amounts, Billing, Pricer, Profile
+from lens_exporter.analysis.billing import Tariff
+from lens_exporter.facts import DAY, HOUR, MINUTE, NOTHING, QUARTER, Amounts, Billing, Profile
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.usage import DailyUsage
 
@@ -44,23 +45,24 @@ def window_starts(now: float, zone: tzinfo | None) -> dict[str, float]:
 class Windows:
     """Finished quarter-hours are summed once a quarter, so the cost of a poll does not grow with history."""
 
-    def __init__(self, ledger: Ledger, pricer: Pricer, zone: tzinfo | None) -> None:
-        self._usage, self._pricer, self._zone = ledger.usage, pricer, zone
-        self._finished: dict[str, tuple[tuple[float, int], dict[str, Sums]]] = {}
+    def __init__(self, ledger: Ledger, tariff: Tariff, zone: tzinfo | None) -> None:
+        self._usage, self._tariff, self._zone = ledger.usage, tariff, zone
+        self._finished: dict[str, tuple[object, dict[str, Sums]]] = {}
 
     def sums(self, profile: Profile, now: float) -> dict[str, Sums]:
         starts, quarter, end = window_starts(now, self._zone), now // QUARTER * QUARTER, now + _SKEW_SECONDS
+        finished_quarters = self._finished_quarters(profile, starts, quarter)
         # A call exactly an hour old has left the hour.
         sums = {
             name: self._priced(profile, self._usage.recent(profile.name, starts[name] + 1e-3, end)) for name in _BY_CALL
         }
         running = self._priced(profile, self._usage.recent(profile.name, quarter, end))
-        for name, finished in self._finished_quarters(profile, starts, quarter).items():
+        for name, finished in finished_quarters.items():
             sums[name] = finished if name == "last_month" else _added([*finished.items(), *running.items()])
         return sums
 
     def _finished_quarters(self, profile: Profile, starts: dict[str, float], quarter: float) -> dict[str, Sums]:
-        version = quarter, self._usage.past_revision[profile.name]
+        version = quarter, self._usage.past_revision[profile.name], self._tariff.refresh(profile.home)
         if profile.name not in self._finished or self._finished[profile.name][0] != version:
             ends = {name: quarter for name in WINDOWS if name not in _BY_CALL} | {"last_month": starts["month"]}
             sums = {
@@ -73,7 +75,7 @@ class Windows:
     def _priced(self, profile: Profile, usage: Iterable[DailyUsage]) -> Sums:
         lines = []
         for day, route, recorded, used in usage:
-            billing, basis, usd = self._pricer.charge(profile, route, recorded, used, day * DAY)
+            billing, basis, usd = self._tariff.charge(profile, route, recorded, used, day * DAY)
             lines.append(
                 (Line(route.model, route.provider, billing, basis, usd is not None), used._replace(cost=usd or 0))
             )

@@ -10,6 +10,7 @@ from lens_exporter.errors import SourceError
 from lens_exporter.facts import Rates
 from lens_exporter.hermes.files import FileState, file_state
 
+_OPENROUTER, _MODELS_DEV = "cache/openrouter_model_metadata.json", "models_dev_cache.json"
 _MAX_RATE = 100_000
 _MODELS_DEV_PROVIDERS = {
     "gemini": "google",
@@ -23,13 +24,17 @@ _MODELS_DEV_PROVIDERS = {
 }
 
 
+def price_list_states(home: Path) -> tuple[FileState | None, ...]:
+    return _state(home / _OPENROUTER), _state(home / _MODELS_DEV)
+
+
 def openrouter_rates(home: Path, model: str) -> Rates | None:
-    path = home / "cache" / "openrouter_model_metadata.json"
+    path = home / _OPENROUTER
     return _openrouter(path, _state(path)).get(model)
 
 
 def models_dev_rates(home: Path, provider: str, model: str) -> Rates | None:
-    path = home / "models_dev_cache.json"
+    path = home / _MODELS_DEV
     rates = _models_dev(path, _state(path)).get((_MODELS_DEV_PROVIDERS.get(provider, provider), model))
     return rates if rates and any(rates) else None  # plans are listed at 0, which is not their list price
 
@@ -53,7 +58,7 @@ def _rates(prices: Any, lanes: tuple[str, ...], scale: float) -> Rates | None:
     try:
         uncached, output = prices[lanes[0]], prices[lanes[3]]
         cached = [uncached if prices.get(lane) is None else prices[lane] for lane in lanes[1:3]]
-        rates = Rates._make(float(price) * scale for price in (uncached, *cached, output))
+        rates = Rates._make(float(str(price)) * scale for price in (uncached, *cached, output))  # true is not 1
     except (TypeError, KeyError, ValueError, OverflowError):
         return None
     return rates if all(0 <= rate <= _MAX_RATE for rate in rates) else None

@@ -5,8 +5,9 @@ from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 
+from lens_exporter.analysis.billing import Tariff
 from lens_exporter.analysis.windows import Windows, window_starts
-from lens_exporter.facts import MINUTE, Clock, Pricer, Profile, ProfileSettings, Source
+from lens_exporter.facts import MINUTE, Clock, Profile, ProfileSettings, Source
 from lens_exporter.ledger import Ledger
 from lens_exporter.metrics import sessions, windows
 from lens_exporter.metrics.catalogue import FAMILIES
@@ -21,8 +22,8 @@ class Publisher:
         self.counters = CounterPublisher(ledger, clock, hold)
         self._described: set[str] = set()
 
-    def configure(self, pricer: Pricer, zone: tzinfo | None) -> None:
-        self._windows, self._zone = Windows(self._ledger, pricer, zone), zone
+    def configure(self, tariff: Tariff, zone: tzinfo | None) -> None:
+        self._windows, self._zone = Windows(self._ledger, tariff, zone), zone
         self._versions: dict[str, object] = {}
 
     def publish(self, root: Path, profiles: Mapping[Profile, ProfileSettings]) -> None:
