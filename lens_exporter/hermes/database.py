@@ -1,5 +1,6 @@
 """Read one of Hermes's SQLite files without leaving a trace, and without holding it for long."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from lens_exporter.errors import SourceError
-from lens_exporter.hermes.files import FileState, file_state, unreadable
+from lens_exporter.hermes.files import FileState, file_state, real_path, unreadable
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ class DatabaseState(NamedTuple):
 
 def database_state(path: Path) -> DatabaseState | None:
     # SQLite keeps the sidecars beside the real file, not beside a link to it.
-    real = path.resolve() if path.is_symlink() else path
+    real = real_path(path) if os.path.islink(path) else path  # noqa: PTH114 (is_symlink raises without permission)
     main = file_state(real)
     return main and DatabaseState(main, file_state(f"{real}-wal"), file_state(f"{real}-journal"))
 
@@ -51,10 +52,14 @@ def read_database(path: Path, fetch: Callable[[sqlite3.Connection, DatabaseState
             lockless = _is_dormant_wal(path, before)
             try:
                 result = _fetch(path, before, lockless, fetch)
-            except sqlite3.Error as error:
+            except (sqlite3.Error, UnicodeDecodeError) as error:
                 reason = _explain(error, before)
                 if database_state(path) == before or "locked" in reason:
                     break
+            except Exception:
+                # A torn read can look like anything, such as a store with no tables.
+                if not lockless or database_state(path) == before:
+                    raise
             else:
                 if not lockless or database_state(path) == before:
                     return result
@@ -87,7 +92,9 @@ def _fetch(
         return fetch(db, state)
 
 
-def _explain(error: sqlite3.Error, state: DatabaseState) -> str:
+def _explain(error: Exception, state: DatabaseState) -> str:
+    if isinstance(error, UnicodeDecodeError):  # SQLite's own message quoted the damaged bytes
+        return "malformed database schema"
     code = getattr(error, "sqlite_errorname", "")
     if code == "SQLITE_READONLY_ROLLBACK" or (code.startswith("SQLITE_CANTOPEN") and state.wal):
         return f"{error}. Check its permissions; after a crash or a partial copy, starting Hermes repairs it"

@@ -25,6 +25,11 @@ def file_state(path: Path | str) -> FileState | None:
     return FileState(status.st_ino, status.st_size, status.st_mtime, status.st_mode)
 
 
+def real_path(path: Path) -> Path:
+    """`Path.resolve` raises on a loop of links. This leaves it to the `stat` that follows."""
+    return Path(os.path.realpath(path))
+
+
 def unreadable(path: Path | str, error: OSError) -> SourceError:
     remedy = " Run the exporter as the user that runs Hermes." if isinstance(error, PermissionError) else ""
     return SourceError(f"cannot read {path}: {error.strerror}.{remedy}")

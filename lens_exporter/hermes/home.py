@@ -5,12 +5,13 @@ import re
 import sys
 from pathlib import Path
 
-from lens_exporter.errors import ExporterError, SourceError
+from lens_exporter.errors import ExporterError
 from lens_exporter.facts import Profile
+from lens_exporter.hermes.files import real_path, unreadable
 
 DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
-_HOME_FILES = ("state.db", "config.yaml", ".env", "SOUL.md", "profile.yaml", "auth.json", "logs/agent.log")
+_HOME_FILES = ("state.db", "config.yaml", ".env", "SOUL.md", "profile.yaml", "auth.json")
 
 
 class NoHome(ExporterError):
@@ -19,16 +20,18 @@ class NoHome(ExporterError):
 
 def find_root(given: Path | None) -> Path:
     """The folder of the `default` profile. A named profile's folder leads to it too."""
-    default = _platform_default().resolve()
+    default = real_path(_platform_default())
     if given is None and (variable := os.environ.get("HERMES_HOME", "").strip()):
         given = Path(variable)
-        if given.expanduser().resolve().is_relative_to(default):
+        if real_path(given.expanduser()).is_relative_to(default):
             given = None
-    home = (given or default).expanduser().resolve()
+    written = (given or default).expanduser().absolute()
+    home = real_path(written)
     try:
-        if home.parent.name == "profiles" and _is_home(home) and _is_home(home.parents[1]):
-            return home.parents[1]
-        if _is_home(home) or (home / "profiles").is_dir():
+        for folder in (written, home):  # a profile's folder may be a link, or the target of one
+            if folder.parent.name == "profiles" and _is_profile_name(folder.name) and _is_home(folder):
+                return real_path(folder.parents[1])
+        if _is_home(home) or (home / "profiles").is_dir() or (home / "logs" / "agent.log").exists():
             return home
     except OSError as error:
         raise ExporterError(
@@ -46,12 +49,10 @@ def find_profiles(root: Path) -> list[Profile]:
         named = [
             Profile(home.name, home)
             for home in (folder.iterdir() if folder.is_dir() else ())
-            if _PROFILE_NAME.fullmatch(home.name)
-            and home.name != DEFAULT_PROFILE
-            and not (folder / ".deleted" / home.name).exists()
+            if _is_profile_name(home.name) and not (folder / ".deleted" / home.name).exists()
         ]
     except OSError as error:
-        raise SourceError(f"cannot list the profiles in {root}: {error.strerror}") from error
+        raise unreadable(error.filename or root, error) from error
 
     by_store: dict[object, Profile] = {}
     for profile in [Profile(DEFAULT_PROFILE, root), *sorted(named, key=_real_folders_first)]:
@@ -63,8 +64,14 @@ def find_profiles(root: Path) -> list[Profile]:
     return list(by_store.values())
 
 
-def _real_folders_first(profile: Profile) -> tuple[bool, str]:
-    return os.path.islink(profile.home) or os.path.islink(profile.home / "state.db"), profile.name  # noqa: PTH114
+def _is_profile_name(name: str) -> bool:
+    return name != DEFAULT_PROFILE and _PROFILE_NAME.fullmatch(name) is not None
+
+
+def _real_folders_first(profile: Profile) -> tuple[bool, bool, str]:
+    """Of two hard links neither is the original, so a config tells. Unlike pathlib's, these calls never raise."""
+    is_link = os.path.islink(profile.home) or os.path.islink(profile.home / "state.db")  # noqa: PTH114
+    return is_link, not os.path.exists(profile.home / "config.yaml"), profile.name  # noqa: PTH110
 
 
 def _store_identity(home: Path) -> tuple[int, int]:

@@ -1,5 +1,7 @@
 """The few things that we read from a profile's `config.yaml` and `profile.yaml`."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -16,22 +18,33 @@ class SettingsReader:
     """Keeps the last good settings of one profile."""
 
     def __init__(self, home: Path) -> None:
-        self._paths = home / "config.yaml", home / "profile.yaml"
-        self._states: list[FileState | None] = []
+        self._config, self._profile = home / "config.yaml", home / "profile.yaml"
+        self._states: dict[Path, FileState | None] = {}
         self.settings = ProfileSettings()
 
     def refresh(self) -> None:
-        states = [file_state(path) for path in self._paths]
-        if states == self._states:
-            return
-        config, profile = (_load(path, state) for path, state in zip(self._paths, states, strict=True))
-        servers = _dig(config, "mcp_servers")
-        self.settings = ProfileSettings(
-            title=name(_dig(profile, "ui_meta", "hermes-bots", "title")),
-            model=name(_dig(config, "model")) or name(_dig(config, "model", "default")),
-            mcp_servers=tuple(name(str(server)) for server in servers) if isinstance(servers, dict) else (),
-        )
-        self._states = states
+        try:
+            self._read_if_changed(self._config, _with_config)
+        finally:  # one broken file must not hide the other
+            self._read_if_changed(self._profile, _with_profile)
+
+    def _read_if_changed(self, path: Path, update: Callable[[ProfileSettings, object], ProfileSettings]) -> None:
+        if (state := file_state(path)) != self._states.get(path):
+            self.settings = update(self.settings, _load(path, state))
+            self._states[path] = state
+
+
+def _with_config(settings: ProfileSettings, config: object) -> ProfileSettings:
+    servers = _dig(config, "mcp_servers")
+    return replace(
+        settings,
+        model=name(_dig(config, "model")) or name(_dig(config, "model", "default")),
+        mcp_servers=tuple(name(str(server)) for server in servers) if isinstance(servers, dict) else (),
+    )
+
+
+def _with_profile(settings: ProfileSettings, profile: object) -> ProfileSettings:
+    return replace(settings, title=name(_dig(profile, "ui_meta", "hermes-bots", "title")))
 
 
 def _load(path: Path, state: FileState | None) -> object:
@@ -43,7 +56,7 @@ def _load(path: Path, state: FileState | None) -> object:
         return yaml.safe_load(path.read_bytes())
     except OSError as error:
         raise unreadable(path, error) from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except Exception as error:  # for a bad value, PyYAML lets its converters' own exceptions through
         # The parser's own message quotes the file, which may hold secrets.
         mark = getattr(error, "problem_mark", None)
         raise SourceError(f"{path} is not valid YAML" + (f" (line {mark.line + 1})" if mark else "")) from None
