@@ -241,7 +241,7 @@ def columns_of(db, table):
 
 def insert(db, table, **row):
     """Leaves out the columns that the schema does not have yet."""
-    names = [name for name in row if name in columns_of(db, table)]
+    names = [*row.keys() & columns_of(db, table)]
     marks = ", ".join("?" * len(names))
     db.execute(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({marks})", [row[name] for name in names])
 
