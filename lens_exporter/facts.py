@@ -1,12 +1,16 @@
 """The typed records that the layers pass to each other.
 
-The ledger stores the values of the enums, so a value never changes its meaning.
+The ledger stores the values of the enums, so a value never changes its meaning. A record that is made for
+every row is a `Struct`, which takes a fifth of the time of a named tuple.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import NamedTuple, Protocol
+
+from msgspec import Struct
 
 MINUTE, QUARTER, HOUR, DAY = 60, 900, 3_600, 86_400
 UNKNOWN = "unknown"
@@ -120,7 +124,7 @@ class UsageKind(NamedTuple):
     basis: str
 
 
-class UsageRow(NamedTuple):
+class UsageRow(Struct, gc=False):
     """Running sums in Hermes's store. `used.cost` is the estimate."""
 
     key: int
@@ -162,8 +166,7 @@ class Outcome(StrEnum):
     CLOSED = "closed"
 
 
-@dataclass(slots=True)
-class StoredSession:
+class StoredSession(Struct, gc=False):
     """A session as Hermes's store has it now."""
 
     key: SessionKey
@@ -171,18 +174,19 @@ class StoredSession:
     project: str | None
     parent: SessionKey | None
     link: Link
+    model: str
+    provider: str
     active_at: float | None
     ended_at: float | None
     end_reason: str | None
+
+
+class StoredUsage(Struct, gc=False):
+    """A session's running sums: its own row, and its usage rows."""
+
     totals: UsageRow
-    usage: list[UsageRow]
+    rows: list[UsageRow]
     bad_cells: int
-
-
-class Role(IntEnum):
-    USER = 1
-    ASSISTANT = 2
-    TOOL = 3
 
 
 class Origin(StrEnum):
@@ -200,7 +204,7 @@ class Verdict(IntEnum):
     UNKNOWN = 4
 
 
-class ToolRequest(NamedTuple):
+class ToolRequest(Struct, gc=False):
     """A call that a model asked for. `tools` has several names only for a batch of connector calls."""
 
     call_id: str
@@ -208,24 +212,30 @@ class ToolRequest(NamedTuple):
     skills: tuple[str, ...] = ()
 
 
-@dataclass(slots=True)
-class Message:
+class Message(Struct, gc=False):
     id: int
-    role: Role
     stamp: float  # as stored, for telling copies; unique to the row where the cell is bad
     at: float | None  # None where the stamp is impossible
     key: int | None  # None for a bare summary
-    uid: int | None = None
+    uid: int | None
     summary: int | None = None
-    starts: Origin | None = None  # HUMAN or SYSTEM on a user row that begins a turn
-    is_reply: bool = False
-    requests: tuple[ToolRequest, ...] = ()
+    bad_cells: int = 0
+
+
+class Prompt(Message):
+    starts: Origin | None = None  # HUMAN or SYSTEM where it begins a turn
+
+
+class Reply(Message):
+    from_model: bool = False  # Hermes also writes summaries and notices in this role
+    requests: Sequence[ToolRequest] = ()
+
+
+class ToolResult(Message):
     call_id: str = ""
     tool: str | None = None
-    text: str = ""  # of tool results alone
+    content: bytes = b""
     marked: Verdict | None = None  # a verdict that Hermes stored beside the result
-    bad_cells: int = 0
-    oversized: bool = False
 
 
 class Landmark(NamedTuple):
@@ -236,6 +246,8 @@ class Landmark(NamedTuple):
 
 
 # Log lines
+
+NOT_LOGGED = -1  # sqlite3 takes several times as long to bind None
 
 
 class LogKind(IntEnum):
@@ -262,23 +274,19 @@ class Recovery(StrEnum):
     STREAM_RETRY = "stream_retry"
 
 
-class LogEvent(NamedTuple):
+class LogEvent(Struct, gc=False):
     kind: LogKind
-    name: str | None = None  # the model, or the tool
-    provider: str | None = None
-    detail: str | None = None  # an ErrorKind, a Recovery, or the model fallen back to
-    seconds: float | None = None
-    prompt_tokens: int | None = None  # both caches included
-    cache_read_tokens: int | None = None
-    cache_write_tokens: int | None = None
-    output_tokens: int | None = None
-
-
-class LogRecord(NamedTuple):
-    stamp: int  # the writer's wall clock in milliseconds, read as if it were UTC
-    digest: int
-    session: str | None
-    event: LogEvent
+    name: str = ""  # the model, or the tool
+    provider: str = ""
+    detail: str = ""  # an ErrorKind, a Recovery, or the model fallen back to
+    seconds: float = NOT_LOGGED
+    prompt_tokens: int = NOT_LOGGED  # both caches included
+    cache_read_tokens: int = NOT_LOGGED
+    cache_write_tokens: int = NOT_LOGGED
+    output_tokens: int = NOT_LOGGED
+    stamp: int = 0  # the writer's wall clock in milliseconds, read as if it were UTC
+    digest: int = 0
+    session: str | None = None
 
 
 # Counters

@@ -1,36 +1,47 @@
 """Turn what Hermes recorded into values that are safe to keep. SQLite lets any cell hold anything."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
+from zlib import crc32
+
+from msgspec import msgpack
 
 NAME_LIMIT = 128
 # Far above any real session, and low enough that garbage such as 5e246 never reaches the ledger.
 MAX_CALLS, MAX_TOKENS, MAX_USD = 10**8, 10**12, 10**6
 EARLIEST, LATEST = 1e9, 2.0**32  # the years 2001 and 2106
 
+_NUMBERS, _TEXTS = (int, float), (bytes, str)
+_encode = msgpack.Encoder().encode
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def digest(data: bytes) -> int:
-    """48 bits, which SQLite stores in six bytes."""
-    return int.from_bytes(blake2b(data, digest_size=6).digest(), signed=True)
+    """For telling apart the few things that share a session or a millisecond."""
+    return crc32(data) - 2**31  # SQLite then stores it in four bytes
 
 
-def digest_text(text: str) -> int:
-    return digest(text.encode(errors="replace"))
+def wide_digest(data: bytes) -> int:
+    """For an identity that stands alone."""
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+
+
+def digest_cells(cells: object) -> int:
+    return wide_digest(_encode(cells))
 
 
 def identifier(cell: object) -> str:
     """An id in full, so that two never merge."""
     if isinstance(cell, bytes):
-        return cell.decode(errors="backslashreplace")
-    return "" if cell is None else str(cell).encode(errors="backslashreplace").decode()
+        return cell.decode("utf-8", "backslashreplace")
+    return "" if cell is None else str(cell).encode("utf-8", "backslashreplace").decode()
 
 
 def name(cell: object) -> str:
     """One short line of valid text, fit to be a label; empty for a cell that holds none."""
-    return _clean(cell[: 4 * NAME_LIMIT]) if isinstance(cell, bytes | str) else ""
+    return _clean(cell if len(cell) < 512 else cell[:512]) if isinstance(cell, _TEXTS) else ""
 
 
 @lru_cache(maxsize=4096)
@@ -40,7 +51,7 @@ def _clean(cell: bytes | str) -> str:
 
 
 def plausible_time(cell: object) -> float | None:
-    return cell if isinstance(cell, float | int) and EARLIEST < cell < LATEST else None
+    return cell if isinstance(cell, _NUMBERS) and EARLIEST < cell < LATEST else None
 
 
 class CellReader:
@@ -51,20 +62,22 @@ class CellReader:
         self.bad = 0
 
     def count(self, cell: object, most: int) -> int:
-        if isinstance(cell, int | float) and 0 <= cell <= most and cell == int(cell):
+        if isinstance(cell, _NUMBERS) and 0 <= cell <= most and cell == int(cell):
             return int(cell)
         self.bad += cell is not None
         return 0
 
+    def counts(self, cells: Iterable[object], most: int) -> list[int]:
+        return [cell if type(cell) is int and 0 <= cell <= most else self.count(cell, most) for cell in cells]
+
     def usd(self, cell: object) -> float:
-        if isinstance(cell, float | int) and 0 <= cell <= MAX_USD:
+        if isinstance(cell, _NUMBERS) and 0 <= cell <= MAX_USD:
             return cell
         self.bad += cell is not None
         return 0.0
 
     def time(self, cell: object) -> float | None:
-        at = plausible_time(cell)
-        if at is not None and at <= self._horizon:
-            return at
+        if isinstance(cell, _NUMBERS) and EARLIEST < cell <= self._horizon:
+            return cell
         self.bad += cell is not None
         return None

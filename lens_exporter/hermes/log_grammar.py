@@ -10,25 +10,34 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from lens_exporter.facts import DAY, ErrorKind, LogEvent, LogKind, LogRecord, Recovery
-from lens_exporter.hermes.cells import EARLIEST, LATEST, MAX_TOKENS, digest_text, name
+from lens_exporter.facts import DAY, NOT_LOGGED, ErrorKind, LogEvent, LogKind, Recovery
+from lens_exporter.hermes.cells import EARLIEST, LATEST, digest, name
 
 _MAX_SECONDS = 7 * DAY
 _PARSED_CHARS = 2_000
+_API_CALL, _TOOL_CALL = LogKind.API_CALL, LogKind.TOOL  # looking a member up is slow in Python 3.11
 
 _ENVELOPE = re.compile(
-    r"\ufeff?(\d{4}-\d\d-\d\d \d\d:\d\d):([0-6]\d),(\d{3}) [A-Z]+(?: \[(.{1,300}?)\])? [^\s:]+: (?:\[subagent-\d+\] )?"
+    r"\ufeff?(\d{4}-\d\d-\d\d \d\d:\d\d):([0-6]\d),(\d{3}) [A-Z]++ (?:\[([^]]++|.{1,300}?)\] )?[^ :]++: "
+    r"(?:\[subagent-\d+\] )?(?=(.{0,5}))",
+    re.ASCII,
 )
 _DATED = re.compile(r"\W{0,2}\d{4}-\d\d-\d\d")
 _CALL = re.compile(
-    r"API call #\d+: model=(.*?) provider=(.*?) in=(\d+|\?) out=(\d+|\?) total=(?:\d+|\?) latency=(\d+(?:\.\d+)?)s"
-    r"(?: cache=(\d+)/\d+ \(\d+%\))?(?: write=(\d+))?"
+    r"API call #\d+: model=([^ ]*+|.*?) provider=([^ ]*+|.*?) in=(?:(\d{1,12})|\?) out=(?:(\d{1,12})|\?) "
+    r"total=(?:\d+|\?) latency=(\d+(?:\.\d+)?)s(?: cache=(\d{1,12})/\d+ \(\d+%\))?(?: write=(\d{1,12})\b)?",
+    re.ASCII,
 )
 _FAILED_ATTEMPT = re.compile(
     r"API call failed \(attempt \d+/\d+[^)]*\) error_type=(\S+) thread=.*? provider=(.*?) base_url=\S* "
     r"model=(.*?) summary=(?:HTTP (\d{3})\b)?"
 )
-_TOOL = re.compile(r"(?:tool (.+?) completed|Tool (.+?) returned error) \((\d+(?:\.\d+)?)s[,)]")
+# "tool X failed" is left out: the same failure is logged again as "returned error".
+_TOOL = re.compile(
+    r"(?:tool (?![^ ]++ (?:failed|cancelled) \()([^ ]++|.+?) completed|Tool ([^ ]++|.+?) returned error) "
+    r"\((\d+(?:\.\d+)?)s[,)]",
+    re.ASCII,
+)
 _TOOL_LOOK_ALIKE = re.compile(r"tool \S+ completed|Tool \S+ returned error")
 _FALLBACK = re.compile(r"Fallback activated: (.+?) → (.+) \((.*)\)")
 _ROTATION = re.compile(r"Credential \S+ \([^)]*\) — rotated to pool entry")
@@ -59,40 +68,52 @@ _CLASS_KINDS = {
 
 
 class ParsedLines(NamedTuple):
-    records: list[LogRecord]
+    events: list[LogEvent]
     unread: int
     may_continue: bool  # whether a next line without an envelope could belong to the last record
 
 
 def parse_lines(text: str, may_continue: bool) -> ParsedLines:
-    records, unread = [], 0
-    for line in text.split("\n"):
+    events, unread = [], 0
+    for line in text.replace("\r\n", "\n").split("\n"):
         envelope = _ENVELOPE.match(line)
         if envelope is None:
             if line.strip():
                 unread += not may_continue or "API call #" in line or _DATED.match(line) is not None
             continue
         may_continue = True
-        start = envelope.end()
-        if (parse := _PARSERS.get(line[start : start + 5])) is None:
+        minute, second, millisecond, session, opening = envelope.groups()
+        if (parse := _PARSERS.get(opening)) is None:
             continue
-        line = line[: start + _PARSED_CHARS].removesuffix("\r")
-        minute, second, millisecond, session = envelope.groups()
+        start = envelope.end()
+        line = line[: start + _PARSED_CHARS]
         try:
             if event := parse(line[start:]):
-                stamp = _minute_stamp(minute) + int(second + millisecond)
-                records.append(LogRecord(stamp, digest_text(line), session, event))
-                may_continue = event.kind is not LogKind.API_CALL and not line.endswith(" chars)")
+                event.stamp = _minute_stamp(minute) + int(second + millisecond)
+                event.digest, event.session = digest(line.encode()), session
+                events.append(event)
+                may_continue = event.kind is not _API_CALL and not line.endswith(" chars)")
         except ValueError:
             unread += 1
-    return ParsedLines(records, unread, may_continue)
+    return ParsedLines(events, unread, may_continue)
 
 
 def _api(message: str) -> LogEvent | None:
+    if match := _CALL.match(message):
+        model, provider, prompt, output, latency, read, written = match.groups()
+        return LogEvent(
+            _API_CALL,
+            name(model),
+            name(provider),
+            "",
+            _seconds(latency),
+            int(prompt) if prompt else NOT_LOGGED,
+            int(read) if read else NOT_LOGGED,
+            int(written) if written else NOT_LOGGED,
+            int(output) if output else NOT_LOGGED,
+        )
     if message.startswith("API call #"):
-        model, provider, prompt, output, latency, read, written = _fields(_CALL, message)
-        sizes = _tokens(prompt), _tokens(read), _tokens(written), _tokens(output)
-        return LogEvent(LogKind.API_CALL, name(model), name(provider), None, _seconds(latency), *sizes)
+        raise ValueError
     # The retry and give-up lines that follow repeat this attempt.
     if message.startswith("API call failed ("):
         error_class, provider, model, status = _fields(_FAILED_ATTEMPT, message)
@@ -107,12 +128,11 @@ def _invalid_response(message: str) -> LogEvent | None:
 
 
 def _tool(message: str) -> LogEvent | None:
-    # "tool X failed" is left out: the same failure is logged again as "returned error".
-    if not message.startswith(("failed (", "cancelled ("), message.find(" ", 5) + 1):
-        if match := _TOOL.match(message):
-            return LogEvent(LogKind.TOOL, name(match[1] or match[2]), None, None, _seconds(match[3]))
-        if _TOOL_LOOK_ALIKE.match(message):
-            raise ValueError
+    if match := _TOOL.match(message):
+        worked, failed, seconds = match.groups()
+        return LogEvent(_TOOL_CALL, name(worked or failed), "", "", _seconds(seconds))
+    if _TOOL_LOOK_ALIKE.match(message):
+        raise ValueError
     return None
 
 
@@ -153,10 +173,6 @@ def _fields(pattern: re.Pattern[str], message: str) -> tuple[str, ...]:
     if match := pattern.match(message):
         return match.groups()
     raise ValueError
-
-
-def _tokens(text: str | None) -> int | None:
-    return count if text and text != "?" and (count := int(text)) <= MAX_TOKENS else None
 
 
 def _seconds(text: str) -> float:

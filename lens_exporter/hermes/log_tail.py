@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from lens_exporter.hermes.cells import digest
+from lens_exporter.hermes.cells import wide_digest
 from lens_exporter.hermes.files import FileState, file_state, unreadable
 
 LINE_LIMIT = 2**20
@@ -58,7 +58,7 @@ def read_chunk(log: LogFile, known: Iterable[Position]) -> Chunk | None:
             first_line = file.readline(_HEAD_BYTES)
             if len(first_line) < _HEAD_BYTES and not first_line.endswith(b"\n"):
                 return None
-            head = digest(first_line)
+            head = wide_digest(first_line)
             fitting = [at for at in known if at.head == head and at.tail == _tail(file, at.offset)]
             start = max(fitting, default=None)
             offset = start.offset if start else 0
@@ -84,4 +84,4 @@ def _whole_lines(file: BinaryIO, offset: int, size: int) -> tuple[bytes, int, bo
 
 def _tail(file: BinaryIO, offset: int) -> int:
     file.seek(start := max(0, offset - _TAIL_BYTES))
-    return digest(file.read(offset - start))
+    return wide_digest(file.read(offset - start))

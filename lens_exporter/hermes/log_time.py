@@ -9,13 +9,13 @@ from lens_exporter.facts import MINUTE, QUARTER
 def log_time(stamp: int, zone: tzinfo | None, not_before: float, not_after: float) -> float:
     """Epoch seconds. The bounds choose between the two readings of the hour that autumn repeats."""
     wall = stamp / 1000
-    first, second = _offsets(int(wall // QUARTER), zone)
+    first, second = _offsets(stamp // 1000 // QUARTER, zone)
     if first != second and wall - first < not_before - MINUTE and wall - second <= not_after + MINUTE:
         return wall - second
     return wall - first
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def _offsets(quarter: int, zone: tzinfo | None) -> tuple[float, float]:
     """Without a zone, `timestamp` uses the system's."""
     wall = quarter * QUARTER

@@ -3,10 +3,22 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
-from lens_exporter.facts import MAIN_TASK, UNKNOWN, Amounts, Link, Recorded, Route, SessionKey, StoredSession, UsageRow
-from lens_exporter.hermes.cells import MAX_CALLS, MAX_TOKENS, CellReader, digest_text, identifier, name, plausible_time
+from lens_exporter.facts import (
+    MAIN_TASK,
+    UNKNOWN,
+    Amounts,
+    Link,
+    Recorded,
+    Route,
+    SessionKey,
+    StoredSession,
+    StoredUsage,
+    UsageRow,
+)
+from lens_exporter.hermes.cells import MAX_CALLS, MAX_TOKENS, CellReader, digest_cells, identifier, name, plausible_time
 from lens_exporter.hermes.store import SessionRows
 
 SESSION_ROW_KEY = 0
@@ -19,6 +31,7 @@ _STATUSES = {
 _MARKERS = {"_delegate_from": Link.SUBAGENT, "_branched_from": Link.BRANCH, "_reset_from": Link.RESET}
 _RESETS = {"new_session", "session_reset", "session_switch", "idle", "daily", "suspended"}
 _HANDOVER_SECONDS = 1
+_NO_LINK = Link.NONE
 
 
 def session_key(rows: SessionRows) -> SessionKey:
@@ -27,27 +40,32 @@ def session_key(rows: SessionRows) -> SessionKey:
 
 def decode_session(rows: SessionRows, horizon: float) -> StoredSession:
     """`horizon` is the latest time that a cell can truly hold."""
-    _, started, parent_id, ended, reason, _, _, source, surface, repo, cwd, active = rows.session[:12]
-    parent_started = rows.session[-4]
-    cells = CellReader(horizon)
-    totals = _usage(cells, SESSION_ROW_KEY, MAIN_TASK, rows.session[12:-4], cells.time(started), None)
-    usage = [
-        _usage(cells, digest_text(repr((task, *sums[:4]))), name(task), sums, cells.time(first), cells.time(last))
-        for _, task, first, last, *sums in rows.usage
+    row = rows.session
+    session_id, started, parent_id, ended, reason, _, config, source, surface, repo, cwd, active, model, provider = row[
+        :14
     ]
+    parent_started = row[-4]
+    time = CellReader(horizon).time
     return StoredSession(
-        key=session_key(rows),
+        key=_key(session_id, started),
         source=(name(surface) if source == b"local" else "") or name(source) or UNKNOWN,
         project=_base_name(repo) or _base_name(cwd),
         parent=None if parent_started is None else _key(parent_id, parent_started),
-        link=_link(rows),
-        active_at=cells.time(active),
-        ended_at=cells.time(ended),
+        link=_link(rows) if parent_id is not None or config else _NO_LINK,
+        model=name(model) or UNKNOWN,
+        provider=name(provider) or UNKNOWN,
+        active_at=time(active) or time(started),
+        ended_at=time(ended),
         end_reason=None if ended is None else name(reason),
-        totals=totals,
-        usage=usage,
-        bad_cells=cells.bad,
     )
+
+
+def decode_usage(rows: SessionRows, horizon: float) -> StoredUsage:
+    row, cells = rows.session, CellReader(horizon)
+    started, _, _ = map(cells.time, (row[1], row[3], row[11]))  # the other two are only checked
+    totals = _usage(cells, None, row[12:-4], started, None)
+    usage = [_usage(cells, each[1] or b"", each[4:], cells.time(each[2]), cells.time(each[3])) for each in rows.usage]
+    return StoredUsage(totals, usage, cells.bad)
 
 
 def _key(session_id: object, started_at: object) -> SessionKey:
@@ -55,26 +73,25 @@ def _key(session_id: object, started_at: object) -> SessionKey:
 
 
 def _usage(
-    cells: CellReader, key: int, task: str, sums: Sequence[Any], first_seen: float | None, last_seen: float | None
+    cells: CellReader, task: object, sums: Sequence[Any], first_seen: float | None, last_seen: float | None
 ) -> UsageRow:
-    model, provider, address, mode, status, calls, *tokens, estimated, actual = sums
+    """`task` is None for the session's own row."""
+    key, route, task_name, in_session_total, status = _describe(task, *sums[:5])
+    calls, *tokens, estimated, actual = sums[5:]
+    used = Amounts._make([cells.count(calls, MAX_CALLS), *cells.counts(tokens, MAX_TOKENS), cells.usd(estimated)])
+    return UsageRow(key, route, task_name, in_session_total, used, cells.usd(actual), status, first_seen, last_seen)
+
+
+@lru_cache(maxsize=1024)
+def _describe(
+    task: object, model: object, provider: object, address: object, mode: object, status: object
+) -> tuple[int, Route, str, bool, Recorded]:
     named_subscription = any(isinstance(c, bytes) and b"subscription" in c.lower() for c in (provider, address))
     route = Route(name(model) or UNKNOWN, name(provider) or UNKNOWN, named_subscription)
-    used = Amounts._make(
-        [cells.count(calls, MAX_CALLS), *[cells.count(n, MAX_TOKENS) for n in tokens], cells.usd(estimated)]
-    )
-    return UsageRow(
-        key=key,
-        route=route,
-        task=task or MAIN_TASK,
-        # Only main-loop calls get a status, whatever a later Hermes names their task.
-        in_session_total=task in ("", "voice_chat") or bool(status),
-        used=used,
-        actual_cost=cells.usd(actual),
-        status=_status(name(status), name(mode), route),
-        first_seen=first_seen,
-        last_seen=last_seen,
-    )
+    key = SESSION_ROW_KEY if task is None else digest_cells((task, model, provider, address, mode))
+    # Only main-loop calls get a status, whatever a later Hermes names their task.
+    in_session_total = name(task) in ("", "voice_chat") or bool(status)
+    return key, route, name(task) or MAIN_TASK, in_session_total, _status(name(status), name(mode), route)
 
 
 def _status(status: str, mode: str, route: Route) -> Recorded:
@@ -84,6 +101,7 @@ def _status(status: str, mode: str, route: Route) -> Recorded:
     return Recorded.INCLUDED if "included" in mode or route.provider == "openai-codex" else Recorded.UNKNOWN
 
 
+@lru_cache(maxsize=256)
 def _base_name(path: object) -> str | None:
     parts = re.findall(rb"[^/\\]+", path) if isinstance(path, bytes) else []
     return name(parts[-1]) or None if parts else None

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from lens_exporter.errors import SourceError
 from lens_exporter.facts import Landmark
-from lens_exporter.hermes.cells import digest_text
+from lens_exporter.hermes.cells import digest_cells
 from lens_exporter.hermes.database import DatabaseState, read_database
 
 T = TypeVar("T")
@@ -67,7 +67,7 @@ def read_store(path: Path, fetch: Callable[["StoreView"], T]) -> T:
 
 def landmark_of(row: Row) -> Landmark:
     # Content is left out, as Hermes edits it in place.
-    return Landmark(row[0], digest_text(repr(row[1:4])))
+    return Landmark(row[0], digest_cells(row[1:4]))
 
 
 class StoreView:

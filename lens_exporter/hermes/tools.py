@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
+from msgspec import Struct
+
 from lens_exporter.facts import UNKNOWN, ToolRequest
 from lens_exporter.hermes.cells import identifier, name
 
@@ -13,14 +16,33 @@ SKILL_ACTIONS = {"skill_view": "view", "skill_manage": "manage"}
 _CONNECTOR = "connectors__"
 
 
-def decode_requests(cell: bytes) -> tuple[ToolRequest, ...] | None:
+class _Function(Struct, gc=False):
+    name: Any = None
+    arguments: Any = None
+
+
+class _Call(_Function):
+    """The name and arguments stand in `function` or, in the flat form, beside the id."""
+
+    id: Any = None
+    call_id: Any = None
+    function: _Function | None = None
+
+
+_decode_usual = msgspec.json.Decoder(list[_Call]).decode
+
+
+def decode_requests(cell: Any) -> list[ToolRequest] | None:
     """None where the cell is not a list of calls in any form that Hermes has used."""
-    calls = _decoded(cell.decode(errors="replace"))
-    if isinstance(calls, dict):
-        calls = [calls]
-    if not isinstance(calls, list):
-        return None
-    return tuple([_request(call) for call in calls if isinstance(call, dict)])
+    try:
+        calls = _decode_usual(cell)
+    except (ValueError, TypeError, RecursionError):
+        listed = _decoded(identifier(cell))
+        listed = [listed] if isinstance(listed, dict) else listed
+        if not isinstance(listed, list):
+            return None
+        calls = [_lenient(call) for call in listed if isinstance(call, dict)]
+    return list(map(_request, calls))
 
 
 def tool_group(tool: str, mcp_servers: Iterable[str]) -> str:
@@ -36,12 +58,14 @@ def tool_group(tool: str, mcp_servers: Iterable[str]) -> str:
     return "builtin"
 
 
-def _request(call: dict[str, Any]) -> ToolRequest:
-    call_id = identifier(call.get("id") or call.get("call_id"))
-    function = call.get("function")
-    if not isinstance(function, dict):
-        function = call
-    tool, arguments = name(function.get("name")) or UNKNOWN, function.get("arguments")
+def _lenient(call: dict[str, Any]) -> _Call:
+    function = call["function"] if isinstance(call.get("function"), dict) else call
+    return _Call(function.get("name"), function.get("arguments"), call.get("id"), call.get("call_id"))
+
+
+def _request(call: _Call) -> ToolRequest:
+    call_id, function = identifier(call.id or call.call_id), call.function or call
+    tool, arguments = name(function.name) or UNKNOWN, function.arguments
     if tool == BRIDGE:
         inner = _objects(arguments, "calls")
         tools = tuple(name(each.get("name")) or BRIDGE for each in inner)

@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from lens_exporter.facts import Message, Origin, Role, Verdict
-from lens_exporter.hermes.cells import digest, digest_text, identifier, name, plausible_time
+from lens_exporter.facts import Message, Origin, Prompt, Reply, ToolResult, Verdict
+from lens_exporter.hermes.cells import EARLIEST, digest, digest_cells, identifier, name, plausible_time
 from lens_exporter.hermes.store import Row
 from lens_exporter.hermes.tools import decode_requests
 
-_ROLES = {b"user": Role.USER, b"assistant": Role.ASSISTANT, b"tool": Role.TOOL}
+_ROLES = (b"user", b"assistant")
 _IGNORED_ROLES = (b"system", b"session_meta", b"developer")
 _STRUCTURED = b"\x00json:"
 _IMAGE_STAND_IN = "[Attached image"
@@ -16,6 +16,7 @@ _IMAGE_STAND_IN = "[Attached image"
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 _SUMMARY_END = "--- END OF CONTEXT SUMMARY"
 _MERGED_START, _MERGED_END = "[PRIOR CONTEXT", "[END OF PRIOR CONTEXT"
+_SUMMARY_STARTS = (*_SUMMARIES, _MERGED_START)
 
 _NUDGES = ("[System:", "[Your active task list", "You've reached the maximum number of tool-calling")
 _MACHINE_PROMPTS = ("[IMPORTANT: Background process", "[ASYNC DELEGATION", "[Continuing toward")
@@ -36,49 +37,52 @@ class BadRow(Exception):
 
 def decode_message(row: Row, horizon: float) -> Message | None:
     """None for a row that is no part of the conversation. `horizon` is the latest possible time."""
-    row_id, _, role_cell, stamp, content, calls, call_id, tool, finish, effect, observed, kind, flag, uid = row
-    role = _ROLES.get(role_cell)
-    if role is None:
-        if role_cell in _IGNORED_ROLES:
+    row_id, _, role, stamp, content, calls, call_id, tool, finish, effect, observed, kind, flag, uid = row
+    at = stamp
+    if not (type(stamp) is float and EARLIEST < stamp <= horizon):
+        stamp = plausible_time(stamp) or -row_id
+        at = stamp if 0 < stamp <= horizon else None
+    uid, bad_cells = digest_cells(uid) if uid else None, at is None
+
+    if role == b"tool":
+        if type(content) is not bytes or content.startswith(_STRUCTURED):
+            content = _text(content).encode("utf-8", "replace")
+        key = digest(b"result " + (call_id if call_id and type(call_id) is bytes else content))
+        marked = _marked(effect, finish) if effect or finish else None
+        return ToolResult(
+            row_id, stamp, at, key, uid, None, bad_cells, identifier(call_id), name(tool) or None, content, marked
+        )
+    if role not in _ROLES:
+        if role in _IGNORED_ROLES:
             return None
         raise BadRow
-    if plausible_time(stamp) is None:
-        message = Message(row_id, role, -row_id, None, None)
-    else:
-        message = Message(row_id, role, stamp, stamp if stamp <= horizon else None, None)
-    if message.at is None:
-        message.bad_cells += 1
-    if uid:
-        message.uid = digest_text(f"uid {uid!r}")
-    text = _text(content) if content else ""
 
-    if role is Role.TOOL:
-        message.text, message.call_id, message.tool = text, identifier(call_id), name(tool) or None
-        message.key = digest(b"result " + call_id) if call_id and type(call_id) is bytes else digest_text(text)
-        if effect or finish:
-            message.marked = _DISPOSITIONS.get(effect, Verdict.FAILED if finish in _FAILED_FINISHES else None)
-        return message
+    text, summary = _text(content).strip() if content else "", None
+    if flag == 1 or text.startswith(_SUMMARY_STARTS):
+        summary_text, text = _split_summary(text)
+        summary = _digest(f"summary {summary_text}")
+    is_bare_summary = summary is not None and not text
+    if role == b"user":
+        if is_bare_summary:
+            return Prompt(row_id, stamp, at, None, uid, summary, bad_cells)
+        starts = None if observed == 1 else _turn_origin(text, kind)
+        return Prompt(row_id, stamp, at, _digest(f"user {text}"), uid, summary, bad_cells, starts)
 
-    text = text.strip()
-    if flag == 1 or text.startswith((*_SUMMARIES, _MERGED_START)):
-        summary, text = _split_summary(text)
-        message.summary = digest_text(f"summary {summary}")
-    if calls and role is Role.ASSISTANT:
-        requests = decode_requests(calls) if isinstance(calls, bytes) else None
-        message.requests = requests or ()
-        message.bad_cells += requests is None
+    if requests := decode_requests(calls) if calls else ():
+        key = _digest(" ".join([each.call_id or each.tools[0] for each in requests]))
+        return Reply(row_id, stamp, at, key, uid, summary, bad_cells, True, requests)
+    if is_bare_summary:
+        return Reply(row_id, stamp, at, None, uid, summary, bad_cells)
+    from_model = kind != b"failed_turn" and not text.startswith(_STAND_IN_REPLIES)
+    return Reply(row_id, stamp, at, _digest(f"reply {text}"), uid, summary, bad_cells + (requests is None), from_model)
 
-    if message.requests:
-        message.key = digest_text(" ".join(["calls", *[each.call_id or each.tools[0] for each in message.requests]]))
-    elif text or message.summary is None:
-        message.key = digest_text(f"{role} {text}")
-    else:
-        return message
-    if role is Role.ASSISTANT:
-        message.is_reply = kind != b"failed_turn" and not text.startswith(_STAND_IN_REPLIES)
-    elif observed != 1:
-        message.starts = _turn_origin(text, kind)
-    return message
+
+def _digest(text: str) -> int:
+    return digest(text.encode("utf-8", "replace"))
+
+
+def _marked(effect: Any, finish: object) -> Verdict | None:
+    return _DISPOSITIONS.get(effect, Verdict.FAILED if finish in _FAILED_FINISHES else None)
 
 
 def _turn_origin(text: str, display_kind: object) -> Origin | None:
@@ -100,9 +104,9 @@ def _split_summary(text: str) -> tuple[str, str]:
 
 def _text(content: Any) -> str:
     if not isinstance(content, bytes):
-        return str(content)
+        return "" if content is None else str(content)
     if not content.startswith(_STRUCTURED):
-        return content.decode(errors="replace")
+        return content.decode("utf-8", "replace")
     payload = content.removeprefix(_STRUCTURED).decode(errors="replace")
     try:
         parts = json.loads(payload)

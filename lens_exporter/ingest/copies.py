@@ -10,71 +10,109 @@ if its uid was seen, or if its key was seen in the session or the sessions that 
 The key alone is not enough, as people repeat themselves and providers reuse call ids.
 """
 
-from lens_exporter.facts import Link, Message, Role
+from lens_exporter.facts import Link, Message, Prompt
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.ledger.transcripts import CopyKeys
 
 _BULK_SECONDS = 10e-6
 _OPENING_GAP_SECONDS = 0.5
+_COPYING_LINKS = (Link.BRANCH, Link.COMPRESSION)
+
+
+class _Keys:
+    """One session's keys, each with the stamps that it came with."""
+
+    def __init__(self, stored: CopyKeys) -> None:
+        self.stored, self.added = stored, CopyKeys([], [])
+        self.seen = set(stored.keys)
+        self._pairs: set[tuple[int, float]] = set()
+        self._paired: int | None = None
+
+    def add(self, key: int, stamp: float) -> None:
+        self.seen.add(key)
+        self.added.keys.append(key)
+        self.added.stamps.append(stamp)
+
+    def has_stamp(self, key: int, stamp: float) -> bool:
+        # Pairs are made on demand, as most sessions never repeat a key.
+        if self._paired is None:
+            self._pairs, self._paired = set(zip(self.stored.keys, self.stored.stamps, strict=True)), 0
+        self._pairs.update(zip(self.added.keys[self._paired :], self.added.stamps[self._paired :], strict=True))
+        self._paired = len(self.added.keys)
+        return (key, stamp) in self._pairs
+
+
+class BatchKeys:
+    """The keys of all sessions that one batch touches."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._transcripts = ledger.transcripts
+        self._by_session: dict[int, _Keys] = {}
+
+    def of(self, session: int, *, is_empty: bool = False) -> _Keys:
+        if session not in self._by_session:
+            self._by_session[session] = _Keys(CopyKeys([], []) if is_empty else self._transcripts.copy_keys(session))
+        return self._by_session[session]
+
+    def write(self) -> None:
+        grown = {session: keys for session, keys in self._by_session.items() if keys.added.keys}
+        have_earlier = [session for session, keys in grown.items() if keys.stored.keys]
+        self._transcripts.add_copy_keys({session: keys.added for session, keys in grown.items()}, have_earlier)
 
 
 class CopyFilter:
-    """For one session within one batch. `batch_keys` is shared by all the sessions of the batch."""
+    """For one session within one batch."""
 
-    def __init__(self, ledger: Ledger, session: Session, batch_keys: dict[int, dict[int, list[float]]]) -> None:
-        self._transcripts = ledger.transcripts
+    def __init__(self, ledger: Ledger, session: Session, keys: BatchKeys) -> None:
         self._session = session
-        ancestors = ledger.sessions.copied_from(session)
-        self._inherits = session.link in (Link.BRANCH, Link.COMPRESSION)
-        self._own_keys = batch_keys.setdefault(session.id, {})
-        self._batch_keys = [self._own_keys, *[batch_keys.setdefault(each, {}) for each in ancestors]]
-        self._stored_in = ancestors if session.last_stamp is None else [session.id, *ancestors]
+        self._own = keys.of(session.id, is_empty=session.last_stamp is None)
+        self._inherits = session.link in _COPYING_LINKS
+        self._ancestors = [keys.of(each) for each in ledger.sessions.copied_from(session)] if self._inherits else []
 
     def is_undecided(self, message: Message) -> bool:
         """Whether the next row, if it follows at once, would make this one a copy."""
         keys = [key for key in (message.key, message.summary) if key is not None]
-        return any(self._seen(key, message.stamp) == (True, False) for key in keys) and not self._is_bulk(message, None)
+        repeats = any(self._is_seen(key) and not self._has_stamp(key, message.stamp) for key in keys)
+        return repeats and not self._is_bulk(message, None)
 
     def take(self, message: Message, next_stamp: float | None) -> tuple[bool, bool]:
         """Remember a row. Returns whether its message is new, and whether it carries a new summary."""
-        session, stamp = self._session, message.stamp
+        session, stamp, key = self._session, message.stamp, message.key
         if session.opening:
-            session.opening = self._continues_opening(message)
-        is_new = self._is_first(message.key, message, next_stamp)
+            session.opening = self._inherits and self._continues_opening(message)
+        is_new = key is not None and self._is_first(key, message, next_stamp)
         new_summary = message.summary is not None and self._is_first(message.summary, message, next_stamp)
         if message.uid is not None:
-            if self._seen(message.uid, 0)[0]:
+            if self._is_seen(message.uid):
                 is_new = new_summary = False
-            self._own_keys[message.uid] = [0]
+            else:
+                self._own.add(message.uid, 0)
         # A branch made in the TUI drops call ids, so its copies of calls and results have unseen keys.
-        if session.opening and session.link is Link.BRANCH and message.key is not None:
+        if session.opening and session.link is Link.BRANCH:
             is_new = False
         if session.sealed_until is not None and stamp <= session.sealed_until:
             is_new = new_summary = False
         session.last_stamp = stamp
-        if message.at is not None and stamp > (session.newest_stamp or 0):
+        if message.at is not None and stamp > session.newest_stamp:
             session.newest_stamp = stamp
         return is_new, new_summary
 
-    def _is_first(self, key: int | None, message: Message, next_stamp: float | None) -> bool:
-        if key is None:
-            return False
-        seen, same_stamp = self._seen(key, message.stamp)
-        if not same_stamp or self._inherits:
-            self._own_keys.setdefault(key, []).append(message.stamp)
-        return not (seen and (same_stamp or self._session.opening or self._is_bulk(message, next_stamp)))
+    def _is_first(self, key: int, message: Message, next_stamp: float | None) -> bool:
+        own = self._own
+        if key not in own.seen and not (self._ancestors and self._is_seen(key)):
+            own.add(key, message.stamp)
+            return True
+        same_stamp = self._has_stamp(key, message.stamp)
+        if not own.has_stamp(key, message.stamp):
+            own.add(key, message.stamp)
+        return not (same_stamp or self._session.opening or self._is_bulk(message, next_stamp))
 
-    def _seen(self, key: int, stamp: float) -> tuple[bool, bool]:
-        seen = False
-        for keys in self._batch_keys:
-            if stamps := keys.get(key):
-                if stamp in stamps:
-                    return True, True
-                seen = True
-        if self._stored_in:
-            stored, same_stamp = self._transcripts.stamps(self._stored_in, key, stamp)
-            return seen or stored, same_stamp
-        return seen, False
+    def _is_seen(self, key: int) -> bool:
+        return key in self._own.seen or any(key in keys.seen for keys in self._ancestors)
+
+    def _has_stamp(self, key: int, stamp: float) -> bool:
+        return any(key in keys.seen and keys.has_stamp(key, stamp) for keys in (self._own, *self._ancestors))
 
     def _is_bulk(self, message: Message, next_stamp: float | None) -> bool:
         neighbours = (self._session.last_stamp, next_stamp)
@@ -82,13 +120,11 @@ class CopyFilter:
 
     def _continues_opening(self, message: Message) -> bool:
         session = self._session
-        if not self._inherits:
-            return False
         # Copies that kept their stamps are older than the session, and their gaps mean nothing.
         if session.last_stamp is not None and (
             message.stamp - max(session.last_stamp, session.key.started_at) >= _OPENING_GAP_SECONDS
         ):
             return False
-        if message.key is None or self._seen(message.key, message.stamp)[0]:
+        if message.key is None or self._is_seen(message.key):
             return True
-        return session.link is Link.BRANCH and message.role is not Role.USER and session.last_stamp is not None
+        return session.link is Link.BRANCH and not isinstance(message, Prompt) and session.last_stamp is not None

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from lens_exporter.facts import MINUTE, QUARTER, Amounts, StoredSession
+from lens_exporter.facts import MINUTE, QUARTER, Amounts, StoredUsage
 from lens_exporter.ingest.increases import Increase
+from lens_exporter.ledger.sessions import Session
 
-_MOST_POINTS = 5_000
+_MOST_GUESSED_CALLS = 20_000
 _SLACK_SECONDS = MINUTE  # a row is stamped a little before it is committed
 
 
@@ -18,21 +19,16 @@ class Interval(NamedTuple):
     end: float
 
 
-class Point(NamedTuple):
-    at: float
-    weight: int
-
-
 def call_times(
-    increase: Increase, stored: StoredSession, replies: Sequence[float], watched: Interval | None, active_at: float
-) -> list[Point]:
-    """`replies` are the times of the session's assistant messages that no usage was booked for yet."""
+    increase: Increase, stored: StoredUsage, replies: Sequence[float], watched: Interval | None, session: Session
+) -> list[float]:
+    """In order. `replies` are the times of the session's assistant messages that no usage was booked for yet."""
     row, calls = increase.row, int(increase.used.calls)
-    last = row.last_seen or (active_at if replies else max(active_at, stored.ended_at or 0))
+    last = row.last_seen or (session.active_at if replies else max(session.active_at, session.ended_at or 0))
     first = min(row.first_seen or stored.totals.first_seen or last, last)
     if not row.in_session_total:
         replies = ()  # helper tasks leave no message
-    elif row is not stored.totals and sum(each.in_session_total for each in stored.usage) > 1:
+    elif row is not stored.totals and len(stored.rows) > 1 and sum([each.in_session_total for each in stored.rows]) > 1:
         replies = [at for at in replies if first - _SLACK_SECONDS <= at <= last + _SLACK_SECONDS]
 
     if watched:
@@ -41,34 +37,32 @@ def call_times(
         if not times:
             # Before 0.18 tokens rise mid-turn with nothing to date them.
             times = [row.last_seen if row.last_seen and row.last_seen >= earliest else watched.end]
-        return sorted([Point(min(max(at, watched.start), watched.end), 1) for at in times])
+        return sorted([min(max(at, watched.start), watched.end) for at in times])
 
-    points = [Point(at, 1) for at in sorted(replies)]
-    if not points:
+    times = sorted(replies)
+    if not times:
         return _evenly(first, last, calls or int((last - first) // QUARTER) + 1)
     # Hermes has deleted the messages of the other calls, and it deletes the oldest.
-    if calls > len(points):
-        return _evenly(min(first, points[0].at), points[0].at, calls - len(points)) + points
-    return points
+    if calls > len(times):
+        share = min(1, _MOST_GUESSED_CALLS / (calls - len(times)))
+        kept = times[:: round(1 / share)]  # thinned as much as the guessed ones are
+        return _evenly(min(first, times[0]), times[0], calls - len(times)) + kept
+    return times
 
 
-def split(used: Amounts, points: Sequence[Point], exact_after: float) -> Iterator[tuple[float, Amounts]]:
-    """Shares that add up exactly. Older points merge by quarter-hour, which is all that is kept of them."""
-    groups = groupby(points, key=lambda point: point.at if point.at > exact_after else point.at // QUARTER * QUARTER)
-    weights = [(at, sum([point.weight for point in group])) for at, group in groups]
-    if len(weights) == 1:
-        yield weights[0][0], used
+def split(used: Amounts, times: Sequence[float], exact_after: float) -> Iterator[tuple[float, Amounts]]:
+    """Equal shares that add up exactly. Older calls merge by quarter-hour, which is all that is kept of them."""
+    if times[-1] <= exact_after and times[0] // QUARTER == times[-1] // QUARTER:
+        yield times[0] // QUARTER * QUARTER, used
         return
-    whole, reached = sum([weight for _, weight in weights]), 0
-    for at, weight in weights:
+    whole, reached = len(times), 0
+    for at, group in groupby(times, key=lambda at: at if at > exact_after else at // QUARTER * QUARTER):
+        weight = len([*group])
         counts = [count * (reached + weight) // whole - count * reached // whole for count in used[:-1]]
         reached += weight
         yield at, Amounts._make([*counts, used.cost * weight / whole])
 
 
-def _evenly(first: float, last: float, calls: int) -> list[Point]:
-    count = min(calls, _MOST_POINTS)
-    if count == 1 or first == last:
-        return [Point(last, calls)]
-    step = (last - first) / (count - 1)
-    return [Point(first + n * step, calls * (n + 1) // count - calls * n // count) for n in range(count)]
+def _evenly(first: float, last: float, calls: int) -> list[float]:
+    count = min(calls, _MOST_GUESSED_CALLS)
+    return [first + n * (last - first) / (count - 1) for n in range(count)] if count > 1 else [last]

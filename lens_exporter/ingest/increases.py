@@ -4,16 +4,19 @@ The session's total is what is marked, not each row: Hermes moves amounts betwee
 the usage rows, and none of that is spend.
 """
 
+from operator import add, le
 from typing import NamedTuple
 
-from lens_exporter.facts import NOTHING, Amounts, Recorded, StoredSession, UsageRow
+from msgspec import Struct
+
+from lens_exporter.facts import NOTHING, Amounts, Recorded, StoredUsage, UsageRow
 from lens_exporter.ledger.sessions import Marks, RowMark
 
 _LEAST = 1e-9  # below this, a difference in cost is rounding
 _UNREAD = RowMark(NOTHING, 0.0, 0.0)
 
 
-class Increase(NamedTuple):
+class Increase(Struct, gc=False):
     row: UsageRow
     used: Amounts
     recorded: Recorded
@@ -25,28 +28,30 @@ class Measurement(NamedTuple):
     high: Amounts
 
 
-def measure(stored: StoredSession, earlier: Marks | None, high: Amounts, *, same_store: bool) -> Measurement:
+def measure(stored: StoredUsage, earlier: Marks | None, high: Amounts, *, same_store: bool) -> Measurement:
     """In another store than the one that `earlier` came from, only what passes the all-time high is new."""
     before = earlier.rows if earlier else {}
     # The latest row first: it is the one that rose if older ones were only moved.
-    rows = sorted(stored.usage, key=lambda row: row.last_seen or 0, reverse=True)
+    rows = sorted(stored.rows, key=lambda row: row.last_seen or 0, reverse=True)
     marks = {row.key: _mark(row, before.get(row.key, _UNREAD)) for row in rows}
     whole = _mark(stored.totals, before.get(stored.totals.key, _UNREAD))
-    in_rows = _sum([marks[row.key].used for row in rows if row.in_session_total])
-    marks[stored.totals.key] = whole._replace(used=_above(whole.used, in_rows))
+    whole.used = _above(whole.used, _sum([marks[row.key].used for row in rows if row.in_session_total]))
+    marks[stored.totals.key] = whole
     total = _sum([mark.used for mark in marks.values()])
 
     floor = earlier.baseline if earlier and same_store else high
+    is_all_new = earlier is None and high is NOTHING
     unbooked = _above(total, floor)
     increases = []
     for row in (*rows, stored.totals):
-        mark, earlier_mark = marks[row.key], before.get(row.key, _UNREAD)
-        share = Amounts._make(map(min, unbooked, _above(mark.used, earlier_mark.used)))
+        share, earlier_mark = marks[row.key].used, before.get(row.key, _UNREAD)
+        if not is_all_new:
+            share = Amounts._make(map(min, unbooked, _above(share, earlier_mark.used)))
+            unbooked = _above(unbooked, share)
         if any(share):
             increases.append(Increase(row, share, _recorded(row, share, earlier_mark)))
-            unbooked = _above(unbooked, share)
-    baseline = Amounts._make(map(max, total, floor)) if same_store else total
-    return Measurement(increases, Marks(baseline, marks, stored.bad_cells), Amounts._make(map(max, total, high)))
+    baseline = _higher(total, floor) if same_store else total
+    return Measurement(increases, Marks(baseline, marks, stored.bad_cells), _higher(total, high))
 
 
 def _mark(row: UsageRow, earlier: RowMark) -> RowMark:
@@ -66,8 +71,20 @@ def _recorded(row: UsageRow, share: Amounts, earlier: RowMark) -> Recorded:
 
 
 def _sum(amounts: list[Amounts]) -> Amounts:
-    return Amounts._make(map(sum, zip(NOTHING, *amounts, strict=True)))
+    total = NOTHING
+    for each in amounts:
+        if each is not NOTHING:
+            total = each if total is NOTHING else Amounts._make(map(add, total, each))
+    return total
+
+
+def _higher(amounts: Amounts, others: Amounts) -> Amounts:
+    return amounts if others is NOTHING else Amounts._make(map(max, amounts, others))
 
 
 def _above(amounts: Amounts, floor: Amounts) -> Amounts:
+    if floor is NOTHING:
+        return amounts
+    if all(map(le, amounts, floor)):
+        return NOTHING
     return Amounts._make([a - b if a - b > _LEAST else 0 for a, b in zip(amounts, floor, strict=True)])

@@ -28,6 +28,7 @@ from lens_exporter.ledger.logs import LogCursor
 _REPEAT_MILLISECONDS = 2_000
 _TYPICAL_LINE_BYTES = 180
 _SPARE_CURSORS = 8
+_API_CALL, _TOOL = LogKind.API_CALL, LogKind.TOOL  # looking a member up is slow in Python 3.11
 UNREAD_REASONS = ("unknown_format", "oversized")
 
 
@@ -85,26 +86,27 @@ class LogFollower:
         ledger, owner = self._ledger, self._profile.name
         latest = max((cursor.not_before for cursor in self._cursors.values()), default=0)
         cursor = self._cursors[chunk.start] if chunk.start else LogCursor(chunk.end, not_before=latest)
-        records, unread, may_continue = parse_lines(chunk.text, cursor.may_continue)
+        events, unread, may_continue = parse_lines(chunk.text, cursor.may_continue)
         not_before, repeats_stamp, repeats = cursor.not_before, cursor.repeats_stamp, dict(cursor.repeats)
         now, modified = self._clock.time(), log.state.modified
         horizon = max(now, modified) + 2 * DAY  # a wrong zone is off by 26 hours at most
 
         with ledger.batch():
             batch, expired_until = _EventBatch(ledger, owner), ledger.logs.expired_until()
-            for record in records:
-                at = log_time(record.stamp, zone, not_before, modified)
+            for event in events:
+                stamp = event.stamp
+                at = log_time(stamp, zone, not_before, modified)
                 if at > horizon:
                     unread += 1
                     continue
                 not_before = at
                 # Identical lines share a stamp, so only the last moments need remembering.
-                if abs(record.stamp - repeats_stamp) > _REPEAT_MILLISECONDS:
-                    repeats_stamp, repeats = record.stamp, {}
-                occurrence = repeats[record.digest] = repeats.get(record.digest, -1) + 1
-                profile, session = batch.holder(record.session, at)
-                if record.stamp > expired_until and ledger.logs.add(record, occurrence, at, profile, session):
-                    batch.add(record.event, profile, session, min(at, now))
+                if not -_REPEAT_MILLISECONDS <= stamp - repeats_stamp <= _REPEAT_MILLISECONDS:
+                    repeats_stamp, repeats = stamp, {}
+                occurrence = repeats[event.digest] = repeats.get(event.digest, -1) + 1
+                profile, session = batch.holder(event.session, at)
+                if stamp > expired_until and ledger.logs.add(event, occurrence, at, profile, session):
+                    batch.add(event, profile, session, at if at < now else now)
             batch.write()
             ledger.counters.add(owner, Tally.UNREAD_LINES, ("unknown_format",), unread)
             ledger.counters.add(owner, Tally.UNREAD_LINES, ("oversized",), chunk.oversized)
@@ -123,26 +125,26 @@ class _EventBatch:
     def __init__(self, ledger: Ledger, owner: str) -> None:
         self._ledger, self._owner = ledger, owner
         self._holders = cache(ledger.sessions.holders)
-        self._latencies: dict[tuple[str, str | None, str | None], list[float]] = defaultdict(list)
-        self._durations: dict[tuple[str, str | None], list[float]] = defaultdict(list)
+        self._latencies: dict[tuple[str, str, str], list[float]] = defaultdict(list)
+        self._durations: dict[tuple[str, str], list[float]] = defaultdict(list)
         self._active: dict[int, float] = {}
 
-    def holder(self, hermes_id: str | None, at: float) -> tuple[str, int | None]:
+    def holder(self, hermes_id: str | None, at: float) -> tuple[str, int]:
         """One process can log for several profiles, so a line belongs to the profile that has its session."""
         holders = self._holders(hermes_id) if hermes_id else None
         if not holders:
-            return self._owner, None
+            return self._owner, 0
         if len(holders) > 1:
             holders = sorted(holders, key=lambda each: (each[1] > at + MINUTE, -each[1], each[2] != self._owner))
         return holders[0][2], holders[0][0]
 
-    def add(self, event: LogEvent, profile: str, session: int | None, at: float) -> None:
-        if event.kind is LogKind.API_CALL:
-            self._latencies[profile, event.name, event.provider].append(event.seconds or 0)
+    def add(self, event: LogEvent, profile: str, session: int, at: float) -> None:
+        if event.kind is _API_CALL:
+            self._latencies[profile, event.name, event.provider].append(event.seconds)
             if session:
                 self._active[session] = at
-        elif event.kind is LogKind.TOOL:
-            self._durations[profile, event.name].append(event.seconds or 0)
+        elif event.kind is _TOOL:
+            self._durations[profile, event.name].append(event.seconds)
         elif event.kind is LogKind.API_ERROR:
             self._add_error(event, profile, session)
         elif event.kind is LogKind.FALLBACK:
@@ -157,19 +159,17 @@ class _EventBatch:
         for (profile, tool), seconds in self._durations.items():
             self._ledger.counters.observe(profile, Tally.TOOL_DURATION, (self._admit(profile, "tool", tool),), seconds)
 
-    def _add_error(self, event: LogEvent, profile: str, session_id: int | None) -> None:
+    def _add_error(self, event: LogEvent, profile: str, session_id: int) -> None:
         session = self._ledger.sessions.get(session_id) if session_id else None
         model, provider = event.name, event.provider
-        if model is None and session:  # an invalid response is logged without its route
+        if not model and session:  # an invalid response is logged without its route
             model, provider = session.model, session.provider
         route = self._observe_route(profile, model, provider, [])
         self._ledger.counters.add(profile, Tally.API_ERRORS, (*route, str(event.detail)))
         source = self._admit(profile, "source", session.source if session else UNKNOWN)
         self._ledger.counters.add(profile, Tally.MODEL_CALLS, (*route, source, MAIN_TASK), 0)
 
-    def _observe_route(
-        self, profile: str, model: str | None, provider: str | None, latencies: list[float]
-    ) -> tuple[str, str]:
+    def _observe_route(self, profile: str, model: str, provider: str, latencies: list[float]) -> tuple[str, str]:
         """An error rate needs both families, so each route gets its series in both."""
         route = self._admit(profile, "model", model), self._admit(profile, "provider", provider)
         self._ledger.counters.observe(profile, Tally.API_LATENCY, route, latencies)
@@ -178,5 +178,5 @@ class _EventBatch:
         self._ledger.counters.add(profile, Tally.FALLBACKS, route[:1], 0)
         return route
 
-    def _admit(self, profile: str, label: str, value: str | None) -> str:
-        return self._ledger.labels.admit(profile, label, value or UNKNOWN)
+    def _admit(self, profile: str, label: str, value: str) -> str:
+        return self._ledger.labels.admit(profile, label, value)

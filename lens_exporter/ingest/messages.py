@@ -3,17 +3,28 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from lens_exporter.facts import UNKNOWN, Message, Origin, Role, Tally, Verdict
+from msgspec import Struct
+
+from lens_exporter.facts import UNKNOWN, Message, Origin, Prompt, Reply, Tally, ToolResult, Verdict
 from lens_exporter.hermes.tools import BRIDGE, SKILL_ACTIONS, tool_group
-from lens_exporter.ingest.copies import CopyFilter
+from lens_exporter.ingest.copies import BatchKeys, CopyFilter
 from lens_exporter.ingest.sessions import SUBAGENT
-from lens_exporter.judge.tool_verdict import judge_result, names_no_tool
+from lens_exporter.judge.tool_verdict import judge_result, judge_shared_result, names_no_tool
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.ledger.transcripts import OpenCall, ToolCall, Turn
+from lens_exporter.ledger.transcripts import UNKNOWN_CALL, OpenCall, ToolCall, Turn
 
 _ABANDONED_CALLS_KEPT = 16
 _ORIGINS = {"cron": Origin.CRON, SUBAGENT: Origin.SUBAGENT}
+
+
+class _Transcript(Struct, gc=False):
+    """One session's part of a batch."""
+
+    session: Session
+    copies: CopyFilter
+    open_calls: list[OpenCall]  # newest first: where an id is reused, a result answers the nearest call
+    replies: list[float]
 
 
 class MessageBatch:
@@ -21,59 +32,48 @@ class MessageBatch:
 
     def __init__(self, ledger: Ledger, profile: str, mcp_servers: Sequence[str]) -> None:
         self._ledger, self._profile, self._mcp_servers = ledger, profile, mcp_servers
-        self._filters: dict[int, CopyFilter] = {}
-        self._keys: dict[int, dict[int, list[float]]] = {}
-        self._open_calls: dict[int, list[OpenCall]] = {}
-        self._replies: dict[int, list[float]] = {}
+        self._keys = BatchKeys(ledger)
+        self._transcripts: dict[int, _Transcript] = {}
         self._turns: list[Turn] = []
         self._tool_calls: list[ToolCall] = []
         self._turn_counts: Counter[tuple[str, Origin]] = Counter()
         self._invented_tools: set[str] = set()
 
     def is_undecided(self, session: Session, message: Message) -> bool:
-        return self._filter(session).is_undecided(message)
+        return (self._transcripts.get(session.id) or self._open(session)).copies.is_undecided(message)
 
-    def add(self, session: Session, message: Message, next_stamp: float | None) -> None:
-        is_new, new_summary = (self._filters.get(session.id) or self._filter(session)).take(message, next_stamp)
+    def add(self, session: Session, message: Message, next_stamp: float | None) -> bool:
+        """False for a copy."""
+        transcript = self._transcripts.get(session.id) or self._open(session)
+        is_new, new_summary = transcript.copies.take(message, next_stamp)
         if new_summary:
             self._count(Tally.COMPRESSIONS)
         if not is_new:
-            return
+            return False
         if message.bad_cells:
             self._count(Tally.SKIPPED, "bad_cell", amount=message.bad_cells)
-        if message.oversized:
-            self._count(Tally.SKIPPED, "oversized")
         at = message.at or session.newest_stamp or session.active_at
         session.messages += 1
         if at > session.active_at:
             session.active_at = at
 
-        if message.role is Role.TOOL:
-            self._add_result(session, message, at)
-        elif message.starts is not None:
-            origin = _ORIGINS.get(session.source, Origin.HUMAN) if message.starts is Origin.HUMAN else message.starts
+        if type(message) is ToolResult:
+            self._add_result(transcript, message, at)
+        elif type(message) is Reply:
+            self._add_reply(transcript, message, at)
+        elif type(message) is Prompt and message.starts is not None:
+            origin = _ORIGINS.get(session.source, message.starts) if message.starts == "human" else message.starts
             self._turns.append(Turn(session.id, at, message.id, origin))
             self._turn_counts[session.source, origin] += 1
-        elif message.is_reply:
-            if message.at is not None:
-                self._replies[session.id].append(at)
-            if message.requests:
-                self._add_requests(session, message, at)
+        return True
 
     def write(self) -> None:
-        transcripts = self._ledger.transcripts
-        transcripts.add_keys(
-            [
-                (session, key, at)
-                for session, keys in self._keys.items()
-                for key, stamps in keys.items()
-                for at in stamps
-            ]
-        )
-        transcripts.add_open_calls(self._open_calls)
-        transcripts.add_replies(self._profile, self._replies)
-        transcripts.add_turns(self._profile, self._turns)
-        transcripts.add_tool_calls(self._profile, self._tool_calls)
+        stored, transcripts = self._ledger.transcripts, self._transcripts.items()
+        self._keys.write()
+        stored.add_open_calls({session: each.open_calls for session, each in transcripts})
+        stored.add_replies(self._profile, {session: each.replies for session, each in transcripts})
+        stored.add_turns(self._profile, self._turns)
+        stored.add_tool_calls(self._profile, self._tool_calls)
         for (source, origin), count in self._turn_counts.items():
             self._count(Tally.TURNS, self._admit("source", source), origin.value, amount=count)
         for (tool, verdict), count in Counter([(call.tool, call.verdict) for call in self._tool_calls]).items():
@@ -84,47 +84,54 @@ class MessageBatch:
             self._count(Tally.TOOL_FAILURES, *labels, amount=count * (verdict is Verdict.FAILED))
             self._count(Tally.TOOL_DENIALS, *labels, amount=count * (verdict is Verdict.DENIED))
 
-    def _filter(self, session: Session) -> CopyFilter:
-        if session.id not in self._filters:
-            self._filters[session.id] = CopyFilter(self._ledger, session, self._keys)
-            self._open_calls[session.id] = (
-                self._ledger.transcripts.take_open_calls(session.id) if session.messages else []
-            )
-            self._replies[session.id] = []
-        return self._filters[session.id]
+    def _open(self, session: Session) -> _Transcript:
+        open_calls = self._ledger.transcripts.take_open_calls(session.id) if session.messages else []
+        self._transcripts[session.id] = _Transcript(
+            session, CopyFilter(self._ledger, session, self._keys), open_calls, []
+        )
+        return self._transcripts[session.id]
 
-    def _add_requests(self, session: Session, message: Message, at: float) -> None:
-        calls = []
-        for call_id, tools, skills in message.requests:
-            calls.append(OpenCall(message.id, at, call_id, tools))
-            for skill in skills:
-                self._count(Tally.SKILLS, self._admit("skill", skill), SKILL_ACTIONS[tools[0]])
-        # Newest first: where an id is reused, a result answers the nearest call.
-        self._open_calls[session.id] = calls + self._open_calls[session.id][:_ABANDONED_CALLS_KEPT]
+    def _add_reply(self, transcript: _Transcript, reply: Reply, at: float) -> None:
+        if reply.from_model and reply.at is not None:
+            transcript.replies.append(at)
+        if reply.requests:
+            calls = []
+            for request in reply.requests:
+                calls.append(OpenCall(reply.id, at, request.call_id, request.tools))
+                for skill in request.skills:
+                    self._count(Tally.SKILLS, self._admit("skill", skill), SKILL_ACTIONS[request.tools[0]])
+            if transcript.open_calls:
+                calls += transcript.open_calls[:_ABANDONED_CALLS_KEPT]
+            transcript.open_calls = calls
 
-    def _add_result(self, session: Session, message: Message, at: float) -> None:
-        asked = self._close_call(session, message.call_id)
-        tools: tuple[str, ...] = (message.tool or UNKNOWN,)
-        if asked and (message.tool is None or message.tool == BRIDGE or len(asked.tools) > 1):
-            tools = asked.tools
-        text = message.text
-        verdicts = [message.marked] * len(tools) if message.marked else judge_result(tools[0], text, len(tools))
-        for position, tool in enumerate(tools):
-            verdict, chars = verdicts[position], len(text) // len(tools)
-            self._tool_calls.append(ToolCall(session.id, at, message.id, position, tool, verdict, chars, asked))
-            if verdict is Verdict.FAILED and names_no_tool(text):
-                self._invented_tools.add(tool)
-
-    def _close_call(self, session: Session, call_id: str) -> OpenCall | None:
-        waiting = self._open_calls[session.id]
-        for wanted in (call_id, ""):  # calls stored without an id are answered in order
-            for position, call in enumerate(waiting):
-                if call.call_id == wanted:
-                    return waiting.pop(position)
-        return None
+    def _add_result(self, transcript: _Transcript, result: ToolResult, at: float) -> None:
+        session, content, waiting = transcript.session.id, result.content, transcript.open_calls
+        asked = waiting.pop(0) if waiting and waiting[0].call_id == result.call_id else _close(waiting, result.call_id)
+        if len(asked.tools) > 1:
+            count = len(asked.tools)
+            verdicts = [result.marked] * count if result.marked else judge_shared_result(BRIDGE, content, count)
+            for position, (tool, verdict) in enumerate(zip(asked.tools, verdicts, strict=True)):
+                call = ToolCall(session, at, result.id, position, tool, verdict, len(content) // count, asked)
+                self._tool_calls.append(call)
+            return
+        tool = result.tool or UNKNOWN
+        if asked.tools and (result.tool is None or tool == BRIDGE):
+            tool = asked.tools[0]
+        verdict = result.marked or judge_result(tool, content)
+        self._tool_calls.append(ToolCall(session, at, result.id, 0, tool, verdict, len(content), asked))
+        if verdict and names_no_tool(content):
+            self._invented_tools.add(tool)
 
     def _admit(self, label: str, value: str, doubtful: bool = False) -> str:
         return self._ledger.labels.admit(self._profile, label, value, doubtful=doubtful)
 
     def _count(self, tally: Tally, *labels: str, amount: int = 1) -> None:
         self._ledger.counters.add(self._profile, tally, labels, amount)
+
+
+def _close(waiting: list[OpenCall], call_id: str) -> OpenCall:
+    for wanted in (call_id, ""):  # calls stored without an id are answered in order
+        for position, call in enumerate(waiting):
+            if call.call_id == wanted:
+                return waiting.pop(position)
+    return UNKNOWN_CALL

@@ -154,7 +154,6 @@ class StoreFollower:
         stored = {rows.id: decode_session(rows, horizon) for rows in session_rows}
         registered = register(ledger, profile, stored.values())
         sessions = {session_id: registered[seen.key] for session_id, seen in stored.items()}
-        ledger.sessions.hold(profile, [session.id for session in registered.values()])
 
         batch = MessageBatch(ledger, profile, self._settings.settings.mcp_servers)
         taken = len(page.rows) - (not page.is_last)
@@ -166,14 +165,18 @@ class StoreFollower:
                 continue
             if message is None:
                 continue
-            if following is None and self._is_fresh(message) and batch.is_undecided(session, message):
-                taken -= 1
-                break
-            message.oversized = message.id in page.oversized
-            is_neighbour = following is not None and following[1] == row[1] and type(following[3]) is float
-            batch.add(session, message, following[3] if following and is_neighbour else None)
+            next_stamp = None
+            if following is None:
+                if self._is_fresh(message) and batch.is_undecided(session, message):
+                    taken -= 1
+                    break
+            elif following[1] == row[1] and type(following[3]) is float:
+                next_stamp = following[3]
+            if batch.add(session, message, next_stamp) and message.id in page.oversized:
+                ledger.counters.add(profile, Tally.SKIPPED, ("oversized",))
         batch.write()
         ledger.sessions.save(registered.values())
+        ledger.sessions.hold(profile, [session.id for session in registered.values()])
         if self._sweep:
             self._sweep.seen.update(session.id for session in registered.values())
         return taken

@@ -1,8 +1,11 @@
 """How a session ended, by Hermes's `end_reason`. It says nothing of whether the work was right."""
 
+from functools import lru_cache
+
 from lens_exporter.facts import Outcome
 
 
+@lru_cache(maxsize=64)
 def session_outcome(end_reason: str | None) -> Outcome:
     if end_reason is None:
         return Outcome.OPEN

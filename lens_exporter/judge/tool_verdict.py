@@ -7,6 +7,8 @@ import json
 import re
 from typing import Any
 
+import msgspec
+
 from lens_exporter.facts import Verdict
 
 _SEARCHED_CHARS = 12_000
@@ -29,11 +31,36 @@ _FAILED_TEXT = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _decode_leading = json.JSONDecoder().raw_decode
+_OK = Verdict.OK  # looking a member up is slow in Python 3.11
 
 
-def judge_result(tool: str, text: str, calls: int = 1) -> list[Verdict]:
-    """One verdict for each of the calls that share this result."""
-    text = _unwrapped(text)
+class _Fields(msgspec.Struct, gc=False):
+    """Only these are decoded, so a long output is skipped over."""
+
+    status: Any = None
+    error: Any = None
+    errors: Any = None
+    success: Any = None
+    is_error: Any = msgspec.field(default=None, name="isError")
+    exit_code: Any = None
+    returncode: Any = None
+    exit_code_meaning: Any = None
+    guardrail_refusal: Any = None
+
+
+_decode_fields = msgspec.json.Decoder(_Fields).decode
+
+
+def judge_result(tool: str, content: bytes) -> Verdict:
+    try:
+        return _judge_fields(tool, _decode_fields(content))
+    except (ValueError, RecursionError):
+        return judge_shared_result(tool, content, 1)[0]
+
+
+def judge_shared_result(tool: str, content: bytes, calls: int) -> list[Verdict]:
+    """One verdict for each of the calls that share this result, in whatever form it is."""
+    text = _unwrapped(content.decode("utf-8", "replace"))
     if not text.startswith(("{", "[")):
         return [_judge_text(text)] * calls
     try:
@@ -43,17 +70,19 @@ def judge_result(tool: str, text: str, calls: int = 1) -> list[Verdict]:
     if not isinstance(result, dict):
         # "[1] 4242" and the like begin with valid JSON, but are text.
         return [Verdict.OK if _without_notes(text).endswith("]") else _judge_text(text)] * calls
-    if calls == 1:
-        return [_judge_fields(tool, result)]
     parts = result.get("results")
-    if isinstance(parts, list) and len(parts) == calls:
-        return [_judge_fields(tool, part) if isinstance(part, dict) else Verdict.OK for part in parts]
-    return [_judge_fields(tool, result)] * calls
+    if calls == 1 or not (isinstance(parts, list) and len(parts) == calls):
+        parts = [result] * calls
+    return [_judge_fields(tool, _fields_of(part)) for part in parts]
 
 
-def names_no_tool(text: str) -> bool:
+def names_no_tool(content: bytes) -> bool:
     """True where Hermes answered that the model made the tool's name up."""
-    return _NO_SUCH_TOOL.match(text) is not None
+    return _NO_SUCH_TOOL.match(content[:_SEARCHED_CHARS].decode("utf-8", "replace")) is not None
+
+
+def _fields_of(result: object) -> _Fields:
+    return _Fields(*map(result.get, _Fields.__struct_encode_fields__)) if isinstance(result, dict) else _Fields()
 
 
 def _unwrapped(text: str) -> str:
@@ -68,8 +97,8 @@ def _without_notes(text: str) -> str:
     return _NOTES.split(text, maxsplit=1)[0].rstrip()
 
 
-def _judge_fields(tool: str, result: dict[str, Any]) -> Verdict:
-    status = result.get("status")
+def _judge_fields(tool: str, result: _Fields) -> Verdict:
+    status = result.status
     if status is not None:
         if status in ("blocked", "pending_approval"):
             return Verdict.DENIED
@@ -78,15 +107,15 @@ def _judge_fields(tool: str, result: dict[str, Any]) -> Verdict:
         # For the process tool, "timeout" means that the process it waited for still runs.
         if status in ("error", "failed", "disabled") or (status == "timeout" and not tool.startswith("process")):
             return Verdict.FAILED
-    if result.get("guardrail_refusal") is True:
+    if result.guardrail_refusal is True:
         return Verdict.NOT_RUN
-    if result.get("error") or result.get("errors") or result.get("success") is False or result.get("isError"):
+    if result.error or result.errors or result.success is False or result.is_error:
         return Verdict.FAILED
-    exit_code = result.get("exit_code") or result.get("returncode")
+    exit_code = result.exit_code or result.returncode
     # Hermes explains real failures in exit_code_meaning too, so only these words excuse one.
-    if exit_code and exit_code != "0" and "not an error" not in str(result.get("exit_code_meaning")):
+    if exit_code and exit_code != "0" and "not an error" not in str(result.exit_code_meaning):
         return Verdict.FAILED
-    return Verdict.OK
+    return _OK
 
 
 def _judge_text(text: str) -> Verdict:
@@ -98,5 +127,5 @@ def _judge_text(text: str) -> Verdict:
         excused = "not an error" in ends[1]
         return Verdict.FAILED if any(map(_FAILED_FIELD.search, ends)) and not excused else Verdict.UNKNOWN
     head = _without_notes(text[:_SEARCHED_CHARS])
-    failed = names_no_tool(head) or _FAILED_TEXT.search(head) or _FAILED_FIELD.search(head)
+    failed = _NO_SUCH_TOOL.match(head) or _FAILED_TEXT.search(head) or _FAILED_FIELD.search(head)
     return Verdict.FAILED if failed else Verdict.OK

@@ -5,8 +5,10 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lens_exporter.facts import LogRecord
+from lens_exporter.facts import LogEvent
 from lens_exporter.ledger.names import Names
+
+_INSERT = f"INSERT OR IGNORE INTO log_events VALUES (?{', ?' * 14})"
 
 
 class LogCursor(NamedTuple):
@@ -38,14 +40,16 @@ class Logs:
         row = self._db.execute("SELECT value FROM meta WHERE key = 'log_expired_until'").fetchone()
         return row[0] if row else 0
 
-    def add(self, record: LogRecord, occurrence: int, at: float, profile: str, session: int | None) -> bool:
-        """False if this line was counted before, from any log."""
-        name, event = self._names.id, record.event
+    def add(self, event: LogEvent, occurrence: int, at: float, profile: str, session: int) -> bool:
+        """False if this line was counted before, from any log. `session` is 0 where it is not known."""
+        name = self._names.id
         self._insert.execute(
-            "INSERT OR IGNORE INTO log_events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            _INSERT,
             (
-                record.stamp, record.digest, occurrence, at, name(profile), session, int(event.kind),
-                name(event.name), name(event.provider), name(event.detail), *event[4:],
+                event.stamp, event.digest, occurrence, round(at - event.stamp / 1000), name(profile), session,
+                int(event.kind), name(event.name), name(event.provider), name(event.detail),
+                round(event.seconds * 1000) if event.seconds > 0 else int(event.seconds), event.prompt_tokens,
+                event.cache_read_tokens, event.cache_write_tokens, event.output_tokens,
             ),
         )  # fmt: skip
         return self._insert.rowcount == 1

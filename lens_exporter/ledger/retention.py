@@ -26,6 +26,6 @@ def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
              AND NOT EXISTS (SELECT 1 FROM holdings o WHERE o.session = h.session AND ifnull(o.gone_at >= ?1, 1))""",
         [now - _KEY_GRACE_SECONDS],
     ).fetchall()
-    db.executemany("UPDATE sessions SET sealed_until = ifnull(newest_stamp, 0) WHERE id = ?", gone)
+    db.executemany("UPDATE sessions SET sealed_until = newest_stamp WHERE id = ?", gone)
     for table in ("copy_keys", "open_calls", "unbooked_replies"):
         db.executemany(f"DELETE FROM {table} WHERE session = ?", gone)

@@ -53,10 +53,10 @@ CREATE TABLE sessions (
     active_at REAL NOT NULL,
     messages INTEGER NOT NULL,
     last_stamp REAL,
-    newest_stamp REAL,
+    newest_stamp REAL NOT NULL,
     opening INTEGER NOT NULL,
     sealed_until REAL,  -- its copy keys up to this stamp were dropped
-    high TEXT,          -- JSON: the all-time high of each amount; NULL with no usage
+    high BLOB,          -- MessagePack: the all-time high of each amount; NULL with no usage
     UNIQUE (hermes_id, started_at)
 );
 CREATE INDEX sessions_by_activity ON sessions (active_at);
@@ -66,7 +66,7 @@ CREATE TABLE holdings (
     generation INTEGER,  -- of the store that the marks came from; NULL until measured there
     gone_at REAL,
     digest INTEGER,
-    marks TEXT,          -- JSON: the baseline, and each usage row as last read
+    marks BLOB,          -- MessagePack: the baseline, and each usage row as last read
     PRIMARY KEY (session, profile)
 ) WITHOUT ROWID;
 CREATE INDEX holdings_present ON holdings (profile) WHERE gone_at IS NULL;
@@ -95,13 +95,15 @@ WHEN (old.source, old.outcome, old.messages > 0 AND old.high IS NULL)
 END;
 
 -- Kept while Hermes has the session.
-CREATE TABLE copy_keys (session INTEGER, key INTEGER, stamp REAL, PRIMARY KEY (session, key, stamp)) WITHOUT ROWID;
+-- `keys` and `stamps` are MessagePack lists of equal length.
+CREATE TABLE copy_keys (session INTEGER NOT NULL, keys BLOB NOT NULL, stamps BLOB NOT NULL);
+CREATE INDEX copy_keys_by_session ON copy_keys (session);
 CREATE TABLE open_calls (
     session INTEGER, position INTEGER, message INTEGER NOT NULL, at REAL NOT NULL, call_id TEXT NOT NULL,
     tools TEXT NOT NULL, PRIMARY KEY (session, position)
 ) WITHOUT ROWID;
--- Times of replies, as a JSON list, until the session's usage is next read.
-CREATE TABLE unbooked_replies (profile INTEGER NOT NULL, session INTEGER NOT NULL, times TEXT NOT NULL);
+-- Times of replies, as a MessagePack list, until the session's usage is next read.
+CREATE TABLE unbooked_replies (profile INTEGER NOT NULL, session INTEGER NOT NULL, times BLOB NOT NULL);
 CREATE INDEX unbooked_replies_by_session ON unbooked_replies (session);
 
 -- `cost` is Hermes's own. `charged` is what the cost or list price counter was given.
@@ -126,14 +128,15 @@ CREATE TABLE turns (
 ) WITHOUT ROWID;
 CREATE TABLE tool_calls (
     session INTEGER, at REAL, message INTEGER, position INTEGER, profile INTEGER NOT NULL,
-    tool INTEGER NOT NULL, verdict INTEGER NOT NULL, result_chars INTEGER NOT NULL,
-    asked_in INTEGER, asked_at REAL,
+    tool INTEGER NOT NULL, verdict INTEGER NOT NULL, result_bytes INTEGER NOT NULL,
+    asked_in INTEGER NOT NULL, asked_at REAL NOT NULL,  -- both 0 where the request is not known
     PRIMARY KEY (session, at, message, position)
 ) WITHOUT ROWID;
 -- The key is what tells a copied line from a real repeat. Sizes here are never added to totals.
+-- The time is `stamp / 1000.0 + to_utc`. A number that was not logged is -1, and an unknown session is 0.
 CREATE TABLE log_events (
-    stamp INTEGER, digest INTEGER, occurrence INTEGER, at REAL NOT NULL, profile INTEGER NOT NULL,
-    session INTEGER, kind INTEGER NOT NULL, name INTEGER, provider INTEGER, detail INTEGER, seconds REAL,
+    stamp INTEGER, digest INTEGER, occurrence INTEGER, to_utc INTEGER NOT NULL, profile INTEGER NOT NULL,
+    session INTEGER, kind INTEGER NOT NULL, name INTEGER, provider INTEGER, detail INTEGER, milliseconds INTEGER,
     prompt_tokens INTEGER, cache_read_tokens INTEGER, cache_write_tokens INTEGER, output_tokens INTEGER,
     PRIMARY KEY (stamp, digest, occurrence)
 ) WITHOUT ROWID;

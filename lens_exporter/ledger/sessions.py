@@ -1,21 +1,22 @@
 """Sessions, and the marks that each profile's copy of one was last read at."""
 
-import json
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct, msgpack
 
 from lens_exporter.facts import NOTHING, Amounts, Link, Outcome, SessionKey
 from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.sql import id_list, placeholders
 
 _MAX_ANCESTORS = 200
-_compact_json = json.JSONEncoder(separators=(",", ":")).encode
+_LINKS, _OUTCOMES = {link.value: link for link in Link}, {outcome.value: outcome for outcome in Outcome}
+_pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder().decode
 
 
-@dataclass(slots=True)
-class Session:
+class Session(Struct, gc=False):
     id: int
     key: SessionKey
     profile: str
@@ -31,13 +32,13 @@ class Session:
     active_at: float = 0
     messages: int = 0
     last_stamp: float | None = None  # of the row read last, which need not be the newest
-    newest_stamp: float | None = None
+    newest_stamp: float = 0
     opening: bool = True  # no row of its own has been read yet
     sealed_until: float | None = None
     high: Amounts = NOTHING
 
 
-class RowMark(NamedTuple):
+class RowMark(Struct, gc=False, array_like=True):
     """A usage row as last read. `used.cost` is its cash."""
 
     used: Amounts
@@ -45,19 +46,25 @@ class RowMark(NamedTuple):
     estimate_at_actual: float
 
 
-class Marks(NamedTuple):
+class Marks(Struct, gc=False, array_like=True):
     baseline: Amounts
     rows: dict[int, RowMark]
     bad_cells: int
 
 
-class Holding(NamedTuple):
+class Holding(Struct, gc=False):
     """What is known of a session in one profile, without its marks."""
 
     session: int
     generation: int | None
     digest: int | None
     has_unbooked_replies: bool
+
+
+_unpack_marks = msgpack.Decoder(Marks).decode
+_CHANGING = Session.__struct_fields__[3:]
+_SAVE = f"""INSERT INTO sessions VALUES (?, ?, ?, ?, {placeholders(_CHANGING)}) ON CONFLICT (id)
+            DO UPDATE SET {", ".join(f"{column} = excluded.{column}" for column in _CHANGING)}"""
 
 
 class SessionCount(NamedTuple):
@@ -72,26 +79,20 @@ class Sessions:
         self._db, self._names = db, names
         self.revision: Counter[str] = Counter()  # by profile; rises when its sessions may have changed
 
-    def find(self, key: SessionKey) -> Session | None:
-        row = self._db.execute("SELECT * FROM sessions WHERE hermes_id = ? AND started_at = ?", key).fetchone()
-        return self._session(row) if row else None
+    def find(self, keys: Collection[SessionKey]) -> dict[SessionKey, Session]:
+        query = f"SELECT * FROM sessions WHERE hermes_id IN ({placeholders(keys)})"
+        found = map(self._session, self._db.execute(query, [key.hermes_id for key in keys]).fetchall())
+        return {session.key: session for session in found}
 
     def get(self, session_id: int) -> Session:
         return self._session(self._db.execute("SELECT * FROM sessions WHERE id = ?", [session_id]).fetchone())
 
-    def add(self, session: Session) -> None:
-        row = (*session.key, self._names.id(session.profile), *self._changing(session))
-        session.id = self._db.execute(f"INSERT INTO sessions VALUES (NULL{', ?' * 19})", row).lastrowid or 0
+    def next_id(self) -> int:
+        return int(self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM sessions").fetchone()[0])
 
     def save(self, sessions: Collection[Session]) -> None:
         self.revision.update({session.profile for session in sessions})
-        self._db.executemany(
-            """UPDATE sessions SET source = ?, project = ?, model = ?, provider = ?, parent = ?, link = ?,
-                   ended_at = ?, end_reason = ?, outcome = ?, active_at = ?, messages = ?, last_stamp = ?,
-                   newest_stamp = ?, opening = ?, sealed_until = ?, high = ?
-               WHERE id = ?""",
-            [(*self._changing(session), session.id) for session in sessions],
-        )
+        self._db.executemany(_SAVE, map(self._row, sessions))
 
     def copied_from(self, session: Session) -> list[int]:
         """The ancestors whose messages a branch or a compression may have copied into it."""
@@ -107,15 +108,15 @@ class Sessions:
     def mark_active(self, times: Iterable[tuple[int, float]]) -> None:
         self._db.executemany("UPDATE sessions SET active_at = ?2 WHERE id = ?1 AND active_at < ?2", times)
 
-    def holding(self, profile: str, key: SessionKey) -> Holding | None:
-        row = self._db.execute(
-            """SELECT id, generation, digest,
-                      EXISTS (SELECT 1 FROM unbooked_replies r WHERE r.session = id AND r.profile = h.profile)
-               FROM sessions JOIN holdings h ON h.session = id
-               WHERE hermes_id = ? AND started_at = ? AND h.profile = ?""",
-            [*key, self._names.id(profile)],
-        ).fetchone()
-        return Holding._make(row) if row else None
+    def holdings(self, profile: str, keys: Collection[SessionKey]) -> dict[tuple[str, float], Holding]:
+        rows = self._db.execute(
+            f"""SELECT hermes_id, started_at, id, generation, digest,
+                       EXISTS (SELECT 1 FROM unbooked_replies r WHERE r.session = id AND r.profile = h.profile)
+                FROM sessions CROSS JOIN holdings h ON h.session = id
+                WHERE h.profile = ? AND hermes_id IN ({placeholders(keys)})""",
+            [self._names.id(profile), *[key.hermes_id for key in keys]],
+        )
+        return {row[:2]: Holding(*row[2:]) for row in rows}
 
     def hold(self, profile: str, session_ids: Iterable[int]) -> None:
         profile_id = self._names.id(profile)
@@ -125,23 +126,21 @@ class Sessions:
             [(session_id, profile_id) for session_id in session_ids],
         )
 
-    def marks(self, profile: str, session_id: int) -> Marks | None:
+    def marks(self, profile: str, session_ids: Iterable[int]) -> dict[int, Marks]:
         """This profile's marks, or else those of a profile that the session came from."""
-        row = self._db.execute(
-            "SELECT marks FROM holdings WHERE session = ? AND marks NOT NULL ORDER BY profile != ? LIMIT 1",
-            [session_id, self._names.id(profile)],
-        ).fetchone()
-        if row is None:
-            return None
-        baseline, bad_cells, *rows = json.loads(row[0])
-        marks = {key: RowMark(Amounts._make(used), actual, anchor) for key, used, actual, anchor in rows}
-        return Marks(Amounts._make(baseline), marks, bad_cells)
+        rows = self._db.execute(
+            f"""SELECT session, marks FROM holdings WHERE session IN ({id_list(session_ids)}) AND marks NOT NULL
+                ORDER BY profile = ?""",
+            [self._names.id(profile)],
+        )
+        return {session: _unpack_marks(marks) for session, marks in rows}
 
-    def save_marks(self, profile: str, session_id: int, generation: int, digest: int, marks: Marks) -> None:
-        encoded = _compact_json([marks.baseline, marks.bad_cells, *[(key, *mark) for key, mark in marks.rows.items()]])
-        self._db.execute(
+    def save_marks(self, profile: str, generation: int, measured: Iterable[tuple[int, int, Marks]]) -> None:
+        """Each is a session, the digest of its rows, and their marks."""
+        profile_id = self._names.id(profile)
+        self._db.executemany(
             "REPLACE INTO holdings VALUES (?, ?, ?, NULL, ?, ?)",
-            [session_id, self._names.id(profile), generation, digest, encoded],
+            [(session, profile_id, generation, digest, _pack(marks)) for session, digest, marks in measured],
         )
 
     def held_ids(self, profile: str) -> set[int]:
@@ -188,12 +187,12 @@ class Sessions:
         ).fetchall()
         return [self._names.text(source) for (source,) in rows]
 
-    def _changing(self, s: Session) -> tuple[object, ...]:
+    def _row(self, s: Session) -> tuple[object, ...]:
         name = self._names.id
         return (
-            name(s.source), name(s.project), name(s.model), name(s.provider), s.parent, int(s.link), s.ended_at,
-            name(s.end_reason), name(s.outcome.value), s.active_at, s.messages, s.last_stamp, s.newest_stamp,
-            int(s.opening), s.sealed_until, _compact_json(s.high) if any(s.high) else None,
+            s.id, *s.key, name(s.profile), name(s.source), name(s.project), name(s.model), name(s.provider), s.parent,
+            int(s.link), s.ended_at, name(s.end_reason), name(s.outcome), s.active_at, s.messages, s.last_stamp,
+            s.newest_stamp, int(s.opening), s.sealed_until, _pack(s.high) if any(s.high) else None,
         )  # fmt: skip
 
     def _session(self, row: tuple[Any, ...]) -> Session:
@@ -204,7 +203,7 @@ class Sessions:
         ) = row  # fmt: skip
         return Session(
             session_id, SessionKey(hermes_id, started_at), text(profile), text(source), project and text(project),
-            text(model), text(provider), parent, Link(link), ended_at, end_reason and text(end_reason),
-            Outcome(text(outcome)), active_at, messages, last_stamp, newest_stamp, bool(opening), sealed_until,
-            Amounts._make(json.loads(high)) if high else NOTHING,
+            text(model), text(provider), parent, _LINKS[link], ended_at, end_reason and text(end_reason),
+            _OUTCOMES[text(outcome)], active_at, messages, last_stamp, newest_stamp, bool(opening), sealed_until,
+            Amounts(*_unpack(high)) if high else NOTHING,
         )  # fmt: skip

@@ -2,52 +2,76 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from msgspec import Struct, msgpack
 
 from lens_exporter.facts import Origin, Verdict
 from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.sql import id_list
+
+# A session that grows by a message at a time would otherwise get a row for each.
+_SMALL_KEY_LIST_BYTES = 1_024
+_pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder().decode
 
 
-class OpenCall(NamedTuple):
+class CopyKeys(Struct, gc=False):
+    keys: list[int]
+    stamps: list[float]
+
+
+class OpenCall(Struct, gc=False):
     message: int
     at: float
     call_id: str
     tools: tuple[str, ...]
 
 
-class Turn(NamedTuple):
+class Turn(Struct, gc=False):
     session: int
     at: float
     message: int
     origin: Origin
 
 
-class ToolCall(NamedTuple):
+class ToolCall(Struct, gc=False):
     session: int
     at: float
     message: int
     position: int
     tool: str
     verdict: Verdict
-    result_chars: int
-    asked: OpenCall | None
+    result_bytes: int
+    asked: OpenCall
+
+
+UNKNOWN_CALL = OpenCall(0, 0, "", ())
 
 
 class Transcripts:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
 
-    def stamps(self, sessions: Sequence[int], key: int, stamp: float) -> tuple[bool, bool]:
-        """Whether one of these sessions has had a row with this key, and whether with this stamp too."""
-        rows = f"SELECT 1 FROM copy_keys WHERE session IN ({', '.join(map(str, sessions))}) AND key = ?1"
-        seen, same = self._db.execute(
-            f"SELECT EXISTS ({rows}), EXISTS ({rows} AND stamp = ?2)", [key, stamp]
-        ).fetchone()
-        return bool(seen), bool(same)
+    def copy_keys(self, session: int) -> CopyKeys:
+        found = CopyKeys([], [])
+        for keys, stamps in self._db.execute("SELECT keys, stamps FROM copy_keys WHERE session = ?", [session]):
+            found.keys += _unpack(keys)
+            found.stamps += _unpack(stamps)
+        return found
 
-    def add_keys(self, keys: Iterable[tuple[int, int, float]]) -> None:
-        self._db.executemany("INSERT OR IGNORE INTO copy_keys VALUES (?, ?, ?)", keys)
+    def add_copy_keys(self, added: Mapping[int, CopyKeys], have_earlier: Iterable[int]) -> None:
+        query = "SELECT rowid, keys, stamps FROM copy_keys WHERE session = ? ORDER BY rowid DESC LIMIT 1"
+        for session in have_earlier:
+            last = self._db.execute(query, [session]).fetchone()
+            if last and len(last[1]) < _SMALL_KEY_LIST_BYTES:
+                added[session].keys += _unpack(last[1])
+                added[session].stamps += _unpack(last[2])
+                self._db.execute("DELETE FROM copy_keys WHERE rowid = ?", [last[0]])
+        self._db.executemany(
+            "INSERT INTO copy_keys VALUES (?, ?, ?)",
+            [(session, _pack(each.keys), _pack(each.stamps)) for session, each in added.items()],
+        )
 
     def take_open_calls(self, session: int) -> list[OpenCall]:
         query = "SELECT message, at, call_id, tools FROM open_calls WHERE session = ? ORDER BY position"
@@ -70,20 +94,23 @@ class Transcripts:
         profile_id = self._names.id(profile)
         self._db.executemany(
             "INSERT INTO unbooked_replies VALUES (?, ?, ?)",
-            [(profile_id, session, json.dumps(replies)) for session, replies in times.items() if replies],
+            [(profile_id, session, _pack(replies)) for session, replies in times.items() if replies],
         )
 
-    def take_replies(self, profile: str, session: int) -> list[float]:
-        where, values = ("unbooked_replies WHERE session = ? AND profile = ?", [session, self._names.id(profile)])
-        rows = self._db.execute(f"SELECT times FROM {where}", values).fetchall()
-        self._db.execute(f"DELETE FROM {where}", values)
-        return [at for (times,) in rows for at in json.loads(times)]
+    def take_replies(self, profile: str, sessions: Collection[int]) -> Mapping[int, list[float]]:
+        where = f"unbooked_replies WHERE profile = {self._names.id(profile)} AND session IN ({id_list(sessions)})"
+        replies: dict[int, list[float]] = defaultdict(list)
+        for session, times in self._db.execute(f"SELECT session, times FROM {where}"):
+            replies[session] += _unpack(times)
+        if replies:
+            self._db.execute(f"DELETE FROM {where}")
+        return replies
 
     def add_turns(self, profile: str, turns: Iterable[Turn]) -> None:
         name, profile_id = self._names.id, self._names.id(profile)
         self._db.executemany(
             "INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)",
-            [(session, at, message, profile_id, name(origin.value)) for session, at, message, origin in turns],
+            [(turn.session, turn.at, turn.message, profile_id, name(turn.origin)) for turn in turns],
         )
 
     def add_tool_calls(self, profile: str, calls: Iterable[ToolCall]) -> None:
@@ -92,16 +119,9 @@ class Transcripts:
             "INSERT OR IGNORE INTO tool_calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [
                 (
-                    session,
-                    at,
-                    message,
-                    position,
-                    profile_id,
-                    name(tool),
-                    int(verdict),
-                    chars,
-                    *(asked or (None, None))[:2],
+                    call.session, call.at, call.message, call.position, profile_id, name(call.tool), int(call.verdict),
+                    call.result_bytes, call.asked.message, call.asked.at,
                 )
-                for session, at, message, position, tool, verdict, chars, asked in calls
+                for call in calls
             ],
-        )
+        )  # fmt: skip

@@ -2,9 +2,11 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from lens_exporter.facts import DAY, HOUR, QUARTER, Amounts, Recorded, Route, UsageKind
 from lens_exporter.ledger.names import Names
@@ -16,12 +18,11 @@ _SUMS = ", ".join(f"sum({column})" for column in Amounts._fields)
 _VALUES = ", ".join("?" * len(Amounts._fields))
 
 
-class Booking(NamedTuple):
+class Booking(Struct, gc=False):
     session: int
-    kind: UsageKind
     at: float
     used: Amounts
-    charged: float
+    charged: float | None  # None where no price is known
 
 
 class DailyUsage(NamedTuple):
@@ -41,15 +42,17 @@ class Usage:
         self.revision: Counter[str] = Counter()
         self.past_revision: Counter[str] = Counter()
 
-    def book(self, profile: str, bookings: Iterable[Booking], now: float) -> None:
+    def book(self, profile: str, bookings: Mapping[UsageKind, Iterable[Booking]], now: float) -> None:
         profile_id = self._names.id(profile)
         by_session, by_quarter, recent = [], [], []
-        for session, kind, at, used, charged in bookings:
+        for kind, of_kind in bookings.items():
             kind_id = self._kind_id(kind)
-            by_session.append((session, kind_id, *used))
-            by_quarter.append((profile_id, int(at // QUARTER * QUARTER), kind_id, *used, charged))
-            if at > now - RECENT_SECONDS:
-                recent.append((profile_id, at, session, kind_id, *used))
+            for booking in of_kind:
+                session, at, used = booking.session, booking.at, booking.used
+                by_session.append((session, kind_id, *used))
+                by_quarter.append((profile_id, int(at // QUARTER * QUARTER), kind_id, *used, booking.charged or 0))
+                if at > now - RECENT_SECONDS:
+                    recent.append((profile_id, at, session, kind_id, *used))
         self._db.executemany(
             f"INSERT INTO session_usage VALUES (?, ?, {_VALUES}) ON CONFLICT (session, kind) DO UPDATE SET {_ADD}",
             by_session,
