@@ -22,12 +22,14 @@ HOOK = {
 }
 
 
-def measure(home: str, waits: int) -> list[float]:
+def measure(home: str, waits: int, pause: float) -> list[float]:
     """Milliseconds for each callback. Like Hermes's own, the stand-in builds a path each time."""
     sys.modules["hermes_constants"] = SimpleNamespace(get_hermes_home=lambda: Path(home))
     Path(home, "logs").mkdir()
     costs = []
     for callback in [plugin.on_request, plugin.on_response] * waits:
+        if pause:
+            time.sleep(pause)
         start = time.perf_counter()
         callback(**HOOK)
         costs.append((time.perf_counter() - start) * 1000)
@@ -39,9 +41,10 @@ def measure(home: str, waits: int) -> list[float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--waits", type=int, default=10_000, help="each is a request and a response")
+    parser.add_argument("--pause", type=float, default=0, help="seconds between callbacks, to let caches go cold")
     parser.add_argument("--folder", help="a folder on the disk to measure; default: the temporary folder")
     args = parser.parse_args()
     with TemporaryDirectory(dir=args.folder) as scratch:
-        costs = measure(scratch, args.waits)
+        costs = measure(scratch, args.waits, args.pause)
     median, p99 = statistics.median(costs), statistics.quantiles(costs, n=100)[-1]
     print(f"{len(costs)} callbacks: median {median:.3f} ms, 99th percentile {p99:.3f} ms, slowest {max(costs):.3f} ms")
