@@ -1,0 +1,78 @@
+"""Put the observer plugin's files in a profile, and take them out. Nothing else writes in a Hermes home."""
+
+import os
+import shutil
+import sys
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lens_exporter import plugin
+from lens_exporter.errors import ExporterError
+from lens_exporter.hermes.observer import MANIFEST, PLUGIN_FOLDER, plugin_version
+
+# The manifest marks the folder as ours. It comes first and goes last, so an interrupted run can be repeated.
+_FILES = MANIFEST, "__init__.py"
+
+
+def add_plugin(home: Path) -> str:
+    """Returns what was done."""
+    folder = home / PLUGIN_FOLDER
+    was_there = _holds_ours(folder)
+    for each in (folder.parent, folder):
+        if not each.is_dir():
+            each.mkdir()
+            _hand_over(each, 0o755, home)
+    changed = [_write(folder / name, files(plugin).joinpath(name).read_bytes(), home) for name in _FILES]
+    if not was_there:
+        return "installed"
+    return "upgraded" if any(changed) else "up to date"
+
+
+def remove_plugin(home: Path) -> str:
+    """Returns what was done. Files that someone else added to the folder stay."""
+    folder = home / PLUGIN_FOLDER
+    was_there = _holds_ours(folder)
+    # A gateway that serves several profiles also leaves records in those without the plugin.
+    for records in (plugin.RECORDS, plugin.OLDER_RECORDS):
+        (home / records).unlink(missing_ok=True)
+    if not was_there:
+        return "not installed"
+    if (cache := folder / "__pycache__").is_dir():
+        shutil.rmtree(cache)
+    for name in reversed(_FILES):
+        (folder / name).unlink(missing_ok=True)
+    if any(folder.iterdir()):
+        return "removed, except for files that are not ours"
+    folder.rmdir()
+    return "removed"
+
+
+def _holds_ours(folder: Path) -> bool:
+    """False where the place is free. Raises where something else has it."""
+    if not folder.is_symlink():
+        if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+            return False
+        if folder.is_dir() and plugin_version(folder) is not None:
+            return True
+    raise ExporterError(f"{folder} was not put there by lens-exporter, so it is left alone. Move it away first.")
+
+
+def _write(path: Path, content: bytes, home: Path) -> bool:
+    """Atomic, as Hermes may be starting. False if the file was right already."""
+    if path.is_file() and path.read_bytes() == content:
+        return False
+    with TemporaryDirectory(dir=path.parents[1], prefix=".lens-exporter-") as scratch:
+        draft = Path(scratch, "draft")
+        draft.write_bytes(content)
+        _hand_over(draft, 0o644, home)
+        draft.replace(path)
+    return True
+
+
+def _hand_over(path: Path, mode: int, home: Path) -> None:
+    """Hermes's user must be able to read it, whatever our umask, and also after sudo."""
+    path.chmod(mode)
+    if sys.platform != "win32" and os.geteuid() == 0:
+        owner = home.stat()
+        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
