@@ -1,0 +1,1 @@
+"""The exporter beside the real Hermes. Run them with `make test-hermes`."""

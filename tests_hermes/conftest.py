@@ -1,0 +1,45 @@
+import re
+import shlex
+
+import pytest
+
+from tests.support import ROOT, missing
+from tests_hermes.exporter import Serve, install_plugin
+from tests_hermes.hermes import Chat, Hermes
+from tests_hermes.model import Reply, ScriptedModel
+from tests_hermes.namespace import is_isolated
+from tests_hermes.stage import Stage
+from tests_hermes.waiting import until
+
+HERMES = ROOT / ".venv-hermes/bin/hermes"
+
+
+@pytest.fixture(scope="session")
+def stage(tmp_path_factory):
+    if not is_isolated():
+        pytest.exit("Hermes may run only where loopback is the whole network: use make test-hermes", returncode=1)
+    if not HERMES.exists():
+        missing("Hermes is not installed: use make test-hermes")
+    model = ScriptedModel()
+    hermes = Hermes(HERMES, tmp_path_factory.mktemp("user"), model.url)
+    for profile in ("default", "ops"):
+        hermes.add_profile(profile)
+    # The very commands that the user is told to run.
+    for profile, command in re.findall(r"^  hermes -p (\S+) (.+)$", install_plugin(hermes), re.MULTILINE):
+        hermes.run(profile, *shlex.split(command))
+    exporter = Serve(hermes)
+    yield Stage(hermes, model, exporter)
+    exporter.stop()
+    model.shutdown()
+
+
+@pytest.fixture(scope="session")
+def chat(stage):
+    """One session for all scenarios, as Hermes is slow to start."""
+    chat, hello = Chat(stage.hermes, "default"), Reply("Hello to you.")
+    chat.say(stage.model.script("default", "Say hello", hello))
+    stage.finish("default", hello)
+    # The title is made in the background, and would otherwise land in the middle of a scenario.
+    until(lambda: any(row["title"] for row in stage.records("default").sessions.values()), "the session's title")
+    yield chat
+    chat.quit()

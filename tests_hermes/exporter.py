@@ -1,0 +1,50 @@
+"""The real `lens-exporter`, run as Hermes's user."""
+
+import subprocess
+import sys
+import time
+from urllib.error import URLError
+from urllib.request import ProxyHandler, build_opener
+
+from tests.support.scrape import Scrape
+from tests_hermes.waiting import DEADLINE, until
+
+_COMMAND = [sys.executable, "-m", "lens_exporter"]
+_METRICS = "http://127.0.0.1:10642/metrics"
+
+
+def install_plugin(hermes):
+    """Returns what it printed."""
+    return subprocess.check_output([*_COMMAND, "install", "plugin"], env=hermes.environment(), text=True)
+
+
+class Serve:
+    def __init__(self, hermes):
+        self.log = hermes.user / "exporter.log"
+        with self.log.open("wb") as log:
+            flags = ["--poll.interval", "200ms", "--metrics.new-series-hold", "0s"]
+            self._process = subprocess.Popen([*_COMMAND, "serve", *flags], env=hermes.environment(), stderr=log)
+
+    def scrape(self):
+        """From a poll that began after this call, so that a test asserts once and never retries."""
+        return self._polled_since(_last_poll(self._polled_since(time.time())))
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait(DEADLINE)
+
+    def _polled_since(self, moment):
+        return until(lambda: (scrape := self._fetch()) and _last_poll(scrape) > moment and scrape, "a poll")
+
+    def _fetch(self):
+        if self._process.poll() is not None:
+            raise RuntimeError(f"the exporter ended:\n{self.log.read_text()}")
+        try:
+            with build_opener(ProxyHandler({})).open(_METRICS, timeout=DEADLINE) as response:
+                return Scrape(response.read().decode())
+        except URLError:  # not listening yet
+            return None
+
+
+def _last_poll(scrape):
+    return scrape.sum("lens_exporter_collector_last_success_timestamp_seconds", collector="home") or 0
