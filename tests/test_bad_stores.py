@@ -168,7 +168,6 @@ class TestCells:
         assert (scrape.cash or 0, scrape.sum("lens_tokens_total"), scrape.sum("lens_model_calls_total")) == expected
         assert (skipped(scrape), scrape.turns) == ({"bad_cell": 2}, 1)
 
-    @pytest.mark.xfail(strict=True, reason="a bad cost is read as 0 and keeps the status estimated")
     def test_a_cost_that_cannot_be_read_is_not_zero_dollars(self, hermes, exporter):
         hermes.session().turn(2)
         for table in ("sessions", "session_model_usage"):

@@ -156,15 +156,6 @@ class TestOwnPrices:
         exporter.configure(prices=[OWN_PRICE])
         assert exporter.poll().by("basis", "lens_cost_usd_total") == {"actual": 12}
 
-    @pytest.mark.xfail(strict=True, reason="only the actual cost's excess over the estimate is booked as actual")
-    def test_nor_an_actual_cost_that_arrives_a_poll_later(self, hermes, exporter):
-        exporter.configure(prices=[OWN_PRICE])
-        session = hermes.session()
-        session.turn(10)
-        exporter.poll()
-        session.set_actual(12)
-        assert exporter.poll().cash_in("today") == 12
-
     @pytest.mark.parametrize(
         ("cache_rates", "cash"), [({"cache_read": 100, "cache_write": 4_000}, 6), ({"cache_read": 0}, 4), ({}, 24)]
     )

@@ -154,7 +154,6 @@ class TestOutcomes:
         hermes.session(source="slack", created_source="desktop")
         assert sources(exporter.poll()) == {"desktop": 1, "local": 1, "slack": 1}
 
-    @pytest.mark.xfail(strict=True, reason="a source that changes is not admitted as a label, so it shows as other")
     def test_a_placeholder_source_that_is_filled_in(self, hermes, exporter):
         session = hermes.session(source="unknown")
         exporter.poll()

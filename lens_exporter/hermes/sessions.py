@@ -79,6 +79,8 @@ def _usage(
     key, route, task_name, in_session_total, status = _describe(task, *sums[:5])
     calls, *tokens, estimated, actual = sums[5:]
     used = Amounts._make([cells.count(calls, MAX_CALLS), *cells.counts(tokens, MAX_TOKENS), cells.usd(estimated)])
+    if estimated and not used.cost and status is Recorded.ESTIMATED:
+        status = Recorded.UNKNOWN  # a cost that cannot be read is not $0
     return UsageRow(key, route, task_name, in_session_total, used, cells.usd(actual), status, first_seen, last_seen)
 
 

@@ -24,9 +24,12 @@ def register(ledger: Ledger, profile: str, stored: Collection[StoredSession]) ->
         if is_new:
             known[seen.key] = Session(next(new_ids), seen.key, profile, seen.source, None, seen.model, seen.provider)
         session = sessions[seen.key] = known[seen.key]
+        earlier_source = session.source
         _update(session, seen, known.get(seen.parent) if seen.parent else None)
         if is_new:
             new_sources.append(session.source)
+        elif session.source != earlier_source:
+            ledger.labels.admit(profile, "source", session.source)
     parents = {session.parent for session in sessions.values()}
     ledger.sessions.save([session for session in sessions.values() if session.id in parents])  # for walks up a lineage
     for source, started in Counter(new_sources).items():
