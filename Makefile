@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV := .venv
+HERMES_VENV := .venv-hermes
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint docs bench pins
+.PHONY: run test test-hermes lint docs bench pins
 
 # Flags go in ARGS: make run ARGS="--web.listen-address 127.0.0.1:9000"
 run: $(VENV)/.runtime
@@ -11,6 +12,9 @@ run: $(VENV)/.runtime
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest $(ARGS)
+
+test-hermes: $(VENV)/.dev $(HERMES_VENV)/.installed
+	$(BIN)/python -m tests_hermes $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -28,6 +32,7 @@ COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header 
 pins:
 	$(COMPILE) pyproject.toml -o requirements.txt
 	$(COMPILE) --group dev --constraint requirements.txt -o requirements-dev.txt
+	$(COMPILE) requirements-hermes.in -o requirements-hermes.txt
 
 $(VENV)/.runtime: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.12")'
@@ -38,4 +43,9 @@ $(VENV)/.runtime: requirements.txt pyproject.toml
 
 $(VENV)/.dev: requirements-dev.txt $(VENV)/.runtime
 	$(PIP) --requirement requirements-dev.txt
+	@touch $@
+
+$(HERMES_VENV)/.installed: requirements-hermes.txt
+	$(PYTHON) -m venv $(HERMES_VENV)
+	$(HERMES_VENV)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@

@@ -1,10 +1,13 @@
 """The config file. It is strict: a key that we do not know is an error, never ignored."""
 
+import re
 from collections.abc import Hashable
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cache
+from math import inf
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self, get_args, get_origin
 from zoneinfo import ZoneInfo, available_timezones
 
 import yaml
@@ -36,6 +39,18 @@ def _zone_names() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones()}
 
 
+def _threshold(value: object) -> float | None:
+    text = str(value).strip()
+    if text.lower() in ("off", "false"):  # a tool that rewrites YAML turns the one into the other
+        return None
+    match = re.fullmatch(r"([0-9_.e+-]+)([kKM]?)", text)
+    with suppress(ValueError):
+        if match and 0 < (number := float(match[1]) * {"": 1, "k": 1e3, "m": 1e6}[match[2].lower()]) < inf:
+            return number
+    raise ValueError(f"{value!r} is not a threshold; write a number above 0, as in 0.5, 40 or 5M, or off")
+
+
+Threshold = Annotated[float | None, BeforeValidator(_threshold)]
 Rate = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False)]
 Limit = Annotated[int, Field(ge=1, le=10_000)]
 Glob = Annotated[str, Field(min_length=1)]
@@ -90,6 +105,30 @@ class LabelLimits(_Section):
     tool: Limit = 100
     group: Limit = 30
     skill: Limit = 50
+    cron_job: Limit = 200
+
+
+class ThresholdValues(_Section):
+    session_hourly_cost_usd: Threshold = 1
+    session_hourly_list_price_usd: Threshold = 5
+    session_hourly_fresh_tokens: Threshold = 5e6
+    session_hourly_tokens: Threshold = 1e8
+    turn_cost_usd: Threshold = 0.5
+    turn_tool_calls: Threshold = 40
+    repeated_calls: Threshold = 5
+    profile_daily_cost_usd: Threshold = 10
+
+
+class Thresholds(ThresholdValues):
+    profiles: dict[str, ThresholdValues | None] = {}
+
+    def of(self, profile: str) -> dict[str, float]:
+        """Without those that are off."""
+        own = self.profiles.get(profile) or ThresholdValues()
+        values = {
+            name: getattr(own if name in own.model_fields_set else self, name) for name in ThresholdValues.model_fields
+        }
+        return {name: value for name, value in values.items() if value is not None}
 
 
 class Config(_Section):
@@ -99,6 +138,7 @@ class Config(_Section):
     prices: list[Price] = []
     subscriptions: list[Routes] = []
     label_limits: LabelLimits = LabelLimits()
+    thresholds: Thresholds = Thresholds()
 
     def tariff(self) -> Tariff:
         prices = [(price.pattern(), price.rates()) for price in self.prices]
@@ -168,7 +208,7 @@ def _describe(error: ErrorDetails) -> str:
     if error["type"] == "extra_forbidden":
         close = get_close_matches(str(error["loc"][-1]), _keys_at(error["loc"][:-1]), n=1)
         return f"unknown key {place!r}" + (f" (did you mean {close[0]!r}?)" if close else "")
-    if error["type"] == "model_type":
+    if error["type"] in ("model_type", "dict_type"):
         return f"{place or 'the file'} must hold keys and values, written as `key: value`"
     if error["type"] == "list_type":
         return f"{place} must be a list, with `- ` before each entry"
@@ -179,5 +219,8 @@ def _describe(error: ErrorDetails) -> str:
 def _keys_at(place: tuple[int | str, ...]) -> list[str]:
     section: Any = Config
     for part in place:
-        section = get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
+        if get_origin(section) is dict:
+            section = get_args(get_args(section)[1])[0]
+        else:
+            section = get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
     return list(section.model_fields)

@@ -15,6 +15,7 @@ from msgspec import Struct
 MINUTE, QUARTER, HOUR, DAY = 60, 900, 3_600, 86_400
 UNKNOWN = "unknown"
 MAIN_TASK = "main"
+SUBAGENT = "subagent"  # a source
 LANES = ("input", "cache_read", "cache_write", "output")
 
 
@@ -35,6 +36,8 @@ class ProfileSettings:
     title: str = ""
     model: str = ""
     mcp_servers: tuple[str, ...] = ()
+    plugins: frozenset[str] = frozenset()  # the enabled ones
+    rooms: tuple[tuple[str, str], ...] = ()  # the id and the name of each Group Chat room
 
 
 class CollectorHealth(NamedTuple):
@@ -166,6 +169,15 @@ class Outcome(StrEnum):
     CLOSED = "closed"
 
 
+class Distress(NamedTuple):
+    """Signs that compressing a session's context does not work. Hermes clears them on recovery."""
+
+    fallback_streak: int
+    ineffective_passes: int
+    has_error: bool
+    cooldown_until: float
+
+
 class StoredSession(Struct, gc=False):
     """A session as Hermes's store has it now."""
 
@@ -179,6 +191,9 @@ class StoredSession(Struct, gc=False):
     active_at: float | None
     ended_at: float | None
     end_reason: str | None
+    cron_job: str | None
+    room: str | None
+    distress: Distress | None
 
 
 class StoredUsage(Struct, gc=False):
@@ -196,6 +211,26 @@ class Origin(StrEnum):
     SYSTEM = "system"
 
 
+class Ending(StrEnum):
+    """How a turn ended."""
+
+    COMPLETED = "completed"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+    LIMITED = "limited"  # by Hermes's budget of iterations, or by its loop guard
+    ABANDONED = "abandoned"  # no end was recorded
+
+
+class Decision(StrEnum):
+    """The answer to a request for approval."""
+
+    APPROVED = "approved"
+    DENIED = "denied"
+    TIMED_OUT = "timed_out"
+    AUTO_APPROVED = "auto_approved"
+    AUTO_DENIED = "auto_denied"
+
+
 class Verdict(IntEnum):
     OK = 0
     FAILED = 1
@@ -209,6 +244,7 @@ class ToolRequest(Struct, gc=False):
 
     call_id: str
     tools: tuple[str, ...]
+    arguments: object
     skills: tuple[str, ...] = ()
 
 
@@ -229,6 +265,7 @@ class Prompt(Message):
 class Reply(Message):
     from_model: bool = False  # Hermes also writes summaries and notices in this role
     requests: Sequence[ToolRequest] = ()
+    ends: Ending | None = None
 
 
 class ToolResult(Message):
@@ -256,6 +293,9 @@ class LogKind(IntEnum):
     FALLBACK = 3
     TOOL = 4
     RECOVERY = 5
+    TURN_START = 6
+    TURN_END = 7
+    REVIEW_START = 8  # a background review, which runs under its session's id
 
 
 class ErrorKind(StrEnum):
@@ -278,7 +318,7 @@ class LogEvent(Struct, gc=False):
     kind: LogKind
     name: str = ""  # the model, or the tool
     provider: str = ""
-    detail: str = ""  # an ErrorKind, a Recovery, or the model fallen back to
+    detail: str = ""  # an ErrorKind, a Recovery, an Ending, or the model fallen back to
     seconds: float = NOT_LOGGED
     prompt_tokens: int = NOT_LOGGED  # both caches included
     cache_read_tokens: int = NOT_LOGGED
@@ -289,47 +329,33 @@ class LogEvent(Struct, gc=False):
     session: str | None = None
 
 
-# Counters
+# Turns
 
 
-class Source(StrEnum):
-    STORE = "store"
-    LOG = "log"
+class Turn(Struct, gc=False):
+    """What the store says of a turn. It belongs to its thread: the first session of a chain of compressions."""
+
+    thread: int
+    at: float
+    message: int
+    origin: Origin
+    last_at: float  # of its latest row
+    last_reply: int = 0  # a message id
+    replies: int = 0
+    tool_calls: int = 0
+    repeats: int = 0  # the present run of identical calls
+    repeated: int = 0  # a digest of that call
+    stored_ending: Ending | None = None
+    # Set once it is settled, with the log's help:
+    started_at: float = 0
+    ended_at: float = 0
+    ending: Ending | None = None
+    is_counted: bool = False
 
 
-class Tally(StrEnum):
-    """An all-time total in the ledger. The metric that serves it names its labels."""
+class TurnMark(Struct, gc=False):
+    """A log line about a turn that is not settled yet."""
 
-    TOKENS = "store.tokens"
-    REASONING_TOKENS = "store.reasoning_tokens"
-    MODEL_CALLS = "store.model_calls"
-    COST = "store.cost"
-    LIST_PRICE = "store.list_price"
-    PROJECT_TOKENS = "store.project_tokens"
-    PROJECT_COST = "store.project_cost"
-    SESSIONS = "store.sessions"
-    TURNS = "store.turns"
-    COMPRESSIONS = "store.compressions"
-    TOOL_CALLS = "store.tool_calls"
-    TOOL_FAILURES = "store.tool_failures"
-    TOOL_DENIALS = "store.tool_denials"
-    SKILLS = "store.skills"
-    SKIPPED = "store.skipped"
-    FOLDED = "store.folded"
-    API_LATENCY = "log.api_latency"
-    API_ERRORS = "log.api_errors"
-    API_RECOVERIES = "log.api_recoveries"
-    FALLBACKS = "log.fallbacks"
-    TOOL_DURATION = "log.tool_duration"
-    UNREAD_LINES = "log.unread_lines"
-
-    @property
-    def source(self) -> Source:
-        return Source(self.partition(".")[0])
-
-
-# Part of the ledger's format: changing a bound needs a migration.
-BUCKETS: dict[Tally, tuple[float, ...]] = {
-    Tally.API_LATENCY: (0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 900, 3600),
-    Tally.TOOL_DURATION: (0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600),
-}
+    at: float
+    kind: LogKind
+    ending: Ending | None

@@ -1,5 +1,6 @@
 """One poll: find the profiles, run their collectors in turns, and publish."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,18 +10,19 @@ from pathlib import Path
 from prometheus_client import ProcessCollector
 
 from lens_exporter.config import Config
-from lens_exporter.facts import DAY, Amounts, Charge, Clock, Profile, Recorded, Route, Source
+from lens_exporter.facts import DAY, HOUR, Amounts, Charge, Clock, Profile, Recorded, Route
 from lens_exporter.health import Health
 from lens_exporter.hermes.home import find_profiles
-from lens_exporter.hermes.settings import SettingsReader
-from lens_exporter.ingest.logs import LogFollower
-from lens_exporter.ingest.store import StoreFollower
 from lens_exporter.ledger import Ledger
 from lens_exporter.metrics import exporter
 from lens_exporter.metrics.exposition import Snapshot
 from lens_exporter.metrics.publisher import Publisher
+from lens_exporter.tallies import Source
+from lens_exporter.watch import Watch
 
-COLLECTORS = ("store", "log", "profile")
+log = logging.getLogger(__name__)
+
+COLLECTORS = ("store", "log", "profile", "gateway", "cron", "plugin")
 # How long profiles with a backlog may read before the others get their turn.
 _ROUND_SECONDS = 1.0
 
@@ -32,23 +34,19 @@ class PollOptions:
     hold: float = 0
 
 
-@dataclass
-class _Watched:
-    settings: SettingsReader
-    store: StoreFollower
-    logs: LogFollower
-
-
 class Poller:
     """`poll` runs on one thread at a time. Others may read `snapshot` and `ready`, and call the rest."""
 
     def __init__(self, root: Path, ledger: Ledger, config: Config, clock: Clock, options: PollOptions) -> None:
         self._root, self._ledger, self._clock, self._options = root, ledger, clock, options
-        self._watched: dict[Profile, _Watched] = {}
-        self._publisher = Publisher(ledger, clock, options.hold, options.collectors)
+        self._watched: dict[Profile, Watch] = {}
+        sources = options.collectors | ({Source.TURNS} if Source.STORE in options.collectors else set())
+        self._publisher = Publisher(ledger, clock, options.hold, sources)
         self._process = ProcessCollector(registry=None)
         self._stopping = threading.Event()
         self._expired_on: float | None = None
+        self._warned_of_zone = False
+        self._misnamed: set[str] = set()
         self._wanted_config, self._reload_ok = config, True
         self._apply(config)
         self.health = Health(clock)
@@ -73,8 +71,11 @@ class Poller:
                 if caught_up:
                     self._expire_daily()
             finally:  # a full disk must not stop the windows from sliding
-                settings = {profile: watched.settings.settings for profile, watched in self._watched.items()}
-                self._publisher.publish(self._root, settings)
+                readings = [
+                    watched.readings(is_store_current=self._is_up(Source.STORE, profile))
+                    for profile, watched in self._watched.items()
+                ]
+                self._publisher.publish(self._root, readings)
 
         exposition, is_daemon = self._publisher.exposition, self._options.interval is not None
         exposition.set(exporter.BUILD_INFO, "", exporter.build_info())
@@ -99,15 +100,17 @@ class Poller:
     def _apply(self, config: Config) -> None:
         self._config, self._tariff = config, config.tariff()
         self._ledger.labels.limits = config.label_limits.model_dump()
-        self._publisher.configure(self._tariff, config.timezone)
+        self._publisher.configure(self._tariff, config.timezone, config.thresholds.of)
 
     def _collect(self) -> bool:
         """One round. True if there is more to read."""
         with self.health.running("home"), self._ledger.reading():
             self._watch(find_profiles(self._root))
-        for profile, watched in self._enabled("profile"):
-            with self.health.running("profile", profile.name):
-                watched.settings.refresh()
+        for profile, watched in self._watched.items():
+            for collector, refresh in watched.quick.items():
+                if collector in self._options.collectors:
+                    with self.health.running(collector, profile.name):
+                        refresh()
         if self._ledger.read_only:
             return False
 
@@ -122,8 +125,14 @@ class Poller:
         for profile, watched in self._enabled(Source.LOG):
             with self.health.running(Source.LOG, profile.name):
                 behind |= self._advance(watched.logs.poll(self._config.log_timezone), deadline)
-        if not behind:
-            self._finish_log_imports()
+        if behind:
+            return True
+        self._finish_log_imports()
+        self._warn_of_zone()
+        for profile, watched in self._enabled(Source.STORE):
+            if self._is_up(Source.STORE, profile):
+                with self.health.running(Source.TURNS, profile.name), self._ledger.reading():
+                    behind |= self._advance(watched.turns.poll(), deadline)
         return behind
 
     def _advance(self, steps: Iterator[None], deadline: float) -> bool:
@@ -137,18 +146,35 @@ class Poller:
                 with self.health.running(Source.LOG, profile.name):
                     watched.logs.finish_import()
 
-    def _enabled(self, collector: str) -> list[tuple[Profile, _Watched]]:
+    def _enabled(self, collector: str) -> list[tuple[Profile, Watch]]:
         return list(self._watched.items()) if collector in self._options.collectors else []
 
     def _watch(self, profiles: list[Profile]) -> None:
         for vanished in self._watched.keys() - profiles:
             self.health.by_profile[vanished.name].clear()
-        self._watched = {profile: self._watched.get(profile) or self._follow(profile) for profile in profiles}
+        self._watched = {
+            each: self._watched.get(each) or Watch(self._ledger, self, self._clock, each) for each in profiles
+        }
+        if (unknown := self._config.thresholds.profiles.keys() - {each.name for each in profiles}) - self._misnamed:
+            known = ", ".join(each.name for each in profiles)
+            log.warning("the config has thresholds for %s, but the profiles are: %s", ", ".join(sorted(unknown)), known)
+        self._misnamed = unknown
 
-    def _follow(self, profile: Profile) -> _Watched:
-        settings = SettingsReader(profile.home)
-        store = StoreFollower(self._ledger, self, self._clock, profile, settings)
-        return _Watched(settings, store, LogFollower(self._ledger, self._clock, profile))
+    def _is_up(self, collector: str, profile: Profile) -> bool:
+        health = self.health.by_profile[profile.name].get(collector)
+        return health is None or health.error is None
+
+    def _warn_of_zone(self) -> None:
+        for profile, watched in self._watched.items():
+            if (hours := watched.logs.zone_error / HOUR) and not self._warned_of_zone:
+                self._warned_of_zone = True
+                log.warning(
+                    "fresh lines in agent.log are %g h %s the clock, so turns cannot be followed in it. Set "
+                    "log_timezone in the config to the zone that Hermes runs in; a container's is usually UTC.",
+                    abs(hours),
+                    "ahead of" if hours > 0 else "behind",
+                    extra={"profile": profile.name},
+                )
 
     def _expire_daily(self) -> None:
         now = self._clock.time()

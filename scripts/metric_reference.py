@@ -5,10 +5,12 @@ from pathlib import Path
 
 from lens_exporter.analysis.billing import CONFIGURED
 from lens_exporter.analysis.windows import WINDOWS
-from lens_exporter.facts import BUCKETS, LANES, Billing, ErrorKind, Origin, Outcome, Recorded, Recovery
+from lens_exporter.config import ThresholdValues
+from lens_exporter.facts import LANES, Billing, Decision, Ending, ErrorKind, Origin, Outcome, Recorded, Recovery
 from lens_exporter.metrics.catalogue import AREAS
 from lens_exporter.metrics.family import Family
 from lens_exporter.poller import COLLECTORS
+from lens_exporter.tallies import BUCKETS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "metrics.md"
 
@@ -37,17 +39,25 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
     "basis": ((Recorded.ACTUAL, Recorded.ESTIMATED, CONFIGURED), "As Hermes recorded it, or at your own price."),
     "window": (WINDOWS, ""),
     "origin": (Origin, "Who began the turn."),
-    "outcome": (("running", *Outcome), "`running` is open, and active in the last 5 minutes."),
+    "outcome": (
+        dict.fromkeys(["running", *Outcome, *Ending]),
+        "See those of [sessions](counting.md#sessions-and-turns) and of [turns](live.md#turns).",
+    ),
     "kind": (ErrorKind, ""),
     "method": (Recovery, ""),
-    "collector": (("home", "ledger", *COLLECTORS), "`home` and `ledger` have no `profile`."),
+    "collector": (("home", "ledger", *COLLECTORS, "turns"), "`home` and `ledger` have no `profile`."),
+    "decision": (Decision, "`auto_` is by Hermes's own review or policy."),
+    "threshold": (ThresholdValues.model_fields, "See [thresholds](configuration.md#thresholds)."),
 }
 OPEN_LABELS = {
     "profile": "The Hermes profile. The home's own is `default`.",
     "source": "Where the session ran, as Hermes names it: `cli`, `cron`, `telegram`, `subagent`, …",
     "task": "`main`, or a helper task: `compression`, `title_generation`, …",
     "group": "`builtin`, `mcp:<server>` or `connector:<app>`.",
-    "project": "The base name of the session's folder, never a path.",
+    "project": "The base name of the session's folder, never a path. With no folder, its `source`.",
+    "session": "Hermes's id. Where compression starts a new session, the first one's id stays.",
+    "cron_job": "The job's id. `lens_cron_job_info` has its name.",
+    "room": "The Group Chat room's name, or else its id.",
 }
 
 

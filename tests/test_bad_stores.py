@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from lens_exporter.poller import COLLECTORS
 from tests.support import DAY, HOUR, NOON, fingerprint
 from tests.support.hermes import Hermes
 
@@ -122,8 +123,8 @@ class TestPermissions:
         ("path", "down"),
         [
             ("profiles/work/state.db", WORK_DOWN),
-            ("profiles/work", [("work", "store"), ("work", "log"), ("work", "profile")]),
-            ("profiles", [("", "home"), ("work", "store"), ("work", "log"), ("work", "profile")]),
+            ("profiles/work", [("work", collector) for collector in COLLECTORS]),
+            ("profiles", [("", "home"), *[("work", collector) for collector in COLLECTORS]]),
         ],
     )
     def test_what_is_unreadable_is_down_with_the_remedy_and_catches_up(self, hermes, exporter, caplog, path, down):

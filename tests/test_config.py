@@ -22,7 +22,7 @@ prices:
     cache_write: 0
 subscriptions:
   - provider: anthropic
-label_limits: {model: 1, provider: 2, source: 3, task: 4, project: 5, tool: 6, group: 7, skill: 8}
+label_limits: {model: 1, provider: 2, source: 3, task: 4, project: 5, tool: 6, group: 7, skill: 8, cron_job: 9}
 """
 
 
@@ -38,13 +38,13 @@ def load(tmp_path):
 
 def test_every_key(load):
     price = {"input": 0.2, "output": 3, "cache_read": 0.02, "cache_write": 0}
-    assert load(FULL).model_dump() == {
+    assert load(FULL).model_dump(exclude={"thresholds"}) == {
         "timezone": ZoneInfo("Europe/Berlin"),
         "log_timezone": ZoneInfo("Asia/Tokyo"),
         "retention": 9 * DAY,
         "prices": [{"profile": "ops", "provider": "custom", "model": "qwen3:*", **price}],
         "subscriptions": [{"profile": "*", "provider": "anthropic", "model": "*"}],
-        "label_limits": dict(model=1, provider=2, source=3, task=4, project=5, tool=6, group=7, skill=8),  # noqa: C408
+        "label_limits": dict(model=1, provider=2, source=3, task=4, project=5, tool=6, group=7, skill=8, cron_job=9),  # noqa: C408
     }
 
 

@@ -40,8 +40,8 @@ def test_the_examples_load(tmp_path):
         (tmp_path / "config.yaml").write_text(example)
         return load_config(tmp_path / "config.yaml", required=True)
 
-    full, default_limits = map(load, EXAMPLES)
-    assert full.model_fields_set == Config.model_fields.keys()
+    _, default_limits, *_ = examples = [*map(load, EXAMPLES)]
+    assert {key for example in examples for key in example.model_fields_set} == Config.model_fields.keys()
     assert default_limits.label_limits.model_dump(exclude_unset=True) == LabelLimits().model_dump()
 
 

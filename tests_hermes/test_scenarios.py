@@ -18,7 +18,6 @@ from tests_hermes.hermes import Gateway
 from tests_hermes.model import SMALL_MODEL, Reply
 from tests_hermes.waiting import until
 
-not_built_yet = pytest.mark.xfail(reason="the live metrics do not exist yet", raises=AssertionError, strict=True)
 scenario = pytest.fixture(scope="module")
 
 PROFILES = "default", "ops"
@@ -67,7 +66,6 @@ def test_the_plugin_sees_a_wait_in_the_gateway(gateway):
     assert not gateway.folder.exists()
 
 
-@not_built_yet
 def test_metrics_show_a_gateway_that_is_up(gateway):
     assert gateway.up.metric("lens_gateway_up") == 1
     assert gateway.up.by("platform", "lens_platform_up") == {"api_server": 1}
@@ -98,7 +96,6 @@ def test_a_slow_tool_is_a_call_with_no_result_and_no_wait(slow_tool):
     assert not slow_tool.thinking.records.open_calls()
 
 
-@not_built_yet
 def test_metrics_show_a_slow_tool_while_it_runs(slow_tool):
     call, name = slow_tool.running.records.calls()[slow_tool.call.call_id], "lens_tool_start_timestamp_seconds"
     assert slow_tool.running.by("tool", name, session=call["session"]) == {"terminal": pytest.approx(call["at"], abs=1)}
@@ -127,7 +124,6 @@ def test_a_loop_is_on_disk_before_its_turn_ends(loop):
     assert loop.looping.records.open_turns(loop.session) == 1
 
 
-@not_built_yet
 def test_metrics_show_a_loop_until_its_turn_ends(loop):
     assert loop.looping.by("session", "lens_active_turn_repeated_calls") == {loop.session: REPEATS}
     assert loop.ended.metric("lens_active_turn_repeated_calls") is None
@@ -167,7 +163,6 @@ def test_a_subagent_spends_in_a_session_of_its_own(subagent):
     assert [subagent.alone.records.open_turns(each) for each in (subagent.parent, subagent.child)] == [0, 1]
 
 
-@not_built_yet
 def test_metrics_show_a_subagent_and_its_cost_on_the_parent(subagent):
     assert subagent.both.by("session", "lens_active_turn_subagents") == {subagent.parent: 1}
     for moment in (subagent.both, subagent.alone, subagent.ended):
@@ -206,14 +201,12 @@ def test_the_decision_takes_effect_and_is_in_the_result(approval):
     assert approval.folder.exists() == (approval.decision == "denied")
 
 
-@not_built_yet
 def test_metrics_show_a_wait_and_count_its_decision_once(approval):
     assert (approval.waiting.state, approval.ended.state) == ({"waiting_for_approval": 1}, {"completed": 1})
     before, after = (Counter(each.by("decision", "lens_approvals_total")) for each in (approval.before, approval.ended))
     assert after - before == {approval.decision: 1}
 
 
-@not_built_yet
 def test_metrics_show_which_profiles_have_the_plugin(stage):
     version = plugin_version(stage.hermes.root / PLUGIN_FOLDER)
     assert stage.exporter.scrape().by("profile", "lens_plugin_info", version=version) == dict.fromkeys(PROFILES, 1)
@@ -239,7 +232,6 @@ def test_a_question_is_an_open_call_and_no_wait_for_approval(question):
     assert not question.waiting.waits
 
 
-@not_built_yet
 def test_metrics_show_a_wait_for_an_answer(question):
     assert question.waiting.state == {"waiting_for_answer": 1}
 
@@ -261,7 +253,6 @@ def test_a_cron_run_has_a_session_and_a_status(stage, cron):
     assert cron.ended.records.session_of("Write the report").startswith(f"cron_{cron.job}_")
 
 
-@not_built_yet
 def test_metrics_count_a_cron_run(cron):
     assert cron.ended.by("cron_job", "lens_cron_runs_total") == {cron.job: 1}
 
@@ -275,7 +266,6 @@ def test_a_killed_gateway_still_claims_to_run(gateway):
     assert state["pid"] == gateway.killed.heartbeat()["pid"] == gateway.killed.process.pid
 
 
-@not_built_yet
 def test_metrics_show_a_killed_gateway_as_down(stage, gateway):
     last_beat = datetime.fromisoformat(gateway.killed.heartbeat()["updated_at"]).timestamp()
     until(lambda: time.time() > last_beat + HEARTBEAT_LIFE, "the heartbeat to grow old")

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
+from lens_exporter.commands.options import home_option, home_root
 from lens_exporter.commands.plugin_files import add_plugin, remove_plugin
 from lens_exporter.errors import ExporterError
 from lens_exporter.facts import Profile
-from lens_exporter.hermes.home import find_profiles, find_root
+from lens_exporter.hermes.home import find_profiles
 from lens_exporter.hermes.observer import PLUGIN_FOLDER, PLUGIN_NAME
 
 _AFTER_REMOVAL = (
@@ -22,13 +23,7 @@ def install() -> None:
 
 
 @install.command()
-@click.option(
-    "--hermes.home",
-    "home",
-    type=click.Path(path_type=Path, readable=False),
-    metavar="DIR",
-    help="Default: $HERMES_HOME, or else ~/.hermes.",
-)
+@home_option
 @click.option("--profile", "only", metavar="NAME", help="Default: every profile.")
 @click.option("--remove", is_flag=True, help="Take the plugin and its records out again.")
 def plugin(home: Path | None, only: str | None, remove: bool) -> None:
@@ -36,7 +31,7 @@ def plugin(home: Path | None, only: str | None, remove: bool) -> None:
 
     It records ids and times only. Hermes's config is never edited: you enable the plugin yourself.
     """
-    profiles = _chosen(find_profiles(find_root(home)), only)
+    profiles = _chosen(find_profiles(home_root(home)), only)
     done = [profile for profile in profiles if _apply(profile, remove)]
     if done:
         click.echo(_AFTER_REMOVAL if remove else _how_to_enable(done))

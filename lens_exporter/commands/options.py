@@ -23,6 +23,9 @@ _COLLECTOR_HELP = {
     "store": "Read state.db: tokens, cost, sessions, turns and tool calls.",
     "log": "Read agent.log: latency, API errors and tool durations.",
     "profile": "Read config.yaml and profile.yaml: the title and the model.",
+    "gateway": "Read the gateway's state and heartbeat, and look for its process.",
+    "cron": "Read the cron jobs and their runs.",
+    "plugin": "Read the observer plugin's records: waits for approval.",
     "vendors": "Allow requests to vendors. This release makes none either way.",
 }
 
@@ -73,6 +76,11 @@ def _path(text: str) -> Path:
     return Path(text)
 
 
+home_option = click.option(
+    "--hermes.home", "home", type=_path, metavar="DIR", help="Default: $HERMES_HOME, or else ~/.hermes."
+)
+
+
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """Passes them to the command as its first argument."""
 
@@ -85,9 +93,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
         command(Shared(home_root(home), state_dir, config_file, frozenset(enabled & {*COLLECTORS})), **own)
 
     options = [
-        click.option(
-            "--hermes.home", "home", type=_path, metavar="DIR", help="Default: $HERMES_HOME, or else ~/.hermes."
-        ),
+        home_option,
         click.option(
             "--state.dir",
             "state_dir",

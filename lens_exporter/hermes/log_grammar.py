@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from lens_exporter.facts import DAY, NOT_LOGGED, ErrorKind, LogEvent, LogKind, Recovery
+from lens_exporter.facts import DAY, NOT_LOGGED, Ending, ErrorKind, LogEvent, LogKind, Recovery
 from lens_exporter.hermes.cells import EARLIEST, LATEST, digest, name
 
 _MAX_SECONDS = 7 * DAY
@@ -18,7 +18,7 @@ _PARSED_CHARS = 2_000
 _API_CALL, _TOOL_CALL = LogKind.API_CALL, LogKind.TOOL  # looking a member up is slow in Python 3.11
 
 _ENVELOPE = re.compile(
-    r"\ufeff?(\d{4}-\d\d-\d\d \d\d:\d\d):([0-6]\d),(\d{3}) [A-Z]++ (?:\[([^]]++|.{1,300}?)\] )?[^ :]++: "
+    r"\ufeff?(\d{4}-\d\d-\d\d \d\d:\d\d):([0-6]\d),(\d{3}) ([A-Z]++) (?:\[([^]]++|.{1,300}?)\] )?[^ :]++: "
     r"(?:\[subagent-\d+\] )?(?=(.{0,5}))",
     re.ASCII,
 )
@@ -42,6 +42,29 @@ _TOOL_LOOK_ALIKE = re.compile(r"tool \S+ completed|Tool \S+ returned error")
 _FALLBACK = re.compile(r"Fallback activated: (.+?) → (.+) \((.*)\)")
 _ROTATION = re.compile(r"Credential \S+ \([^)]*\) — rotated to pool entry")
 _STREAM_RETRY = re.compile(r"Stream [^:]{1,40}? on attempt \d+/\d+ — retrying")
+
+_TURN_START = re.compile(r"conversation turn: session=([^ ]++|.*?) model=.*? msg=(.Review the conversation above)?")
+_TURN_END = re.compile(r"Turn ended(?:: | with pending tool result .*? Turn ended: )reason=(\w*)")
+_ENDED_SESSION = re.compile(r" session=(\S+)( origin=)?")
+# Hermes logs no end for a turn after these.
+_FINAL_ERRORS = (
+    "API call failed after ",
+    "Non-retryable client error",
+    "Invalid API response after ",
+    "Context length exceeded",
+    "Context compression failed after",
+    "Context overflow (",
+    "413 compression failed",
+    "413 payload too large.",
+    "Output-cap error",
+)
+_ENDINGS = {
+    **dict.fromkeys(["text_response", "partial_stream_recovery", "fallback_prior_turn_content"], Ending.COMPLETED),
+    **dict.fromkeys(["interrupted_by_user", "interrupted_during_api_call", "interpreter_shutdown"], Ending.INTERRUPTED),
+    **dict.fromkeys(["budget_exhausted", "max_iterations_reached", "guardrail_halt"], Ending.LIMITED),
+    **dict.fromkeys(["unknown", "pending_tool_result"], Ending.ABANDONED),
+}
+_FAILED_REASON = re.compile("error|exhausted|exceeded|timeout|too_small|fail")
 
 _STATUS_KINDS = {
     429: ErrorKind.RATE_LIMIT,
@@ -71,10 +94,11 @@ class ParsedLines(NamedTuple):
     events: list[LogEvent]
     unread: int
     may_continue: bool  # whether a next line without an envelope could belong to the last record
+    last_stamp: int | None  # of the last line, whatever it says
 
 
 def parse_lines(text: str, may_continue: bool) -> ParsedLines:
-    events, unread = [], 0
+    events, unread, last = [], 0, None
     for line in text.replace("\r\n", "\n").split("\n"):
         envelope = _ENVELOPE.match(line)
         if envelope is None:
@@ -82,20 +106,28 @@ def parse_lines(text: str, may_continue: bool) -> ParsedLines:
                 unread += not may_continue or "API call #" in line or _DATED.match(line) is not None
             continue
         may_continue = True
-        minute, second, millisecond, session, opening = envelope.groups()
-        if (parse := _PARSERS.get(opening)) is None:
+        last = envelope
+        minute, second, millisecond, level, session, opening = envelope.groups()
+        if (parse := _final_error if level == "ERROR" else _PARSERS.get(opening)) is None:
             continue
         start = envelope.end()
         line = line[: start + _PARSED_CHARS]
         try:
             if event := parse(line[start:]):
                 event.stamp = _minute_stamp(minute) + int(second + millisecond)
-                event.digest, event.session = digest(line.encode()), session
+                event.digest, event.session = digest(line.encode()), event.session or session
                 events.append(event)
                 may_continue = event.kind is not _API_CALL and not line.endswith(" chars)")
         except ValueError:
             unread += 1
-    return ParsedLines(events, unread, may_continue)
+    return ParsedLines(events, unread, may_continue, _stamp(last) if last else None)
+
+
+def _stamp(envelope: re.Match[str]) -> int | None:
+    try:
+        return _minute_stamp(envelope[1]) + int(envelope[2] + envelope[3])
+    except ValueError:
+        return None
 
 
 def _api(message: str) -> LogEvent | None:
@@ -136,6 +168,28 @@ def _tool(message: str) -> LogEvent | None:
     return None
 
 
+def _turn_start(message: str) -> LogEvent | None:
+    if message.startswith("conversation turn: "):
+        session, is_review = _fields(_TURN_START, message)
+        return LogEvent(LogKind.REVIEW_START if is_review else LogKind.TURN_START, session=session)
+    return None
+
+
+def _turn_end(message: str) -> LogEvent | None:
+    if (match := _TURN_END.match(message)) is None:
+        return None
+    # A reason can hold several lines of error text, which pushes the session off this one.
+    ended = _ENDED_SESSION.match(message, message.rfind(" session="))
+    if ended and ended[2]:
+        return None  # a fork's turn
+    ending = _ENDINGS.get(match[1]) or (Ending.FAILED if _FAILED_REASON.search(match[1]) else "")
+    return LogEvent(LogKind.TURN_END, detail=ending, session=ended[1] if ended else None)
+
+
+def _final_error(message: str) -> LogEvent | None:
+    return LogEvent(LogKind.TURN_END, detail=Ending.FAILED) if message.startswith(_FINAL_ERRORS) else None
+
+
 def _fallback(message: str) -> LogEvent | None:
     if message.startswith("Fallback activated: "):
         left, taken, provider = _fields(_FALLBACK, message)
@@ -156,6 +210,8 @@ _PARSERS: dict[str, Callable[[str], LogEvent | None]] = {
     "Inval": _invalid_response,
     "tool ": _tool,
     "Tool ": _tool,
+    "conve": _turn_start,
+    "Turn ": _turn_end,
     "Fallb": _fallback,
     "Crede": _recovery,
     "Strea": _recovery,

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 
-from lens_exporter.facts import MINUTE, QUARTER
+from lens_exporter.facts import HOUR, MINUTE, QUARTER
 
 
 def log_time(stamp: int, zone: tzinfo | None, not_before: float, not_after: float) -> float:
@@ -13,6 +13,12 @@ def log_time(stamp: int, zone: tzinfo | None, not_before: float, not_after: floa
     if first != second and wall - first < not_before - MINUTE and wall - second <= not_after + MINUTE:
         return wall - second
     return wall - first
+
+
+def zone_error(stamped_at: float, written_at: float) -> float:
+    """The difference between a line's stamp and its write, if only a wrong zone explains it; otherwise 0."""
+    offset = round((stamped_at - written_at) / QUARTER) * QUARTER
+    return offset if abs(stamped_at - written_at - offset) < 2 and abs(offset) <= 26 * HOUR else 0
 
 
 @lru_cache(maxsize=1024)

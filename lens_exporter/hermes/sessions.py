@@ -10,6 +10,7 @@ from lens_exporter.facts import (
     MAIN_TASK,
     UNKNOWN,
     Amounts,
+    Distress,
     Link,
     Recorded,
     Route,
@@ -31,6 +32,9 @@ _STATUSES = {
 _MARKERS = {"_delegate_from": Link.SUBAGENT, "_branched_from": Link.BRANCH, "_reset_from": Link.RESET}
 _RESETS = {"new_session", "session_reset", "session_switch", "idle", "daily", "suspended"}
 _HANDOVER_SECONDS = 1
+_SUMS, _DISTRESS = slice(12, 25), slice(25, 29)
+_CRON_SESSION = re.compile(r"cron_([\w-]{1,64})_\d{8}_\d{6}", re.ASCII)
+_ROOM_TITLE = re.compile("Group: (.+?)(?: · |$)".encode())
 _NO_LINK = Link.NONE
 
 
@@ -44,10 +48,10 @@ def decode_session(rows: SessionRows, horizon: float) -> StoredSession:
     session_id, started, parent_id, ended, reason, _, config, source, surface, repo, cwd, active, model, provider = row[
         :14
     ]
-    parent_started = row[-4]
+    key, title, parent_started = _key(session_id, started), row[-5], row[-4]
     time = CellReader(horizon).time
     return StoredSession(
-        key=_key(session_id, started),
+        key=key,
         source=(name(surface) if source == b"local" else "") or name(source) or UNKNOWN,
         project=_base_name(repo) or _base_name(cwd),
         parent=None if parent_started is None else _key(parent_id, parent_started),
@@ -57,15 +61,23 @@ def decode_session(rows: SessionRows, horizon: float) -> StoredSession:
         active_at=time(active) or time(started),
         ended_at=time(ended),
         end_reason=None if ended is None else name(reason),
+        cron_job=job[1] if (job := _CRON_SESSION.fullmatch(key.hermes_id)) else None,
+        room=name(room[1]) if type(title) is bytes and (room := _ROOM_TITLE.match(title)) else None,
+        distress=_distress(*row[_DISTRESS]) if any(row[_DISTRESS]) else None,
     )
 
 
 def decode_usage(rows: SessionRows, horizon: float) -> StoredUsage:
     row, cells = rows.session, CellReader(horizon)
     started, _, _ = map(cells.time, (row[1], row[3], row[11]))  # the other two are only checked
-    totals = _usage(cells, None, row[12:-4], started, None)
+    totals = _usage(cells, None, row[_SUMS], started, None)
     usage = [_usage(cells, each[1] or b"", each[4:], cells.time(each[2]), cells.time(each[3])) for each in rows.usage]
     return StoredUsage(totals, usage, cells.bad)
+
+
+def _distress(streak: object, ineffective: object, error: object, cooldown_until: object) -> Distress:
+    counts = CellReader(0).counts((streak, ineffective), MAX_CALLS)
+    return Distress(counts[0], counts[1], bool(error), plausible_time(cooldown_until) or 0)
 
 
 def _key(session_id: object, started_at: object) -> SessionKey:

@@ -40,11 +40,21 @@ def _with_config(settings: ProfileSettings, config: object) -> ProfileSettings:
         settings,
         model=name(_dig(config, "model")) or name(_dig(config, "model", "default")),
         mcp_servers=tuple(name(str(server)) for server in servers) if isinstance(servers, dict) else (),
+        plugins=_names(_dig(config, "plugins", "enabled")) - _names(_dig(config, "plugins", "disabled")),
     )
 
 
+def _names(listed: object) -> frozenset[str]:
+    return frozenset(map(name, listed) if isinstance(listed, list) else ())
+
+
 def _with_profile(settings: ProfileSettings, profile: object) -> ProfileSettings:
-    return replace(settings, title=name(_dig(profile, "ui_meta", "hermes-bots", "title")))
+    listed = _dig(profile, "ui_meta", "hermes-bots-groups", "rooms")
+    rooms = [
+        (name(_dig(room, "roomId")) or name(key), name(_dig(room, "name")))
+        for key, room in (listed.items() if isinstance(listed, dict) else ())
+    ]
+    return replace(settings, title=name(_dig(profile, "ui_meta", "hermes-bots", "title")), rooms=tuple(rooms))
 
 
 def _load(path: Path, state: FileState | None) -> object:

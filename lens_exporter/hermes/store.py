@@ -35,7 +35,8 @@ _MESSAGE = (
 )
 _SESSION = (
     "id started_at parent_session_id ended_at end_reason session_key model_config source created_source "
-    f"git_repo_root cwd last_activity_at {_ACCOUNTING}"
+    f"git_repo_root cwd last_activity_at {_ACCOUNTING} compression_fallback_streak compression_ineffective_count "
+    "compression_failure_error compression_failure_cooldown_until title"
 )
 _PARENT = "started_at ended_at end_reason session_key"
 _USAGE = f"session_id task first_seen last_seen {_ACCOUNTING}"

@@ -9,9 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from lens_exporter.facts import UNKNOWN, ToolRequest
-from lens_exporter.hermes.cells import identifier, name
+from lens_exporter.hermes.cells import digest, identifier, name
 
-BRIDGE = "tool_call"
+BRIDGE, QUESTION_TOOL = "tool_call", "clarify"
 SKILL_ACTIONS = {"skill_view": "view", "skill_manage": "manage"}
 _CONNECTOR = "connectors__"
 
@@ -45,6 +45,17 @@ def decode_requests(cell: Any) -> list[ToolRequest] | None:
     return list(map(_request, calls))
 
 
+def call_digest(request: ToolRequest) -> int:
+    """The same for calls that differ only in their id, or in the order and spacing of their arguments."""
+    arguments = _decoded(request.arguments)
+    try:
+        return digest(
+            json.dumps([request.tools, request.arguments if arguments is None else arguments], sort_keys=True).encode()
+        )
+    except RecursionError:
+        return digest(request.call_id.encode())
+
+
 def tool_group(tool: str, mcp_servers: Iterable[str]) -> str:
     for prefix, kind in (("mcp__", "mcp"), (_CONNECTOR, "connector")):
         if tool.startswith(prefix):
@@ -72,11 +83,11 @@ def _request(call: _Call) -> ToolRequest:
         if len(tools) == 1:
             tool, arguments = tools[0], inner[0].get("arguments")
         elif tools and all(each.startswith(_CONNECTOR) for each in tools):
-            return ToolRequest(call_id, tools)
+            return ToolRequest(call_id, tools, arguments)
     if tool in SKILL_ACTIONS:
         skills = [name(each.get("name")) for each in _objects(arguments, "operations")]
-        return ToolRequest(call_id, (tool,), tuple(dict.fromkeys(filter(None, skills))) or (UNKNOWN,))
-    return ToolRequest(call_id, (tool,))
+        return ToolRequest(call_id, (tool,), arguments, tuple(dict.fromkeys(filter(None, skills))) or (UNKNOWN,))
+    return ToolRequest(call_id, (tool,), arguments)
 
 
 def _objects(arguments: object, list_key: str) -> list[dict[str, Any]]:

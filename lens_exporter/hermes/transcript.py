@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from lens_exporter.facts import Message, Origin, Prompt, Reply, ToolResult, Verdict
+from lens_exporter.facts import Ending, Message, Origin, Prompt, Reply, ToolResult, Verdict
 from lens_exporter.hermes.cells import EARLIEST, digest, digest_cells, identifier, name, plausible_time
 from lens_exporter.hermes.store import Row
 from lens_exporter.hermes.tools import decode_requests
@@ -22,7 +22,12 @@ _NUDGES = ("[System:", "[Your active task list", "You've reached the maximum num
 _MACHINE_PROMPTS = ("[IMPORTANT: Background process", "[ASYNC DELEGATION", "[Continuing toward")
 _MACHINE_KINDS = (b"async_delegation_complete", b"process_complete", b"internal_notification", b"auto_continue")
 _MID_TURN_KINDS = (b"hidden", b"steer", b"model_switch", b"personality_switch")
-_STAND_IN_REPLIES = ("Your request was not processed.", "This turn did not complete.", "Operation interrupted")
+_FAILURE_NOTICES, _INTERRUPTION_NOTICE = (
+    ("Your request was not processed.", "This turn did not complete."),
+    "Operation interrupted",
+)
+# After these the model is asked to go on.
+_UNFINISHED = (b"tool_calls", b"length", b"incomplete", b"verification_required", b"verify_hook_continue")
 
 _DISPOSITIONS = {
     **dict.fromkeys([b"blocked", b"denied"], Verdict.DENIED),
@@ -73,8 +78,16 @@ def decode_message(row: Row, horizon: float) -> Message | None:
         return Reply(row_id, stamp, at, key, uid, summary, bad_cells, True, requests)
     if is_bare_summary:
         return Reply(row_id, stamp, at, None, uid, summary, bad_cells)
-    from_model = kind != b"failed_turn" and not text.startswith(_STAND_IN_REPLIES)
-    return Reply(row_id, stamp, at, _digest(f"reply {text}"), uid, summary, bad_cells + (requests is None), from_model)
+    reply = Reply(row_id, stamp, at, _digest(f"reply {text}"), uid, summary, bad_cells + (requests is None))
+    if kind == b"failed_turn" or text.startswith(_FAILURE_NOTICES):
+        reply.ends = Ending.FAILED
+    elif text.startswith(_INTERRUPTION_NOTICE):
+        reply.ends = Ending.INTERRUPTED
+    else:
+        reply.from_model = True
+        if finish not in _UNFINISHED and requests is not None:
+            reply.ends = Ending.FAILED if finish in _FAILED_FINISHES else Ending.COMPLETED
+    return reply
 
 
 def _digest(text: str) -> int:

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from lens_exporter.facts import UNKNOWN, Message, Origin, Prompt, Reply, Tally, ToolResult, Verdict
+from lens_exporter.facts import UNKNOWN, Message, Prompt, Reply, ToolResult, Verdict
 from lens_exporter.hermes.tools import BRIDGE, SKILL_ACTIONS, tool_group
 from lens_exporter.ingest.copies import BatchKeys, CopyFilter
-from lens_exporter.ingest.sessions import SUBAGENT
+from lens_exporter.ingest.turn_rows import TurnBatch
+from lens_exporter.judge.approval import approval_in, refusal_in
 from lens_exporter.judge.tool_verdict import judge_result, judge_shared_result, names_no_tool
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.ledger.transcripts import UNKNOWN_CALL, OpenCall, ToolCall, Turn
+from lens_exporter.ledger.transcripts import UNKNOWN_CALL, OpenCall, ToolCall
+from lens_exporter.tallies import Tally
 
 _ABANDONED_CALLS_KEPT = 16
-_ORIGINS = {"cron": Origin.CRON, SUBAGENT: Origin.SUBAGENT}
 
 
 class _Transcript(Struct, gc=False):
@@ -30,13 +31,12 @@ class _Transcript(Struct, gc=False):
 class MessageBatch:
     """Feed it messages in id order within a ledger batch, then call `write`."""
 
-    def __init__(self, ledger: Ledger, profile: str, mcp_servers: Sequence[str]) -> None:
+    def __init__(self, ledger: Ledger, profile: str, mcp_servers: Sequence[str], now: float) -> None:
         self._ledger, self._profile, self._mcp_servers = ledger, profile, mcp_servers
         self._keys = BatchKeys(ledger)
         self._transcripts: dict[int, _Transcript] = {}
-        self._turns: list[Turn] = []
+        self._turns = TurnBatch(ledger, profile, now)
         self._tool_calls: list[ToolCall] = []
-        self._turn_counts: Counter[tuple[str, Origin]] = Counter()
         self._invented_tools: set[str] = set()
 
     def is_undecided(self, session: Session, message: Message) -> bool:
@@ -50,6 +50,7 @@ class MessageBatch:
             self._count(Tally.COMPRESSIONS)
         if not is_new:
             return False
+        session.profile = self._profile
         if message.bad_cells:
             self._count(Tally.SKIPPED, "bad_cell", amount=message.bad_cells)
         at = message.at or session.newest_stamp or session.active_at
@@ -59,12 +60,12 @@ class MessageBatch:
 
         if type(message) is ToolResult:
             self._add_result(transcript, message, at)
+            self._turns.add_result(session.thread, at)
         elif type(message) is Reply:
             self._add_reply(transcript, message, at)
+            self._turns.add_reply(session.thread, message, at)
         elif type(message) is Prompt and message.starts is not None:
-            origin = _ORIGINS.get(session.source, message.starts) if message.starts == "human" else message.starts
-            self._turns.append(Turn(session.id, at, message.id, origin))
-            self._turn_counts[session.source, origin] += 1
+            self._turns.begin(session, message.id, message.starts, at)
         return True
 
     def write(self) -> None:
@@ -72,10 +73,8 @@ class MessageBatch:
         self._keys.write()
         stored.add_open_calls({session: each.open_calls for session, each in transcripts})
         stored.add_replies(self._profile, {session: each.replies for session, each in transcripts})
-        stored.add_turns(self._profile, self._turns)
+        self._turns.write()
         stored.add_tool_calls(self._profile, self._tool_calls)
-        for (source, origin), count in self._turn_counts.items():
-            self._count(Tally.TURNS, self._admit("source", source), origin.value, amount=count)
         for (tool, verdict), count in Counter([(call.tool, call.verdict) for call in self._tool_calls]).items():
             doubtful = tool in self._invented_tools
             group = tool_group(tool, self._mcp_servers)
@@ -86,6 +85,8 @@ class MessageBatch:
 
     def _open(self, session: Session) -> _Transcript:
         open_calls = self._ledger.transcripts.take_open_calls(session.id) if session.messages else []
+        if not session.messages and session.thread == session.id:
+            self._turns.expect_none(session.thread)
         self._transcripts[session.id] = _Transcript(
             session, CopyFilter(self._ledger, session, self._keys), open_calls, []
         )
@@ -121,6 +122,8 @@ class MessageBatch:
         self._tool_calls.append(ToolCall(session, at, result.id, 0, tool, verdict, len(content), asked))
         if verdict and names_no_tool(content):
             self._invented_tools.add(tool)
+        if decision := refusal_in(content) if verdict and verdict is Verdict.DENIED else approval_in(content):
+            self._count(Tally.APPROVALS, decision.value)
 
     def _admit(self, label: str, value: str, doubtful: bool = False) -> str:
         return self._ledger.labels.admit(self._profile, label, value, doubtful=doubtful)

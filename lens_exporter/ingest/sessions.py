@@ -5,12 +5,11 @@ from collections.abc import Collection
 from itertools import count
 from operator import attrgetter
 
-from lens_exporter.facts import UNKNOWN, Link, SessionKey, StoredSession, Tally
+from lens_exporter.facts import SUBAGENT, UNKNOWN, Link, SessionKey, StoredSession
 from lens_exporter.judge.outcome import session_outcome
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
-
-SUBAGENT = "subagent"
+from lens_exporter.tallies import Tally
 
 
 def register(ledger: Ledger, profile: str, stored: Collection[StoredSession]) -> dict[SessionKey, Session]:
@@ -47,11 +46,18 @@ def _update(session: Session, seen: StoredSession, parent: Session | None) -> No
         session.source = SUBAGENT
     elif seen.source != UNKNOWN and (parent or session.source != SUBAGENT):
         session.source = seen.source
+    session.thread = session.thread or session.id
+    session.cron_job, session.room = seen.cron_job or session.cron_job, seen.room or session.room
     if parent:
         session.parent = parent.id
+        if session.link is Link.COMPRESSION:
+            session.thread = parent.thread
+        if session.link in (Link.SUBAGENT, Link.COMPRESSION):
+            session.cron_job, session.room = session.cron_job or parent.cron_job, session.room or parent.room
     session.project = seen.project or session.project or (parent.project if parent else None)
     session.model, session.provider = seen.model, seen.provider
     session.ended_at, session.end_reason = seen.ended_at, seen.end_reason
+    session.distress = seen.distress
     session.outcome = session_outcome(seen.end_reason)
     # `ended_at` is left out: housekeeping closes sessions long after their last use.
     session.active_at = max(session.active_at, seen.active_at or 0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from lens_exporter.errors import SourceError
-from lens_exporter.facts import DAY, QUARTER, Clock, Landmark, Message, Pricer, Profile, Source, Tally
+from lens_exporter.facts import DAY, QUARTER, Clock, Landmark, Message, Pricer, Profile
 from lens_exporter.hermes.database import DatabaseState, database_state
 from lens_exporter.hermes.sessions import decode_session, session_key
 from lens_exporter.hermes.settings import SettingsReader
@@ -17,6 +17,7 @@ from lens_exporter.ingest.sessions import register
 from lens_exporter.ingest.usage import UsageBatch
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.profiles import StoreCursor
+from lens_exporter.tallies import Source, Tally
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -59,6 +60,10 @@ class StoreFollower:
         self._sweep_owed = True
         self._sweep_at_once = True  # after a start or a replacement, anything may have changed
         self.remaining = 0
+
+    @property
+    def schema_version(self) -> int | None:
+        return self._cursor.schema_version
 
     def poll(self) -> Iterator[None]:
         """Yields after each committed page. It can be dropped at any yield, and a later poll goes on."""
@@ -155,7 +160,7 @@ class StoreFollower:
         registered = register(ledger, profile, stored.values())
         sessions = {session_id: registered[seen.key] for session_id, seen in stored.items()}
 
-        batch = MessageBatch(ledger, profile, self._settings.settings.mcp_servers)
+        batch = MessageBatch(ledger, profile, self._settings.settings.mcp_servers, self._clock.time())
         taken = len(page.rows) - (not page.is_last)
         for row, following in zip(page.rows[:taken], [*page.rows[1:], None], strict=False):
             try:
@@ -185,8 +190,8 @@ class StoreFollower:
         return abs(self._clock.time() - message.stamp) < _UNDECIDED_SECONDS
 
     def _read_active_sessions(self) -> Iterator[None]:
-        active = self._ledger.sessions.active_since(self._profile.name, self._clock.time() - _ACTIVE_SECONDS)
-        self._touched.update(hermes_id.encode() for hermes_id in active)
+        active = self._ledger.activity.since(self._profile.name, self._clock.time() - _ACTIVE_SECONDS)
+        self._touched.update(session.key.hermes_id.encode() for session in active)
         self._touched.update(self._read(lambda view: view.newest_session_ids(_NEWEST_SESSIONS)))
         while self._touched:
             ids = [*self._touched][:SESSION_PAGE]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from lens_exporter.facts import LANES, Amounts, Billing, Pricer, Profile, StoredUsage, Tally, UsageKind
+from lens_exporter.facts import LANES, Amounts, Billing, Pricer, Profile, StoredUsage, UsageKind
 from lens_exporter.hermes.cells import digest_cells
 from lens_exporter.hermes.sessions import decode_session, decode_usage, session_key
 from lens_exporter.hermes.store import SessionRows
@@ -14,6 +14,7 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.profiles import StoreCursor
 from lens_exporter.ledger.sessions import Marks, Session
 from lens_exporter.ledger.usage import RECENT_SECONDS, Booking
+from lens_exporter.tallies import Tally
 
 
 class UsageBatch:
@@ -22,6 +23,8 @@ class UsageBatch:
     def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, cursor: StoreCursor, now: float) -> None:
         self._ledger, self._pricer, self._profile, self._cursor, self._now = (ledger, pricer, profile, cursor, now)
         self._bookings: dict[UsageKind, list[Booking]] = defaultdict(list)
+        self._cron_tokens: dict[str, float] = defaultdict(float)
+        self._cron_cash: dict[str, float] = defaultdict(float)
 
     def book(self, page: Sequence[SessionRows], horizon: float) -> set[int]:
         """Returns the ledger's ids of all the sessions on the page."""
@@ -54,6 +57,12 @@ class UsageBatch:
         ledger.usage.book(profile, self._bookings, self._now)
         for kind, bookings in self._bookings.items():
             self._count(kind, bookings)
+        for tally, by_job in ((Tally.CRON_TOKENS, self._cron_tokens), (Tally.CRON_COST, self._cron_cash)):
+            for job, amount in by_job.items():
+                # Doubtful, as jobs that ran once and are gone must leave room for those that stay.
+                ledger.counters.add(
+                    profile, tally, (ledger.labels.admit(profile, "cron_job", job, doubtful=True),), amount
+                )
         return unchanged | ids
 
     def _measure(
@@ -69,6 +78,8 @@ class UsageBatch:
 
         watched = Interval(min(swept_at, now), now) if same_store and swept_at else None
         project = session.project or session.source
+        if increases:
+            session.profile = self._profile.name
         for increase in increases:
             route, task, recorded = increase.row.route, increase.row.task, increase.recorded
             calls = call_times(increase, stored, replies, watched, session)
@@ -78,6 +89,10 @@ class UsageBatch:
                 billing, basis, usd = self._pricer.charge(self._profile, route, recorded, used, at)
                 kind = UsageKind(route, task, session.source, project, recorded, billing, basis)
                 self._bookings[kind].append(Booking(session.id, at, used, usd))
+                if session.cron_job:
+                    self._cron_tokens[session.cron_job] += sum(used.lanes())
+                    if billing is Billing.METERED:
+                        self._cron_cash[session.cron_job] += usd or 0
         return marks
 
     def _count(self, kind: UsageKind, bookings: Sequence[Booking]) -> None:

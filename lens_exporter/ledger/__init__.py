@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from lens_exporter.ledger.activity import Activity
 from lens_exporter.ledger.counters import Counters
+from lens_exporter.ledger.cron import CronJobs
 from lens_exporter.ledger.file import LedgerFile, explained
 from lens_exporter.ledger.labels import Labels
 from lens_exporter.ledger.logs import Logs
@@ -15,6 +17,7 @@ from lens_exporter.ledger.profiles import Profiles
 from lens_exporter.ledger.retention import expire
 from lens_exporter.ledger.sessions import Sessions
 from lens_exporter.ledger.transcripts import Transcripts
+from lens_exporter.ledger.turns import Turns
 from lens_exporter.ledger.usage import Usage
 
 
@@ -34,6 +37,9 @@ class Ledger:
         self.labels = Labels(self._db, self.names, self.counters)
         self.sessions = Sessions(self._db, self.names)
         self.transcripts = Transcripts(self._db, self.names)
+        self.activity = Activity(self._db, self.names, self.sessions)
+        self.turns = Turns(self._db, self.names)
+        self.cron = CronJobs(self._db, self.names)
         self.usage = Usage(self._db, self.names)
         self.logs = Logs(self._db, self.names)
 

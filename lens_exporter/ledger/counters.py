@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from lens_exporter.facts import BUCKETS, Tally
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.profiles import Profiles
+from lens_exporter.tallies import BUCKETS, Tally
 
 LabelValues = tuple[str, ...]
 

@@ -11,6 +11,7 @@ _KEY_GRACE_SECONDS = 7 * DAY
 
 def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
     db.execute("DELETE FROM usage_recent WHERE at < ?", [now - RECENT_SECONDS])
+    db.execute("DELETE FROM turn_marks WHERE at < ?", [now - 2 * DAY])
     cutoff = now - retention
     for table in ("turns", "tool_calls"):
         db.execute(f"DELETE FROM {table} WHERE at < ?", [cutoff])

@@ -40,7 +40,7 @@ CREATE TABLE sessions (
     id INTEGER PRIMARY KEY,
     hermes_id TEXT NOT NULL,
     started_at REAL NOT NULL,
-    profile INTEGER NOT NULL,  -- where it was first seen
+    profile INTEGER NOT NULL,  -- where it last did anything
     source INTEGER NOT NULL,
     project INTEGER,
     model INTEGER NOT NULL,
@@ -57,9 +57,16 @@ CREATE TABLE sessions (
     opening INTEGER NOT NULL,
     sealed_until REAL,  -- its copy keys up to this stamp were dropped
     high BLOB,          -- MessagePack: the all-time high of each amount; NULL with no usage
+    thread INTEGER NOT NULL,  -- the first session of its chain of compressions
+    cron_job INTEGER,
+    room INTEGER,
+    distress BLOB,      -- MessagePack
+    tokens INTEGER NOT NULL,
     UNIQUE (hermes_id, started_at)
 );
-CREATE INDEX sessions_by_activity ON sessions (active_at);
+CREATE INDEX sessions_by_activity ON sessions (profile, active_at);
+CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent NOT NULL;
+CREATE INDEX large_sessions ON sessions (profile) WHERE tokens >= 5000000;
 CREATE TABLE holdings (
     session INTEGER,
     profile INTEGER,
@@ -71,7 +78,7 @@ CREATE TABLE holdings (
 ) WITHOUT ROWID;
 CREATE INDEX holdings_present ON holdings (profile) WHERE gone_at IS NULL;
 CREATE TABLE session_usage (
-    session INTEGER, kind INTEGER, {_AMOUNTS}, PRIMARY KEY (session, kind)
+    session INTEGER, kind INTEGER, {_AMOUNTS}, charged REAL NOT NULL, PRIMARY KEY (session, kind)
 ) WITHOUT ROWID;
 
 CREATE TABLE session_counts (
@@ -84,8 +91,8 @@ CREATE TRIGGER count_new_session AFTER INSERT ON sessions BEGIN
     ON CONFLICT (profile, source, outcome, unmetered) DO UPDATE SET sessions = sessions + 1;
 END;
 CREATE TRIGGER recount_session AFTER UPDATE ON sessions
-WHEN (old.source, old.outcome, old.messages > 0 AND old.high IS NULL)
-  != (new.source, new.outcome, new.messages > 0 AND new.high IS NULL) BEGIN
+WHEN (old.profile, old.source, old.outcome, old.messages > 0 AND old.high IS NULL)
+  != (new.profile, new.source, new.outcome, new.messages > 0 AND new.high IS NULL) BEGIN
     UPDATE session_counts SET sessions = sessions - 1
     WHERE (profile, source, outcome, unmetered)
         = (old.profile, old.source, old.outcome, old.messages > 0 AND old.high IS NULL);
@@ -117,14 +124,33 @@ CREATE TABLE usage_quarters (
     PRIMARY KEY (profile, at, kind)
 ) WITHOUT ROWID;
 CREATE TABLE usage_recent (
-    profile INTEGER, at REAL, session INTEGER, kind INTEGER, {_AMOUNTS},
+    profile INTEGER, at REAL, session INTEGER, kind INTEGER, {_AMOUNTS}, charged REAL NOT NULL,
     PRIMARY KEY (profile, at, session, kind)
+) WITHOUT ROWID;
+CREATE INDEX usage_recent_by_session ON usage_recent (session, at);
+
+-- The runs of each cron job that were counted. `job` is its id.
+CREATE TABLE cron_jobs (
+    profile INTEGER, job TEXT, recorded INTEGER NOT NULL, unrecorded INTEGER NOT NULL, failure_streak INTEGER NOT NULL,
+    finished_at REAL NOT NULL, succeeded_at REAL, seconds REAL,
+    PRIMARY KEY (profile, job)
 ) WITHOUT ROWID;
 
 -- Detail, kept for the retention period. `message` is the id that Hermes gave the row.
 CREATE TABLE turns (
-    session INTEGER, at REAL, message INTEGER, profile INTEGER NOT NULL, origin INTEGER NOT NULL,
-    PRIMARY KEY (session, at, message)
+    thread INTEGER, at REAL, message INTEGER, origin INTEGER NOT NULL, last_at REAL NOT NULL,
+    last_reply INTEGER NOT NULL, replies INTEGER NOT NULL, tool_calls INTEGER NOT NULL, repeats INTEGER NOT NULL,
+    repeated INTEGER NOT NULL,
+    stored_ending INTEGER NOT NULL,  -- both endings are 0 until known
+    started_at REAL NOT NULL, ended_at REAL NOT NULL, ending INTEGER NOT NULL, is_counted INTEGER NOT NULL,
+    profile INTEGER NOT NULL,
+    PRIMARY KEY (thread, at, message)
+) WITHOUT ROWID;
+CREATE INDEX unsettled_turns ON turns (profile, thread) WHERE ending = 0;
+-- Log lines about turns, until the turn is settled.
+CREATE TABLE turn_marks (
+    thread INTEGER, at REAL, kind INTEGER, digest INTEGER, ending INTEGER NOT NULL,
+    PRIMARY KEY (thread, at, kind, digest)
 ) WITHOUT ROWID;
 CREATE TABLE tool_calls (
     session INTEGER, at REAL, message INTEGER, position INTEGER, profile INTEGER NOT NULL,

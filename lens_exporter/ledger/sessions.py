@@ -2,12 +2,12 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from msgspec import Struct, msgpack
 
-from lens_exporter.facts import NOTHING, Amounts, Link, Outcome, SessionKey
+from lens_exporter.facts import NOTHING, Amounts, Distress, Link, Outcome, SessionKey
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, placeholders
 
@@ -36,6 +36,10 @@ class Session(Struct, gc=False):
     opening: bool = True  # no row of its own has been read yet
     sealed_until: float | None = None
     high: Amounts = NOTHING
+    thread: int = 0  # the first session of its chain of compressions
+    cron_job: str | None = None
+    room: str | None = None
+    distress: Distress | None = None
 
 
 class RowMark(Struct, gc=False, array_like=True):
@@ -62,16 +66,16 @@ class Holding(Struct, gc=False):
 
 
 _unpack_marks = msgpack.Decoder(Marks).decode
-_CHANGING = Session.__struct_fields__[3:]
-_SAVE = f"""INSERT INTO sessions VALUES (?, ?, ?, ?, {placeholders(_CHANGING)}) ON CONFLICT (id)
+_CHANGING = (*Session.__struct_fields__[2:], "tokens")
+_SAVE = f"""INSERT INTO sessions VALUES (?, ?, ?, {placeholders(_CHANGING)}) ON CONFLICT (id)
             DO UPDATE SET {", ".join(f"{column} = excluded.{column}" for column in _CHANGING)}"""
 
 
-class SessionCount(NamedTuple):
-    source: str
-    outcome: Outcome
-    unmetered: bool
-    sessions: int
+class Holder(NamedTuple):
+    profile: str
+    session: int
+    thread: int
+    started_at: float
 
 
 class Sessions:
@@ -80,12 +84,17 @@ class Sessions:
         self.revision: Counter[str] = Counter()  # by profile; rises when its sessions may have changed
 
     def find(self, keys: Collection[SessionKey]) -> dict[SessionKey, Session]:
-        query = f"SELECT * FROM sessions WHERE hermes_id IN ({placeholders(keys)})"
-        found = map(self._session, self._db.execute(query, [key.hermes_id for key in keys]).fetchall())
+        found = self.where(f"hermes_id IN ({placeholders(keys)})", [key.hermes_id for key in keys])
         return {session.key: session for session in found}
 
     def get(self, session_id: int) -> Session:
-        return self._session(self._db.execute("SELECT * FROM sessions WHERE id = ?", [session_id]).fetchone())
+        return self.where("id = ?", [session_id])[0]
+
+    def where(self, condition: str, values: Iterable[object] = ()) -> list[Session]:
+        """For the other parts of the ledger."""
+        return [
+            *map(self._session, self._db.execute(f"SELECT * FROM sessions WHERE {condition}", [*values]).fetchall())
+        ]
 
     def next_id(self) -> int:
         return int(self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM sessions").fetchone()[0])
@@ -105,8 +114,10 @@ class Sessions:
             parent, link = self._db.execute("SELECT parent, link FROM sessions WHERE id = ?", [parent]).fetchone()
         return ancestors
 
-    def mark_active(self, times: Iterable[tuple[int, float]]) -> None:
-        self._db.executemany("UPDATE sessions SET active_at = ?2 WHERE id = ?1 AND active_at < ?2", times)
+    def mark_active(self, times: Mapping[Holder, float]) -> None:
+        self.revision.update({holder.profile for holder in times})
+        rows = [(holder.session, at) for holder, at in times.items()]
+        self._db.executemany("UPDATE sessions SET active_at = ?2 WHERE id = ?1 AND active_at < ?2", rows)
 
     def holdings(self, profile: str, keys: Collection[SessionKey]) -> dict[tuple[str, float], Holding]:
         rows = self._db.execute(
@@ -154,45 +165,22 @@ class Sessions:
             [(now, session_id, self._names.id(profile)) for session_id in session_ids],
         )
 
-    def holders(self, hermes_id: str) -> list[tuple[int, float, str]]:
-        """Each session with this id, its start and a profile that has had it; present ones first."""
+    def holders(self, hermes_id: str) -> list[Holder]:
+        """Each session with this id, and a profile that has had it; present ones first."""
         rows = self._db.execute(
-            """SELECT id, started_at, h.profile FROM sessions JOIN holdings h ON h.session = id
+            """SELECT h.profile, id, thread, started_at FROM sessions JOIN holdings h ON h.session = id
                WHERE hermes_id = ? ORDER BY started_at DESC, gone_at NOT NULL""",
             [hermes_id],
         ).fetchall()
-        return [(session, started_at, self._names.text(profile)) for session, started_at, profile in rows]
-
-    def active_since(self, profile: str, since: float) -> list[str]:
-        rows = self._db.execute(
-            """SELECT hermes_id FROM sessions CROSS JOIN holdings h ON h.session = id
-               WHERE active_at >= ? AND h.profile = ? AND gone_at IS NULL""",
-            [since, self._names.find(profile)],
-        )
-        return [hermes_id for (hermes_id,) in rows]
-
-    def counts(self, profile: str) -> list[SessionCount]:
-        query = "SELECT source, outcome, unmetered, sessions FROM session_counts WHERE profile = ?"
-        text = self._names.text
-        return [
-            SessionCount(text(source), Outcome(text(outcome)), bool(unmetered), sessions)
-            for source, outcome, unmetered, sessions in self._db.execute(query, [self._names.find(profile)]).fetchall()
-        ]
-
-    def open_and_active(self, profile: str, since: float) -> list[str]:
-        """The source of each session that has not ended, and has been active since then."""
-        rows = self._db.execute(
-            "SELECT source FROM sessions WHERE active_at >= ? AND profile = ? AND end_reason IS NULL",
-            [since, self._names.find(profile)],
-        ).fetchall()
-        return [self._names.text(source) for (source,) in rows]
+        return [Holder(self._names.text(profile), *session) for profile, *session in rows]
 
     def _row(self, s: Session) -> tuple[object, ...]:
         name = self._names.id
         return (
             s.id, *s.key, name(s.profile), name(s.source), name(s.project), name(s.model), name(s.provider), s.parent,
             int(s.link), s.ended_at, name(s.end_reason), name(s.outcome), s.active_at, s.messages, s.last_stamp,
-            s.newest_stamp, int(s.opening), s.sealed_until, _pack(s.high) if any(s.high) else None,
+            s.newest_stamp, int(s.opening), s.sealed_until, _pack(s.high) if any(s.high) else None, s.thread,
+            name(s.cron_job), name(s.room), s.distress and _pack(s.distress), sum(s.high.lanes()),
         )  # fmt: skip
 
     def _session(self, row: tuple[Any, ...]) -> Session:
@@ -200,10 +188,12 @@ class Sessions:
         (
             session_id, hermes_id, started_at, profile, source, project, model, provider, parent, link, ended_at,
             end_reason, outcome, active_at, messages, last_stamp, newest_stamp, opening, sealed_until, high,
+            thread, cron_job, room, distress, _,
         ) = row  # fmt: skip
         return Session(
             session_id, SessionKey(hermes_id, started_at), text(profile), text(source), project and text(project),
             text(model), text(provider), parent, _LINKS[link], ended_at, end_reason and text(end_reason),
             _OUTCOMES[text(outcome)], active_at, messages, last_stamp, newest_stamp, bool(opening), sealed_until,
-            Amounts(*_unpack(high)) if high else NOTHING,
+            Amounts(*_unpack(high)) if high else NOTHING, thread, cron_job and text(cron_job), room and text(room),
+            distress and Distress(*_unpack(distress)),
         )  # fmt: skip

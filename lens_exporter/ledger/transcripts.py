@@ -1,4 +1,4 @@
-"""What is kept of messages: copy keys, calls that await a result, and a row for each turn and tool call."""
+"""What is kept of messages: copy keys, calls that await a result, and a row for each tool call."""
 
 import json
 import sqlite3
@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec import Struct, msgpack
 
-from lens_exporter.facts import Origin, Verdict
+from lens_exporter.facts import Verdict
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list
 
@@ -26,13 +26,6 @@ class OpenCall(Struct, gc=False):
     at: float
     call_id: str
     tools: tuple[str, ...]
-
-
-class Turn(Struct, gc=False):
-    session: int
-    at: float
-    message: int
-    origin: Origin
 
 
 class ToolCall(Struct, gc=False):
@@ -73,12 +66,15 @@ class Transcripts:
             [(session, _pack(each.keys), _pack(each.stamps)) for session, each in added.items()],
         )
 
-    def take_open_calls(self, session: int) -> list[OpenCall]:
+    def open_calls(self, session: int) -> list[OpenCall]:
         query = "SELECT message, at, call_id, tools FROM open_calls WHERE session = ? ORDER BY position"
         rows = self._db.execute(query, [session]).fetchall()
-        if rows:
-            self._db.execute("DELETE FROM open_calls WHERE session = ?", [session])
         return [OpenCall(message, at, call_id, tuple(json.loads(tools))) for message, at, call_id, tools in rows]
+
+    def take_open_calls(self, session: int) -> list[OpenCall]:
+        if calls := self.open_calls(session):
+            self._db.execute("DELETE FROM open_calls WHERE session = ?", [session])
+        return calls
 
     def add_open_calls(self, calls: Mapping[int, Sequence[OpenCall]]) -> None:
         self._db.executemany(
@@ -105,13 +101,6 @@ class Transcripts:
         if replies:
             self._db.execute(f"DELETE FROM {where}")
         return replies
-
-    def add_turns(self, profile: str, turns: Iterable[Turn]) -> None:
-        name, profile_id = self._names.id, self._names.id(profile)
-        self._db.executemany(
-            "INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)",
-            [(turn.session, turn.at, turn.message, profile_id, name(turn.origin)) for turn in turns],
-        )
 
     def add_tool_calls(self, profile: str, calls: Iterable[ToolCall]) -> None:
         name, profile_id = self._names.id, self._names.id(profile)

@@ -8,14 +8,17 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from lens_exporter.facts import DAY, HOUR, QUARTER, Amounts, Recorded, Route, UsageKind
+from lens_exporter.facts import DAY, HOUR, MAIN_TASK, QUARTER, Amounts, Billing, Recorded, Route, UsageKind
+from lens_exporter.ledger.activity import FAMILY
 from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.sql import id_list
 
 RECENT_SECONDS = DAY + HOUR
 
-_ADD = ", ".join(f"{column} = {column} + excluded.{column}" for column in Amounts._fields)
+_PERIOD = "profile = ? AND at >= ? AND at < ?"
+_ADD = ", ".join(f"{column} = {column} + excluded.{column}" for column in (*Amounts._fields, "charged"))
 _SUMS = ", ".join(f"sum({column})" for column in Amounts._fields)
-_VALUES = ", ".join("?" * len(Amounts._fields))
+_VALUES = ", ".join("?" * (len(Amounts._fields) + 1))
 
 
 class Booking(Struct, gc=False):
@@ -48,9 +51,9 @@ class Usage:
         for kind, of_kind in bookings.items():
             kind_id = self._kind_id(kind)
             for booking in of_kind:
-                session, at, used = booking.session, booking.at, booking.used
+                session, at, used = booking.session, booking.at, (*booking.used, booking.charged or 0)
                 by_session.append((session, kind_id, *used))
-                by_quarter.append((profile_id, int(at // QUARTER * QUARTER), kind_id, *used, booking.charged or 0))
+                by_quarter.append((profile_id, int(at // QUARTER * QUARTER), kind_id, *used))
                 if at > now - RECENT_SECONDS:
                     recent.append((profile_id, at, session, kind_id, *used))
         self._db.executemany(
@@ -58,8 +61,8 @@ class Usage:
             by_session,
         )
         self._db.executemany(
-            f"""INSERT INTO usage_quarters VALUES (?, ?, ?, {_VALUES}, ?)
-                ON CONFLICT (profile, at, kind) DO UPDATE SET {_ADD}, charged = charged + excluded.charged""",
+            f"""INSERT INTO usage_quarters VALUES (?, ?, ?, {_VALUES})
+                ON CONFLICT (profile, at, kind) DO UPDATE SET {_ADD}""",
             by_quarter,
         )
         self._db.executemany(
@@ -72,21 +75,62 @@ class Usage:
 
     def quarters(self, profile: str, start: float, end: float) -> list[DailyUsage]:
         """The quarter-hours that begin in [start, end)."""
-        return self._sums("usage_quarters", profile, start, end)
+        return self._sums("usage_quarters", _PERIOD, self._names.find(profile), start, end)
 
     def recent(self, profile: str, start: float, end: float) -> list[DailyUsage]:
         """The calls in [start, end), which must lie within `RECENT_SECONDS` of now."""
-        return self._sums("usage_recent", profile, start, end)
+        return self._sums("usage_recent", _PERIOD, self._names.find(profile), start, end)
+
+    def family_recent(self, session: int, start: float) -> list[DailyUsage]:
+        """The calls since then of a session with its subagents and continuations."""
+        return self._sums("usage_recent", f"session IN ({FAMILY}) AND at >= ?2", session, start)
+
+    def family_total(self, session: int, at: float) -> list[DailyUsage]:
+        """The same for all time, as if all of it was used at one moment."""
+        return self._sums("(SELECT *, ?2 AS at FROM session_usage)", f"session IN ({FAMILY})", session, at)
+
+    def last_booked(self, profile: str, start: float) -> dict[int, float]:
+        """By session, for those that have used anything since then."""
+        query = "SELECT session, max(at) FROM usage_recent WHERE profile = ? AND at >= ? GROUP BY +session"
+        return dict(self._db.execute(query, [self._names.find(profile), start]))
+
+    def main_model(self, profile: str, start: float) -> str | None:
+        row = self._db.execute(
+            """SELECT model FROM usage_quarters JOIN usage_kinds ON id = kind WHERE profile = ? AND at >= ? AND task = ?
+               GROUP BY model ORDER BY sum(calls) DESC, max(at) DESC LIMIT 1""",
+            [self._names.find(profile), start // QUARTER * QUARTER, self._names.find(MAIN_TASK)],
+        ).fetchone()
+        return self._names.text(row[0]) if row else None
+
+    def thread_cash(self, thread: int, start: float, end: float) -> float | None:
+        """What the cost counter was given for the main task in [start, end). None where no call was metered."""
+        cash: float | None = self._db.execute(
+            f"""SELECT sum(charged) FROM sessions s CROSS JOIN usage_recent ON session = s.id
+                JOIN usage_kinds k ON k.id = kind
+                WHERE s.id IN ({FAMILY}) AND +thread = ?1 AND at >= ?2 AND at < ?3 AND task = ?4 AND billing = ?5""",
+            [thread, start, end, self._names.find(MAIN_TASK), Billing.METERED],
+        ).fetchone()[0]
+        return cash
+
+    def cash_per_call(self, sessions: Iterable[int]) -> dict[int, float]:
+        """The mean over the main task's calls, for the sessions that had a metered one."""
+        rows = self._db.execute(
+            f"""SELECT session, sum(charged * (billing = ?2)) / sum(calls)
+                FROM session_usage JOIN usage_kinds ON id = kind WHERE session IN ({id_list(sessions)}) AND +task = ?1
+                GROUP BY session HAVING max(billing = ?2) AND sum(calls)""",
+            [self._names.find(MAIN_TASK), Billing.METERED],
+        )
+        return dict(rows)
 
     def forget_batch(self) -> None:
         self._kind_id.cache_clear()
 
-    def _sums(self, table: str, profile: str, start: float, end: float) -> list[DailyUsage]:
+    def _sums(self, table: str, condition: str, *values: object) -> list[DailyUsage]:
         rows = self._db.execute(
             f"""SELECT CAST(at / {DAY} AS INTEGER), model, provider, named_subscription, recorded, {_SUMS}
                 FROM {table} JOIN usage_kinds ON id = kind
-                WHERE profile = ? AND at >= ? AND at < ? GROUP BY 1, 2, 3, 4, 5""",
-            [self._names.find(profile), start, end],
+                WHERE {condition} GROUP BY 1, 2, 3, 4, 5""",
+            values,
         ).fetchall()
         text = self._names.text
         return [

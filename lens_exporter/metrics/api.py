@@ -1,7 +1,7 @@
 """Model APIs, as the log shows them."""
 
-from lens_exporter.facts import Tally
 from lens_exporter.metrics.family import counter, histogram
+from lens_exporter.tallies import Tally
 
 FAMILIES = [
     histogram(

@@ -6,11 +6,12 @@ first call, however dear.
 
 from collections.abc import Collection
 
-from lens_exporter.facts import Clock, Source, Tally
+from lens_exporter.facts import Clock
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.counters import SeriesKey
 from lens_exporter.metrics.catalogue import FAMILIES
 from lens_exporter.metrics.exposition import Exposition
+from lens_exporter.tallies import Source, Tally
 
 _FAMILIES = {family.tally: family for family in FAMILIES if family.tally}
 

@@ -5,8 +5,9 @@ import sqlite3
 from collections.abc import Mapping
 
 from lens_exporter import __version__
-from lens_exporter.facts import CollectorHealth, Tally
+from lens_exporter.facts import CollectorHealth
 from lens_exporter.metrics.family import Family, Samples, counter, gauge
+from lens_exporter.tallies import Tally
 
 BUILD_INFO = gauge("lens_exporter_build_info", "version python_version sqlite_version", "Always 1.", by_profile=False)
 UP = gauge(

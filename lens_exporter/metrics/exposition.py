@@ -10,8 +10,8 @@ from prometheus_client import Metric, generate_latest
 from prometheus_client.openmetrics import exposition as openmetrics
 from prometheus_client.utils import floatToGoString
 
-from lens_exporter.facts import BUCKETS
 from lens_exporter.metrics.family import Family, Samples
+from lens_exporter.tallies import BUCKETS
 
 _EOF = b"# EOF\n"
 

@@ -1,10 +1,10 @@
 """The declaration of a metric family, from which both the scrape and the reference page are made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from lens_exporter.facts import Tally
+from lens_exporter.tallies import Tally
 
 # By label values, without the profile. A histogram's value is its buckets, not cumulated, and then its sum.
 Samples = Mapping[tuple[str, ...], float | Sequence[float]]
@@ -30,3 +30,7 @@ def histogram(name: str, tally: Tally, labels: str, help: str) -> Family:
 
 def gauge(name: str, labels: str, help: str, *, by_profile: bool = True) -> Family:
     return Family(name, "gauge", tuple(labels.split()), help, by_profile)
+
+
+def one_of(states: Iterable[str], present: str) -> Samples:
+    return {(str(state),): state == present for state in states}

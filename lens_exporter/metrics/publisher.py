@@ -1,18 +1,47 @@
 """Bring the exposition up to date after a poll."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from lens_exporter.analysis.agents import find_agents
 from lens_exporter.analysis.billing import Tariff
+from lens_exporter.analysis.cron import is_overdue
+from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.analysis.windows import Windows, window_starts
-from lens_exporter.facts import MINUTE, Clock, Profile, ProfileSettings, Source
+from lens_exporter.analysis.work import WorkSurvey
+from lens_exporter.facts import MINUTE, Clock, Profile, ProfileSettings
+from lens_exporter.hermes.cron import CronFiles
+from lens_exporter.hermes.gateway import Gateway
+from lens_exporter.hermes.observer import ApprovalWait
 from lens_exporter.ledger import Ledger
-from lens_exporter.metrics import sessions, windows
+from lens_exporter.ledger.cron import JobHistory
+from lens_exporter.metrics import cron, fleet, gateways, live, sessions, settings, windows
 from lens_exporter.metrics.catalogue import FAMILIES
 from lens_exporter.metrics.counters import CounterPublisher
 from lens_exporter.metrics.exposition import Exposition
+from lens_exporter.metrics.family import Family, Samples
+from lens_exporter.tallies import Source
+
+_PRESENT_ONLY = [
+    family for area in (fleet, live, gateways, cron, settings) for family in area.FAMILIES if family.tally is None
+]
+
+
+class Readings(NamedTuple):
+    """What the collectors last found in one profile, beside what they booked."""
+
+    profile: Profile
+    settings: ProfileSettings
+    schema_version: int | None
+    gateway: Gateway | None
+    cron: CronFiles
+    cron_histories: Mapping[str, JobHistory]
+    waits: Sequence[ApprovalWait]
+    plugin_version: str | None
+    is_store_current: bool
 
 
 class Publisher:
@@ -20,35 +49,72 @@ class Publisher:
         self._ledger, self._clock, self._sources = ledger, clock, sources
         self.exposition = Exposition(FAMILIES)
         self.counters = CounterPublisher(ledger, clock, hold)
-        self._described: set[str] = set()
+        self._present: set[str] = set()
+        self._at_work: set[str] = set()
 
-    def configure(self, tariff: Tariff, zone: tzinfo | None) -> None:
-        self._windows, self._zone = Windows(self._ledger, tariff, zone), zone
-        self._versions: dict[str, object] = {}
+    def configure(self, tariff: Tariff, zone: tzinfo | None, thresholds: Callable[[str], Mapping[str, float]]) -> None:
+        self._tariff, self._zone, self._thresholds = tariff, zone, thresholds
+        self._windows = Windows(self._ledger, tariff, zone)
+        self._versions: dict[tuple[str, str], object] = {}
 
-    def publish(self, root: Path, profiles: Mapping[Profile, ProfileSettings]) -> None:
+    def publish(self, root: Path, readings: Sequence[Readings]) -> None:
         """A profile that has vanished keeps its totals and windows: its money was spent all the same."""
         ledger, now = self._ledger, self._clock.time()
         imported = {(name, source) for name, source in ledger.profiles.imported() if source in self._sources}
         self.counters.publish(self.exposition, imported)
 
-        present = {profile.name: profile for profile in profiles}
+        present = {each.profile.name: each for each in readings}
         for name, source in imported:
             # Windows slide, so they are summed each minute even when nothing was booked.
             version = now // MINUTE, ledger.usage.revision[name], ledger.sessions.revision[name]
-            if source is Source.STORE and self._versions.get(name) != version:
-                self._publish_gauges(present.get(name) or Profile(name, root), now)
-                self._versions[name] = version
+            if source is Source.STORE and self._is_new("sums", name, version):
+                self._publish_sums(present[name].profile if name in present else Profile(name, root), now)
 
-        for profile, settings in profiles.items():
-            info = sessions.profile_info(ledger, profile.name, settings)
-            self.exposition.set(sessions.PROFILE_INFO, profile.name, info)
-        for name in self._described - present.keys():
-            self.exposition.set(sessions.PROFILE_INFO, name, {})
-        self._described = {*present}
+        own_gateways = {name: each.gateway for name, each in present.items() if each.gateway}
+        rooms = dict(room for each in readings for room in each.settings.rooms)
+        for name, each in present.items():
+            self._publish_files(each, serving_gateway(name, own_gateways), now)
+            # While the store cannot be read, its silence is no sign that a turn is stuck.
+            if (name, Source.TURNS) in imported and (each.is_store_current or ("work", name) not in self._versions):
+                self._publish_work(each, rooms, now)
+        for name in self._present - present.keys():
+            self._set(name, _PRESENT_ONLY, {})
+            self._versions = {key: version for key, version in self._versions.items() if key[1] != name}
+        self._present = {*present}
 
-    def _publish_gauges(self, profile: Profile, now: float) -> None:
+    def _publish_sums(self, profile: Profile, now: float) -> None:
         shown = partial(self._ledger.labels.shown, profile.name)
         gauges = windows.collect(self._windows.sums(profile, now), window_starts(now, self._zone), shown)
-        for family, samples in (gauges | sessions.collect(self._ledger, profile.name, now)).items():
-            self.exposition.set(family, profile.name, samples)
+        gauges |= sessions.collect(self._ledger, profile.name, now)
+        self._set(profile.name, gauges, gauges)
+
+    def _publish_files(self, readings: Readings, gateway: Gateway | None, now: float) -> None:
+        name, files = readings.profile.name, readings.cron
+        if self._is_new("gateway", name, [gateway]):
+            self._set(name, gateways.FAMILIES, gateways.collect(gateway))
+        set_up = readings.settings, readings.schema_version, readings.plugin_version
+        if self._is_new("settings", name, set_up):
+            self._set(name, settings.FAMILIES, settings.collect(*set_up, self._thresholds(name)))
+        overdue = [is_overdue(job, now) for job in files.jobs]
+        if self._is_new("cron", name, (files, readings.cron_histories, overdue, self._ledger.sessions.revision[name])):
+            gauges = cron.collect(self._ledger, files, readings.cron_histories, now)
+            self._set(name, gauges, gauges)
+
+    def _publish_work(self, readings: Readings, rooms: Mapping[str, str], now: float) -> None:
+        ledger, profile, name = self._ledger, readings.profile, readings.profile.name
+        revisions = ledger.sessions.revision[name], ledger.turns.revision[name], readings.waits, rooms
+        if self._is_new("work", name, (now if name in self._at_work else now // MINUTE, revisions)):
+            agents = find_agents(ledger, name, readings.waits, now)
+            survey = WorkSurvey(ledger, self._tariff, profile, agents, now)
+            self._set(name, fleet.FAMILIES, fleet.collect(ledger, name, agents, survey.running, now))
+            self._set(name, live.FAMILIES, live.collect(survey.shown(), rooms, partial(ledger.labels.shown, name)))
+            (self._at_work.add if survey.running else self._at_work.discard)(name)
+
+    def _is_new(self, part: str, profile: str, version: object) -> bool:
+        is_new = self._versions.get((part, profile)) != version
+        self._versions[part, profile] = version
+        return is_new
+
+    def _set(self, profile: str, families: Iterable[Family], values: Mapping[Family, Samples]) -> None:
+        for family in families:
+            self.exposition.set(family, profile, values.get(family, {}))

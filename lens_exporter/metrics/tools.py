@@ -1,7 +1,7 @@
 """Tools and skills."""
 
-from lens_exporter.facts import Tally
 from lens_exporter.metrics.family import counter, histogram
+from lens_exporter.tallies import Tally
 
 FAMILIES = [
     counter("lens_tool_calls_total", Tally.TOOL_CALLS, "tool group", "Tool calls that have a result."),

@@ -1,7 +1,7 @@
 """Tokens and money, all time."""
 
-from lens_exporter.facts import Tally
 from lens_exporter.metrics.family import counter
+from lens_exporter.tallies import Tally
 
 FAMILIES = [
     counter(

@@ -1,0 +1,132 @@
+"""What each agent of a profile is doing now. An agent is a thread: a session with its continuations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from lens_exporter.facts import QUARTER, Ending
+from lens_exporter.hermes.observer import ApprovalWait
+from lens_exporter.hermes.tools import QUESTION_TOOL
+from lens_exporter.ingest.threads import awaited_calls, resolve_threads
+from lens_exporter.judge.turns import TOOL_SILENCE_SECONDS, Span
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.sessions import Session
+from lens_exporter.ledger.transcripts import OpenCall
+
+_AFTERGLOW_SECONDS = QUARTER
+# These can ask for approval with no call id.
+_NESTING_TOOLS = ("execute_code", "mcp_")
+
+
+class State(StrEnum):
+    """The most urgent first."""
+
+    WAITING_FOR_APPROVAL = "waiting_for_approval"
+    WAITING_FOR_ANSWER = "waiting_for_answer"
+    TOOL_RUNNING = "tool_running"
+    WORKING = "working"
+    FAILED = "failed"
+    COMPLETED = "completed"
+    IDLE = "idle"
+
+
+class Status(NamedTuple):
+    state: State
+    since: float | None
+
+
+@dataclass
+class Agent:
+    session: Session  # the latest of its thread
+    turn: Span | None  # in progress, or else the last one
+    calls: list[OpenCall] = field(default_factory=list)
+    approval_asked_at: float | None = None
+
+    @property
+    def is_in_turn(self) -> bool:
+        return self.turn is not None and self.turn.ending is None
+
+    def running_tools(self) -> dict[str, float]:
+        """Results of parallel calls are stored together. So if one is in, the rest run one by one."""
+        if self.turn and self.turn.stored and self.calls and self.turn.stored.last_at > self.calls[0].at:
+            return dict.fromkeys(self.calls[0].tools, self.turn.stored.last_at)
+        return {tool: call.at for call in self.calls for tool in call.tools}
+
+    def status(self, now: float) -> Status:
+        if self.turn is None:
+            return Status(State.IDLE, None)
+        if self.turn.ending is not None:
+            return _after_turn(self.turn, now)
+        if self.approval_asked_at:
+            return Status(State.WAITING_FOR_APPROVAL, self.approval_asked_at)
+        tools = self.running_tools()
+        if QUESTION_TOOL in tools:
+            return Status(State.WAITING_FOR_ANSWER, tools[QUESTION_TOOL])
+        if tools:
+            return Status(State.TOOL_RUNNING, min(tools.values()))
+        return Status(State.WORKING, self.turn.last_at if self.turn.tool_calls else self.turn.started_at)
+
+
+def find_agents(ledger: Ledger, profile: str, waits: Sequence[ApprovalWait], now: float) -> list[Agent]:
+    """All that are in a turn, or have been active lately."""
+    recent = ledger.activity.since(profile, now - TOOL_SILENCE_SECONDS - _AFTERGLOW_SECONDS)
+    latest = {session.thread: session for session in sorted(recent, key=lambda session: session.key.started_at)}
+    for thread in ledger.turns.unsettled_threads(profile):
+        if thread not in latest:
+            latest[thread] = ledger.activity.thread_tip(thread)
+    spans = resolve_threads(ledger, profile, latest, now)
+
+    agents = []
+    for thread, session in latest.items():
+        agent = Agent(session, spans[thread][-1] if spans.get(thread) else _settled_turn(ledger, thread))
+        if agent.turn and agent.is_in_turn:
+            agent.calls = awaited_calls(ledger, thread, agent.turn)
+        agents.append(agent)
+    for wait in waits:
+        if waiting := _waiting_agent([agent for agent in agents if agent.is_in_turn], wait):
+            waiting.approval_asked_at = min(wait.since, waiting.approval_asked_at or wait.since)
+    return agents
+
+
+def most_urgent(statuses: Sequence[Status]) -> Status:
+    """Since when: the longest wait or work, or else the latest end."""
+    state = min((status.state for status in statuses), key=[*State].index, default=State.IDLE)
+    times = [status.since for status in statuses if status.state is state and status.since]
+    has_ended = state in (State.FAILED, State.COMPLETED, State.IDLE)
+    return Status(state, (max if has_ended else min)(times, default=None))
+
+
+def _after_turn(turn: Span, now: float) -> Status:
+    if turn.ending is Ending.INTERRUPTED:
+        return Status(State.IDLE, turn.closed_at)
+    if now >= turn.closed_at + _AFTERGLOW_SECONDS:
+        return Status(State.IDLE, turn.closed_at + _AFTERGLOW_SECONDS)
+    return Status(State.COMPLETED if turn.ending is Ending.COMPLETED else State.FAILED, turn.closed_at)
+
+
+def _settled_turn(ledger: Ledger, thread: int) -> Span | None:
+    turn = ledger.turns.latest(thread)
+    return Span(turn.started_at, turn.ended_at, turn, ending=turn.ending) if turn and turn.ending else None
+
+
+def _waiting_agent(agents: Sequence[Agent], wait: ApprovalWait) -> Agent | None:
+    """A killed Hermes never answers its request, so a wait counts only while its call is open."""
+
+    def asked(call: OpenCall) -> bool:
+        is_it = call.call_id == wait.call_id if wait.call_id else call.tools[0].startswith(_NESTING_TOOLS)
+        return is_it and call.at <= wait.since
+
+    def began_here(agent: Agent) -> bool:
+        return wait.began_in(agent.session.key.hermes_id)
+
+    # Before 0.18 the store has no row for a running call, so the turn's id must do.
+    unstored = [
+        agent
+        for agent in agents
+        if agent.turn
+        and not (agent.turn.stored and agent.turn.stored.replies)
+        and began_here(agent)
+        and agent.turn.started_at <= wait.since
+    ]
+    return max([agent for agent in agents if any(map(asked, agent.calls))] or unstored, key=began_here, default=None)

@@ -1,0 +1,34 @@
+"""Whether a cron job is overdue, by Hermes's own rule."""
+
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import pairwise
+
+from apscheduler.triggers.cron import CronTrigger
+
+from lens_exporter.facts import HOUR, MINUTE
+from lens_exporter.hermes.cron import CronJob
+
+_LEAST_GRACE, _MOST_GRACE = 2 * MINUTE, 2 * HOUR
+
+
+def is_overdue(job: CronJob, now: float) -> bool:
+    """Late by more than half its period, within limits. So is a job whose next run Hermes cannot work out."""
+    if not job.enabled or job.next_run_at is None:
+        return job.enabled and job.cannot_schedule
+    period = job.interval or (_period(job.expression) if job.expression else 0)
+    return now - job.next_run_at > min(max(period / 2, _LEAST_GRACE), _MOST_GRACE)
+
+
+@lru_cache(maxsize=1024)
+def _period(expression: str) -> float:
+    """The shortest gap. The day fields are left out, as a gap of a day is past the most grace anyway."""
+    try:
+        minute, hour, *_ = expression.split()
+        trigger = CronTrigger(minute=minute, hour=hour, timezone=UTC)
+    except ValueError:
+        return HOUR if expression.strip() == "@hourly" else 2 * _MOST_GRACE
+    times = [trigger.get_next_fire_time(None, datetime(2026, 1, 1, tzinfo=UTC))]
+    for _ in range(60):
+        times.append(trigger.get_next_fire_time(times[-1], times[-1]))
+    return float(min(later - earlier for earlier, later in pairwise(times)).total_seconds())

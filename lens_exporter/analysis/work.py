@@ -1,0 +1,127 @@
+"""The sessions worth showing, each with all the work of its subagents and continuations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lens_exporter.analysis.agents import Agent
+from lens_exporter.analysis.spend import Spend, priced
+from lens_exporter.facts import DAY, HOUR, QUARTER, Pricer, Profile
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.sessions import Session
+from lens_exporter.ledger.usage import DailyUsage
+
+FLAGS = LONG_OPEN, REAPED = "long_open", "reaped"
+MOST_RUNNING, MOST_FLAGGED, MOST_RESTING = 50, 10, 5
+_RUNNING_SECONDS = QUARTER
+_REAPING_REASONS = ("startup_orphan_reap", "max_runtime", "timeout")
+_REAPED_SHOWN_SECONDS = 7 * DAY
+
+
+class ActiveTurn(NamedTuple):
+    """It lasts until the subagents that it started have finished too."""
+
+    started_at: float
+    spend: Spend
+    tool_calls: int
+    repeats: int
+    subagents: int
+    running_tools: dict[str, float]
+
+
+@dataclass
+class Work:
+    session: Session
+    agents: list[Agent] = field(default_factory=list)
+    booked_at: float = 0  # within the last hour
+    flag: str | None = None
+    is_running: bool = False
+    last_hour: Spend = field(default_factory=Spend)
+    total: Spend = field(default_factory=Spend)
+    turn: ActiveTurn | None = None
+
+    @property
+    def active_at(self) -> float:
+        return max([self.session.active_at, *[agent.session.active_at for agent in self.agents]])
+
+
+class WorkSurvey:
+    def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, agents: Sequence[Agent], now: float) -> None:
+        self._ledger, self._pricer, self._profile, self._now = ledger, pricer, profile, now
+        self._work: dict[int, Work] = {}
+        for agent in agents:
+            self._work_of(agent.session).agents.append(agent)
+        for session_id, at in ledger.usage.last_booked(profile.name, now - HOUR + 1e-3).items():
+            work = self._work_of(ledger.sessions.get(session_id))
+            work.booked_at = max(work.booked_at, at)
+        for work in self._work.values():
+            work.is_running = work.booked_at >= now - _RUNNING_SECONDS or any(each.is_in_turn for each in work.agents)
+        self.running = sum(work.is_running for work in self._work.values())
+
+    def shown(self) -> list[Work]:
+        """The running ones, the largest flagged ones, and the few that burned most in the last hour."""
+        flagged = self._flagged()
+        for work in self._work.values():
+            if work.booked_at:
+                # A call exactly an hour old has left the hour.
+                work.last_hour = self._priced(
+                    self._ledger.usage.family_recent(work.session.id, self._now - HOUR + 1e-3)
+                )
+            work.turn = self._active_turn(work)
+        ranked = sorted(self._work.values(), key=_concern, reverse=True)
+        running = [work for work in ranked if work.is_running][:MOST_RUNNING]
+        resting = [work for work in ranked if work.booked_at and not work.is_running][:MOST_RESTING]
+        shown = [*{work.session.id: work for work in (*flagged, *resting, *running)}.values()]
+        for work in shown:
+            work.total = self._priced(self._ledger.usage.family_total(work.session.id, work.active_at))
+        return shown
+
+    def _work_of(self, session: Session) -> Work:
+        owner = self._ledger.activity.owner(session)
+        return self._work.setdefault(owner.id, Work(owner))
+
+    def _flagged(self) -> list[Work]:
+        now, flagged = self._now, []
+        large = self._ledger.activity.large(self._profile.name, _REAPING_REASONS, now - _REAPED_SHOWN_SECONDS)
+        large = [each for each in large if each.end_reason is not None or each.key.started_at <= now - DAY]
+        for session in sorted(large, key=lambda each: each.active_at, reverse=True)[:MOST_FLAGGED]:
+            flagged.append(work := self._work_of(session))
+            work.flag = LONG_OPEN if session.end_reason is None else REAPED
+        return flagged
+
+    def _active_turn(self, work: Work) -> ActiveTurn | None:
+        busy = {agent.session.thread: (agent, agent.turn) for agent in work.agents if agent.turn and agent.is_in_turn}
+        if not busy:
+            return None
+        ledger, own = self._ledger, work.session.thread
+        started_at = min(turn.started_at for _, turn in busy.values())
+        if own in busy:
+            started_at = busy[own][1].started_at
+        elif delegating := ledger.turns.latest(own, started_at):
+            started_at = delegating.started_at or delegating.at
+
+        tools: dict[str, float] = {}
+        for agent, _ in busy.values():
+            for tool, since in agent.running_tools().items():
+                tools[tool] = min(since, tools.get(tool, since))
+        stored_calls = ledger.turns.family_tool_calls(work.session.id, started_at)
+        return ActiveTurn(
+            started_at,
+            self._priced(ledger.usage.family_recent(work.session.id, started_at)),
+            stored_calls
+            + sum(turn.logged_tools for _, turn in busy.values() if not (turn.stored and turn.stored.replies)),
+            max(turn.stored.repeats if turn.stored else 0 for _, turn in busy.values()),
+            len(busy.keys() - {own}),
+            tools,
+        )
+
+    def _priced(self, usage: Sequence[DailyUsage]) -> Spend:
+        return priced(usage, self._pricer, self._profile)
+
+
+def _concern(work: Work) -> float:
+    """Each measure against its usual threshold, so that a runaway of any kind makes the list."""
+    cash, list_price, used = work.last_hour
+    tokens = sum(used.lanes())
+    repeats = work.turn.repeats if work.turn else 0
+    return max(cash or 0, (list_price or 0) / 5, (tokens - used.cache_read) / 5e6, tokens / 1e8, (repeats - 1) / 4)

@@ -1,0 +1,93 @@
+"""Book one chunk of log events: latency, errors, fallbacks, tool durations, and the marks of turns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from lens_exporter.facts import DAY, MAIN_TASK, MINUTE, UNKNOWN, ErrorKind, LogEvent, LogKind
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.sessions import Holder
+from lens_exporter.tallies import Tally
+
+_API_CALL, _TOOL = LogKind.API_CALL, LogKind.TOOL  # looking a member up is slow in Python 3.11
+_TURN_KINDS = frozenset([LogKind.TURN_START, LogKind.TURN_END, LogKind.REVIEW_START])
+
+
+class EventBatch:
+    """Use it within a ledger batch, and end with `write`."""
+
+    def __init__(self, ledger: Ledger, owner: str, now: float) -> None:
+        self._ledger, self._no_session, self._now = ledger, Holder(owner, 0, 0, 0), now
+        self._holders = cache(ledger.sessions.holders)
+        self._expired_until = ledger.logs.expired_until()
+        self._latencies: dict[tuple[str, str, str], list[float]] = defaultdict(list)
+        self._durations: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self._active: dict[Holder, float] = {}
+        self._marks: list[tuple[int, float, LogKind, int, str]] = []
+
+    def add(self, event: LogEvent, occurrence: int, at: float) -> None:
+        if event.stamp <= self._expired_until:
+            return
+        holders = self._holders(event.session) if event.session else ()
+        holder = holders[0] if len(holders) == 1 else self._choose(holders, at)
+        kind, profile = event.kind, holder.profile
+        # A line from the future was read in the wrong zone, and says nothing of when the session was at work.
+        is_timed = holder.session and at <= self._now + MINUTE
+        if is_timed:
+            self._active[holder] = at
+        if kind in _TURN_KINDS:
+            if is_timed:
+                self._marks.append((holder.thread, at, kind, event.digest, event.detail))
+        elif not self._ledger.logs.add(event, occurrence, at, profile, holder.session):
+            return
+        elif kind is _API_CALL:
+            self._latencies[profile, event.name, event.provider].append(event.seconds)
+        elif kind is _TOOL:
+            self._durations[profile, event.name].append(event.seconds)
+            if is_timed and at > self._now - DAY:  # before 0.18, only the log has a running turn's calls
+                self._marks.append((holder.thread, at, kind, event.digest, ""))
+        elif kind is LogKind.API_ERROR:
+            self._add_error(event, profile, holder.session)
+        elif kind is LogKind.FALLBACK:
+            self._ledger.counters.add(profile, Tally.FALLBACKS, (self._admit(profile, "model", event.name),))
+        else:
+            self._ledger.counters.add(profile, Tally.API_RECOVERIES, (str(event.detail),))
+
+    def _choose(self, holders: Sequence[Holder], at: float) -> Holder:
+        """One process can log for several profiles, so a line belongs to the profile that has its session."""
+        owner = self._no_session.profile
+        return min(
+            holders,
+            key=lambda each: (each.started_at > at + MINUTE, -each.started_at, each.profile != owner),
+            default=self._no_session,
+        )
+
+    def write(self) -> None:
+        self._ledger.sessions.mark_active(self._active)
+        self._ledger.turns.add_marks(self._marks)
+        for (profile, model, provider), seconds in self._latencies.items():
+            self._observe_route(profile, model, provider, seconds)
+        for (profile, tool), seconds in self._durations.items():
+            self._ledger.counters.observe(profile, Tally.TOOL_DURATION, (self._admit(profile, "tool", tool),), seconds)
+
+    def _add_error(self, event: LogEvent, profile: str, session_id: int) -> None:
+        session = self._ledger.sessions.get(session_id) if session_id else None
+        model, provider = event.name, event.provider
+        if not model and session:  # an invalid response is logged without its route
+            model, provider = session.model, session.provider
+        route = self._observe_route(profile, model, provider, [])
+        self._ledger.counters.add(profile, Tally.API_ERRORS, (*route, str(event.detail)))
+        source = self._admit(profile, "source", session.source if session else UNKNOWN)
+        self._ledger.counters.add(profile, Tally.MODEL_CALLS, (*route, source, MAIN_TASK), 0)
+
+    def _observe_route(self, profile: str, model: str, provider: str, latencies: list[float]) -> tuple[str, str]:
+        """An error rate needs both families, so each route gets its series in both."""
+        route = self._admit(profile, "model", model), self._admit(profile, "provider", provider)
+        self._ledger.counters.observe(profile, Tally.API_LATENCY, route, latencies)
+        for kind in ErrorKind:
+            self._ledger.counters.add(profile, Tally.API_ERRORS, (*route, kind.value), 0)
+        self._ledger.counters.add(profile, Tally.FALLBACKS, route[:1], 0)
+        return route
+
+    def _admit(self, profile: str, label: str, value: str) -> str:
+        return self._ledger.labels.admit(profile, label, value)

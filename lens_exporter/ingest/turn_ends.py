@@ -1,0 +1,92 @@
+"""Settle the turns that are over, and count each once: its ending, duration, cost and tool calls."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from math import inf
+
+from lens_exporter.facts import DAY, Clock, Ending, Origin, Turn
+from lens_exporter.ingest.threads import resolve_threads
+from lens_exporter.judge.turns import Span
+from lens_exporter.ledger import Ledger
+from lens_exporter.tallies import Source, Tally
+
+_PAGE = 1_000
+_GRACE_SECONDS = 3  # for the other source's word on the end, and for the last call's usage
+
+
+class TurnSettler:
+    """Run it only when the store and the log have been read to their ends."""
+
+    def __init__(self, ledger: Ledger, clock: Clock, profile: str) -> None:
+        self._ledger, self._clock, self._profile = ledger, clock, profile
+
+    def poll(self) -> Iterator[None]:
+        """Yields after each committed page. It can be dropped at any yield."""
+        ledger, profile, after = self._ledger, self._profile, 0
+        while threads := ledger.turns.unsettled_threads(profile, after, _PAGE):
+            now = self._clock.time()
+            spans = resolve_threads(ledger, profile, threads, now)
+            if any(span.stored and _is_due(span, now) for each in spans.values() for span in each):
+                with ledger.batch():
+                    self._settle(spans, now)
+                if len(threads) == _PAGE:
+                    yield
+            after = threads[-1]
+        if (profile, Source.TURNS) not in ledger.profiles.imported():
+            with ledger.batch():
+                ledger.profiles.mark_imported(profile, Source.TURNS)
+
+    def _settle(self, spans: Mapping[int, Sequence[Span]], now: float) -> None:
+        ledger = self._ledger
+        cash_per_call = ledger.usage.cash_per_call(spans)
+        counts, settled, done_until = _Counts(), [], {}
+        for thread, of_thread in spans.items():
+            for span, next_start in zip(of_thread, [*[each.started_at for each in of_thread[1:]], inf], strict=True):
+                if not _is_due(span, now):
+                    break
+                if (turn := span.stored) is None:
+                    continue  # its rows may yet come
+                if not turn.is_counted:
+                    if span.started_at > now - DAY:
+                        cash = ledger.usage.thread_cash(thread, span.started_at, next_start)
+                    else:  # only the last day's usage is kept by call
+                        cash = cash_per_call[thread] * turn.replies if thread in cash_per_call else None
+                    counts.add(turn, span, cash if turn.replies else None)
+                turn.started_at, turn.ended_at, turn.ending = span.started_at, span.closed_at, span.ending
+                turn.is_counted, done_until[thread] = True, min(span.last_at + 1e-4, next_start)
+                settled.append(turn)
+        ledger.turns.save(self._profile, settled)
+        ledger.turns.drop_marks(done_until.items())
+        counts.write(ledger, self._profile)
+
+
+def _is_due(span: Span, now: float) -> bool:
+    return span.ending is not None and span.last_at + _GRACE_SECONDS <= now
+
+
+class _Counts:
+    def __init__(self) -> None:
+        self._endings: dict[Origin, list[Ending | None]] = defaultdict(list)
+        self._durations: dict[Origin, list[float]] = defaultdict(list)
+        self._costs: dict[Origin, list[float]] = defaultdict(list)
+        self._tool_calls: dict[Origin, list[float]] = defaultdict(list)
+
+    def add(self, turn: Turn, span: Span, cash: float | None) -> None:
+        self._endings[turn.origin].append(span.ending)
+        self._tool_calls[turn.origin].append(turn.tool_calls)
+        if (duration := span.duration) is not None:
+            self._durations[turn.origin].append(duration)
+        if cash is not None:
+            self._costs[turn.origin].append(cash)
+
+    def write(self, ledger: Ledger, profile: str) -> None:
+        for origin, endings in self._endings.items():
+            for ending in Ending:
+                ledger.counters.add(profile, Tally.TURN_ENDINGS, (origin.value, ending.value), endings.count(ending))
+        for tally, by_origin in [
+            (Tally.TURN_DURATION, self._durations),
+            (Tally.TURN_COST, self._costs),
+            (Tally.TURN_TOOL_CALLS, self._tool_calls),
+        ]:
+            for origin, values in by_origin.items():
+                ledger.counters.observe(profile, tally, (origin.value,), values)

@@ -1,0 +1,62 @@
+"""Book what a page of messages says of turns: their starts, their calls, and runs of identical calls."""
+
+from collections import Counter
+
+from lens_exporter.facts import DAY, SUBAGENT, Ending, Origin, Reply, Turn
+from lens_exporter.hermes.tools import call_digest
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.sessions import Session
+from lens_exporter.tallies import Tally
+
+_ORIGINS = {"cron": Origin.CRON, SUBAGENT: Origin.SUBAGENT}
+
+
+class TurnBatch:
+    def __init__(self, ledger: Ledger, profile: str, now: float) -> None:
+        self._ledger, self._profile = ledger, profile
+        self._live_after = now - DAY  # comparing calls is costly, and only a turn in progress needs it
+        self._present: dict[int, Turn | None] = {}
+        self._touched: list[Turn] = []
+        self._begun: Counter[tuple[str, Origin]] = Counter()
+
+    def expect_none(self, thread: int) -> None:
+        """Saves a query for a thread that is new."""
+        self._present.setdefault(thread, None)
+
+    def begin(self, session: Session, message: int, starts: Origin, at: float) -> None:
+        origin = _ORIGINS.get(session.source, starts) if starts is Origin.HUMAN else starts
+        turn = self._present[session.thread] = Turn(session.thread, at, message, origin, at)
+        self._touched.append(turn)
+        self._begun[session.source, origin] += 1
+
+    def add_reply(self, thread: int, reply: Reply, at: float) -> None:
+        if turn := self._continued(thread, at):
+            turn.last_reply, turn.stored_ending = reply.id, reply.ends
+            turn.replies += reply.from_model
+            for request in reply.requests:
+                turn.tool_calls += len(request.tools)
+                if at > self._live_after:
+                    call = call_digest(request)
+                    turn.repeats, turn.repeated = turn.repeats + 1 if call == turn.repeated else 1, call
+
+    def add_result(self, thread: int, at: float) -> None:
+        self._continued(thread, at)
+
+    def write(self) -> None:
+        ledger, profile = self._ledger, self._profile
+        ledger.turns.save(profile, self._touched)
+        for (source, origin), count in self._begun.items():
+            ledger.counters.add(
+                profile, Tally.TURNS, (ledger.labels.admit(profile, "source", source), origin.value), count
+            )
+
+    def _continued(self, thread: int, at: float) -> Turn | None:
+        if thread not in self._present and (
+            stored := self._present.setdefault(thread, self._ledger.turns.latest(thread))
+        ):
+            self._touched.append(stored)
+            if stored.ending is Ending.ABANDONED:
+                stored.ending = None  # given up too soon, as when the machine slept; it is not counted again
+        if (turn := self._present[thread]) and at > turn.last_at:
+            turn.last_at = at
+        return turn

@@ -1,0 +1,25 @@
+"""What was decided about a call that needed approval. Hermes records it only in the call's result."""
+
+import re
+
+from lens_exporter.facts import Decision
+
+# A quote after a backslash is inside a string, such as a command's output, and forms no key.
+_APPROVED = re.compile(rb'(?<!\\)"approval": ?"(?:[^"\\]|\\.)*?(auto-)?approved by')
+_REFUSED = re.compile(rb'(?<!\\)"(?:error|message)": ?"BLOCKED([^.]{0,80})')
+
+
+def approval_in(content: bytes) -> Decision | None:
+    position = content.rfind(b'"approval"')
+    if position > 0 and (match := _APPROVED.match(content, position)):
+        return Decision.AUTO_APPROVED if match[1] else Decision.APPROVED
+    return None
+
+
+def refusal_in(content: bytes) -> Decision | None:
+    """For a result that was judged a denial. None while the request is still pending."""
+    if (match := _REFUSED.search(content)) is None:
+        return None
+    if b"timed out" in match[1]:
+        return Decision.TIMED_OUT
+    return Decision.DENIED if b"User denied" in match[1] or b"denied by user" in match[1] else Decision.AUTO_DENIED

@@ -1,0 +1,85 @@
+"""Questions about a profile's sessions: how many, which are recent or large, and which belong together."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lens_exporter.facts import Link, Outcome
+from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.sessions import Session, Sessions
+from lens_exporter.ledger.sql import id_list, placeholders
+
+LARGE_TOKENS = 5_000_000  # as in the index `large_sessions`
+_SAME_WORK = (Link.SUBAGENT, Link.COMPRESSION)
+# The sessions that do the work of the session ?1: its subagents and continuations, at any depth.
+FAMILY = f"""WITH RECURSIVE family (id) AS (
+    SELECT ?1 UNION SELECT s.id FROM family CROSS JOIN sessions s
+    WHERE s.parent = family.id AND s.link IN ({id_list(map(int, _SAME_WORK))})
+) SELECT id FROM family"""
+
+_IS_HELD = "EXISTS (SELECT 1 FROM holdings WHERE session = sessions.id AND gone_at IS NULL)"
+
+
+class SessionCount(NamedTuple):
+    source: str
+    outcome: Outcome
+    unmetered: bool
+    sessions: int
+
+
+class Activity:
+    def __init__(self, db: sqlite3.Connection, names: Names, sessions: Sessions) -> None:
+        self._db, self._names, self._sessions = db, names, sessions
+
+    def counts(self, profile: str) -> list[SessionCount]:
+        query = "SELECT source, outcome, unmetered, sessions FROM session_counts WHERE profile = ?"
+        text = self._names.text
+        return [
+            SessionCount(text(source), Outcome(text(outcome)), bool(unmetered), sessions)
+            for source, outcome, unmetered, sessions in self._db.execute(query, [self._names.find(profile)]).fetchall()
+        ]
+
+    def latest(self, profile: str) -> float | None:
+        query = "SELECT max(active_at) FROM sessions WHERE profile = ?"
+        return self._db.execute(query, [self._names.find(profile)]).fetchone()[0] or None
+
+    def since(self, profile: str, start: float) -> list[Session]:
+        return self._sessions.where("profile = ? AND active_at >= ?", [self._names.find(profile), start])
+
+    def open_since(self, profile: str, start: float) -> list[Session]:
+        condition = f"profile = ? AND active_at >= ? AND end_reason IS NULL AND {_IS_HELD}"
+        return self._sessions.where(condition, [self._names.find(profile), start])
+
+    def distressed_since(self, profile: str, start: float) -> list[Session]:
+        condition = f"profile = ? AND active_at >= ? AND distress NOT NULL AND {_IS_HELD}"
+        return self._sessions.where(condition, [self._names.find(profile), start])
+
+    def large(self, profile: str, reasons: Iterable[str], ended_since: float) -> list[Session]:
+        """Those that are open, or that ended lately for one of these reasons."""
+        ids = [self._names.find(reason) for reason in reasons]
+        condition = f"""id IN (SELECT id FROM sessions INDEXED BY large_sessions
+                              WHERE profile = ? AND tokens >= {LARGE_TOKENS})
+            AND (end_reason IS NULL AND {_IS_HELD} OR ended_at >= ? AND end_reason IN ({placeholders(ids)}))"""
+        return self._sessions.where(condition, [self._names.find(profile), ended_since, *ids])
+
+    def last_cron_run(self, job: str) -> Session | None:
+        condition = "hermes_id BETWEEN ?1 || '0' AND ?1 || ':' AND ended_at NOT NULL ORDER BY hermes_id DESC LIMIT 1"
+        return next(iter(self._sessions.where(condition, [f"cron_{job}_"])), None)
+
+    def owner(self, session: Session) -> Session:
+        """The session whose work this one does: itself, unless it is a subagent or a continuation."""
+        passed = {session.id: session}
+        while session.link in _SAME_WORK and session.parent is not None:
+            if session.parent in passed:
+                return passed[min(passed)]  # any member of a cycle will do, if it is always the same
+            session = passed[session.parent] = self._sessions.get(session.parent)
+        return session
+
+    def family_active_at(self, session: int) -> float:
+        query = f"SELECT max(active_at) FROM sessions WHERE id IN ({FAMILY})"
+        return float(self._db.execute(query, [session]).fetchone()[0])
+
+    def thread_tip(self, thread: int) -> Session:
+        return self._sessions.where(
+            f"id IN ({FAMILY}) AND (+thread = ?1 OR id = ?1) ORDER BY started_at DESC LIMIT 1", [thread]
+        )[0]

@@ -1,0 +1,32 @@
+"""What has been counted of each cron job's runs."""
+
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+
+from lens_exporter.ledger.names import Names
+
+
+@dataclass(frozen=True)
+class JobHistory:
+    recorded: int = 0  # runs that Hermes finished, and of which we saw a record
+    unrecorded: int = 0  # runs that only the job's own count tells of
+    failure_streak: int = 0
+    finished_at: float = 0
+    succeeded_at: float | None = None
+    seconds: float | None = None  # of the last run
+
+
+class CronJobs:
+    def __init__(self, db: sqlite3.Connection, names: Names) -> None:
+        self._db, self._names = db, names
+
+    def histories(self, profile: str) -> dict[str, JobHistory]:
+        rows = self._db.execute("SELECT * FROM cron_jobs WHERE profile = ?", [self._names.find(profile)])
+        return {job: JobHistory(*history) for _, job, *history in rows}
+
+    def save(self, profile: str, histories: Mapping[str, JobHistory]) -> None:
+        self._db.executemany(
+            "REPLACE INTO cron_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [(self._names.id(profile), job, *astuple(history)) for job, history in histories.items()],
+        )

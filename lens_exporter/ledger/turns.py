@@ -1,0 +1,95 @@
+"""A row for each turn, and the log's lines about those that are not settled yet."""
+
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from lens_exporter.facts import DAY, Ending, LogKind, Origin, Turn, TurnMark
+from lens_exporter.ledger.activity import FAMILY
+from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.sql import id_list, placeholders
+
+_COLUMNS = ", ".join(Turn.__struct_fields__)
+_SAVE = f"REPLACE INTO turns VALUES ({placeholders(Turn.__struct_fields__)}, ?)"
+_ORIGINS, _KINDS = {each.value: each for each in Origin}, {each.value: each for each in LogKind}
+_ENDINGS = {each.value: each for each in Ending}
+
+
+class Turns:
+    def __init__(self, db: sqlite3.Connection, names: Names) -> None:
+        self._db, self._names = db, names
+        self.revision: Counter[str] = Counter()  # by profile
+
+    def save(self, profile: str, turns: Collection[Turn]) -> None:
+        self.revision[profile] += bool(turns)
+        name, profile_id = self._names.id, self._names.id(profile)
+        self._db.executemany(
+            _SAVE,
+            [
+                (
+                    t.thread, t.at, t.message, name(t.origin), t.last_at, t.last_reply, t.replies, t.tool_calls,
+                    t.repeats, t.repeated, name(t.stored_ending) or 0, t.started_at, t.ended_at, name(t.ending) or 0,
+                    int(t.is_counted), profile_id,
+                )
+                for t in turns
+            ],
+        )  # fmt: skip
+
+    def latest(self, thread: int, until: float = float("inf")) -> Turn | None:
+        turns = self._select("thread = ? AND at <= ? ORDER BY at DESC, message DESC LIMIT 1", thread, until)
+        return turns[0] if turns else None
+
+    def family_tool_calls(self, session: int, start: float) -> int:
+        """In the turns that a session and its subagents have been at work on since then."""
+        query = f"""SELECT total(tool_calls) FROM turns WHERE thread IN ({FAMILY}) AND at >= ?2 - {DAY}
+                    AND (last_at > ?2 OR at >= ?2)"""
+        return int(self._db.execute(query, [session, start]).fetchone()[0])
+
+    def unsettled_threads(self, profile: str, after: int = 0, most: int = -1) -> list[int]:
+        query = "SELECT DISTINCT thread FROM turns WHERE ending = 0 AND profile = ? AND thread > ? ORDER BY 1 LIMIT ?"
+        return [thread for (thread,) in self._db.execute(query, [self._names.find(profile), after, most])]
+
+    def unsettled(self, profile: str, threads: Iterable[int]) -> Mapping[int, list[Turn]]:
+        condition = f"ending = 0 AND profile = ? AND thread IN ({id_list(threads)}) ORDER BY thread, at, message"
+        by_thread = defaultdict(list)
+        for turn in self._select(condition, self._names.find(profile)):
+            by_thread[turn.thread].append(turn)
+        return by_thread
+
+    def add_marks(self, marks: Iterable[tuple[int, float, LogKind, int, str]]) -> None:
+        """Each is a thread, a time, a kind, the line's digest, and an ending or "" for none."""
+        name = self._names.id
+        self._db.executemany(
+            "INSERT OR IGNORE INTO turn_marks VALUES (?, ?, ?, ?, ?)",
+            [
+                (thread, at, int(kind), digest, name(ending) if ending else 0)
+                for thread, at, kind, digest, ending in marks
+            ],
+        )
+
+    def marks(self, threads: Iterable[int]) -> Mapping[int, list[TurnMark]]:
+        # Within one millisecond, a turn's end comes before the next one's start.
+        query = f"""SELECT thread, at, kind, ending FROM turn_marks WHERE thread IN ({id_list(threads)})
+                    ORDER BY thread, at, kind IN ({LogKind.TURN_START:d}, {LogKind.REVIEW_START:d})"""
+        by_thread = defaultdict(list)
+        for thread, at, kind, ending in self._db.execute(query).fetchall():
+            by_thread[thread].append(TurnMark(at, _KINDS[kind], self._ending(ending)))
+        return by_thread
+
+    def drop_marks(self, before: Iterable[tuple[int, float]]) -> None:
+        self._db.executemany("DELETE FROM turn_marks WHERE thread = ? AND at < ?", before)
+
+    def _select(self, condition: str, *values: object) -> list[Turn]:
+        return [
+            *map(self._turn, self._db.execute(f"SELECT {_COLUMNS} FROM turns WHERE {condition}", values).fetchall())
+        ]
+
+    def _turn(self, row: tuple[Any, ...]) -> Turn:
+        turn = Turn(*row)
+        turn.origin = _ORIGINS[self._names.text(row[3])]
+        turn.stored_ending, turn.ending = self._ending(row[10]), self._ending(row[13])
+        return turn
+
+    def _ending(self, name_id: int) -> Ending | None:
+        return _ENDINGS[self._names.text(name_id)] if name_id else None

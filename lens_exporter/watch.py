@@ -1,0 +1,44 @@
+"""The collectors of one profile."""
+
+from collections.abc import Callable
+
+from lens_exporter.facts import Clock, Pricer, Profile
+from lens_exporter.hermes.gateway import GatewayReader
+from lens_exporter.hermes.observer import ObserverReader
+from lens_exporter.hermes.settings import SettingsReader
+from lens_exporter.ingest.cron import CronFollower
+from lens_exporter.ingest.logs import LogFollower
+from lens_exporter.ingest.store import StoreFollower
+from lens_exporter.ingest.turn_ends import TurnSettler
+from lens_exporter.ledger import Ledger
+from lens_exporter.metrics.publisher import Readings
+
+
+class Watch:
+    def __init__(self, ledger: Ledger, pricer: Pricer, clock: Clock, profile: Profile) -> None:
+        self.profile = profile
+        self._settings, self._gateway = SettingsReader(profile.home), GatewayReader(profile.home)
+        self._observer, self._cron = ObserverReader(profile.home), CronFollower(ledger, profile)
+        self.store = StoreFollower(ledger, pricer, clock, profile, self._settings)
+        self.logs = LogFollower(ledger, clock, profile)
+        self.turns = TurnSettler(ledger, clock, profile.name)
+        # Those that read small files, and so never fall behind.
+        self.quick: dict[str, Callable[[], None]] = {
+            "profile": self._settings.refresh,
+            "gateway": lambda: self._gateway.refresh(clock.time()),
+            "cron": self._cron.poll,
+            "plugin": self._observer.refresh,
+        }
+
+    def readings(self, *, is_store_current: bool) -> Readings:
+        return Readings(
+            self.profile,
+            self._settings.settings,
+            self.store.schema_version,
+            self._gateway.gateway,
+            self._cron.files,
+            self._cron.histories,
+            self._observer.waits,
+            self._observer.installed_version,
+            is_store_current,
+        )
