@@ -11,7 +11,10 @@ def serving_gateway(profile: str, gateways: Mapping[str, Gateway]) -> Gateway | 
     candidates = [name for name, each in gateways.items() if name == profile or profile in each.served_profiles]
     if not candidates:
         return None
-    launcher = max(candidates, key=lambda name: (gateways[name].is_up, gateways[name].updated_at))
+    if profile in gateways and gateways[profile].is_up:  # another's list of served profiles may be left over
+        launcher = profile
+    else:
+        launcher = max(candidates, key=lambda name: (gateways[name].is_up, gateways[name].updated_at))
     gateway, platforms = gateways[launcher], {}
     for key, platform in gateway.platforms.items():
         prefix, _, rest = key.partition(":")

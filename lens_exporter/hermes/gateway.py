@@ -14,11 +14,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from lens_exporter.hermes.cells import name, plausible_time
-from lens_exporter.hermes.processes import gateway_started_at, pid_outside_container
+from lens_exporter.hermes.processes import GatewayProcess
 from lens_exporter.hermes.small_files import Count, SmallFile, from_json, iso_time
 
 HEARTBEAT_SECONDS = 90
-_START_SLACK_SECONDS = 5
 
 
 class GatewayState(StrEnum):
@@ -100,8 +99,7 @@ class GatewayReader:
         self._state = SmallFile(home / "gateway_state.json", _parse_state)
         self._pid = SmallFile(home / "gateway.pid", partial(from_json, shape=_Process))
         self._heartbeat = SmallFile(home / "state" / "gateway.heartbeat", _parse_heartbeat)
-        self._identity: tuple[int, float | None] | None = None
-        self._visible_pid: int | None = None
+        self._process: GatewayProcess | None = None
         self.gateway: Gateway | None = None
 
     def refresh(self, now: float) -> None:
@@ -111,43 +109,33 @@ class GatewayReader:
         self.gateway = self._judge(record, now) if record else None
 
     def _judge(self, record: _StateFile, now: float) -> Gateway:
-        updated_at = iso_time(record.updated_at) or 0
-        beat, heartbeat_at = self._heartbeat.read() or (None, None)
-        started_at = None
-        if beat and beat.pid == record.pid:
-            started_at = plausible_time(beat.start_time)
-        else:
-            heartbeat_at = None
+        if self._process is None or self._process.identity != (record.pid, record.start_time):
+            self._process = GatewayProcess(record.pid, record.start_time)
+        is_alive, seen_start = self._process.is_alive(), self._process.started_at
+
+        started_at, heartbeat_at = seen_start, None
+        beat, beat_at = self._heartbeat.read() or (None, 0)
+        # A heartbeat from before the start is an earlier process's, which had the same pid.
+        if beat and beat.pid == record.pid and beat_at > (seen_start or 0):
+            # Its own start is on the same clock as the platforms' times. The kernel's moves when the clock is set.
+            started_at, heartbeat_at = plausible_time(beat.start_time) or seen_start, beat_at
         is_beating = heartbeat_at is not None and abs(now - heartbeat_at) <= HEARTBEAT_SECONDS
 
-        state = _DECLARED_DOWN.get(record.gateway_state)
-        if state is None:
+        if record.gateway_state in _DECLARED_DOWN:
+            state = _DECLARED_DOWN[record.gateway_state]
+        elif not is_alive and (seen_start or not is_beating):  # a process that we could see needs no waiting for
+            state = GatewayState.CRASHED
+        elif heartbeat_at and not is_beating:
+            state = GatewayState.UNRESPONSIVE
+        else:
             state = _DECLARED_UP.get(record.gateway_state, GatewayState.RUNNING)
-            if process_start := self._process_start(record):
-                started_at = process_start
-                # A heartbeat from before the start is an earlier process's, which had the same pid.
-                if heartbeat_at and heartbeat_at > process_start and not is_beating:
-                    state = GatewayState.UNRESPONSIVE
-            elif self._visible_pid or not is_beating:  # a process that we could see needs no waiting for
-                state = GatewayState.CRASHED
         platforms = {
             name(key): Platform(name(entry.state), bool(entry.needs_attention))
             for key, entry in (record.platforms or {}).items()
             if _is_current(entry, record, started_at)
         }
-        served = tuple(record.served_profiles or ())
+        updated_at, served = iso_time(record.updated_at) or 0, tuple(record.served_profiles or ())
         return Gateway(state, updated_at, started_at, heartbeat_at, record.active_agents, served, platforms)
-
-    def _process_start(self, record: _StateFile) -> float | None:
-        pid, fingerprint = record.pid, record.start_time
-        if self._identity != (pid, fingerprint):
-            self._identity = pid, fingerprint
-            is_elsewhere = not gateway_started_at(pid, fingerprint)
-            self._visible_pid = pid_outside_container(pid, fingerprint) if fingerprint and is_elsewhere else None
-        started_at = gateway_started_at(self._visible_pid or pid, fingerprint)
-        if started_at:
-            self._visible_pid = self._visible_pid or pid
-        return started_at
 
 
 def _is_current(entry: _PlatformEntry, record: _StateFile, started_at: float | None) -> bool:
@@ -155,4 +143,4 @@ def _is_current(entry: _PlatformEntry, record: _StateFile, started_at: float | N
     if entry.writer_pid is not None:
         return (entry.writer_pid, entry.writer_start_time) == (record.pid, record.start_time)
     updated_at = iso_time(entry.updated_at)
-    return started_at is None or updated_at is None or updated_at >= started_at - _START_SLACK_SECONDS
+    return started_at is None or updated_at is None or updated_at >= started_at

@@ -1,5 +1,6 @@
 """Whether the process that wrote a gateway's files still runs. It is never signalled, nor is its lock tried."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -7,17 +8,33 @@ import psutil
 
 _PROC = Path("/proc")
 _START_TICKS_FIELD = 19  # of /proc/PID/stat, counted from after the command's name
+_GATEWAY_COMMAND = re.compile(r"hermes.*( gateway|gateway[/\\]run\.py)( |$)|hermes-gateway(\.exe)?( |$)", re.IGNORECASE)
 
 
-def gateway_started_at(pid: int, fingerprint: float | None) -> float | None:
+class GatewayProcess:
+    """`started_at` is None unless it has been seen alive, and stays when it ends."""
+
+    def __init__(self, pid: int, fingerprint: float | None) -> None:
+        self.identity = pid, fingerprint
+        self.started_at = _started_at(pid, fingerprint)
+        if fingerprint and not self.started_at:
+            pid = _pid_outside_container(pid, fingerprint) or pid
+        self._pid, self._fingerprint = pid, fingerprint
+
+    def is_alive(self) -> bool:
+        started_at = _started_at(self._pid, self._fingerprint)
+        self.started_at = started_at or self.started_at
+        return started_at is not None
+
+
+def _started_at(pid: int, fingerprint: float | None) -> float | None:
     """None unless `pid` is that very gateway. Pids are reused, so it must have the fingerprint too."""
     try:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:
             return None
         if fingerprint is None:
-            command = " ".join(process.cmdline())
-            is_same = "hermes" in command.lower() and "gateway" in command
+            is_same = bool(_GATEWAY_COMMAND.search(" ".join(process.cmdline())))
         elif sys.platform == "linux":
             is_same = _start_ticks(_PROC / str(pid)) == fingerprint
         else:
@@ -27,7 +44,7 @@ def gateway_started_at(pid: int, fingerprint: float | None) -> float | None:
         return None
 
 
-def pid_outside_container(pid: int, fingerprint: float) -> int | None:
+def _pid_outside_container(pid: int, fingerprint: float) -> int | None:
     """Linux shows a container's processes to its host under other pids, with the same fingerprints."""
     for folder in _PROC.glob("[0-9]*"):
         try:
