@@ -31,6 +31,7 @@ class CronJob:
     enabled: bool
     cannot_schedule: bool
     next_run_at: float | None
+    claimed_at: float | None  # renewed each minute while a one-off job runs
     last_run_at: float | None  # when it finished
     last_run_failed: bool
     delivery_failed: bool
@@ -64,6 +65,10 @@ class _Repeat(Struct):
     completed: Annotated[int, Meta(ge=0, le=10**8)] | None = None
 
 
+class _Claim(Struct):
+    at: str | None = None
+
+
 class _Job(Struct):
     id: str | int
     schedule: _Schedule | str | None = None
@@ -74,6 +79,7 @@ class _Job(Struct):
     enabled: bool | None = True
     state: str | None = None
     next_run_at: str | None = None
+    run_claim: _Claim | None = None
     last_run_at: str | None = None
     last_status: str | None = None
     last_delivery_error: Any = None
@@ -126,10 +132,12 @@ def _decode_job(job: _Job) -> CronJob:
         enabled=bool(job.enabled) and job.state not in ("paused", "completed"),
         cannot_schedule=job.state == "error",
         next_run_at=iso_time(job.next_run_at),
+        claimed_at=iso_time(job.run_claim.at) if job.run_claim else None,
         last_run_at=iso_time(job.last_run_at),
         last_run_failed=job.last_status in _FAILED_STATUSES,
         delivery_failed=bool(job.last_delivery_error) or job.last_status == "delivery_failed",
-        completed=(job.repeat.completed or 0) if isinstance(job.repeat, _Repeat) else 0,
+        # A one-off job counts its run before it begins.
+        completed=(job.repeat.completed or 0) if isinstance(job.repeat, _Repeat) and job.last_run_at else 0,
         failure_streak=job.failure_streak,
     )
 
@@ -137,7 +145,8 @@ def _decode_job(job: _Job) -> CronJob:
 def _chosen_name(job: _Job) -> str:
     """Hermes names a job after the start of its prompt, and keeps that name when the prompt is edited."""
     text = job.name if isinstance(job.name, str) else ""
-    cut_from = [str(source).strip()[:_DEFAULT_NAME_CHARS].strip() for source in (job.prompt, job.script) if source]
+    sources = [str(source) for source in (job.prompt, job.script) if source]
+    cut_from = [each[:_DEFAULT_NAME_CHARS].strip() for source in sources for each in (source, source.strip())]
     looks_cut = _DEFAULT_NAME_CHARS - 2 <= len(text) <= _DEFAULT_NAME_CHARS or "\n" in text
     return "" if looks_cut or text.strip() in cut_from else name(text)
 

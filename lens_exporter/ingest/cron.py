@@ -40,38 +40,46 @@ class CronFollower:
 
     def _book(self, job_id: str, job: CronJob | None, runs: Sequence[CronRun]) -> JobHistory:
         history = earlier = self.histories.get(job_id, JobHistory())
-        new = [run for run in [*runs, *_run_in_job_alone(job, runs)] if (run.finished_at or 0) > earlier.finished_at]
-        for run in sorted(new, key=lambda run: run.finished_at or 0):
+        new = _new_runs(job, runs, earlier.finished_at)
+        unfinished = sum(run.finished_at is None for run in runs)  # the job's count rises a moment earlier
+        if job and (missed := job.completed - earlier.recorded - earlier.unrecorded - len(new) - unfinished) > 0:
+            # Any of them may have ended the streak. With no newer record, the clock was set back.
+            streak = 0 if new else int(job.last_run_failed)
+            history = replace(history, unrecorded=history.unrecorded + missed, failure_streak=streak)
+        for run in new:
             history = _after(history, run)
-        if job:
-            unfinished = sum(run.finished_at is None for run in runs)  # the job's count rises a moment earlier
-            history = replace(
-                history, unrecorded=max(history.unrecorded, job.completed - history.recorded - unfinished)
-            )
 
         ledger, profile = self._ledger, self._profile
-        if new or job_id not in self.histories or history != earlier:
+        if job_id not in self.histories or history != earlier:
             label = (ledger.labels.admit(profile, "cron_job", job_id, doubtful=job is None or job.is_once),)
             ledger.counters.add(profile, Tally.CRON_RUNS, label, len(new) + history.unrecorded - earlier.unrecorded)
             ledger.counters.add(profile, Tally.CRON_FAILURES, label, sum(run.failed for run in new))
         return history
 
 
-def _run_in_job_alone(job: CronJob | None, runs: Sequence[CronRun]) -> list[CronRun]:
-    if job is None or (at := job.last_run_at) is None:
-        return []
-    if any(run.started_at <= at <= (run.finished_at or at) + MINUTE for run in runs):
-        return []
-    return [CronRun(job.id, at, at, job.last_run_failed, False)]
+def _new_runs(job: CronJob | None, runs: Sequence[CronRun], counted_until: float) -> list[CronRun]:
+    """Oldest first."""
+    if job and (at := job.last_run_at) and not any(_was_marked_at(run, at) for run in runs):
+        runs = [*runs, CronRun(job.id, at, at, job.last_run_failed, crashed=False)]
+    new = [run for run in runs if (run.finished_at or 0) > counted_until]
+    if all(run.finished_at != counted_until for run in runs):  # the last may have been counted from the job alone
+        new = [run for run in new if max(run.started_at, (run.finished_at or 0) - MINUTE) > counted_until]
+    return sorted(new, key=lambda run: run.finished_at or 0)
+
+
+def _was_marked_at(run: CronRun, at: float) -> bool:
+    """Hermes notes a run's end in the job, and then in the executions."""
+    return run.started_at <= at <= (run.finished_at or at) + MINUTE
 
 
 def _after(history: JobHistory, run: CronRun) -> JobHistory:
     finished_at = run.finished_at or 0
-    return JobHistory(
-        recorded=history.recorded + (not run.crashed),
-        unrecorded=history.unrecorded,
+    history = replace(history, recorded=history.recorded + 1, finished_at=finished_at)
+    if run.crashed and run.started_at < (history.succeeded_at or 0):  # found only after a later run went well
+        return history
+    return replace(
+        history,
         failure_streak=history.failure_streak + 1 if run.failed else 0,
-        finished_at=finished_at,
         succeeded_at=history.succeeded_at if run.failed else finished_at,
         seconds=finished_at - run.started_at if finished_at > run.started_at and not run.crashed else None,
     )

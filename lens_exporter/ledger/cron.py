@@ -9,7 +9,7 @@ from lens_exporter.ledger.names import Names
 
 @dataclass(frozen=True)
 class JobHistory:
-    recorded: int = 0  # runs that Hermes finished, and of which we saw a record
+    recorded: int = 0  # runs of which we saw a record
     unrecorded: int = 0  # runs that only the job's own count tells of
     failure_streak: int = 0
     finished_at: float = 0
