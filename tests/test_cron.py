@@ -1,6 +1,7 @@
 """Cron jobs and their runs, from files written in the order that Hermes writes them."""
 
 import json
+import random
 import shutil
 import sqlite3
 import time
@@ -347,6 +348,26 @@ def test_poll_between_the_two_writes_of_a_result(cron, exporter, clock, order):
         assert result(exporter.poll()) == (1, 1)
         exporter.stop()
     assert counts(exporter.poll()) == (1, 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_polls_and_restarts_at_any_step_give_the_same_totals(cron, exporter, clock, seed):
+    choose = random.Random(seed).choice
+    statuses = [choose(["completed", "failed", "unknown"]) for _ in range(15)]
+
+    def anything():
+        choose([exporter.poll, exporter.stop, lambda: clock.advance(choose([1, HOUR]))])()
+
+    cron.add()
+    for status in statuses:
+        row = cron.begin()
+        anything()
+        if status != "unknown" or choose([True, False]):
+            cron.mark(ok=status == "completed")
+        anything()
+        cron.finish(row, status)
+        anything()
+    assert counts(exporter.poll()) == (15, 15 - statuses.count("completed"))
 
 
 def test_executions_that_arrive_late_count_once(cron, exporter, tmp_path):
