@@ -69,8 +69,9 @@ class Agent:
 
 
 def find_agents(ledger: Ledger, profile: str, waits: Sequence[ApprovalWait], now: float) -> list[Agent]:
-    """All that are in a turn, or have been active lately."""
-    recent = ledger.activity.since(profile, now - TOOL_SILENCE_SECONDS - _AFTERGLOW_SECONDS)
+    """All that are in a turn or have been active lately, and at least the one that was active last."""
+    start = min(now - TOOL_SILENCE_SECONDS - _AFTERGLOW_SECONDS, ledger.activity.latest(profile) or now)
+    recent = ledger.activity.since(profile, start)
     latest = {session.thread: session for session in sorted(recent, key=lambda session: session.key.started_at)}
     for thread in ledger.turns.unsettled_threads(profile):
         if thread not in latest:
@@ -83,8 +84,12 @@ def find_agents(ledger: Ledger, profile: str, waits: Sequence[ApprovalWait], now
         if agent.turn and agent.is_in_turn:
             agent.calls = awaited_calls(ledger, thread, agent.turn)
         agents.append(agent)
-    for wait in waits:
-        if waiting := _waiting_agent([agent for agent in agents if agent.is_in_turn], wait):
+    # The plugin's file keeps the requests of every Hermes that was killed.
+    for wait in waits if any(agent.is_in_turn for agent in agents) else ():
+        # Models reuse call ids, so a wait that names its session is no other's.
+        named = {session.thread for session in recent if wait.began_in(session.key.hermes_id)}
+        able = [agent for agent in agents if agent.is_in_turn and (agent.session.thread in named or not named)]
+        if waiting := next((agent for agent in able if _has_asked(agent, wait, is_named=bool(named))), None):
             waiting.approval_asked_at = min(wait.since, waiting.approval_asked_at or wait.since)
     return agents
 
@@ -110,23 +115,12 @@ def _settled_turn(ledger: Ledger, thread: int) -> Span | None:
     return Span(turn.started_at, turn.ended_at, turn, ending=turn.ending) if turn and turn.ending else None
 
 
-def _waiting_agent(agents: Sequence[Agent], wait: ApprovalWait) -> Agent | None:
+def _has_asked(agent: Agent, wait: ApprovalWait, *, is_named: bool) -> bool:
     """A killed Hermes never answers its request, so a wait counts only while its call is open."""
-
-    def asked(call: OpenCall) -> bool:
-        is_it = call.call_id == wait.call_id if wait.call_id else call.tools[0].startswith(_NESTING_TOOLS)
-        return is_it and call.at <= wait.since
-
-    def began_here(agent: Agent) -> bool:
-        return wait.began_in(agent.session.key.hermes_id)
-
-    # Before 0.18 the store has no row for a running call, so the turn's id must do.
-    unstored = [
-        agent
-        for agent in agents
-        if agent.turn
-        and not (agent.turn.stored and agent.turn.stored.replies)
-        and began_here(agent)
-        and agent.turn.started_at <= wait.since
-    ]
-    return max([agent for agent in agents if any(map(asked, agent.calls))] or unstored, key=began_here, default=None)
+    if (turn := agent.turn) and not (turn.stored and turn.stored.replies):
+        return is_named and turn.started_at <= wait.since  # before 0.18 the store has no row for a running call
+    return any(
+        call.call_id == wait.call_id if wait.call_id else call.tools[0].startswith(_NESTING_TOOLS)
+        for call in agent.calls
+        if call.at <= wait.since
+    )

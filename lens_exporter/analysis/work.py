@@ -81,13 +81,20 @@ class WorkSurvey:
         return self._work.setdefault(owner.id, Work(owner))
 
     def _flagged(self) -> list[Work]:
-        now, flagged = self._now, []
-        large = self._ledger.activity.large(self._profile.name, _REAPING_REASONS, now - _REAPED_SHOWN_SECONDS)
-        large = [each for each in large if each.end_reason is not None or each.key.started_at <= now - DAY]
-        for session in sorted(large, key=lambda each: each.active_at, reverse=True)[:MOST_FLAGGED]:
-            flagged.append(work := self._work_of(session))
-            work.flag = LONG_OPEN if session.end_reason is None else REAPED
-        return flagged
+        activity, now = self._ledger.activity, self._now
+        flagged: dict[int, Work] = {}
+        large = activity.large(self._profile.name, _REAPING_REASONS, now - _REAPED_SHOWN_SECONDS)
+        for session in sorted(large, key=lambda each: each.active_at, reverse=True):
+            owner = activity.owner(session)
+            # Before 0.17 a subagent's session never ends, so its owner's decides.
+            if session.end_reason is not None or (
+                owner.key.started_at <= now - DAY and activity.thread_tip(owner.thread).end_reason is None
+            ):
+                work = flagged[owner.id] = self._work_of(owner)
+                work.flag = work.flag or (LONG_OPEN if session.end_reason is None else REAPED)
+            if len(flagged) == MOST_FLAGGED:
+                break
+        return [*flagged.values()]
 
     def _active_turn(self, work: Work) -> ActiveTurn | None:
         busy = {agent.session.thread: (agent, agent.turn) for agent in work.agents if agent.turn and agent.is_in_turn}
@@ -123,5 +130,7 @@ def _concern(work: Work) -> float:
     """Each measure against its usual threshold, so that a runaway of any kind makes the list."""
     cash, list_price, used = work.last_hour
     tokens = sum(used.lanes())
-    repeats = work.turn.repeats if work.turn else 0
-    return max(cash or 0, (list_price or 0) / 5, (tokens - used.cache_read) / 5e6, tokens / 1e8, (repeats - 1) / 4)
+    measures = [cash or 0, (list_price or 0) / 5, (tokens - used.cache_read) / 5e6, tokens / 1e8]
+    if turn := work.turn:
+        measures += [(turn.spend.cash or 0) / 0.5, turn.tool_calls / 40, (turn.repeats - 1) / 4]
+    return max(measures)

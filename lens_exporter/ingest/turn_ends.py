@@ -11,6 +11,7 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.tallies import Source, Tally
 
 _PAGE = 1_000
+_INSTANT = 1e-4
 _GRACE_SECONDS = 3  # for the other source's word on the end, and for the last call's usage
 
 
@@ -39,7 +40,7 @@ class TurnSettler:
     def _settle(self, spans: Mapping[int, Sequence[Span]], now: float) -> None:
         ledger = self._ledger
         cash_per_call = ledger.usage.cash_per_call(spans)
-        counts, settled, done_until = _Counts(), [], {}
+        counts, settled, used_marks = _Counts(), [], {}
         for thread, of_thread in spans.items():
             for span, next_start in zip(of_thread, [*[each.started_at for each in of_thread[1:]], inf], strict=True):
                 if not _is_due(span, now):
@@ -48,20 +49,28 @@ class TurnSettler:
                     continue  # its rows may yet come
                 if not turn.is_counted:
                     if span.started_at > now - DAY:
-                        cash = ledger.usage.thread_cash(thread, span.started_at, next_start)
+                        cash = ledger.usage.thread_cash(thread, self._spending_start(turn, span), next_start)
                     else:  # only the last day's usage is kept by call
                         cash = cash_per_call[thread] * turn.replies if thread in cash_per_call else None
                     counts.add(turn, span, cash if turn.replies else None)
                 turn.started_at, turn.ended_at, turn.ending = span.started_at, span.closed_at, span.ending
-                turn.is_counted, done_until[thread] = True, min(span.last_at + 1e-4, next_start)
+                turn.is_counted = True
+                used_marks[thread] = thread, min(span.last_at + _INSTANT, next_start), span.review_at
                 settled.append(turn)
         ledger.turns.save(self._profile, settled)
-        ledger.turns.drop_marks(done_until.items())
+        ledger.turns.drop_marks(used_marks.values())
         counts.write(ledger, self._profile)
+
+    def _spending_start(self, turn: Turn, span: Span) -> float:
+        """Before 0.18, an unlogged turn's calls are booked before any of its rows is stamped."""
+        if span.duration is not None or span.abandoned_at:
+            return span.started_at
+        previous = self._ledger.turns.latest(turn.thread, turn.at - _INSTANT)
+        return previous.last_at + _INSTANT if previous else 0
 
 
 def _is_due(span: Span, now: float) -> bool:
-    return span.ending is not None and span.last_at + _GRACE_SECONDS <= now
+    return span.ending is not None and span.closed_at + _GRACE_SECONDS <= now
 
 
 class _Counts:

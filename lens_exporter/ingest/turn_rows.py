@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from lens_exporter.facts import DAY, SUBAGENT, Ending, Origin, Reply, Turn
+from lens_exporter.facts import DAY, MINUTE, SUBAGENT, Ending, Origin, Reply, Turn
 from lens_exporter.hermes.tools import call_digest
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
@@ -13,7 +13,7 @@ _ORIGINS = {"cron": Origin.CRON, SUBAGENT: Origin.SUBAGENT}
 
 class TurnBatch:
     def __init__(self, ledger: Ledger, profile: str, now: float) -> None:
-        self._ledger, self._profile = ledger, profile
+        self._ledger, self._profile, self._now = ledger, profile, now
         self._live_after = now - DAY  # comparing calls is costly, and only a turn in progress needs it
         self._present: dict[int, Turn | None] = {}
         self._touched: list[Turn] = []
@@ -25,12 +25,21 @@ class TurnBatch:
 
     def begin(self, session: Session, message: int, starts: Origin, at: float) -> None:
         origin = _ORIGINS.get(session.source, starts) if starts is Origin.HUMAN else starts
+        # A prompt that queued behind a turn can carry the time at which it was sent.
+        if (previous := self._latest(session.thread)) and at <= previous.last_at <= self._now + MINUTE:
+            at = previous.last_at + 0.001
         turn = self._present[session.thread] = Turn(session.thread, at, message, origin, at)
         self._touched.append(turn)
         self._begun[session.source, origin] += 1
 
     def add_reply(self, thread: int, reply: Reply, at: float) -> None:
-        if turn := self._continued(thread, at):
+        # Text after a turn's answer was delivered from elsewhere, such as a cron job's report.
+        if (turn := self._latest(thread)) and (reply.requests or not turn.stored_ending):
+            # A turn that goes on was settled too soon, as when the machine slept. It is not counted again.
+            if turn.ending and (reply.requests or turn.ending is Ending.ABANDONED):
+                turn.ending = None
+            if at > turn.last_at:
+                turn.last_at = at
             turn.last_reply, turn.stored_ending = reply.id, reply.ends
             turn.replies += reply.from_model
             for request in reply.requests:
@@ -40,7 +49,11 @@ class TurnBatch:
                     turn.repeats, turn.repeated = turn.repeats + 1 if call == turn.repeated else 1, call
 
     def add_result(self, thread: int, at: float) -> None:
-        self._continued(thread, at)
+        if turn := self._latest(thread):
+            if turn.ending and turn.ending is Ending.ABANDONED:
+                turn.ending = None
+            if at > turn.last_at:
+                turn.last_at = at
 
     def write(self) -> None:
         ledger, profile = self._ledger, self._profile
@@ -50,13 +63,10 @@ class TurnBatch:
                 profile, Tally.TURNS, (ledger.labels.admit(profile, "source", source), origin.value), count
             )
 
-    def _continued(self, thread: int, at: float) -> Turn | None:
-        if thread not in self._present and (
-            stored := self._present.setdefault(thread, self._ledger.turns.latest(thread))
-        ):
-            self._touched.append(stored)
-            if stored.ending is Ending.ABANDONED:
-                stored.ending = None  # given up too soon, as when the machine slept; it is not counted again
-        if (turn := self._present[thread]) and at > turn.last_at:
-            turn.last_at = at
-        return turn
+    def _latest(self, thread: int) -> Turn | None:
+        try:
+            return self._present[thread]
+        except KeyError:
+            turn = self._present[thread] = self._ledger.turns.latest(thread)
+            self._touched += [turn] if turn else []
+            return turn

@@ -5,7 +5,7 @@ import re
 from lens_exporter.facts import Decision
 
 # A quote after a backslash is inside a string, such as a command's output, and forms no key.
-_APPROVED = re.compile(rb'(?<!\\)"approval": ?"(?:[^"\\]|\\.)*?(auto-)?approved by')
+_APPROVED = re.compile(rb'(?<!\\)"approval": ?"(?:[^"\\]|\\.)*?(?:approved by the user|(auto-)approved by smart)')
 _REFUSED = re.compile(rb'(?<!\\)"(?:error|message)": ?"BLOCKED([^.]{0,80})')
 
 

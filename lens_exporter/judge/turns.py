@@ -4,8 +4,9 @@ Neither source is enough. The log has nothing of `hermes -z`, or at level WARNIN
 does not say why a turn failed, and before 0.18 it gets a turn's rows only when the turn is over.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import zip_longest
+from math import inf
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -15,6 +16,7 @@ from lens_exporter.facts import HOUR, QUARTER, Ending, LogKind, Turn, TurnMark
 SILENCE_SECONDS = QUARTER
 TOOL_SILENCE_SECONDS = 2 * HOUR
 _ORDER_SLACK_SECONDS = 2  # between a log line and the row that is written with it
+_STAMP_SECONDS = 0.001  # the log's resolution
 _QUICKEST_REPLY_SECONDS = 0.1
 _START, _END, _REVIEW = LogKind.TURN_START, LogKind.TURN_END, LogKind.REVIEW_START
 
@@ -29,11 +31,12 @@ class Span(Struct, gc=False):
     logged_tools: int = 0
     ending: Ending | None = None
     has_logged_end: bool = False
-    timed_out_at: float = 0
+    abandoned_at: float = 0  # when it became clear that no end would come
+    review_at: float = 0  # the start of a background review that outlasted it
 
     @property
     def closed_at(self) -> float:
-        return self.timed_out_at or self.last_at
+        return self.abandoned_at or self.last_at
 
     @property
     def tool_calls(self) -> int:
@@ -41,7 +44,9 @@ class Span(Struct, gc=False):
 
     @property
     def duration(self) -> float | None:
-        """Unknown where only rows that were all stamped at the turn's end are left."""
+        """Unknown where no end was recorded, or only rows that were all stamped at the turn's end are left."""
+        if self.abandoned_at:
+            return None
         seconds, replies = self.last_at - self.started_at, self.stored.replies if self.stored else 0
         return seconds if self.is_logged or seconds >= _QUICKEST_REPLY_SECONDS * max(1, replies) else None
 
@@ -58,12 +63,12 @@ def resolve_turns(
     stored: Sequence[Turn], marks: Sequence[TurnMark], now: float, surroundings: Callable[[Span], Surroundings]
 ) -> list[Span]:
     """Both inputs, and the result, are in order of time."""
-    spans = _logged_spans(marks) if marks else []
+    spans, lone_ends = _read_marks(marks, stored) if marks else ([], [])
     unmatched = spans[::-1]
-    for turn in stored:
-        span = _take_match(unmatched, turn)
+    for position, turn in enumerate(stored, 1):
+        span = _take_match(unmatched, turn, len(stored) - position) if unmatched else None
         if span is None:
-            spans.append(Span(turn.at, turn.last_at, turn, ending=turn.stored_ending))
+            spans.append(Span(turn.started_at or turn.at, turn.last_at, turn, ending=turn.stored_ending))
             continue
         if span.has_logged_end and turn.last_at > span.last_at + _ORDER_SLACK_SECONDS and not turn.stored_ending:
             span.ending, span.has_logged_end = None, False  # the turn went on, so that end was another's
@@ -71,64 +76,89 @@ def resolve_turns(
         span.ending = span.ending or turn.stored_ending
     if marks:
         spans.sort(key=lambda span: span.started_at)
-        _add_lone_ends(spans, marks)
+    for mark in lone_ends:
+        _add_lone_end(spans, mark)
 
-    for span in spans[:-1]:
-        span.ending = span.ending or Ending.ABANDONED
-    if spans and spans[-1].ending is None:
-        _close_if_over(spans[-1], surroundings(spans[-1]), now)
+    following = None
+    for span in reversed(spans):
+        if span.ending is None:
+            span.abandoned_at = _abandoned_at(span, following, surroundings)
+            if following or span.abandoned_at <= now:
+                span.ending = Ending.ABANDONED
+            else:
+                span.abandoned_at = 0
+        following = span
     return spans
 
 
-def _logged_spans(marks: Sequence[TurnMark]) -> list[Span]:
+def _read_marks(marks: Sequence[TurnMark], stored: Sequence[Turn]) -> tuple[list[Span], list[TurnMark]]:
+    """The logged turns, and the ends that have no logged start.
+
+    A background review logs its end under the session's id, even while the next turn runs. So an end is the
+    review's, unless the turn's last reply was stored just before it.
+    """
     spans: list[Span] = []
-    review_until = 0.0
+    lone_ends: list[TurnMark] = []
+    running = doubted = None  # `doubted` is a failure that was given to the review, but may be the turn's
+    review_at = 0.0
     for mark in marks:
         if mark.kind is _START:
-            spans.append(Span(mark.at, mark.at, None, True))
+            spans.append(running := Span(mark.at, mark.at, None, True))
+            doubted = None
         elif mark.kind is _REVIEW:
-            review_until = mark.at + SILENCE_SECONDS
-        elif mark.kind is _END and mark.at < review_until:
-            review_until = 0
-        elif spans and not spans[-1].has_logged_end:
-            spans[-1].last_at = mark.at
-            if mark.kind is _END:
-                spans[-1].ending, spans[-1].has_logged_end = mark.ending, True
-            else:
-                spans[-1].logged_tools += 1
-    return spans
+            review_at = 0 if mark.ending else mark.at
+        elif mark.kind is not _END:
+            if running:
+                running.last_at = mark.at
+                running.logged_tools += 1
+        elif mark.at < review_at + SILENCE_SECONDS and not (running and _was_answered(running, mark, stored)):
+            review_at, doubted = 0, None if mark.ending is Ending.COMPLETED else mark
+        elif running:
+            is_swapped = doubted and mark.ending is Ending.COMPLETED and not _was_answered(running, mark, stored)
+            end = doubted if doubted and is_swapped else mark
+            running.last_at, running.ending, running.has_logged_end = end.at, end.ending, True
+            running.review_at, running = review_at, None
+        elif mark.ending not in (None, Ending.COMPLETED):
+            lone_ends.append(mark)
+    return spans, lone_ends
 
 
-def _take_match(unmatched: list[Span], turn: Turn) -> Span | None:
+def _was_answered(span: Span, end: TurnMark, stored: Sequence[Turn]) -> bool:
+    earliest, latest = max(span.started_at, end.at - _ORDER_SLACK_SECONDS), end.at + _STAMP_SECONDS
+    return any(turn.stored_ending and earliest < turn.last_at <= latest for turn in stored)
+
+
+def _take_match(unmatched: list[Span], turn: Turn, later_turns: int) -> Span | None:
     """`unmatched` is newest first. Spans that are passed over had no row, and can get none later."""
     while len(unmatched) > 1 and unmatched[-2].started_at <= turn.at:
         unmatched.pop()
-    if unmatched and unmatched[-1].has_logged_end and unmatched[-1].last_at + _ORDER_SLACK_SECONDS < turn.at:
+    span = unmatched[-1]
+    if span.last_at + (_ORDER_SLACK_SECONDS if span.has_logged_end else SILENCE_SECONDS) < turn.at:
         unmatched.pop()
-    # A gateway's row can carry the time at which the message was sent, before the turn began.
-    latest_start = turn.last_at if turn.replies else turn.at + SILENCE_SECONDS
+    # A gateway's row can carry the time at which the message was sent, long before the turn began.
+    latest_start = inf if not turn.replies and len(unmatched) > later_turns else turn.last_at
     return unmatched.pop() if unmatched and unmatched[-1].started_at <= latest_start else None
 
 
-def _add_lone_ends(spans: list[Span], marks: Sequence[TurnMark]) -> None:
+def _add_lone_end(spans: Sequence[Span], end: TurnMark) -> None:
     """At level WARNING the log has a turn's final error, but not its start."""
-    for span, following in zip_longest(spans, spans[1:]):
-        if not span.is_logged and span.ending is None:
-            for mark in marks:
-                is_after_rows = mark.kind is _END and mark.at >= span.last_at - _ORDER_SLACK_SECONDS
-                if (
-                    is_after_rows
-                    and mark.ending is not Ending.COMPLETED
-                    and (following is None or mark.at < following.started_at)
-                ):
-                    span.ending, span.last_at = mark.ending, max(span.last_at, mark.at)
-                    break
+    after = bisect_right(spans, end.at, key=lambda span: span.started_at)
+    # It is the turn's that had begun, or the next one's: before 0.18 a turn's rows are written after its error.
+    for span in spans[max(after - 1, 0) : after + 1]:
+        if not span.is_logged and span.ending is None and span.last_at <= end.at + _ORDER_SLACK_SECONDS:
+            span.ending, span.last_at = end.ending, max(span.last_at, end.at)
+            return
 
 
-def _close_if_over(span: Span, around: Surroundings, now: float) -> None:
-    if span.has_logged_end or (around.session_ended_at and around.session_ended_at >= span.last_at):
-        span.ending = Ending.ABANDONED
-        return
-    patience = TOOL_SILENCE_SECONDS if around.has_running_tool else SILENCE_SECONDS
-    if (deadline := max(span.last_at, around.active_at) + patience) <= now:
-        span.ending, span.timed_out_at = Ending.ABANDONED, deadline
+def _abandoned_at(span: Span, following: Span | None, surroundings: Callable[[Span], Surroundings]) -> float:
+    """For a turn with no known ending. It can lie ahead."""
+    if span.has_logged_end:
+        return span.last_at
+    if following and span.is_logged and not following.is_logged:
+        # A prompt that is only queued has a row but no start line, and this turn may yet log its end.
+        return following.closed_at if following.ending else inf
+    if following:
+        return following.started_at
+    active_at, session_ended_at, has_running_tool = surroundings(span)
+    deadline = max(span.last_at, active_at) + (TOOL_SILENCE_SECONDS if has_running_tool else SILENCE_SECONDS)
+    return min(deadline, session_ended_at) if session_ended_at and session_ended_at >= span.last_at else deadline

@@ -71,8 +71,10 @@ class Activity:
         passed = {session.id: session}
         while session.link in _SAME_WORK and session.parent is not None:
             if session.parent in passed:
-                return passed[min(passed)]  # any member of a cycle will do, if it is always the same
-            session = passed[session.parent] = self._sessions.get(session.parent)
+                cycle = [*passed][[*passed].index(session.parent) :]
+                return passed[min(cycle)]  # any member will do, if it is always the same
+            session = self._sessions.get(session.parent)
+            passed[session.id] = session
         return session
 
     def family_active_at(self, session: int) -> float:

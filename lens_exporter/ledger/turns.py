@@ -50,10 +50,13 @@ class Turns:
         query = "SELECT DISTINCT thread FROM turns WHERE ending = 0 AND profile = ? AND thread > ? ORDER BY 1 LIMIT ?"
         return [thread for (thread,) in self._db.execute(query, [self._names.find(profile), after, most])]
 
-    def unsettled(self, profile: str, threads: Iterable[int]) -> Mapping[int, list[Turn]]:
+    def unsettled(self, profile: str, threads: Collection[int]) -> Mapping[int, list[Turn]]:
+        if not threads:
+            return {}  # SQLite finds no plan for an empty list on a named index
         condition = f"ending = 0 AND profile = ? AND thread IN ({id_list(threads)}) ORDER BY thread, at, message"
         by_thread = defaultdict(list)
-        for turn in self._select(condition, self._names.find(profile)):
+        # Left to choose, SQLite reads each thread's whole history.
+        for turn in self._select(condition, self._names.find(profile), table="turns INDEXED BY unsettled_turns"):
             by_thread[turn.thread].append(turn)
         return by_thread
 
@@ -77,13 +80,13 @@ class Turns:
             by_thread[thread].append(TurnMark(at, _KINDS[kind], self._ending(ending)))
         return by_thread
 
-    def drop_marks(self, before: Iterable[tuple[int, float]]) -> None:
-        self._db.executemany("DELETE FROM turn_marks WHERE thread = ? AND at < ?", before)
+    def drop_marks(self, bounds: Iterable[tuple[int, float, float]]) -> None:
+        """Each is a thread, the time before which its marks go, and the time of one that stays."""
+        self._db.executemany("DELETE FROM turn_marks WHERE thread = ? AND at < ? AND at != ?", bounds)
 
-    def _select(self, condition: str, *values: object) -> list[Turn]:
-        return [
-            *map(self._turn, self._db.execute(f"SELECT {_COLUMNS} FROM turns WHERE {condition}", values).fetchall())
-        ]
+    def _select(self, condition: str, *values: object, table: str = "turns") -> list[Turn]:
+        rows = self._db.execute(f"SELECT {_COLUMNS} FROM {table} WHERE {condition}", values).fetchall()
+        return [*map(self._turn, rows)]
 
     def _turn(self, row: tuple[Any, ...]) -> Turn:
         turn = Turn(*row)

@@ -63,7 +63,7 @@ def collect(ledger: Ledger, profile: str, agents: Sequence[Agent], running: int,
 
     distress: Counter[str] = Counter()
     for session in ledger.activity.distressed_since(profile, now - DAY):
-        if signs := session.distress:
+        if (signs := session.distress) and session.end_reason != "compression":  # its continuation speaks for it
             present = signs.fallback_streak, signs.ineffective_passes, signs.has_error, signs.cooldown_until > now
             distress.update(reason for reason, sign in zip(DISTRESSES, present, strict=True) if sign)
     return {

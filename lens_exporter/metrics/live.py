@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from lens_exporter.analysis.spend import Spend
 from lens_exporter.analysis.work import ActiveTurn, Work
 from lens_exporter.facts import LANES
-from lens_exporter.hermes.cells import name
+from lens_exporter.hermes.cells import NAME_LIMIT, digest, name
 from lens_exporter.metrics.family import Family, Samples, gauge
 
 INFO = gauge(
@@ -57,13 +57,19 @@ def collect(
 ) -> dict[Family, Samples]:
     values: dict[Family, dict[tuple[str, ...], float]] = {family: {} for family in FAMILIES}
     # An API client can reuse an id, and the newest session then has it.
-    by_id = {name(work.session.key.hermes_id): work for work in sorted(shown_work, key=lambda work: work.active_at)}
+    by_id = {_label(work.session.key.hermes_id): work for work in sorted(shown_work, key=lambda work: work.active_at)}
     for session_id, work in by_id.items():
         rows = _session_rows(work, rooms, shown) + (_turn_rows(work.turn, work.total) if work.turn else [])
         for family, labels, value in rows:
             if value is not None:
                 values[family].setdefault((session_id, *labels), value)
     return dict(values)
+
+
+def _label(hermes_id: str) -> str:
+    """An id that had to be cleaned or cut gets a suffix, so that it cannot hide another."""
+    label = name(hermes_id)
+    return label if label == hermes_id else f"{label[: NAME_LIMIT - 9]}~{digest(hermes_id.encode()) % 2**32:08x}"
 
 
 def _session_rows(work: Work, rooms: Mapping[str, str], shown: Callable[[str, str], str]) -> _Rows:
