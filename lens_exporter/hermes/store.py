@@ -100,6 +100,10 @@ class StoreView:
         )
         return max(issued if isinstance(issued, int) else 0, self._value("SELECT max(rowid) FROM messages") or 0)
 
+    def session_span(self) -> int:
+        """About how many sessions there are, without counting them."""
+        return self._value("SELECT (SELECT max(rowid) FROM sessions) - (SELECT min(rowid) FROM sessions)") or 0
+
     def landmark(self, row_id: int) -> Landmark | None:
         query = "SELECT rowid, session_id, role, timestamp FROM messages WHERE rowid = ?"
         row = self._db.execute(query, [row_id]).fetchone()

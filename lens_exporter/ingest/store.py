@@ -59,7 +59,12 @@ class StoreFollower:
         self._sweep: _Sweep | None = None
         self._sweep_owed = True
         self._sweep_at_once = True  # after a start or a replacement, anything may have changed
-        self.remaining = 0
+        self._unread_messages = self._unswept_sessions = 0
+
+    @property
+    def remaining(self) -> int:
+        """Roughly, in messages. A session takes about as long as eight."""
+        return self._unread_messages + 8 * self._unswept_sessions * self._sweep_at_once
 
     @property
     def schema_version(self) -> int | None:
@@ -90,7 +95,7 @@ class StoreFollower:
                 yield
             if not self._sweep_at_once:
                 yield from self._read_active_sessions()
-            self._settled = began - self._moved_at >= _SETTLE_SECONDS and not self.remaining
+            self._settled = began - self._moved_at >= _SETTLE_SECONDS and not self._unread_messages
         if self._sweep is None and not self._sweep_owed:
             self._cursor = self._cursor._replace(swept_at=self._clock.time())
             return
@@ -138,7 +143,9 @@ class StoreFollower:
 
         def fetch(view: StoreView) -> tuple[MessagePage, list[SessionRows]]:
             page = view.messages_after(self._cursor.row)
-            self.remaining = 0 if page.is_last else view.sequence() - page.rows[-2][0]
+            self._unread_messages = 0 if page.is_last else view.sequence() - page.rows[-2][0]
+            if self._sweep_at_once and self._sweep is None:
+                self._unswept_sessions = view.session_span()
             return page, view.sessions_and_ancestors({row[1] for row in page.rows})
 
         page, sessions = self._read(fetch)
@@ -148,7 +155,7 @@ class StoreFollower:
                 cursor = self._cursor._replace(last=landmark_of(page.rows[taken - 1])) if taken else self._cursor
                 self._ledger.profiles.save_cursor(self._profile.name, cursor)
             self._cursor = cursor
-            self.remaining = max(self.remaining, len(page.rows) - taken)
+            self._unread_messages = max(self._unread_messages, len(page.rows) - taken)
             if not self._sweep_at_once:
                 self._touched.update(rows.id for rows in sessions)
         return not page.is_last
@@ -213,7 +220,7 @@ class StoreFollower:
         with self._ledger.batch():
             self._book_usage(page)
         if position is not None:
-            sweep.position = position
+            sweep.position, self._unswept_sessions = position, max(0, self._unswept_sessions - len(page))
             return True
 
         ledger, profile = self._ledger, self._profile.name
