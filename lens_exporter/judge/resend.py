@@ -1,0 +1,30 @@
+"""Whether a person sent nearly the same prompt again, a sign that the first answer did not do."""
+
+import re
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+RESEND_SECONDS = 300
+_LEAST_CHARS, _MOST_CHARS, _LENGTH_RATIO, _SIMILARITY = 12, 500, 1.2, 0.9
+_MANY_WORDS, _SHARED_PAIRS = 16, 0.3
+_WORD = re.compile(r"\w+")
+
+
+def prompt_gist(text: str) -> str:
+    """All that `is_resend` needs of a prompt. It is still conversation text: keep it in memory only."""
+    return " ".join(_WORD.findall(text[: 8 * _MOST_CHARS].lower()))[:_MOST_CHARS]
+
+
+def is_resend(earlier: str, later: str, seconds_apart: float) -> bool:
+    """Of the gists of two prompts that a person wrote in one session."""
+    shorter, longer = sorted((len(earlier), len(later)))
+    if not (0 < seconds_apart <= RESEND_SECONDS and shorter >= _LEAST_CHARS and longer <= _LENGTH_RATIO * shorter):
+        return False
+    if earlier == later:
+        return True
+    # difflib takes milliseconds on long prompts, so those with few pairs of words in common are ruled out first.
+    pairs = set(pairwise(earlier.split()))
+    if len(pairs) >= _MANY_WORDS and len(pairs.intersection(pairwise(later.split()))) < _SHARED_PAIRS * len(pairs):
+        return False
+    matcher = SequenceMatcher(None, earlier, later, autojunk=False)
+    return matcher.quick_ratio() >= _SIMILARITY and matcher.ratio() >= _SIMILARITY

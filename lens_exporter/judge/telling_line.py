@@ -1,0 +1,119 @@
+"""The one line of a failed tool result that says most about the failure."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from lens_exporter.judge.redaction import REDACTED, redact, without_private_keys
+
+_LINES_SEARCHED, _TAIL_CHARS, _HEAD_CHARS = 60, 65_536, 2_000
+_TELLING = re.compile(
+    "error|exception|fail(?:ed|ure)|fatal|denied|not found|no such|cannot|can't|invalid|refus|timed out|blocked"
+)
+_WRAPPER, _WRAPPER_END = "<untrusted_tool_result", "</untrusted_tool_result>"
+_NOTES = ("\n[Tool loop ", "\n[Subdirectory context discovered:", "\n[OUT-OF-BAND USER MESSAGE")
+_MESSAGE = re.compile(r'"(?:error|message|detail)"\s*+:\s*+("(?:[^"\\]|\\.)++")')
+_EXIT_CODE = re.compile(r'(?<!\\)"(?:exit_code|returncode)":\s*+(-?[0-9]{1,10})')
+_WORD = re.compile(r"[^\W_]")
+
+
+class _Fields(msgspec.Struct, gc=False):
+    error: Any = None
+    errors: Any = None
+    output: Any = None
+    stdout: Any = None
+    stderr: Any = None
+    result: Any = None
+    message: Any = None
+    detail: Any = None
+    exit_code: Any = None
+    returncode: Any = None
+
+
+_decode_fields = msgspec.json.Decoder(_Fields).decode
+_decode_leading = json.JSONDecoder().raw_decode
+
+
+def telling_line(content: bytes) -> tuple[str, int]:
+    """The line, not yet redacted, and the exit code that goes with it, or 0."""
+    try:
+        fields = _decode_fields(content)
+    except (ValueError, RecursionError):
+        text = _payload(content.decode("utf-8", "replace"))
+        if (found := _leading_object(text)) is None:
+            return _of_text(text)
+        fields = found
+    if error := _message(fields.error or fields.errors):
+        return _pick(error), 0
+    output = _message(fields.output or fields.stdout or fields.stderr or fields.result) or _message(
+        fields.message or fields.detail
+    )
+    code = fields.exit_code or fields.returncode
+    if isinstance(code, str) and re.fullmatch("-?[0-9]{1,10}", code):
+        code = int(code)
+    return _pick(output), code if type(code) is int and abs(code) < 2**32 else 0
+
+
+def _payload(text: str) -> str:
+    text = text.lstrip()
+    if text.startswith(_WRAPPER):
+        text = text.partition("\n\n")[2] or text.partition("\n")[2]
+        text = text.rpartition(_WRAPPER_END)[0] or text
+    for note in _NOTES:
+        text = text.partition(note)[0]
+    return text.strip()
+
+
+def _leading_object(text: str) -> _Fields | None:
+    if text.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return _Fields(*map(_decode_leading(text)[0].get, _Fields.__struct_fields__))
+    return None
+
+
+def _message(value: object) -> str:
+    """MCP servers and APIs put their message in an object, in a list, or in JSON within a string."""
+    for _ in range(4):
+        if isinstance(value, str):
+            if (inner := _leading_object(value)) is None:
+                return value
+            if not (nested := inner.error or inner.errors or inner.message or inner.detail):
+                return value
+            value = nested
+        elif isinstance(value, dict):
+            value = value.get("message") or value.get("detail") or value.get("error")
+        elif isinstance(value, list) and value:
+            value = value[0]
+    return value if isinstance(value, str) else ""
+
+
+def _of_text(text: str) -> tuple[str, int]:
+    text = without_private_keys(text)
+    if text.startswith("{"):  # JSON that was cut short
+        if match := _MESSAGE.search(text, 0, _HEAD_CHARS):
+            with suppress(ValueError):
+                return without_private_keys(_message(json.loads(match[1]))).strip().partition("\n")[0], 0
+        code = _EXIT_CODE.search(text[-_HEAD_CHARS:])
+        return "", int(code[1]) if code else 0
+    if text[:9].lower() == "traceback":
+        return _pick(text), 0
+    first = _WORD.search(text, 0, _TAIL_CHARS)
+    return text[text.rfind("\n", 0, first.start()) + 1 :].partition("\n")[0] if first else "", 0
+
+
+def _pick(text: str) -> str:
+    text = without_private_keys(text).rstrip()
+    last = text[text.rfind("\n") + 1 :]
+    if len(last) > _TAIL_CHARS or _TELLING.search(last.lower()):
+        return last
+    # The first piece of a tail is part of a line, which may have lost the name that marks its secret.
+    pieces = text[-_TAIL_CHARS:].split("\n")[len(text) > _TAIL_CHARS :]
+    lines = [line for line in pieces if line and not line.isspace()][-_LINES_SEARCHED:]
+    for line in reversed(lines):
+        if _TELLING.search(line.lower()):
+            return line
+    is_secret_value = len(lines) > 1 and redact(f"{lines[-2].rstrip()[-60:]} ?").endswith(REDACTED)
+    return REDACTED if is_secret_value else last

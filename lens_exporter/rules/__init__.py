@@ -1,0 +1,1 @@
+"""Instruction rules: WHEN conditions and THEN expectations, graded on a finished turn."""

@@ -1,0 +1,67 @@
+"""Match users' globs, phrases and regexes, without regard to case. Regexes run under a time limit."""
+
+import re
+import time
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from math import prod
+from typing import TYPE_CHECKING
+
+from lens_exporter.rules.model import Params
+
+if TYPE_CHECKING:
+    import regex
+
+TIME_LIMIT_SECONDS = 0.25
+_MOST_REPEATS = 100_000
+_COUNTED_REPEAT = re.compile(r"(\)?)\{([0-9]{1,12})[,}]")
+
+
+class CutOff(Exception):
+    """A rule's regexes used up their time on one turn."""
+
+
+def is_tool(glob: str, tool: str) -> bool:
+    return fnmatchcase(tool.lower(), glob.lower())
+
+
+@lru_cache(maxsize=1024)
+def compile_regex(pattern: str) -> "regex.Pattern[str]":
+    """Raises ValueError, with the reason."""
+    import regex  # most homes have no regex rule
+
+    # Compiling has no time limit, and it writes counted repeats out, so nested ones multiply.
+    repeats = [(is_group, int(count) or 1) for is_group, count in _COUNTED_REPEAT.findall(pattern)]
+    single = max((count for is_group, count in repeats if not is_group), default=1)
+    if single * prod(count for is_group, count in repeats if is_group) > _MOST_REPEATS:
+        raise ValueError("its repeat counts are too large")
+    try:
+        return regex.compile(pattern, regex.IGNORECASE)
+    except (regex.error, RecursionError, OverflowError, KeyError) as error:
+        raise ValueError(str(error)) from error
+
+
+class Matcher:
+    """For one rule on one turn: all its searches share the limit."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds_left = seconds
+
+    def finds(self, params: Params, texts: Iterable[str]) -> bool:
+        if params.regex:
+            return any(self._search(pattern, text) for text in texts for pattern in params.patterns)
+        phrases = [pattern.lower() for pattern in params.patterns]
+        return any(phrase in text for text in map(str.lower, texts) for phrase in phrases)
+
+    def _search(self, pattern: str, text: str) -> bool:
+        compiled = compile_regex(pattern)
+        if self._seconds_left <= 0:
+            raise CutOff
+        started = time.thread_time()  # a busy machine must not change a verdict
+        try:
+            return compiled.search(text, timeout=self._seconds_left) is not None
+        except (TimeoutError, MemoryError) as error:
+            raise CutOff from error
+        finally:
+            self._seconds_left -= time.thread_time() - started
