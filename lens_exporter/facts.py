@@ -36,6 +36,9 @@ class ProfileSettings:
     title: str = ""
     model: str = ""
     mcp_servers: tuple[str, ...] = ()
+    disabled_mcp_servers: frozenset[str] = frozenset()
+    mcp_tool_counts: tuple[tuple[str, int], ...] = ()
+    cost_settings: tuple[tuple[str, str], ...] = ()  # those that findings name, where they are set
     plugins: frozenset[str] = frozenset()  # the enabled ones
     rooms: tuple[tuple[str, str], ...] = ()  # the id and the name of each Group Chat room
 
@@ -111,8 +114,16 @@ class Charge(NamedTuple):
     usd: float | None
 
 
+class Terms(NamedTuple):
+    """What a route's tokens cost, whatever Hermes recorded: the user's own rates, or else the list's."""
+
+    rates: Rates | None
+    is_plan: bool
+
+
 class Pricer(Protocol):
     def charge(self, profile: Profile, route: Route, recorded: Recorded, used: Amounts, at: float) -> Charge: ...
+    def terms(self, profile: Profile, route: Route, at: float) -> Terms: ...
 
 
 class UsageKind(NamedTuple):
@@ -194,6 +205,7 @@ class StoredSession(Struct, gc=False):
     cron_job: str | None
     room: str | None
     distress: Distress | None
+    was_rewound: bool
 
 
 class StoredUsage(Struct, gc=False):
@@ -260,6 +272,7 @@ class Message(Struct, gc=False):
 
 class Prompt(Message):
     starts: Origin | None = None  # HUMAN or SYSTEM where it begins a turn
+    text: str = ""
 
 
 class Reply(Message):

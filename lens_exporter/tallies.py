@@ -10,6 +10,7 @@ class Source(StrEnum):
     LOG = "log"
     TURNS = "turns"
     CRON = "cron"
+    TASKS = "tasks"
 
 
 class Tally(StrEnum):
@@ -29,6 +30,8 @@ class Tally(StrEnum):
     TOOL_FAILURES = "store.tool_failures"
     TOOL_DENIALS = "store.tool_denials"
     SKILLS = "store.skills"
+    CONTEXT_TOKENS = "store.context_tokens"
+    CONTEXT_PRICE = "store.context_price"
     APPROVALS = "store.approvals"
     CRON_COST = "store.cron_cost"
     CRON_TOKENS = "store.cron_tokens"

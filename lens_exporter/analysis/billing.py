@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lens_exporter.analysis.list_prices import list_rates
-from lens_exporter.facts import DAY, Amounts, Billing, Charge, Profile, Rates, Recorded, Route
+from lens_exporter.facts import DAY, Amounts, Billing, Charge, Profile, Rates, Recorded, Route, Terms
 from lens_exporter.hermes.price_lists import price_list_states
 
 CONFIGURED = "configured"
@@ -63,6 +63,11 @@ class Tariff:
             return Charge(billing, "", used.cost)
         rates = own_rates or self._list_rates(profile.home, route.provider, route.model, int(at // DAY))
         return Charge(billing, "", rates.price(used) if rates else None)
+
+    def terms(self, profile: Profile, route: Route, at: float) -> Terms:
+        is_subscription, own_rates = self._terms(profile.name, route)
+        rates = own_rates or self._list_rates(profile.home, route.provider, route.model, int(at // DAY))
+        return Terms(rates, is_subscription or route.provider == "openai-codex" or "subscription" in route.provider)
 
     def _find_terms(self, profile: str, route: Route) -> tuple[bool, Rates | None]:
         is_subscription = route.named_subscription or any(each.matches(profile, route) for each in self._subscriptions)

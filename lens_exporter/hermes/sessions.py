@@ -64,6 +64,7 @@ def decode_session(rows: SessionRows, horizon: float) -> StoredSession:
         cron_job=job[1] if (job := _CRON_SESSION.fullmatch(key.hermes_id)) else None,
         room=name(room[1]) if type(title) is bytes and (room := _ROOM_TITLE.match(title)) else None,
         distress=_distress(*row[_DISTRESS]) if any(row[_DISTRESS]) else None,
+        was_rewound=type(row[-6]) is int and row[-6] > 0,
     )
 
 

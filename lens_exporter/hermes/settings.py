@@ -1,17 +1,23 @@
-"""The few things that we read from a profile's `config.yaml` and `profile.yaml`."""
+"""The few things that we read from a profile's `config.yaml`, `profile.yaml` and cache of MCP tools."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import yaml
+from msgspec import Struct
 
 from lens_exporter.errors import SourceError
 from lens_exporter.facts import ProfileSettings
 from lens_exporter.hermes.cells import name
 from lens_exporter.hermes.files import FileState, file_state, unreadable
+from lens_exporter.hermes.small_files import SmallFile, from_json
 
 _SIZE_LIMIT = 4 * 2**20
+
+
+class _Offer(Struct):
+    tools: list[object]
 
 
 class SettingsReader:
@@ -20,6 +26,7 @@ class SettingsReader:
     def __init__(self, home: Path) -> None:
         self._config, self._profile = home / "config.yaml", home / "profile.yaml"
         self._states: dict[Path, FileState | None] = {}
+        self._offers = SmallFile(home / "cache" / "mcp_schema_cache.json", _count_tools)
         self.settings = ProfileSettings()
 
     def refresh(self) -> None:
@@ -27,6 +34,8 @@ class SettingsReader:
             self._read_if_changed(self._config, _with_config)
         finally:  # one broken file must not hide the other
             self._read_if_changed(self._profile, _with_profile)
+        if (counts := self._offers.read() or ()) is not self.settings.mcp_tool_counts:
+            self.settings = replace(self.settings, mcp_tool_counts=counts)
 
     def _read_if_changed(self, path: Path, update: Callable[[ProfileSettings, object], ProfileSettings]) -> None:
         if (state := file_state(path)) != self._states.get(path):
@@ -40,8 +49,26 @@ def _with_config(settings: ProfileSettings, config: object) -> ProfileSettings:
         settings,
         model=name(_dig(config, "model")) or name(_dig(config, "model", "default")),
         mcp_servers=tuple(name(str(server)) for server in servers) if isinstance(servers, dict) else (),
+        disabled_mcp_servers=frozenset(
+            name(str(server))
+            for server, entry in (servers.items() if isinstance(servers, dict) else ())
+            if str(_dig(entry, "enabled")).strip().lower() in ("false", "0", "no", "off")
+        ),
+        cost_settings=tuple(_cost_settings(config)),
         plugins=_names(_dig(config, "plugins", "enabled")) - _names(_dig(config, "plugins", "disabled")),
     )
+
+
+def _cost_settings(config: object) -> Iterator[tuple[str, str]]:
+    helpers = _dig(config, "auxiliary")
+    keys = [("compression", "threshold_tokens"), ("compression", "proactive_prune_min_result_chars")]
+    for key in keys + [("auxiliary", task, "model") for task in (helpers if isinstance(helpers, dict) else ())]:
+        if isinstance(value := _dig(config, *key), str | int | float) and value != "":
+            yield ".".join(map(str, key)), name(str(value))
+
+
+def _count_tools(content: bytes) -> tuple[tuple[str, int], ...]:
+    return tuple((name(server), len(each.tools)) for server, each in from_json(content, dict[str, _Offer]).items())
 
 
 def _names(listed: object) -> frozenset[str]:

@@ -36,7 +36,7 @@ _MESSAGE = (
 _SESSION = (
     "id started_at parent_session_id ended_at end_reason session_key model_config source created_source "
     f"git_repo_root cwd last_activity_at {_ACCOUNTING} compression_fallback_streak compression_ineffective_count "
-    "compression_failure_error compression_failure_cooldown_until title"
+    "compression_failure_error compression_failure_cooldown_until rewind_count title"
 )
 _PARENT = "started_at ended_at end_reason session_key"
 _USAGE = f"session_id task first_seen last_seen {_ACCOUNTING}"
@@ -125,6 +125,14 @@ class StoreView:
         finally:
             self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_limit)
         return page._replace(is_last=is_last)
+
+    def messages(self, row_ids: Iterable[int]) -> list[Row]:
+        """Those that are still there."""
+        usual_limit = self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MESSAGE_LIMIT)
+        try:
+            return [self._message(row_id, set()) for row_id in row_ids if self.landmark(row_id)]
+        finally:
+            self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_limit)
 
     def sessions_before(self, row_id: int | None) -> tuple[list[SessionRows], int | None]:
         """A page, newest first, and where the next one begins."""

@@ -56,6 +56,11 @@ def call_digest(request: ToolRequest) -> int:
         return digest(request.call_id.encode())
 
 
+def server_key(server: str) -> str:
+    """An MCP server's name as it appears in the names of its tools."""
+    return re.sub(r"[^A-Za-z0-9_]", "_", server)
+
+
 def tool_group(tool: str, mcp_servers: Iterable[str]) -> str:
     for prefix, kind in (("mcp__", "mcp"), (_CONNECTOR, "connector")):
         if tool.startswith(prefix):
@@ -63,7 +68,7 @@ def tool_group(tool: str, mcp_servers: Iterable[str]) -> str:
     if tool.startswith("mcp_"):
         # Through 0.18.0 one underscore parts server from tool, so only the config can tell where.
         rest = tool.removeprefix("mcp_")
-        servers = [re.sub(r"[^A-Za-z0-9_]", "_", server) for server in mcp_servers]
+        servers = map(server_key, mcp_servers)
         known = [server for server in servers if rest.startswith(f"{server}_")]
         return f"mcp:{max(known, key=len, default=rest.partition('_')[0])}"
     return "builtin"

@@ -71,7 +71,7 @@ def decode_message(row: Row, horizon: float) -> Message | None:
         if is_bare_summary:
             return Prompt(row_id, stamp, at, None, uid, summary, bad_cells)
         starts = None if observed == 1 else _turn_origin(text, kind)
-        return Prompt(row_id, stamp, at, _digest(f"user {text}"), uid, summary, bad_cells, starts)
+        return Prompt(row_id, stamp, at, _digest(f"user {text}"), uid, summary, bad_cells, starts, text)
 
     if requests := decode_requests(calls) if calls else ():
         key = _digest(" ".join([each.call_id or each.tools[0] for each in requests]))

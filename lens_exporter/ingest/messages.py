@@ -3,20 +3,29 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from functools import partial
+from operator import attrgetter
+
 from msgspec import Struct
 
-from lens_exporter.facts import UNKNOWN, Message, Prompt, Reply, ToolResult, Verdict
+from lens_exporter.facts import SUBAGENT, UNKNOWN, Origin, Pricer, Profile, Message, Prompt, Reply, ToolResult, Verdict
 from lens_exporter.hermes.tools import BRIDGE, SKILL_ACTIONS, tool_group
 from lens_exporter.ingest.copies import BatchKeys, CopyFilter
 from lens_exporter.ingest.turn_rows import TurnBatch
 from lens_exporter.judge.approval import approval_in, refusal_in
-from lens_exporter.judge.tool_verdict import judge_result, judge_shared_result, names_no_tool
+from lens_exporter.judge.tool_verdict import judge_result, judge_shared_result, own_part, names_no_tool
 from lens_exporter.ledger import Ledger
+from lens_exporter.ingest.context import ContextMeter, book_context
+from lens_exporter.ingest.resends import Resends
+from lens_exporter.judge.faults import fault_of
+from lens_exporter.judge.task_type import TaskType, commit_type, is_bare_commit, task_type_of
+from lens_exporter.ledger.tool_history import Failure
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.transcripts import UNKNOWN_CALL, OpenCall, ToolCall
 from lens_exporter.tallies import Tally
 
 _ABANDONED_CALLS_KEPT = 16
+_TASK_TYPES, _CODING = [*TaskType], TaskType.CODING  # looking a member up is slow in Python 3.11
 
 
 class _Transcript(Struct, gc=False):
@@ -26,16 +35,19 @@ class _Transcript(Struct, gc=False):
     copies: CopyFilter
     open_calls: list[OpenCall]  # newest first: where an id is reused, a result answers the nearest call
     replies: list[float]
+    context: ContextMeter
 
 
 class MessageBatch:
     """Feed it messages in id order within a ledger batch, then call `write`."""
 
-    def __init__(self, ledger: Ledger, profile: str, mcp_servers: Sequence[str], now: float) -> None:
-        self._ledger, self._profile, self._mcp_servers = ledger, profile, mcp_servers
+    def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, mcp_servers: Sequence[str], resends: Resends, now: float) -> None:
+        self._ledger, self._profile, self._mcp_servers, self._resends = ledger, profile.name, mcp_servers, resends
+        self._book_context = partial(book_context, ledger, pricer, profile)
+        self._failures: list[Failure] = []
         self._keys = BatchKeys(ledger)
         self._transcripts: dict[int, _Transcript] = {}
-        self._turns = TurnBatch(ledger, profile, now)
+        self._turns = TurnBatch(ledger, profile.name, now)
         self._tool_calls: list[ToolCall] = []
         self._invented_tools: set[str] = set()
 
@@ -48,6 +60,7 @@ class MessageBatch:
         is_new, new_summary = transcript.copies.take(message, next_stamp)
         if new_summary:
             self._count(Tally.COMPRESSIONS)
+            transcript.context.compact()
         if not is_new:
             return False
         session.profile = self._profile
@@ -66,6 +79,8 @@ class MessageBatch:
             self._turns.add_reply(session.thread, message, at)
         elif type(message) is Prompt and message.starts is not None:
             self._turns.begin(session, message.id, message.starts, at)
+            if message.starts is Origin.HUMAN and session.source not in ("cron", SUBAGENT):
+                session.was_retried |= self._resends.take(session.thread, at, message.text)
         return True
 
     def write(self) -> None:
@@ -75,6 +90,15 @@ class MessageBatch:
         stored.add_replies(self._profile, {session: each.replies for session, each in transcripts})
         self._turns.write()
         stored.add_tool_calls(self._profile, self._tool_calls)
+        self._count_tool_calls()
+        self._ledger.tools.add_failures(self._profile, self._failures)
+        self._ledger.work.ask_to_judge(self._transcripts)
+        shown = partial(self._ledger.labels.shown, self._profile, "tool")
+        self._book_context([each.context for _, each in transcripts], shown)
+
+    def _count_tool_calls(self) -> None:
+        latest = {call.tool: call.at for call in sorted(self._tool_calls, key=attrgetter("at"))}
+        last_use: dict[tuple[str, str], float] = {}
         for (tool, verdict), count in Counter([(call.tool, call.verdict) for call in self._tool_calls]).items():
             doubtful = tool in self._invented_tools
             group = tool_group(tool, self._mcp_servers)
@@ -82,23 +106,29 @@ class MessageBatch:
             self._count(Tally.TOOL_CALLS, *labels, amount=count)
             self._count(Tally.TOOL_FAILURES, *labels, amount=count * (verdict is Verdict.FAILED))
             self._count(Tally.TOOL_DENIALS, *labels, amount=count * (verdict is Verdict.DENIED))
+            for key in [("tool", labels[0])] + [("group", group)] * (not doubtful):
+                last_use[key] = max(last_use.get(key, 0), latest[tool])
+        self._ledger.tools.note_use(self._profile, last_use)
 
     def _open(self, session: Session) -> _Transcript:
         open_calls = self._ledger.transcripts.take_open_calls(session.id) if session.messages else []
         if not session.messages and session.thread == session.id:
             self._turns.expect_none(session.thread)
         self._transcripts[session.id] = _Transcript(
-            session, CopyFilter(self._ledger, session, self._keys), open_calls, []
+            session, CopyFilter(self._ledger, session, self._keys), open_calls, [], ContextMeter(session)
         )
         return self._transcripts[session.id]
 
     def _add_reply(self, transcript: _Transcript, reply: Reply, at: float) -> None:
         if reply.from_model and reply.at is not None:
             transcript.replies.append(at)
+            transcript.context.replies += 1
         if reply.requests:
-            calls = []
+            session, calls = transcript.session, []
             for request in reply.requests:
-                calls.append(OpenCall(reply.id, at, request.call_id, request.tools))
+                session.task_type = task_type_of(request, _TASK_TYPES[session.task_type], defer_commit=True)
+                is_commit = session.task_type < _CODING and is_bare_commit(request)
+                calls.append(OpenCall(reply.id, at, request.call_id, request.tools, is_commit))
                 for skill in request.skills:
                     self._count(Tally.SKILLS, self._admit("skill", skill), SKILL_ACTIONS[request.tools[0]])
             if transcript.open_calls:
@@ -114,14 +144,22 @@ class MessageBatch:
             for position, (tool, verdict) in enumerate(zip(asked.tools, verdicts, strict=True)):
                 call = ToolCall(session, at, result.id, position, tool, verdict, len(content) // count, asked)
                 self._tool_calls.append(call)
+                transcript.context.add(tool, call.result_bytes)
+                if verdict is Verdict.FAILED:
+                    self._failures.append(Failure(at, session, result.id, tool, fault_of(tool, own_part(content, position))))
             return
         tool = result.tool or UNKNOWN
         if asked.tools and (result.tool is None or tool == BRIDGE):
             tool = asked.tools[0]
         verdict = result.marked or judge_result(tool, content)
         self._tool_calls.append(ToolCall(session, at, result.id, 0, tool, verdict, len(content), asked))
-        if verdict and names_no_tool(content):
-            self._invented_tools.add(tool)
+        transcript.context.add(tool, len(content))
+        if asked.is_commit:
+            transcript.session.task_type = max(transcript.session.task_type, commit_type(content))
+        if verdict and verdict is Verdict.FAILED:
+            self._failures.append(Failure(at, session, result.id, tool, fault_of(tool, content)))
+            if names_no_tool(content):
+                self._invented_tools.add(tool)
         if decision := refusal_in(content) if verdict and verdict is Verdict.DENIED else approval_in(content):
             self._count(Tally.APPROVALS, decision.value)
 

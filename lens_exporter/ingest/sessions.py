@@ -57,6 +57,7 @@ def _update(session: Session, seen: StoredSession, parent: Session | None) -> No
     session.project = seen.project or session.project or (parent.project if parent else None)
     session.model, session.provider = seen.model, seen.provider
     session.ended_at, session.end_reason = seen.ended_at, seen.end_reason
+    session.was_retried |= seen.was_rewound
     session.distress = seen.distress
     session.outcome = session_outcome(seen.end_reason)
     # `ended_at` is left out: housekeeping closes sessions long after their last use.

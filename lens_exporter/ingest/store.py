@@ -10,10 +10,11 @@ from lens_exporter.facts import DAY, QUARTER, Clock, Landmark, Message, Pricer, 
 from lens_exporter.hermes.database import DatabaseState, database_state
 from lens_exporter.hermes.sessions import decode_session, session_key
 from lens_exporter.hermes.settings import SettingsReader
-from lens_exporter.hermes.store import SESSION_PAGE, MessagePage, SessionRows, StoreView, landmark_of, read_store
+from lens_exporter.hermes.store import SESSION_PAGE, MessagePage, Row, SessionRows, StoreView, landmark_of, read_store
 from lens_exporter.hermes.transcript import BadRow, decode_message
 from lens_exporter.ingest.messages import MessageBatch
 from lens_exporter.ingest.sessions import register
+from lens_exporter.ingest.resends import Resends
 from lens_exporter.ingest.usage import UsageBatch
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.profiles import StoreCursor
@@ -150,8 +151,9 @@ class StoreFollower:
 
         page, sessions = self._read(fetch)
         if page.rows:
+            resends = Resends(self._ledger, page.rows, self._messages, self._horizon())
             with self._ledger.batch():
-                taken = self._book_messages(page, sessions)
+                taken = self._book_messages(page, sessions, resends)
                 cursor = self._cursor._replace(last=landmark_of(page.rows[taken - 1])) if taken else self._cursor
                 self._ledger.profiles.save_cursor(self._profile.name, cursor)
             self._cursor = cursor
@@ -160,14 +162,14 @@ class StoreFollower:
                 self._touched.update(rows.id for rows in sessions)
         return not page.is_last
 
-    def _book_messages(self, page: MessagePage, session_rows: list[SessionRows]) -> int:
+    def _book_messages(self, page: MessagePage, session_rows: list[SessionRows], resends: Resends) -> int:
         """Returns how many rows were taken. The last is left while the row after it could make it a copy."""
         ledger, profile, horizon = self._ledger, self._profile.name, self._horizon()
         stored = {rows.id: decode_session(rows, horizon) for rows in session_rows}
         registered = register(ledger, profile, stored.values())
         sessions = {session_id: registered[seen.key] for session_id, seen in stored.items()}
 
-        batch = MessageBatch(ledger, profile, self._settings.settings.mcp_servers, self._clock.time())
+        batch = MessageBatch(ledger, self._pricer, self._profile, self._settings.settings.mcp_servers, resends, self._clock.time())
         taken = len(page.rows) - (not page.is_last)
         for row, following in zip(page.rows[:taken], [*page.rows[1:], None], strict=False):
             try:
@@ -245,6 +247,9 @@ class StoreFollower:
 
     def _sessions(self, ids: list[Any]) -> list[SessionRows]:
         return self._read(lambda view: view.sessions(ids))
+
+    def _messages(self, ids: list[int]) -> list[Row]:
+        return self._read(lambda view: view.messages(ids))
 
     def _book_usage(self, page: list[SessionRows]) -> None:
         batch = UsageBatch(self._ledger, self._pricer, self._profile, self._cursor, self._clock.time())

@@ -23,6 +23,7 @@ class UsageBatch:
     def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, cursor: StoreCursor, now: float) -> None:
         self._ledger, self._pricer, self._profile, self._cursor, self._now = (ledger, pricer, profile, cursor, now)
         self._bookings: dict[UsageKind, list[Booking]] = defaultdict(list)
+        self._uses: list[tuple[int, str, float, float, float, float]] = []
         self._cron_tokens: dict[str, float] = defaultdict(float)
         self._cron_cash: dict[str, float] = defaultdict(float)
 
@@ -54,6 +55,8 @@ class UsageBatch:
             measured.append((session.id, digest, marks))
         ledger.sessions.save_marks(profile, self._cursor.generation, measured)
         ledger.sessions.save(sessions.values())
+        ledger.work.note_use(self._uses)
+        ledger.work.ask_to_judge(ids)
         ledger.usage.book(profile, self._bookings, self._now)
         for kind, bookings in self._bookings.items():
             self._count(kind, bookings)
@@ -75,6 +78,8 @@ class UsageBatch:
             self._ledger.counters.add(self._profile.name, Tally.SKIPPED, ("bad_cell",), new_bad_cells)
         for row in stored.rows:
             session.active_at = max(session.active_at, row.last_seen or 0)
+            if row.in_session_total and any(row.used):
+                self._uses.append((session.id, row.route.model, row.first_seen or 0, row.last_seen or 0, 0, 0))
 
         watched = Interval(min(swept_at, now), now) if same_store and swept_at else None
         project = session.project or session.source
@@ -83,6 +88,8 @@ class UsageBatch:
         for increase in increases:
             route, task, recorded = increase.row.route, increase.row.task, increase.recorded
             calls = call_times(increase, stored, replies, watched, session)
+            if increase.row is stored.totals:
+                self._uses.append((session.id, route.model, 0, calls[-1], 0, 0))
             if watched:
                 session.active_at = max(session.active_at, calls[-1])
             for at, used in split(increase.used, calls, now - RECENT_SECONDS):

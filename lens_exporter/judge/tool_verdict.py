@@ -76,6 +76,14 @@ def judge_shared_result(tool: str, content: bytes, calls: int) -> list[Verdict]:
     return [_judge_fields(tool, _fields_of(part)) for part in parts]
 
 
+def own_part(content: bytes, position: int) -> bytes:
+    """One call's part of a shared result, or all of it where it has no parts."""
+    try:
+        return json.dumps(_decode_leading(_unwrapped(content.decode("utf-8", "replace")))[0]["results"][position]).encode()
+    except (ValueError, RecursionError, LookupError, TypeError):
+        return content
+
+
 def names_no_tool(content: bytes) -> bool:
     """True where Hermes answered that the model made the tool's name up."""
     return _NO_SUCH_TOOL.match(content[:_SEARCHED_CHARS].decode("utf-8", "replace")) is not None

@@ -40,6 +40,9 @@ class Session(Struct, gc=False):
     cron_job: str | None = None
     room: str | None = None
     distress: Distress | None = None
+    task_type: int = 0
+    was_retried: bool = False  # by a rewind, or by a prompt that was sent again
+    context: bytes | None = None  # packed by its meter: the bytes of each tool's results that the prompt now carries
 
 
 class RowMark(Struct, gc=False, array_like=True):
@@ -89,6 +92,9 @@ class Sessions:
 
     def get(self, session_id: int) -> Session:
         return self.where("id = ?", [session_id])[0]
+
+    def get_all(self, session_ids: Iterable[int]) -> list[Session]:
+        return self.where(f"id IN ({id_list(session_ids)})")
 
     def where(self, condition: str, values: Iterable[object] = ()) -> list[Session]:
         """For the other parts of the ledger."""
@@ -180,7 +186,8 @@ class Sessions:
             s.id, *s.key, name(s.profile), name(s.source), name(s.project), name(s.model), name(s.provider), s.parent,
             int(s.link), s.ended_at, name(s.end_reason), name(s.outcome), s.active_at, s.messages, s.last_stamp,
             s.newest_stamp, int(s.opening), s.sealed_until, _pack(s.high) if any(s.high) else None, s.thread,
-            name(s.cron_job), name(s.room), s.distress and _pack(s.distress), sum(s.high.lanes()),
+            name(s.cron_job), name(s.room), s.distress and _pack(s.distress), int(s.task_type),
+            int(s.was_retried), s.context, sum(s.high.lanes()),
         )  # fmt: skip
 
     def _session(self, row: tuple[Any, ...]) -> Session:
@@ -188,12 +195,12 @@ class Sessions:
         (
             session_id, hermes_id, started_at, profile, source, project, model, provider, parent, link, ended_at,
             end_reason, outcome, active_at, messages, last_stamp, newest_stamp, opening, sealed_until, high,
-            thread, cron_job, room, distress, _,
+            thread, cron_job, room, distress, task_type, was_retried, context, _,
         ) = row  # fmt: skip
         return Session(
             session_id, SessionKey(hermes_id, started_at), text(profile), text(source), project and text(project),
             text(model), text(provider), parent, _LINKS[link], ended_at, end_reason and text(end_reason),
             _OUTCOMES[text(outcome)], active_at, messages, last_stamp, newest_stamp, bool(opening), sealed_until,
             Amounts(*_unpack(high)) if high else NOTHING, thread, cron_job and text(cron_job), room and text(room),
-            distress and Distress(*_unpack(distress)),
+            distress and Distress(*_unpack(distress)), task_type, bool(was_retried), context,
         )  # fmt: skip

@@ -26,6 +26,7 @@ class OpenCall(Struct, gc=False):
     at: float
     call_id: str
     tools: tuple[str, ...]
+    is_commit: bool = False  # whose result will tell the task type
 
 
 class ToolCall(Struct, gc=False):
@@ -67,9 +68,9 @@ class Transcripts:
         )
 
     def open_calls(self, session: int) -> list[OpenCall]:
-        query = "SELECT message, at, call_id, tools FROM open_calls WHERE session = ? ORDER BY position"
+        query = "SELECT message, at, call_id, tools, is_commit FROM open_calls WHERE session = ? ORDER BY position"
         rows = self._db.execute(query, [session]).fetchall()
-        return [OpenCall(message, at, call_id, tuple(json.loads(tools))) for message, at, call_id, tools in rows]
+        return [OpenCall(row[0], row[1], row[2], tuple(json.loads(row[3])), bool(row[4])) for row in rows]
 
     def take_open_calls(self, session: int) -> list[OpenCall]:
         if calls := self.open_calls(session):
@@ -78,9 +79,9 @@ class Transcripts:
 
     def add_open_calls(self, calls: Mapping[int, Sequence[OpenCall]]) -> None:
         self._db.executemany(
-            "INSERT INTO open_calls VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT INTO open_calls VALUES (?, ?, ?, ?, ?, ?, ?)",
             [
-                (session, position, call.message, call.at, call.call_id, json.dumps(call.tools))
+                (session, position, call.message, call.at, call.call_id, json.dumps(call.tools), call.is_commit)
                 for session, waiting in calls.items()
                 for position, call in enumerate(waiting)
             ],

@@ -46,6 +46,15 @@ class Turns:
                     AND (last_at > ?2 OR at >= ?2)"""
         return int(self._db.execute(query, [session, start]).fetchone()[0])
 
+    def last_prompts(self, sessions: Mapping[str, float]) -> list[tuple[int, int, float]]:
+        """The thread, message and time of the last prompt by a person in each session, if no older than its time."""
+        rows = self._db.execute(
+            f"""SELECT hermes_id, t.thread, message, max(at) FROM sessions s CROSS JOIN turns t ON t.thread = s.thread
+                WHERE hermes_id IN ({placeholders(sessions)}) AND at >= ? AND origin = ? GROUP BY s.id""",
+            [*sessions, min(sessions.values(), default=0), self._names.find(Origin.HUMAN)],
+        )
+        return [(thread, message, at) for hermes_id, thread, message, at in rows if at >= sessions[hermes_id]]
+
     def unsettled_threads(self, profile: str, after: int = 0, most: int = -1) -> list[int]:
         query = "SELECT DISTINCT thread FROM turns WHERE ending = 0 AND profile = ? AND thread > ? ORDER BY 1 LIMIT ?"
         return [thread for (thread,) in self._db.execute(query, [self._names.find(profile), after, most])]

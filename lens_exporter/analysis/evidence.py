@@ -1,0 +1,109 @@
+"""What the reliability window holds on each model, for one profile or the whole home."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import accumulate
+
+from lens_exporter.analysis.cheaper_routes import RouteUse
+from lens_exporter.analysis.comparison import Comparison, Contender, compare_models
+from lens_exporter.analysis.reliability import Sample, WorkRecord
+from lens_exporter.facts import NOTHING, Amounts, Billing, Pricer, Profile
+from lens_exporter.judge.task_type import TaskType
+from lens_exporter.judge.tasks import TaskStatus
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.model_work import ApiResults
+
+
+@dataclass
+class ModelEvidence:
+    tasks: Counter[tuple[TaskType, TaskStatus]] = field(default_factory=Counter)
+    sources: Counter[str] = field(default_factory=Counter)
+    retries: Sample = field(default_factory=Sample)  # retried or switched sessions, of all that used it
+    api: ApiResults = field(default_factory=ApiResults)
+    routes: dict[str, RouteUse] = field(default_factory=dict)  # its main work, by provider
+
+    def add(self, other: "ModelEvidence") -> None:
+        self.tasks.update(other.tasks)
+        self.sources.update(other.sources)
+        self.retries = Sample(self.retries.failures + other.retries.failures, self.retries.trials + other.retries.trials)
+        self.api.add(other.api)
+        for route in other.routes.values():
+            self.add_route(route)
+
+    def add_route(self, route: RouteUse) -> None:
+        """The terms are those of the part with more calls."""
+        known = self.routes.get(route.provider, route._replace(used=NOTHING))
+        busier = max(route, known, key=lambda each: each.used.calls)
+        self.routes[route.provider] = busier._replace(used=known.used.plus(route.used))
+
+    @property
+    def work(self) -> WorkRecord:
+        by_status: Counter[TaskStatus] = Counter()
+        for (_, status), count in self.tasks.items():
+            by_status[status] += count
+        return WorkRecord.of(by_status)
+
+    @property
+    def attempts(self) -> Sample:
+        """Failed attempts, of all that were logged."""
+        errors = sum(self.api.errors.values())
+        return Sample(errors, errors + sum(self.api.latencies.values()))
+
+    @property
+    def median_latency(self) -> float | None:
+        seconds = sorted(self.api.latencies)
+        reached = [*accumulate(self.api.latencies[each] for each in seconds)]
+        if not reached:
+            return None
+        middle = ((reached[-1] + 1) // 2, reached[-1] // 2 + 1)
+        return sum(seconds[bisect_left(reached, rank)] for rank in middle) / 2
+
+    @property
+    def busiest_route(self) -> RouteUse | None:
+        return max(self.routes.values(), key=lambda route: (route.used.calls, route.provider), default=None)
+
+
+Evidence = Mapping[str, ModelEvidence]
+
+
+def gather(ledger: Ledger, pricer: Pricer, profile: Profile, start: float, now: float) -> Evidence:
+    models: dict[str, ModelEvidence] = defaultdict(ModelEvidence)
+    for row in ledger.work.task_counts(profile.name, start):
+        tasks, sources = ({(row.task_type, row.status): row.sessions}, {row.source: row.sessions}) if row.status else ({}, {})
+        models[row.model].add(ModelEvidence(Counter(tasks), Counter(sources), Sample(row.retried, row.sessions)))
+    for _, route, recorded, used in ledger.spending.main_work(profile.name, start):
+        billing, _, usd = pricer.charge(profile, route, recorded, used, now)
+        used = used._replace(cost=usd if usd and billing is Billing.METERED else 0)
+        rates = pricer.terms(profile, route, now).rates
+        models[route.model].add_route(RouteUse(route.model, route.provider, used, rates, billing is Billing.INCLUDED))
+    for model, results in ledger.work.api_results(profile.name, start).items():
+        alike = [each for each in models if each.rpartition("/")[2] == model.rpartition("/")[2]]
+        models[alike[0] if len(alike) == 1 else model].api.add(results)
+    return dict(models)
+
+
+def combined(parts: Iterable[Evidence], name: Callable[[str], str] = str) -> Evidence:
+    """`name` can give several models one name."""
+    models: dict[str, ModelEvidence] = defaultdict(ModelEvidence)
+    for part in parts:
+        for model, evidence in part.items():
+            models[name(model)].add(evidence)
+    return dict(models)
+
+
+def compare(evidence: Evidence, models: Sequence[str], floor: int) -> Comparison:
+    """Up to five models that are in the evidence."""
+    return compare_models([_contender(model, evidence[model]) for model in models], floor)
+
+
+def _contender(model: str, evidence: ModelEvidence) -> Contender:
+    used = reduce(Amounts.plus, [route.used for route in evidence.routes.values()], NOTHING)
+    route = (evidence.busiest_route or RouteUse(model, "", NOTHING))._replace(used=used)
+    by_type: Counter[str] = Counter()
+    for (task_type, _), count in evidence.tasks.items():
+        by_type[task_type.name.lower()] += count
+    calls = sum(evidence.api.latencies.values())
+    return Contender(route, evidence.work.sample, evidence.median_latency, calls, evidence.sources, by_type)

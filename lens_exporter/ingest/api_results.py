@@ -1,0 +1,34 @@
+"""Book one chunk's model calls and errors for the reliability verdicts: by day, and by session."""
+
+from collections import defaultdict
+
+from lens_exporter.facts import DAY, UNKNOWN
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.model_work import ApiResults
+from lens_exporter.ledger.sessions import Holder
+
+
+class ApiResultBatch:
+    def __init__(self, ledger: Ledger) -> None:
+        self._work = ledger.work
+        self._days: dict[tuple[str, int, str], ApiResults] = defaultdict(ApiResults)
+        self._successes: dict[tuple[int, str], float] = {}
+        self._errors: dict[tuple[int, str], float] = {}
+
+    def add_success(self, holder: Holder, model: str, at: float, seconds: float) -> None:
+        latencies = self._days[holder.profile, int(at // DAY), model or UNKNOWN].latencies
+        latencies[seconds] = latencies.get(seconds, 0) + 1
+        self._successes[holder.session, model] = at
+
+    def add_error(self, holder: Holder, model: str, at: float, kind: str) -> None:
+        errors = self._days[holder.profile, int(at // DAY), model or UNKNOWN].errors
+        errors[kind] = errors.get(kind, 0) + 1
+        self._errors[holder.session, model] = at
+
+    def add_fallback(self, holder: Holder, model: str, at: float) -> None:
+        self._days[holder.profile, int(at // DAY), model or UNKNOWN].fallbacks += 1
+
+    def write(self) -> None:
+        self._work.add_api_results(self._days)
+        keys = [(session, model) for session, model in self._successes | self._errors if session and model]
+        self._work.note_use([(*key, 0, 0, self._successes.get(key, 0), self._errors.get(key, 0)) for key in keys])

@@ -1,0 +1,34 @@
+"""Notice a prompt that a person sent again. The ledger keeps no text, so an earlier one is read from Hermes again."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from lens_exporter.facts import Prompt
+from lens_exporter.hermes.cells import identifier, plausible_time
+from lens_exporter.hermes.store import Row
+from lens_exporter.hermes.transcript import BadRow, decode_message
+from lens_exporter.judge.resend import RESEND_SECONDS, is_resend, prompt_gist
+from lens_exporter.ledger import Ledger
+
+
+class Resends:
+    """For one page of messages. `read` fetches rows by their ids."""
+
+    def __init__(self, ledger: Ledger, page: Sequence[Row], read: Callable[[list[int]], list[Row]], horizon: float) -> None:
+        self._last: dict[int, tuple[float, str]] = {}
+        prompts = [row for row in reversed(page) if row[2] == b"user"]
+        since = {identifier(row[1]): (plausible_time(row[3]) or 0) - RESEND_SECONDS for row in prompts}
+        earlier = {message: (thread, at) for thread, message, at in ledger.turns.last_prompts(since)}
+        for row in read([*earlier]) if earlier else ():
+            thread, at = earlier[row[0]]
+            with suppress(BadRow):
+                # After a restore the id may be another row's.
+                if isinstance(prompt := decode_message(row, horizon), Prompt) and prompt.at == at:
+                    self._last[thread] = at, prompt.text
+
+    def take(self, thread: int, at: float, text: str) -> bool:
+        """True if it repeats the thread's last prompt."""
+        earlier_at, earlier_text = self._last.get(thread, (0, ""))
+        self._last[thread] = at, text
+        gap = at - earlier_at
+        return gap <= RESEND_SECONDS and is_resend(prompt_gist(earlier_text), prompt_gist(text), gap)

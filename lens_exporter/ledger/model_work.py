@@ -1,0 +1,156 @@
+"""The work ledger: what each session says of its models, the verdicts on that, and each day's API results."""
+
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from msgspec import Struct, msgpack
+
+from lens_exporter.facts import DAY
+from lens_exporter.judge.task_type import TaskType
+from lens_exporter.judge.tasks import ModelUse, TaskStatus
+from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.sql import id_list
+
+TABLES = """
+-- A session's main models. A time is 0 where there is none. The last two are from the log.
+CREATE TABLE session_models (
+    session INTEGER, model INTEGER, first_used REAL NOT NULL, last_used REAL NOT NULL, last_success REAL NOT NULL,
+    last_error REAL NOT NULL, PRIMARY KEY (session, model)
+) WITHOUT ROWID;
+CREATE TABLE unjudged (session INTEGER PRIMARY KEY, due REAL NOT NULL);
+-- `status` is 0 for a model that did only helper tasks.
+CREATE TABLE tasks (
+    session INTEGER, model INTEGER, profile INTEGER NOT NULL, at REAL NOT NULL, source INTEGER NOT NULL,
+    task_type INTEGER NOT NULL, status INTEGER NOT NULL, retried INTEGER NOT NULL, PRIMARY KEY (session, model)
+) WITHOUT ROWID;
+CREATE INDEX tasks_by_time ON tasks (profile, at, source, task_type, status, retried);
+-- `results` is MessagePack.
+CREATE TABLE api_days (
+    profile INTEGER, day INTEGER, model INTEGER, results BLOB NOT NULL, PRIMARY KEY (profile, day, model)
+);
+"""
+
+
+class ApiResults(Struct, array_like=True):
+    latencies: dict[float, int] = {}  # noqa: RUF012 (msgspec copies it)
+    errors: dict[str, int] = {}  # noqa: RUF012
+    fallbacks: int = 0
+
+    def add(self, other: "ApiResults") -> None:
+        for seconds, count in other.latencies.items():
+            self.latencies[seconds] = self.latencies.get(seconds, 0) + count
+        for kind, count in other.errors.items():
+            self.errors[kind] = self.errors.get(kind, 0) + count
+        self.fallbacks += other.fallbacks
+
+
+class Task(NamedTuple):
+    session: int
+    model: str
+    profile: str
+    at: float
+    source: str
+    task_type: int
+    status: TaskStatus | None
+    retried: bool
+
+
+class TaskCount(NamedTuple):
+    model: str
+    source: str
+    task_type: TaskType
+    status: TaskStatus | None
+    sessions: int
+    retried: int
+
+
+_unpack_results = msgpack.Decoder(ApiResults).decode
+
+
+class ModelWork:
+    def __init__(self, db: sqlite3.Connection, names: Names) -> None:
+        self._db, self._names = db, names
+        self.revision: Counter[str] = Counter()  # by profile
+
+    def note_use(self, uses: Iterable[tuple[int, str, float, float, float, float]]) -> None:
+        """Each is a session, a model and the four times of `ModelUse`, with 0 for none."""
+        name = self._names.id
+        self._db.executemany(
+            """INSERT INTO session_models VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (session, model) DO UPDATE SET
+                   first_used = CASE WHEN first_used AND ?3 THEN min(first_used, ?3) ELSE max(first_used, ?3) END,
+                   last_used = max(last_used, ?4), last_success = max(last_success, ?5), last_error = max(last_error, ?6)""",
+            [(session, name(model), *times) for session, model, *times in uses],
+        )
+
+    def uses(self, sessions: Iterable[int]) -> Mapping[int, list[ModelUse]]:
+        query = f"""SELECT session, model, nullif(first_used, 0), nullif(last_used, 0), nullif(last_success, 0),
+                           nullif(last_error, 0) FROM session_models WHERE session IN ({id_list(sessions)})"""
+        by_session = defaultdict(list)
+        for session, model, *times in self._db.execute(query).fetchall():
+            by_session[session].append(ModelUse(self._names.text(model), *times))
+        return by_session
+
+    def models_by_task(self, sessions: Iterable[int]) -> Mapping[int, dict[str, set[str]]]:
+        query = f"""SELECT session, task, model FROM session_usage CROSS JOIN usage_kinds ON id = kind
+                    WHERE session IN ({id_list(sessions)})"""
+        by_session: dict[int, dict[str, set[str]]] = defaultdict(dict)
+        for session, task, model in self._db.execute(query).fetchall():
+            by_session[session].setdefault(self._names.text(task), set()).add(self._names.text(model))
+        return by_session
+
+    def ask_to_judge(self, sessions: Iterable[int]) -> None:
+        self._db.executemany("REPLACE INTO unjudged VALUES (?, 0)", [(session,) for session in sessions])
+
+    def due(self, profile: str, now: float, after: int, most: int) -> list[int]:
+        query = """SELECT session FROM unjudged CROSS JOIN sessions ON id = session
+                   WHERE session > ? AND due <= ? AND profile = ? ORDER BY session LIMIT ?"""
+        return [session for (session,) in self._db.execute(query, [after, now, self._names.find(profile), most])]
+
+    def save_tasks(self, judged: Iterable[int], tasks: Iterable[Task], again: Iterable[tuple[int, float]]) -> None:
+        """`again` has the sessions whose verdicts time alone will change, and when."""
+        ids, name = id_list(judged), self._names.id
+        earlier = self._db.execute(f"SELECT DISTINCT profile FROM tasks WHERE session IN ({ids})").fetchall()
+        self._db.execute(f"DELETE FROM tasks WHERE session IN ({ids})")
+        self._db.execute(f"DELETE FROM unjudged WHERE session IN ({ids})")
+        self._db.executemany("INSERT INTO unjudged VALUES (?, ?)", again)
+        rows = [
+            (t.session, name(t.model), name(t.profile), t.at, name(t.source), int(t.task_type), name(t.status) or 0, int(t.retried))
+            for t in tasks
+        ]  # fmt: skip
+        self._db.executemany("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self.revision.update(map(self._names.text, {row[0] for row in earlier} | {row[2] for row in rows}))
+
+    def task_counts(self, profile: str, start: float) -> list[TaskCount]:
+        query = """SELECT model, source, task_type, status, count(*), sum(retried) FROM tasks
+                   WHERE profile = ? AND at >= ? GROUP BY 1, 2, 3, 4"""
+        text, rows = self._names.text, self._db.execute(query, [self._names.find(profile), start]).fetchall()
+        return [
+            TaskCount(text(model), text(source), TaskType(kind), TaskStatus(text(status)) if status else None, *counts)
+            for model, source, kind, status, *counts in rows
+        ]
+
+    def add_api_results(self, results: Mapping[tuple[str, int, str], ApiResults]) -> None:
+        """By profile, day since the epoch, and model."""
+        query = "SELECT results FROM api_days WHERE profile = ? AND day = ? AND model = ?"
+        for (profile, day, model), added in results.items():
+            key = self._names.id(profile), day, self._names.id(model)
+            if earlier := self._db.execute(query, key).fetchone():
+                added.add(_unpack_results(earlier[0]))
+            self._db.execute("REPLACE INTO api_days VALUES (?, ?, ?, ?)", [*key, msgpack.encode(added)])
+            self.revision[profile] += 1
+
+    def api_results(self, profile: str, start: float) -> Mapping[str, ApiResults]:
+        """By model, from the start of that UTC day."""
+        by_model: dict[str, ApiResults] = defaultdict(ApiResults)
+        query = "SELECT model, results FROM api_days WHERE profile = ? AND day >= ?"
+        for model, results in self._db.execute(query, [self._names.find(profile), int(start // DAY)]).fetchall():
+            by_model[self._names.text(model)].add(_unpack_results(results))
+        return by_model
+
+
+def expire(db: sqlite3.Connection, cutoff: float) -> None:
+    db.execute("DELETE FROM tasks WHERE at < ?", [cutoff])
+    db.execute("DELETE FROM api_days WHERE day < ?", [int(cutoff // DAY)])
+    db.execute("DELETE FROM session_models WHERE (SELECT active_at FROM sessions WHERE id = session) < ?", [cutoff])
