@@ -1,0 +1,57 @@
+"""Spend and top-ups as the moves of a balance show them, and when the balance runs out."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from lens_exporter.facts import DAY, MINUTE
+from lens_exporter.vendors.periods import Period
+from lens_exporter.vendors.readings import USD, Balance
+
+_LONGEST_FORECAST = 3650 * DAY
+
+
+class Drawdown(Struct, frozen=True):
+    """One balance over one day or month. A top-up hides what was spent between the same two readings."""
+
+    unit: str
+    period_start: float
+    first_at: float
+    last_at: float
+    balance: float
+    readings: int = 1
+    spent: float = 0
+    topped_up: float = 0
+
+    def daily_pace(self) -> float | None:
+        """Over at least a day, so that one busy hour does not pass for the rule."""
+        return self.spent / max(1, (self.last_at - self.first_at) / DAY) if self.readings > 1 else None
+
+    def runs_out_at(self) -> float | None:
+        """None where it is not falling, or would last for more than ten years."""
+        if not (pace := self.daily_pace()):
+            return None
+        left = max(0, self.balance) / pace * DAY
+        return self.last_at + left if left <= _LONGEST_FORECAST else None
+
+    def feeds_budget(self, period: Period) -> bool:
+        return self.unit == USD and self.readings > 1 and self.period_start == period.start
+
+
+def follow(before: Drawdown | None, balance: Balance, at: float, period: Period) -> Drawdown:
+    """Takes in a reading made at `at`, within `period`. Giving the same one again changes nothing."""
+    # The last period's final reading is the baseline of this one. An older one would bring other periods' spend.
+    if before is None or before.unit != balance.unit or not period.start - period.span <= before.last_at < at + DAY:
+        return Drawdown(balance.unit, period.start, at, at, balance.amount)
+    if at - before.last_at < MINUTE:
+        return before
+    if before.period_start != period.start:
+        before = Drawdown(before.unit, period.start, before.last_at, before.last_at, before.balance)
+    fall = before.balance - balance.amount
+    return replace(
+        before,
+        last_at=at,
+        balance=balance.amount,
+        readings=before.readings + 1,
+        spent=before.spent + max(0, fall),
+        topped_up=before.topped_up + max(0, -fall),
+    )
