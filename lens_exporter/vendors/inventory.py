@@ -43,7 +43,9 @@ def inventory(profiles: Sequence[ProfileCredentials], found: Discovery) -> dict[
     """Each item with the profiles that have it."""
     holders: dict[Item, set[str]] = defaultdict(set)
     for profile in profiles:
-        items = [*_adapted(profile.profile.name, found), *_keys(profile), *_logins(profile)]
+        # One item a name: what its adapter says wins over another key of the same vendor.
+        each_name = [*_keys(profile), *_logins(profile), *_adapted(profile.profile.name, found)]
+        items = list({item.name: item for item in each_name}.values())
         services = {item.name: item.reason for item in items if item.kind is Kind.SERVICE}
         for item in items + [_server(server, services) for server in profile.endpoints.mcp_servers]:
             holders[item].add(profile.profile.name)
@@ -61,7 +63,11 @@ def _adapted(profile: str, found: Discovery) -> Iterator[Item]:
         if profile in account.profiles:
             reasons[account.vendor] = Reason(account.obstacle.status) if account.obstacle else None
     for vendor, reason in reasons.items():
-        yield Item(Kind.PROVIDER if _ADAPTERS[vendor].providers else Kind.SERVICE, vendor, reason)
+        yield _of_adapter(vendor, reason)
+
+
+def _of_adapter(vendor: str, reason: Reason | None) -> Item:
+    return Item(Kind.PROVIDER if _ADAPTERS[vendor].providers else Kind.SERVICE, vendor, reason)
 
 
 def _keys(profile: ProfileCredentials) -> Iterator[Item]:
@@ -78,7 +84,12 @@ def _keys(profile: ProfileCredentials) -> Iterator[Item]:
         elif variable in PROVIDER_KEYS:
             yield _provider(PROVIDER_KEYS[variable])
         elif match := _KEY_NAME.fullmatch(variable):
-            yield Item(Kind.SERVICE, match[1].lower(), Reason.NO_ADAPTER)
+            name = match[1].lower()
+            yield (
+                _of_adapter(name, Reason.OTHER_KIND_OF_KEY)
+                if name in _ADAPTERS
+                else Item(Kind.SERVICE, name, Reason.NO_ADAPTER)
+            )
 
 
 def _logins(profile: ProfileCredentials) -> Iterator[Item]:

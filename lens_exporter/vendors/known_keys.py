@@ -67,7 +67,6 @@ PROVIDER_KEYS = {
     "LM_API_KEY": "lmstudio",
     "MINIMAX_API_KEY": "minimax",
     "MINIMAX_CN_API_KEY": "minimax-cn",
-    "NOUS_API_KEY": "nous-api",
     "NVIDIA_API_KEY": "nvidia",
     "OLLAMA_API_KEY": "ollama-cloud",
     "OPENAI_API_KEY": "openai-api",

@@ -22,7 +22,7 @@ def anthropic_subscribers(profiles: Sequence[ProfileCredentials]) -> frozenset[s
     for each in profiles:
         held = roots if falls_back_on_root(ADAPTER, each) else held_for(ADAPTER, each)
         paying = [one for one in held if not one.secret.starts_with(ADMIN_PREFIX)]
-        if paying and each.env_known and all(map(_is_subscription, paying)):
+        if paying and each.env_known and each.routes_known and all(map(_is_subscription, paying)):
             names.add(each.profile.name)
     return frozenset(names)
 

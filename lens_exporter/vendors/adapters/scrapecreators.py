@@ -8,9 +8,7 @@ from lens_exporter.vendors.figures import balance
 from lens_exporter.vendors.readings import CREDITS, Balance, Reading
 from lens_exporter.vendors.reply import bad_reply, present
 
-_RAN_OUT = re.compile(
-    r"(out of|insufficient|not enough|no more|no) credits|credits? .{0,20}(ran|run) out", re.IGNORECASE
-)
+_RAN_OUT = re.compile(r"(out of|insufficient|not enough|no more) credits|credits? .{0,20}(ran|run) out", re.IGNORECASE)
 
 
 def credit_balance(call: Call) -> Reading:
