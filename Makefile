@@ -23,6 +23,7 @@ lint: $(VENV)/.dev
 
 docs: $(VENV)/.runtime
 	$(BIN)/python scripts/metric_reference.py
+	$(BIN)/python scripts/vendor_reference.py
 
 bench: $(VENV)/.runtime
 	$(BIN)/python benchmarks/first_import.py $(ARGS)

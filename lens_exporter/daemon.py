@@ -88,6 +88,7 @@ def run(
         poller.stop()
         log.info("stopping")
         schedule.stop()
+        poller.settle_vendors(wait=False)
         server.shutdown()
 
 

@@ -18,11 +18,12 @@ from lens_exporter.metrics import exporter
 from lens_exporter.metrics.exposition import Snapshot
 from lens_exporter.metrics.publisher import Publisher
 from lens_exporter.tallies import Source
+from lens_exporter.vendor_watch import VendorWatch
 from lens_exporter.watch import Watch
 
 log = logging.getLogger(__name__)
 
-COLLECTORS = ("store", "log", "profile", "gateway", "cron", "plugin")
+COLLECTORS = ("store", "log", "profile", "gateway", "cron", "plugin", "vendors")
 # How long profiles with a backlog may read before the others get their turn.
 _ROUND_SECONDS = 1.0
 
@@ -32,6 +33,7 @@ class PollOptions:
     collectors: frozenset[str] = frozenset(COLLECTORS)
     interval: float | None = None  # None for a single poll
     hold: float = 0
+    may_ask_vendors: bool = True  # if not, their last readings are still shown
 
 
 class Poller:
@@ -48,8 +50,11 @@ class Poller:
         self._warned_of_zone = False
         self._misnamed: set[str] = set()
         self._wanted_config, self._reload_ok = config, True
-        self._apply(config)
         self.health = Health(clock)
+        self._vendors = VendorWatch(
+            ledger, clock, self.health, enabled="vendors" in options.collectors, may_ask=options.may_ask_vendors
+        )
+        self._apply(config)
         self.snapshot = Snapshot([])
         self.ready = False
 
@@ -75,7 +80,7 @@ class Poller:
                     watched.readings(is_store_current=self._is_up(Source.STORE, profile))
                     for profile, watched in self._watched.items()
                 ]
-                self._publisher.publish(self._root, readings)
+                self._publisher.publish(self._root, readings, self._vendors.view())
 
         exposition, is_daemon = self._publisher.exposition, self._options.interval is not None
         exposition.set(exporter.BUILD_INFO, "", exporter.build_info())
@@ -85,6 +90,11 @@ class Poller:
                 exposition.set(family, profile, samples)
         # node_exporter refuses a text file that repeats its own process metrics.
         self.snapshot = exposition.snapshot(self._process.collect() if is_daemon else ())
+
+    def settle_vendors(self, *, wait: bool) -> None:
+        """Books the replies that have come since the last poll, or with `wait` all that are on their way."""
+        if self._vendors.settle(wait=wait):
+            self.publish()
 
     def reload(self, config: Config | None) -> None:
         """Takes effect at the next poll. None reports a failed reload, and keeps the config in use."""
@@ -98,14 +108,19 @@ class Poller:
         return self._tariff.charge(profile, route, recorded, used, at)
 
     def _apply(self, config: Config) -> None:
-        self._config, self._tariff = config, config.tariff()
+        self._vendors.configure(config)
+        self._config, self._tariff = config, config.tariff(self._vendors.subscribers)
         self._ledger.labels.limits = config.label_limits.model_dump()
-        self._publisher.configure(self._tariff, config.timezone, config.thresholds.of)
+        self._publisher.configure(self._tariff, config.timezone, config.thresholds.of, config.budget_limits())
 
     def _collect(self) -> bool:
         """One round. True if there is more to read."""
         with self.health.running("home"), self._ledger.reading():
             self._watch(find_profiles(self._root))
+        subscribers = self._vendors.subscribers
+        self._vendors.poll(self._watched)  # before any use is booked, as the credentials tell what is cash
+        if self._vendors.subscribers != subscribers:
+            self._apply(self._config)
         for profile, watched in self._watched.items():
             for collector, refresh in watched.quick.items():
                 if collector in self._options.collectors:

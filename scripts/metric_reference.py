@@ -4,13 +4,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lens_exporter.analysis.billing import CONFIGURED
-from lens_exporter.analysis.windows import WINDOWS
+from lens_exporter.analysis.budgets import Scope
+from lens_exporter.analysis.quota_forecast import Pace
+from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, WINDOWS
 from lens_exporter.config import ThresholdValues
 from lens_exporter.facts import LANES, Billing, Decision, Ending, ErrorKind, Origin, Outcome, Recorded, Recovery
 from lens_exporter.metrics.catalogue import AREAS
 from lens_exporter.metrics.family import Family
 from lens_exporter.poller import COLLECTORS
 from lens_exporter.tallies import BUCKETS
+from lens_exporter.vendors.readings import Status
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "metrics.md"
 
@@ -37,7 +40,7 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
     "lane": (LANES, "`input` excludes both caches."),
     "billing": (Billing, "Cash, a subscription, or no known price."),
     "basis": ((Recorded.ACTUAL, Recorded.ESTIMATED, CONFIGURED), "As Hermes recorded it, or at your own price."),
-    "window": (WINDOWS, ""),
+    "window": ((*WINDOWS, "week", "lifetime"), "The last two are for a vendor's own spend only."),
     "origin": (Origin, "Who began the turn."),
     "outcome": (
         dict.fromkeys(["running", *Outcome, *Ending]),
@@ -45,7 +48,15 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
     ),
     "kind": (ErrorKind, ""),
     "method": (Recovery, ""),
-    "collector": (("home", "ledger", *COLLECTORS, "turns"), "`home` and `ledger` have no `profile`."),
+    "collector": (
+        ("home", "ledger", *COLLECTORS, "turns", "credentials"),
+        "`home`, `ledger` and `vendors` have no `profile`. A vendor's failure shows in its `status`, not here.",
+    ),
+    "status": (Status, "See [statuses](vendors.md#statuses)."),
+    "pace": (Pace, "See [quotas](vendors.md#quotas)."),
+    "over": (("window", "7d"), "The quota's own window, or the last seven days where it has none running."),
+    "scope": (Scope, "`name` is then `all`, the provider or the profile."),
+    "period": (WINDOW_OF_PERIOD, "In the config's `timezone`."),
     "decision": (Decision, "`auto_` is by Hermes's own review or policy."),
     "threshold": (ThresholdValues.model_fields, "See [thresholds](configuration.md#thresholds)."),
 }
@@ -57,6 +68,10 @@ OPEN_LABELS = {
     "project": "The base name of the session's folder, never a path. With no folder, its `source`.",
     "session": "Hermes's id. Where compression starts a new session, the first one's id stays.",
     "cron_job": "The job's id. `lens_cron_job_info` has its name.",
+    "vendor": "A [vendor's name](vendors.md#what-is-contacted). A provider with no adapter goes by Hermes's name.",
+    "account": "An [id or your alias](vendors.md#accounts). Across hosts, take the freshest reading, never a sum.",
+    "quota": "Named by its span, and by the model or feature that it is limited to: `5h`, `7d_opus`, `month`, …",
+    "unit": "A currency, such as `USD` or `CNY`, or `credits`, `tokens`, … Never sum across units.",
     "room": "The Group Chat room's name, or else its id.",
 }
 

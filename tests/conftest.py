@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support import HOMES, Clock  # noqa: E402
 from tests.support.exporter import Exporter  # noqa: E402
 from tests.support.hermes import Hermes  # noqa: E402
+from tests.support.no_network import dead_proxy, no_network  # noqa: E402, F401
 
 
 @pytest.fixture(autouse=True)

@@ -1,10 +1,9 @@
-"""Which figure a budget believes, where it is heading, and when it crosses the limit. All amounts are cash in USD."""
+"""Where a budget is heading, and when it crosses the limit. All amounts are cash in USD."""
 
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from lens_exporter.analysis.drawdown import Drawdown
 from lens_exporter.facts import DAY
 from lens_exporter.vendors.periods import Period
 
@@ -37,41 +36,22 @@ class Projection(NamedTuple):
     crosses_at: float | None  # only while it is at risk
 
 
-def local_spending(spent: float, last_seven_days: float) -> Spending:
-    return Spending(spent, last_seven_days / 7, Source.LOCAL)
-
-
-def week_to_date_pace(spent: float, week_start: float, at: float) -> float:
-    """A vendor's week is not seven days old, so dividing by seven would understate. At least one day counts."""
-    return spent / max(1, (at - week_start) / DAY)
-
-
-def best_spending(
-    local: Spending,
-    period: Period,
-    vendor_spent: float | None = None,
-    vendor_pace: float | None = None,
-    drawdown: Drawdown | None = None,
-) -> Spending:
-    """The vendor's own figure wins. Drawdown misses what came before its first reading, so it must beat ours."""
-    if vendor_spent is not None:
-        return Spending(vendor_spent, local.daily_pace if vendor_pace is None else vendor_pace, Source.VENDOR)
-    if drawdown and drawdown.feeds_budget(period) and drawdown.spent >= local.spent:
-        return Spending(drawdown.spent, drawdown.daily_pace() or 0, Source.DRAWDOWN)
-    return local
+def average_pace(spent: float, period: Period, now: float) -> float:
+    """What stands in for a pace where there is none."""
+    elapsed = now - period.start
+    return spent / (elapsed / DAY) if elapsed >= _ENOUGH_ELAPSED * period.span else 0
 
 
 def combined(parts: Iterable[Spending]) -> Spending:
     listed = list(parts)
-    sources = {part.source for part in listed if part.spent or part.daily_pace} or {Source.LOCAL}
+    sources = {part.source for part in listed if part.spent} or {part.source for part in listed} or {Source.LOCAL}
     source = sources.pop() if len(sources) == 1 else Source.MIXED
     return Spending(sum(part.spent for part in listed), sum(part.daily_pace for part in listed), source)
 
 
 def project(spending: Spending, limit: float | None, period: Period, now: float) -> Projection:
     spent, pace, _ = spending
-    if pace <= 0 and now - period.start >= _ENOUGH_ELAPSED * period.span:
-        pace = spent / ((now - period.start) / DAY)
+    pace = pace if pace > 0 else average_pace(spent, period, now)
     projected = spent + max(0, pace) * max(0, period.end - now) / DAY
     if limit is None:
         return Projection(projected, Outlook.NO_CAP, None)

@@ -5,16 +5,16 @@ from msgspec.structs import replace
 
 from lens_exporter.facts import DAY, MINUTE
 from lens_exporter.vendors.periods import Period
-from lens_exporter.vendors.readings import USD, Balance
+from lens_exporter.vendors.readings import Balance
 
 _LONGEST_FORECAST = 3650 * DAY
+_OLDEST_BASELINE = 0.1  # of a period
 
 
 class Drawdown(Struct, frozen=True):
     """One balance over one day or month. A top-up hides what was spent between the same two readings."""
 
     unit: str
-    period_start: float
     first_at: float
     last_at: float
     balance: float
@@ -33,19 +33,23 @@ class Drawdown(Struct, frozen=True):
         left = max(0, self.balance) / pace * DAY
         return self.last_at + left if left <= _LONGEST_FORECAST else None
 
-    def feeds_budget(self, period: Period) -> bool:
-        return self.unit == USD and self.readings > 1 and self.period_start == period.start
+    def measures(self, period: Period) -> bool:
+        return self.readings > 1 and period.start <= self.last_at < period.end
+
+
+def is_baseline(read_at: float, at: float, period: Period) -> bool:
+    """The last period's final reading is the baseline of this one. An older one would bring other periods' spend."""
+    return period.start - _OLDEST_BASELINE * period.span <= read_at < at + DAY
 
 
 def follow(before: Drawdown | None, balance: Balance, at: float, period: Period) -> Drawdown:
     """Takes in a reading made at `at`, within `period`. Giving the same one again changes nothing."""
-    # The last period's final reading is the baseline of this one. An older one would bring other periods' spend.
-    if before is None or before.unit != balance.unit or not period.start - period.span <= before.last_at < at + DAY:
-        return Drawdown(balance.unit, period.start, at, at, balance.amount)
+    if before is None or before.unit != balance.unit or not is_baseline(before.last_at, at, period):
+        return Drawdown(balance.unit, at, at, balance.amount)
     if at - before.last_at < MINUTE:
         return before
-    if before.period_start != period.start:
-        before = Drawdown(before.unit, period.start, before.last_at, before.last_at, before.balance)
+    if before.last_at < period.start:
+        before = Drawdown(before.unit, before.last_at, before.last_at, before.balance)
     fall = before.balance - balance.amount
     return replace(
         before,

@@ -5,13 +5,11 @@
 
 from enum import StrEnum
 
-from lens_exporter.facts import HOUR
 from lens_exporter.vendors.readings import Quota
 
 _EARLY = 0.1  # the share of a window in which a pace says little
 _MARGIN = 0.1  # running out within this share of the reset is as good as lasting
 _WATCH = 0.1
-_NEARLY_GONE = 0.9
 _ROUNDING = 1e-9
 
 
@@ -20,11 +18,6 @@ class Pace(StrEnum):
     ON_PACE = "on_pace"
     WATCH = "watch"
     OVER_PACE = "over_pace"
-
-
-class Concern(StrEnum):
-    WARNING = "warning"
-    DANGER = "danger"
 
 
 def elapsed_share(quota: Quota, at: float) -> float | None:
@@ -51,12 +44,3 @@ def exhaustion_time(quota: Quota, at: float) -> float | None:
     if quota.used * (1 - _MARGIN) < elapsed - _ROUNDING:
         return None
     return at + quota.span * elapsed * (1 / quota.used - 1)
-
-
-def concern(quota: Quota, at: float, now: float) -> Concern | None:
-    """Only from a reading of the last hour, in a window that is still running."""
-    if now - at >= HOUR or (quota.resets_at is not None and now >= quota.resets_at):
-        return None
-    if quota.used >= _NEARLY_GONE:
-        return Concern.DANGER
-    return None if exhaustion_time(quota, at) is None else Concern.WARNING

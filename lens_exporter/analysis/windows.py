@@ -9,8 +9,10 @@ from lens_exporter.analysis.billing import Tariff
 from lens_exporter.facts import DAY, HOUR, MINUTE, NOTHING, QUARTER, Amounts, Billing, Profile
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.usage import DailyUsage
+from lens_exporter.vendors.periods import Period
 
 WINDOWS = ("1h", "24h", "7d", "30d", "today", "month", "last_month")
+WINDOW_OF_PERIOD = {"day": "today", "month": "month"}
 _BY_CALL = ("1h", "24h")
 _SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
 
@@ -39,6 +41,16 @@ def window_starts(now: float, zone: tzinfo | None) -> dict[str, float]:
         "today": today.timestamp(),
         "month": month.timestamp(),
         "last_month": (month - timedelta(days=1)).replace(day=1).timestamp(),
+    }
+
+
+def calendar_periods(now: float, zone: tzinfo | None) -> dict[str, Period]:
+    """The `day` and the `month` that budgets are for."""
+    today = datetime.fromtimestamp(now, zone).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+    month = today.replace(day=1)
+    return {
+        "day": Period(today.timestamp(), (today + timedelta(days=1)).timestamp()),
+        "month": Period(month.timestamp(), (month + timedelta(days=31)).replace(day=1).timestamp()),
     }
 
 

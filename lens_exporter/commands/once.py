@@ -69,7 +69,8 @@ def _print(metrics: bytes) -> None:
     "--at",
     type=_moment,
     metavar="TIME",
-    help="Set the clock: ISO 8601, or seconds since 1970. Without --state.dir, a scratch ledger is used.",
+    help="Set the clock: ISO 8601, or seconds since 1970. No vendor is asked. "
+    "Without --state.dir, a scratch ledger is used.",
 )
 def once(shared: Shared, at: float | None) -> None:
     """Poll once, and print the metrics."""
@@ -79,8 +80,11 @@ def once(shared: Shared, at: float | None) -> None:
         closing(ImportProgress()) as progress,
     ):
         clock = time if at is None else _StoppedClock(at)
-        poller = Poller(shared.root, ledger, config, clock, PollOptions(shared.collectors))
+        # A scratch ledger would forget the back-off, and a reading must not be dated by a false clock.
+        options = PollOptions(shared.collectors, may_ask_vendors=at is None)
+        poller = Poller(shared.root, ledger, config, clock, options)
         poller.poll(progress)
+        poller.settle_vendors(wait=True)
     _print(poller.snapshot.body())
     if any(isinstance(error, LedgerError) for error in poller.health.errors()):
         raise SystemExit(1)  # the log has said why

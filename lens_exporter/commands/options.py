@@ -26,7 +26,7 @@ _COLLECTOR_HELP = {
     "gateway": "Read the gateway's state and heartbeat, and look for its process.",
     "cron": "Read the cron jobs and their runs.",
     "plugin": "Read the observer plugin's records: waits for approval.",
-    "vendors": "Allow requests to vendors. This release makes none either way.",
+    "vendors": "Ask vendors for quotas, balances and spend. Off, nothing is sent anywhere.",
 }
 
 
@@ -89,8 +89,8 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
         home: Path | None, state_dir: Path | None, config_file: Path | None, log_level: str, log_format: str, **own: Any
     ) -> None:
         configure_logging(log_level, log_format)
-        enabled = {name for name in _COLLECTOR_HELP if own.pop(f"collector_{name}")}
-        command(Shared(home_root(home), state_dir, config_file, frozenset(enabled & {*COLLECTORS})), **own)
+        enabled = {name for name in COLLECTORS if own.pop(f"collector_{name}")}
+        command(Shared(home_root(home), state_dir, config_file, frozenset(enabled)), **own)
 
     options = [
         home_option,

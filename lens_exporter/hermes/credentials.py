@@ -35,6 +35,7 @@ class ProfileCredentials:
     environ: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     # While one of these is false, we cannot tell where Hermes sends a key.
     env_known: bool = False
+    auth_known: bool = False
     routes_known: bool = False
 
     def key(self, variable: str) -> Secret:
@@ -96,27 +97,34 @@ class CredentialsReader:
         self._endpoints = WatchedFile(home / "config.yaml", parse_endpoints, Endpoints())
         self._named = [key for name in (profile.name, "") for key in named_keys if key.profile == name]
         self._key_files = {key.file: WatchedFile(key.file, _parse_key, NO_SECRET) for key in self._named if key.file}
+        self._files: list[WatchedFile[Any]] = [self._env, self._auth, self._anthropic, self._endpoints]
+        self._files += self._key_files.values()
         self.credentials = ProfileCredentials(profile)
 
     def refresh(self) -> None:
-        """Raises SourceError for the files that cannot be read, after taking what the others hold."""
-        problems = []
-        files: list[WatchedFile[Any]] = [self._env, self._auth, self._anthropic, self._endpoints]
-        for file in [*files, *self._key_files.values()]:
+        """Raises SourceError for the files that cannot be read, after taking what the others hold.
+
+        `credentials` stays the same object for as long as no file changes.
+        """
+        problems, changed = [], False
+        for file in self._files:
             try:
-                file.refresh()
+                changed |= file.refresh()
             except SourceError as error:
-                problems.append(str(error))
-        self.credentials = ProfileCredentials(
-            self.credentials.profile,
-            self._env_with_named_keys(),
-            self._auth.content,
-            self._anthropic.content,
-            self._endpoints.content,
-            self._environ,
-            env_known=self._env.known,
-            routes_known=self._auth.known and self._endpoints.known,
-        )
+                if file is not self._endpoints:  # the collector of the profile's settings reports that one
+                    problems.append(str(error))
+        if changed:
+            self.credentials = ProfileCredentials(
+                self.credentials.profile,
+                self._env_with_named_keys(),
+                self._auth.content,
+                self._anthropic.content,
+                self._endpoints.content,
+                self._environ,
+                env_known=self._env.known,
+                auth_known=self._auth.known,
+                routes_known=self._auth.known and self._endpoints.known,
+            )
         if problems:
             raise SourceError("; ".join(problems))
 

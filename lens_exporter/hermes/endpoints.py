@@ -38,7 +38,7 @@ class Endpoints(NamedTuple):
 def parse_endpoints(content: bytes) -> Endpoints:
     try:
         config = _mapping(yaml.safe_load(content))
-    except yaml.YAMLError:
+    except Exception:  # for a bad value, PyYAML lets its converters' own exceptions through
         raise ValueError("not YAML") from None
     model = _mapping(config.get("model"))
     return Endpoints(

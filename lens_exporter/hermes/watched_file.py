@@ -21,11 +21,14 @@ class WatchedFile(Generic[Parsed]):
         self.content = missing
         self.known = False  # whether it has ever been read, or seen to be missing
 
-    def refresh(self) -> None:
+    def refresh(self) -> bool:
+        """True if it has changed."""
         state = file_state(self._path)
-        if state != self._state:
-            self.content = self._read(state) if state else self._missing
+        if self.known and state == self._state:
+            return False
+        self.content = self._read(state) if state else self._missing
         self._state, self.known = state, True
+        return True
 
     def _read(self, state: FileState) -> Parsed:
         # A secret manager may put a pipe here. Reading it would block, or take what was meant for Hermes.

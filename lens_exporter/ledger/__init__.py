@@ -19,6 +19,7 @@ from lens_exporter.ledger.sessions import Sessions
 from lens_exporter.ledger.transcripts import Transcripts
 from lens_exporter.ledger.turns import Turns
 from lens_exporter.ledger.usage import Usage
+from lens_exporter.ledger.vendors import Vendors
 
 
 class Ledger:
@@ -42,6 +43,7 @@ class Ledger:
         self.cron = CronJobs(self._db, self.names)
         self.usage = Usage(self._db, self.names)
         self.logs = Logs(self._db, self.names)
+        self.vendors = Vendors(self._db, self.names)
 
     @contextmanager
     def reading(self) -> Iterator[None]:

@@ -7,11 +7,14 @@ from lens_exporter.ledger.usage import RECENT_SECONDS
 
 # Long enough for a session that is being moved or restored to come back to its keys.
 _KEY_GRACE_SECONDS = 7 * DAY
+# Whatever the retention: an account's record holds its back-off, and this month's spend.
+_ACCOUNT_SECONDS = 366 * DAY
 
 
 def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
     db.execute("DELETE FROM usage_recent WHERE at < ?", [now - RECENT_SECONDS])
     db.execute("DELETE FROM turn_marks WHERE at < ?", [now - 2 * DAY])
+    db.execute("DELETE FROM vendor_accounts WHERE asked_at < ?", [now - _ACCOUNT_SECONDS])
     cutoff = now - retention
     for table in ("turns", "tool_calls"):
         db.execute(f"DELETE FROM {table} WHERE at < ?", [cutoff])

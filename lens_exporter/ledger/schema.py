@@ -136,6 +136,13 @@ CREATE TABLE cron_jobs (
     PRIMARY KEY (profile, job)
 ) WITHOUT ROWID;
 
+-- `record` is JSON: the last readings, the back-off, and what was spent. It holds no credential.
+CREATE TABLE vendor_accounts (
+    vendor TEXT, account TEXT, asked_at REAL NOT NULL, record TEXT NOT NULL, PRIMARY KEY (vendor, account)
+) WITHOUT ROWID;
+-- Profiles whose only Anthropic credential was a subscription's, when their files were last read.
+CREATE TABLE anthropic_subscribers (profile INTEGER PRIMARY KEY);
+
 -- Detail, kept for the retention period. `message` is the id that Hermes gave the row.
 CREATE TABLE turns (
     thread INTEGER, at REAL, message INTEGER, origin INTEGER NOT NULL, last_at REAL NOT NULL,

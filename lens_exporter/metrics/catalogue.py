@@ -2,16 +2,21 @@
 
 from lens_exporter.metrics import (
     api,
+    balances,
+    budgets,
     cron,
     exporter,
     fleet,
     gateways,
+    inventory,
     live,
+    quotas,
     sessions,
     settings,
     tools,
     turns,
     usage,
+    vendors,
     windows,
 )
 
@@ -27,6 +32,11 @@ AREAS = {
     "Gateways": gateways.FAMILIES,
     "Cron": cron.FAMILIES,
     "Profile set-up": settings.FAMILIES,
+    "Vendor accounts": vendors.FAMILIES,
+    "Quotas": quotas.FAMILIES,
+    "Balances and vendors' spend": balances.FAMILIES,
+    "Budgets": budgets.FAMILIES,
+    "Inventory": inventory.FAMILIES,
     "Exporter": exporter.FAMILIES,
 }
 FAMILIES = [family for families in AREAS.values() for family in families]

@@ -1,5 +1,6 @@
 """Bring the exposition up to date after a poll."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import tzinfo
 from functools import partial
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from lens_exporter.analysis.agents import find_agents
 from lens_exporter.analysis.billing import Tariff
+from lens_exporter.analysis.budgets import Budget
 from lens_exporter.analysis.cron import is_overdue
 from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.analysis.windows import Windows, window_starts
@@ -23,6 +25,7 @@ from lens_exporter.metrics.catalogue import FAMILIES
 from lens_exporter.metrics.counters import CounterPublisher
 from lens_exporter.metrics.exposition import Exposition
 from lens_exporter.metrics.family import Family, Samples
+from lens_exporter.metrics.vendor_publisher import VendorPublisher, VendorView
 from lens_exporter.tallies import Source
 
 _PRESENT_ONLY = [
@@ -44,20 +47,32 @@ class Readings(NamedTuple):
     is_store_current: bool
 
 
+def _has_store(profile: Profile) -> bool:
+    return os.path.exists(profile.home / "state.db")  # noqa: PTH110 (pathlib's raises for a closed folder)
+
+
 class Publisher:
     def __init__(self, ledger: Ledger, clock: Clock, hold: float, sources: Collection[str]) -> None:
         self._ledger, self._clock, self._sources = ledger, clock, sources
         self.exposition = Exposition(FAMILIES)
         self.counters = CounterPublisher(ledger, clock, hold)
+        self._vendors = VendorPublisher(ledger, self.exposition)
         self._present: set[str] = set()
         self._at_work: set[str] = set()
 
-    def configure(self, tariff: Tariff, zone: tzinfo | None, thresholds: Callable[[str], Mapping[str, float]]) -> None:
+    def configure(
+        self,
+        tariff: Tariff,
+        zone: tzinfo | None,
+        thresholds: Callable[[str], Mapping[str, float]],
+        budgets: Mapping[Budget, float],
+    ) -> None:
+        self._vendors.configure(tariff, zone, budgets)
         self._tariff, self._zone, self._thresholds = tariff, zone, thresholds
         self._windows = Windows(self._ledger, tariff, zone)
         self._versions: dict[tuple[str, str], object] = {}
 
-    def publish(self, root: Path, readings: Sequence[Readings]) -> None:
+    def publish(self, root: Path, readings: Sequence[Readings], vendors: VendorView | None) -> None:
         """A profile that has vanished keeps its totals and windows: its money was spent all the same."""
         ledger, now = self._ledger, self._clock.time()
         imported = {(name, source) for name, source in ledger.profiles.imported() if source in self._sources}
@@ -81,10 +96,21 @@ class Publisher:
             self._set(name, _PRESENT_ONLY, {})
             self._versions = {key: version for key, version in self._versions.items() if key[1] != name}
         self._present = {*present}
+        if vendors:
+            self._vendors.publish(vendors, self._is_usage_whole(readings, imported), now)
+
+    def _is_usage_whole(self, readings: Sequence[Readings], imported: Collection[tuple[str, Source]]) -> bool:
+        """No first import is under way. A store that fails is not waited for, or it would silence every budget."""
+        return Source.STORE in self._sources and not any(
+            (each.profile.name, Source.STORE) not in imported and each.is_store_current and _has_store(each.profile)
+            for each in readings
+        )
 
     def _publish_sums(self, profile: Profile, now: float) -> None:
         shown = partial(self._ledger.labels.shown, profile.name)
-        gauges = windows.collect(self._windows.sums(profile, now), window_starts(now, self._zone), shown)
+        sums = self._windows.sums(profile, now)
+        self._vendors.take_sums(profile, sums)
+        gauges = windows.collect(sums, window_starts(now, self._zone), shown)
         gauges |= sessions.collect(self._ledger, profile.name, now)
         self._set(profile.name, gauges, gauges)
 

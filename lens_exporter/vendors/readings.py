@@ -6,6 +6,8 @@ from hashlib import sha256
 from msgspec import Struct
 from msgspec.structs import replace
 
+from lens_exporter.vendors.periods import utc_month
+
 USD, CREDITS = "USD", "credits"
 NO_PLAN = "none"  # the plan of a valid key that has nothing to measure
 
@@ -46,6 +48,7 @@ class Balance(Struct, frozen=True, omit_defaults=True):
     amount: float
     unit: str
     hand_kept: bool = False
+    of_plan: float | None = 0  # the part that a subscription granted, which is not cash; None if unknown
 
 
 class Spend(Struct, frozen=True, omit_defaults=True):
@@ -103,12 +106,14 @@ class Reading(Struct, frozen=True, omit_defaults=True, kw_only=True):
             return not end or now < end
 
         extra = self.extra_usage
+        if extra and not running(extra.resets_at or utc_month(self.at).end):
+            extra = replace(extra, spent=None)
         return replace(
             self,
             quotas=tuple(each for each in self.quotas if running(each.resets_at, each.span)),
             spend=tuple(each for each in self.spend if running(each.resets_at)),
             counts=tuple(each for each in self.counts if running(each.resets_at)),
-            extra_usage=replace(extra, spent=None) if extra and not running(extra.resets_at) else extra,
+            extra_usage=extra,
         )
 
 

@@ -20,6 +20,13 @@ class Standing(NamedTuple):
     readings: tuple[Reading, ...]  # no figure is in two of them, and none is past its reset
     profiles: tuple[str, ...]
     providers: tuple[str, ...]
+    interval: float | None  # None where it is not polled
+    members: tuple[str, ...]  # the ids of the credentials behind it
+
+
+def label_of(account: Account, state: AccountState, aliases: Mapping[str, str]) -> str:
+    owner = next((each.owner for each in state.readings if each.owner), account.id)
+    return aliases.get(account.id) or aliases.get(owner, owner)
 
 
 def standings(polled: Iterable[tuple[Account, AccountState]], aliases: Mapping[str, str], now: float) -> list[Standing]:
@@ -29,13 +36,21 @@ def standings(polled: Iterable[tuple[Account, AccountState]], aliases: Mapping[s
     """
     by_label: dict[tuple[str, str], list[Standing]] = defaultdict(list)
     for account, state in polled:
-        owner = next((each.owner for each in state.readings if each.owner), account.id)
-        label = aliases.get(account.id) or aliases.get(owner, owner)
+        label = label_of(account, state, aliases)
         status, detail = obstacle(account, state, now) or (state.status, state.detail)
         readings = tuple(each.current(now) for each in state.readings)
         last_success = max((each.at for each in readings), default=None)
         whole = Standing(
-            account.vendor, label, status, detail, last_success, readings, account.profiles, account.providers
+            account.vendor,
+            label,
+            status,
+            detail,
+            last_success,
+            readings,
+            account.profiles,
+            account.providers,
+            interval=account.method.interval if account.method else None,
+            members=(account.id,),
         )
         of_key = tuple(filter(Reading.has_figures, map(_of_key, readings)))
         if label != account.id and of_key:
@@ -58,6 +73,7 @@ def _joined(members: list[Standing]) -> Standing:
         readings=tuple(readings),
         profiles=tuple(sorted({name for member in members for name in member.profiles})),
         providers=tuple(dict.fromkeys(name for member in members for name in member.providers)),
+        members=tuple(name for member in members for name in member.members),
     )
 
 

@@ -1,4 +1,4 @@
-"""No test, nor a program that it starts, can reach a real vendor. Import both fixtures into a conftest.py."""
+"""No test, nor a program that it starts, can reach a real vendor."""
 
 import os
 import socket

@@ -11,7 +11,7 @@ from lens_exporter.vendors.adapter import Options
 from lens_exporter.vendors.adapters import OPT_INS
 from lens_exporter.vendors.client import Client
 from lens_exporter.vendors.polling import AccountState, poll
-from tests.support.no_network import dead_proxy, no_network  # noqa: F401
+from tests.support.process import live_hermes, processes, state  # noqa: F401
 from tests.support.vendors import NOW, credentials_of, serve, stand_in, write_credentials  # noqa: F401
 
 

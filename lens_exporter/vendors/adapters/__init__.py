@@ -43,9 +43,15 @@ ADAPTERS = (
     realitydefender.ADAPTER,
     hive.ADAPTER,
 )
+_VENDORS = {provider: adapter.vendor for adapter in ADAPTERS for provider in adapter.providers}
 OPT_INS = {
     opt_in.name: opt_in
     for adapter in ADAPTERS
     for opt_in in (*(method.opt_in for method in adapter.methods), adapter.if_charged)
     if opt_in
 }
+
+
+def vendor_of(provider: str) -> str:
+    """Who bills what Hermes records under this name. One with no adapter goes by Hermes's name."""
+    return _VENDORS.get(provider.lower(), provider.lower())

@@ -2,9 +2,9 @@
 
 from lens_exporter.facts import MINUTE
 from lens_exporter.vendors.adapter import Adapter, Call, Method
-from lens_exporter.vendors.figures import balance, quota
+from lens_exporter.vendors.figures import quota
 from lens_exporter.vendors.periods import month_before
-from lens_exporter.vendors.readings import USD, Reading
+from lens_exporter.vendors.readings import USD, Balance, Reading
 from lens_exporter.vendors.reply import bad_reply, present, used_share
 
 
@@ -16,12 +16,14 @@ def account(call: Call) -> Reading:
     monthly, resets_at = plan["monthly_credits"].number(), plan["current_period_end"].iso_time()
     left = (plan["credits_remaining"] or access["subscription_credits_remaining"]).number()
     month = quota("month", used_share(left, monthly), month_before(resets_at), resets_at, limit=monthly, unit=USD)
+    total, bought = access["total_usable_credits"].number(), access["purchased_credits_remaining"].number()
+    granted = (left if plan else 0) if total is None or bought is None else round(total - bought, 9)
     return Reading(
         owner=call.owner(reply["organisation"]["id"].text()),
         plan=plan["plan"].label(),
         usable=(access["allowed"] or access["paid_access"]).flag(),
         quotas=present(month),
-        balances=present(balance(access["total_usable_credits"].number(), USD)),
+        balances=() if total is None else (Balance(total, USD, of_plan=granted),),
     )
 
 

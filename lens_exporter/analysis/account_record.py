@@ -1,0 +1,63 @@
+"""All that the ledger keeps of one vendor account, and how a poll's readings add to it."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from lens_exporter.analysis.drawdown import Drawdown, follow
+from lens_exporter.analysis.meter import Meter, Total, follow_total
+from lens_exporter.analysis.windows import WINDOW_OF_PERIOD
+from lens_exporter.vendors.periods import Period
+from lens_exporter.vendors.polling import MOST_FIGURES, AccountState
+from lens_exporter.vendors.readings import USD, Balance, Reading
+
+AccountKey = tuple[str, str]  # the vendor, and the credential's id
+
+
+class Trail(Struct, frozen=True, omit_defaults=True):
+    """The account's money in one day or month."""
+
+    drawdowns: dict[str, Drawdown] = {}  # by unit
+    cash_drawdown: Drawdown | None = None  # of the dollars that were bought, not granted by a plan
+    meter: Meter | None = None
+
+
+class AccountRecord(Struct, frozen=True, omit_defaults=True):
+    state: AccountState = AccountState()
+    profiles: tuple[str, ...] = ()  # that held it when it was last asked
+    trails: dict[str, Trail] = {}  # by period
+
+
+def after_poll(record: AccountRecord, state: AccountState, periods: Mapping[str, Period]) -> AccountRecord:
+    """`periods` are those in which it was asked."""
+    trails = dict(record.trails)
+    for reading in state.readings:
+        if reading.at == state.asked_at:
+            for name, period in periods.items():
+                trails[name] = _followed(trails.get(name, Trail()), reading, WINDOW_OF_PERIOD[name], period)
+    return AccountRecord(state, record.profiles, trails)
+
+
+def _followed(trail: Trail, reading: Reading, window: str, period: Period) -> Trail:
+    drawdowns, cash, meter = dict(trail.drawdowns), trail.cash_drawdown, trail.meter
+    for balance in reading.balances:
+        drawdowns[balance.unit] = follow(drawdowns.pop(balance.unit, None), balance, reading.at, period)
+        if balance.unit == USD and balance.of_plan is not None:
+            cash = follow(cash, Balance(balance.amount - balance.of_plan, USD), reading.at, period)
+    if total := _running_total(reading, window):
+        meter = follow_total(meter, total, reading.at, period)
+    return Trail(dict([*drawdowns.items()][-MOST_FIGURES:]), cash, meter)
+
+
+def _running_total(reading: Reading, window: str) -> Total | None:
+    dollars = {each.window: each for each in reading.spend if each.unit == USD}
+    if spend := dollars.get(window) or dollars.get("month"):
+        return Total(spend.amount, spend.starts_at, spend.lower_bound, spend.of_key)
+    if (extra := reading.extra_usage) and extra.spent is not None and extra.unit == USD:
+        starts = (
+            each.resets_at - each.span
+            for each in reading.quotas
+            if each.span and each.resets_at and each.resets_at == extra.resets_at
+        )
+        return Total(extra.spent, next(starts, None))
+    return None

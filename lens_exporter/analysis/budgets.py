@@ -1,0 +1,120 @@
+"""What counts toward a budget: the vendors' figures, and the local cash that they do not cover."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from lens_exporter.analysis.budget_projection import Source, Spending, average_pace, combined
+from lens_exporter.analysis.vendor_cash import CashFigure
+from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, Sums
+from lens_exporter.facts import HOUR, Billing
+from lens_exporter.vendors.accounts import Discovery
+from lens_exporter.vendors.adapters import vendor_of
+from lens_exporter.vendors.periods import Period
+
+_STALE_SECONDS = HOUR
+
+LocalCash = Mapping[str, Mapping[str, float]]  # of one profile: by vendor, then window
+CashSince = Callable[[float, Collection[str], str], float]  # of a start, some profiles and a vendor
+
+
+class Scope(StrEnum):
+    ALL = "all"
+    PROVIDER = "provider"
+    PROFILE = "profile"
+
+
+class Budget(NamedTuple):
+    scope: Scope
+    name: str
+    period: str
+
+
+class Bill(NamedTuple):
+    """Of one vendor."""
+
+    spending: Spending
+    uncovered: float  # the part that is local cash
+
+
+def local_cash(sums: Mapping[str, Sums]) -> LocalCash:
+    cash: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for window in ("7d", *WINDOW_OF_PERIOD.values()):
+        for line, used in sums[window].items():
+            if line.billing is Billing.METERED:
+                cash[vendor_of(line.provider)][window] += used.cost
+    return {vendor: dict(windows) for vendor, windows in cash.items()}
+
+
+class Bills:
+    """Of one day or month."""
+
+    def __init__(
+        self,
+        period_name: str,
+        period: Period,
+        now: float,
+        *,
+        local: Mapping[str, LocalCash],
+        figures: Mapping[str, Sequence[CashFigure]],
+        found: Discovery,
+        cash_since: CashSince,
+    ) -> None:
+        self._window, self._period, self._now = WINDOW_OF_PERIOD[period_name], period, now
+        self._local, self._figures, self._found, self._cash_since = local, figures, found, cash_since
+        vendors = sorted({*figures}.union(*local.values()))
+        self.by_vendor = {vendor: self._bill(vendor, figures.get(vendor, ()), local.keys()) for vendor in vendors}
+
+    def spending(self, scope: Scope, name: str) -> Spending:
+        if scope is Scope.PROFILE:
+            return combined(self._of_profile(vendor, name) for vendor in self.by_vendor)
+        return combined(
+            bill.spending for vendor, bill in self.by_vendor.items() if scope is Scope.ALL or vendor == vendor_of(name)
+        )
+
+    def _of_profile(self, vendor: str, profile: str) -> Spending:
+        """A vendor cannot say which of the profiles that share an account spent what."""
+        own = [each for each in self._figures.get(vendor, ()) if each.profiles == {profile}]
+        return self._bill(vendor, own, [profile]).spending
+
+    def _bill(self, vendor: str, figures: Sequence[CashFigure], profiles: Collection[str]) -> Bill:
+        holders = {name for each in figures for name in each.profiles}
+        apart = self._local_spending(vendor, [name for name in profiles if name not in holders])
+        if not figures:
+            return Bill(apart, apart.spent)
+
+        ours, reported = self._local_spending(vendor, holders), sum(each.spent for each in figures)
+        read_at = min((each.read_at for each in figures if each.credentials), default=self._now)
+        is_stale = self._now - read_at > _STALE_SECONDS
+        speaks_for_all = self._speak_for_all(vendor, figures, holders)
+        missed = 0 if speaks_for_all else max(0, ours.spent - reported)
+        if is_stale:  # or a vendor that stopped answering would hide a runaway
+            missed = max(missed, self._cash_since(read_at, holders, vendor))
+
+        pace = sum(each.daily_pace or 0 for each in figures)
+        if is_stale or missed or any(each.daily_pace is None for each in figures):
+            pace = max(pace, ours.daily_pace)
+        pace = pace or average_pace(reported, self._period, self._now)
+        if missed and figures[0].source is Source.DRAWDOWN and not is_stale:
+            source = Source.LOCAL  # the larger of the two
+        else:
+            source = Source.MIXED if missed else figures[0].source
+        if apart.spent and source is not Source.LOCAL:
+            source = Source.MIXED
+        return Bill(Spending(reported + missed + apart.spent, pace + apart.daily_pace, source), missed + apart.spent)
+
+    def _speak_for_all(self, vendor: str, figures: Sequence[CashFigure], holders: set[str]) -> bool:
+        """Whether every credential that these profiles have for the vendor has a whole figure."""
+        whole = {name for each in figures if each.is_whole for name in each.credentials}
+        accounts = [each for each in self._found.accounts if each.vendor == vendor and holders & {*each.profiles}]
+        return (
+            all(each.id in whole for each in accounts)
+            and holders <= {name for each in accounts for name in each.profiles}
+            and not any(each.vendor == vendor and each.profile in holders for each in self._found.withheld)
+        )
+
+    def _local_spending(self, vendor: str, profiles: Collection[str]) -> Spending:
+        cash = [self._local.get(name, {}).get(vendor, {}) for name in sorted(profiles)]
+        spent, week = (sum(each.get(window, 0) for each in cash) for window in (self._window, "7d"))
+        return Spending(spent, week / 7, Source.LOCAL)

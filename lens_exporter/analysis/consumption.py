@@ -1,0 +1,82 @@
+"""Local use since the start of a vendor's window: who used it, and how much of the vendor's figure it explains."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from math import inf
+from typing import NamedTuple
+
+from lens_exporter.facts import DAY, MINUTE, QUARTER, Billing, Pricer, Profile
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.labels import OTHER
+
+_NAMED = 5
+
+
+class Use(NamedTuple):
+    profile: str
+    provider: str  # in lower case
+    model: str
+    project: str
+    billing: Billing
+    tokens: float
+    usd: float  # cash where it is metered, and the list price otherwise
+
+
+class Consumption:
+    """Finished quarter-hours are summed once a quarter, and the running one when something is booked."""
+
+    def __init__(self, ledger: Ledger, pricer: Pricer, profiles: Mapping[str, Profile]) -> None:
+        self._ledger, self._pricer, self._profiles = ledger, pricer, profiles
+        self._quarter = 0.0
+        self._kept: dict[tuple[str, float, float], tuple[int, list[Use]]] = {}
+
+    def since(self, start: float, profiles: Iterable[str], providers: Collection[str], now: float) -> list[Use]:
+        """To the minute within the last day, and to the quarter-hour before that."""
+        quarter, usage = now // QUARTER * QUARTER, self._ledger.usage
+        if quarter != self._quarter:
+            self._quarter, self._kept = quarter, {}
+        by_call = start > quarter + QUARTER - DAY
+        step = MINUTE if by_call else QUARTER
+        start = start // step * step
+        return [
+            use
+            for name in profiles
+            if providers and name in self._profiles
+            for use in (
+                *self._between(name, start, quarter, by_call, usage.past_revision[name]),
+                *self._between(name, max(start, quarter), inf, True, usage.revision[name]),
+            )
+            if use.provider in providers
+        ]
+
+    def _between(self, name: str, start: float, end: float, by_call: bool, revision: int) -> list[Use]:
+        kept = self._kept.get((name, start, end))
+        if kept is None or kept[0] != revision:
+            tokens: dict[tuple[str, str, str, Billing], float] = defaultdict(float)
+            money = tokens.copy()
+            for day, route, project, recorded, used in self._ledger.vendors.usage(name, start, end, by_call=by_call):
+                billing, _, usd = self._pricer.charge(self._profiles[name], route, recorded, used, day * DAY)
+                key = route.provider.lower(), route.model, project, billing
+                tokens[key] += sum(used.lanes())
+                money[key] += usd or 0
+            kept = self._kept[name, start, end] = revision, [Use(name, *key, tokens[key], money[key]) for key in tokens]
+        return kept[1]
+
+
+def cash_of(uses: Iterable[Use]) -> float:
+    return sum(use.usd for use in uses if use.billing is Billing.METERED)
+
+
+def token_shares(uses: Iterable[Use], name_of: Callable[[Use], str]) -> dict[str, float]:
+    """The five largest, and `other`."""
+    tokens: dict[str, float] = defaultdict(float)
+    for use in uses:
+        tokens[name_of(use)] += use.tokens
+    total, folded = sum(tokens.values()), tokens.pop(OTHER, 0)
+    ranked = sorted(tokens.items(), key=lambda each: (-each[1], each[0]))
+    rest = folded + sum(count for _, count in ranked[_NAMED:])
+    return {name: count / total for name, count in [*ranked[:_NAMED], (OTHER, rest)] if count > 0}
+
+
+def explained_share(local: float, reported: float) -> float | None:
+    return min(1, local / reported) if reported > 0 else None

@@ -1,0 +1,46 @@
+"""The budgets of one period, as the config gives them."""
+
+from contextlib import suppress
+from math import inf
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from lens_exporter.analysis.budgets import Budget, Scope
+from lens_exporter.config.section import Section
+
+
+def _usd(value: object) -> float:
+    if isinstance(value, dict):
+        raise ValueError("only `profiles` holds further keys here; a day's budgets go under `daily_budgets`")
+    with suppress(ValueError):
+        if 0 < (amount := float(str(value))) < inf:
+            return amount
+    # Between braces, YAML reads 1,500 as 1 and then a key 500 with no value.
+    found = "it has no amount" if value is None else f"{value!r} is not an amount"
+    raise ValueError(f"{found}; write US dollars above 0 with no sign or comma, as in 1500 or 7.50")
+
+
+Usd = Annotated[float, BeforeValidator(_usd)]
+
+
+class Budgets(Section):
+    """Any other key is `all`, or names a provider."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Usd] = Field(init=False)
+    profiles: dict[str, Usd] = Field(default={})
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        if len(self.limits("")) < len(self.__pydantic_extra__) + len(self.profiles):
+            raise ValueError("a name is repeated in another case")
+        return self
+
+    def limits(self, period: str) -> dict[Budget, float]:
+        named = [
+            (Scope.ALL if key.lower() == "all" else Scope.PROVIDER, key, usd)
+            for key, usd in self.__pydantic_extra__.items()
+        ]
+        named += [(Scope.PROFILE, key, usd) for key, usd in self.profiles.items()]
+        return {Budget(scope, key.lower(), period): usd for scope, key, usd in named}

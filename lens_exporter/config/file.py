@@ -1,0 +1,96 @@
+"""Read the config file, and say what is wrong with a bad one."""
+
+from collections.abc import Hashable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from lens_exporter.config.keys import Config
+from lens_exporter.errors import ExporterError
+
+_SIZE_LIMIT = 2**20
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves each value as text for its key to read. YAML would turn 3.10 into 3.1, 010 into 8 and `no` into false."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+    yaml_constructors = {  # noqa: RUF012
+        tag: construct
+        for tag, construct in yaml.SafeLoader.yaml_constructors.items()
+        if tag is None or tag.endswith((":null", ":str", ":seq", ":map"))
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        """YAML lets a repeated key silently replace the first."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"the key {key.value!r} is repeated", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def load_config(path: Path, *, required: bool) -> Config:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_SIZE_LIMIT + 1)
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and not required:
+            return Config()
+        raise ExporterError(f"cannot read the config {path}: {error.strerror}. Check --config.file.") from error
+    if len(content) > _SIZE_LIMIT:
+        raise ExporterError(f"the config {path} is larger than 1 MiB. Check --config.file.")
+    try:
+        document = yaml.load(content, _Loader)
+        return Config.model_validate({} if document is None else document)
+    except ValidationError as error:
+        problem = "; ".join(map(_describe, error.errors()[:5]))
+    except yaml.MarkedYAMLError as error:
+        problem = f"line {error.problem_mark.line + 1}: {error.problem}" if error.problem_mark else str(error.problem)
+        if "alias" in f"{error.context} {error.problem}":
+            problem += " (put a pattern that starts with * in quotes)"
+        elif r"'\t'" in problem:
+            problem += " (write spaces in place of tabs)"
+    except yaml.YAMLError:
+        problem = "it is not plain text in UTF-8"
+    except ValueError as error:
+        problem = str(error)
+    except RecursionError:
+        problem = "it is nested too deeply"
+    if "\N{NO-BREAK SPACE}".encode() in content:
+        problem += " (it has no-break spaces, as text copied from a web page may; write plain ones)"
+    raise ExporterError(f"bad config {path}: {problem}. Correct the file; docs/configuration.md lists every key.")
+
+
+def _describe(error: ErrorDetails) -> str:
+    place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
+    if error["type"] == "extra_forbidden":
+        close = get_close_matches(str(error["loc"][-1]), _keys_at(error["loc"][:-1]), n=1)
+        return f"unknown key {place!r}" + (f" (did you mean {close[0]!r}?)" if close else "")
+    if error["type"] in ("model_type", "dict_type"):
+        return f"{place or 'the file'} must hold keys and values, written as `key: value`"
+    if error["type"] == "list_type":
+        return f"{place} must be a list, with `- ` before each entry"
+    found = f", not {error['input']!r}" if error["type"].endswith("_parsing") else ""
+    return f"{place}: {error['msg'].removeprefix('Value error, ')}{found}"
+
+
+def _keys_at(place: tuple[int | str, ...]) -> list[str]:
+    section: Any = Config
+    for part in place:
+        if get_origin(section) is dict:
+            section = get_args(get_args(section)[1])[0]
+        else:
+            section = get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
+    return list(section.model_fields)

@@ -1,0 +1,21 @@
+"""What every section of the config has in common."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Glob = Annotated[str, Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+    never_blank: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_default(cls, values: object) -> object:
+        """A key whose entries are all commented out reads as null."""
+        optional = cls.model_fields.keys() - cls.never_blank
+        if isinstance(values, dict):
+            return {key: value for key, value in values.items() if value is not None or key not in optional}
+        return values
