@@ -5,18 +5,20 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from prometheus_client import ProcessCollector
 
 from lens_exporter.config import Config
-from lens_exporter.facts import DAY, HOUR, Amounts, Charge, Clock, Profile, Recorded, Route
+from lens_exporter.facts import DAY, HOUR, Amounts, Charge, Clock, Profile, Recorded, Route, Terms
 from lens_exporter.health import Health
 from lens_exporter.hermes.home import find_profiles
 from lens_exporter.ledger import Ledger
 from lens_exporter.metrics import exporter
 from lens_exporter.metrics.exposition import Snapshot
 from lens_exporter.metrics.publisher import Publisher
+from lens_exporter.metrics.verdict_publisher import VerdictOptions
 from lens_exporter.tallies import Source
 from lens_exporter.vendor_watch import VendorWatch
 from lens_exporter.watch import Watch
@@ -42,7 +44,7 @@ class Poller:
     def __init__(self, root: Path, ledger: Ledger, config: Config, clock: Clock, options: PollOptions) -> None:
         self._root, self._ledger, self._clock, self._options = root, ledger, clock, options
         self._watched: dict[Profile, Watch] = {}
-        sources = options.collectors | ({Source.TURNS} if Source.STORE in options.collectors else set())
+        sources = options.collectors | ({Source.TURNS, Source.TASKS} if Source.STORE in options.collectors else set())
         self._publisher = Publisher(ledger, clock, options.hold, sources)
         self._process = ProcessCollector(registry=None)
         self._stopping = threading.Event()
@@ -68,6 +70,8 @@ class Poller:
             self.publish(caught_up=not behind)
             progress(max(1, self._remaining()) if behind else 0)
         self.ready = self.ready or not behind
+        if not behind and self._grade():
+            self.publish()
 
     def publish(self, *, caught_up: bool = False) -> None:
         with self.health.running("ledger"), self._ledger.reading():
@@ -107,11 +111,26 @@ class Poller:
     def charge(self, profile: Profile, route: Route, recorded: Recorded, used: Amounts, at: float) -> Charge:
         return self._tariff.charge(profile, route, recorded, used, at)
 
+    def terms(self, profile: Profile, route: Route, at: float) -> Terms:
+        return self._tariff.terms(profile, route, at)
+
     def _apply(self, config: Config) -> None:
         self._vendors.configure(config)
         self._config, self._tariff = config, config.tariff(self._vendors.subscribers)
         self._ledger.labels.limits = config.label_limits.model_dump()
         self._publisher.configure(self._tariff, config.timezone, config.thresholds.of, config.budget_limits())
+        self._publisher.verdicts.configure(
+            self._tariff,
+            VerdictOptions(
+                config.verdict_window,
+                config.reliability.sample_floor,
+                config.reliability.rule_sample_floor,
+                config.all_rules,
+                config.route_label,
+                config.fault_signatures,
+                config.timezone,
+            ),
+        )
 
     def _collect(self) -> bool:
         """One round. True if there is more to read."""
@@ -148,7 +167,21 @@ class Poller:
             if self._is_up(Source.STORE, profile):
                 with self.health.running(Source.TURNS, profile.name), self._ledger.reading():
                     behind |= self._advance(watched.turns.poll(), deadline)
+                with self.health.running(Source.TASKS, profile.name), self._ledger.reading():
+                    behind |= self._advance(watched.tasks.poll(), deadline)
         return behind
+
+    def _grade(self) -> bool:
+        """After all else is published. A daemon leaves a backlog to later polls. False where there are no rules."""
+        rules, interval = [rule for rule in self._config.all_rules if rule.enabled], self._options.interval
+        deadline = time.perf_counter() + (interval / 2 if interval else inf)
+        for profile, watched in self._enabled(Source.STORE):
+            if not rules:
+                self.health.by_profile[profile.name].pop("rules", None)
+            elif self._is_up(Source.STORE, profile) and not self._ledger.read_only:
+                with self.health.running("rules", profile.name), self._ledger.reading():
+                    self._advance(watched.rules.poll(rules, self._config.verdict_window), deadline)
+        return bool(rules)
 
     def _advance(self, steps: Iterator[None], deadline: float) -> bool:
         """At least one step, so that no profile waits for another's backlog. True if steps are left."""

@@ -7,8 +7,10 @@ from lens_exporter.hermes.gateway import GatewayReader
 from lens_exporter.hermes.observer import ObserverReader
 from lens_exporter.hermes.settings import SettingsReader
 from lens_exporter.ingest.cron import CronFollower
+from lens_exporter.ingest.grading import RuleGrader
 from lens_exporter.ingest.logs import LogFollower
 from lens_exporter.ingest.store import StoreFollower
+from lens_exporter.ingest.tasks import TaskJudge
 from lens_exporter.ingest.turn_ends import TurnSettler
 from lens_exporter.ledger import Ledger
 from lens_exporter.metrics.publisher import Readings
@@ -18,10 +20,12 @@ class Watch:
     def __init__(self, ledger: Ledger, pricer: Pricer, clock: Clock, profile: Profile) -> None:
         self.profile = profile
         self._settings, self._gateway = SettingsReader(profile.home), GatewayReader(profile.home)
-        self._observer, self._cron = ObserverReader(profile.home), CronFollower(ledger, profile)
+        self._observer, self._cron = ObserverReader(profile.home), CronFollower(ledger, clock, profile)
         self.store = StoreFollower(ledger, pricer, clock, profile, self._settings)
         self.logs = LogFollower(ledger, clock, profile)
         self.turns = TurnSettler(ledger, clock, profile.name)
+        self.tasks = TaskJudge(ledger, clock, profile.name)
+        self.rules = RuleGrader(ledger, clock, profile)
         # Those that read small files, and so never fall behind.
         self.quick: dict[str, Callable[[], None]] = {
             "profile": self._settings.refresh,
@@ -38,7 +42,9 @@ class Watch:
             self._gateway.gateway,
             self._cron.files,
             self._cron.histories,
+            self._cron.read_at,
             self._observer.waits,
             self._observer.installed_version,
             is_store_current,
+            self.store.swept_at,
         )

@@ -49,7 +49,7 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
     "kind": (ErrorKind, ""),
     "method": (Recovery, ""),
     "collector": (
-        ("home", "ledger", *COLLECTORS, "turns", "credentials"),
+        ("home", "ledger", *COLLECTORS, "turns", "tasks", "rules", "credentials"),
         "`home`, `ledger` and `vendors` have no `profile`. A vendor's failure shows in its `status`, not here.",
     ),
     "status": (Status, "See [statuses](vendors.md#statuses)."),

@@ -558,7 +558,6 @@ def test_name_cut_from_the_prompt_is_replaced_by_the_id(cron, exporter, fields):
     assert shown_name(exporter.poll()) == "a"
 
 
-@pytest.mark.xfail(strict=True, reason="the ledger does not remember that a name was cut from the prompt")
 def test_name_cut_from_a_short_prompt_stays_hidden_after_an_edit(cron, exporter):
     cron.add(prompt=MARK, name=MARK)
     exporter.poll()
@@ -622,7 +621,6 @@ def test_bad_file_takes_down_its_own_collector_alone(cron, hermes, exporter, cap
     assert counts(exporter.poll()) == (2, 1)
 
 
-@pytest.mark.xfail(strict=True, reason="the publisher judges the last good reading by the present time")
 def test_job_does_not_turn_overdue_while_its_file_cannot_be_read(cron, exporter):
     cron.add()
     exporter.poll()

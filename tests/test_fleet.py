@@ -230,10 +230,7 @@ def test_a_vanished_profile_has_no_live_series(hermes, exporter):
     assert outcomes(scrape, profile="other") == {"completed": 1}
 
 
-@pytest.mark.parametrize(
-    "restart",
-    [False, pytest.param(True, marks=pytest.mark.xfail(strict=True, reason="a restart judges by the present time"))],
-)
+@pytest.mark.parametrize("restart", [False, True])
 def test_a_store_that_is_down_keeps_its_last_values(hermes, exporter, restart):
     started_at = begin(session := hermes.session("chat"))
     exporter.poll()

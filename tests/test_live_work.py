@@ -253,14 +253,16 @@ APPROVED = "Command required approval (recursive delete) and was approved by the
         (ran(output=json.dumps(ran(approval=APPROVED))), None),
         (ran(output=json.dumps(blocked("BLOCKED: User denied this command."))), None),
         ({"invoice": 7, "approval": "approved by the finance team"}, None),
-        pytest.param(
-            {"status": "error", "error": "BLOCKED: execute_code script denied by user.", "tool_calls_made": 0},
-            "denied",
-            marks=pytest.mark.xfail(strict=True, reason="a refused script is judged a failure, not a denial"),
-        ),
     ],
 )
 def test_approval_decisions_count_once(session, exporter, result, decision):
     session.tool(result=json.dumps(result))
     session.compact()
     assert exporter.poll().nonzero("decision", "lens_approvals_total") == ({decision: 1} if decision else {})
+
+
+def test_a_refused_script_is_a_decision_too(session, exporter):
+    session.tool(
+        "execute_code", json.dumps({"status": "error", "error": "BLOCKED: execute_code script denied by user."})
+    )
+    assert exporter.poll().nonzero("decision", "lens_approvals_total") == {"denied": 1}

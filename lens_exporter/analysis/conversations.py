@@ -1,6 +1,6 @@
 """The costliest conversations, and why their dearest sessions cost what they did."""
 
-from collections import Counter
+from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
@@ -25,7 +25,9 @@ class Conversation(NamedTuple):
 def costliest(ledger: Ledger, pricer: Pricer, profile: Profile, start: float, most: int) -> list[Conversation]:
     conversations = []
     for members in ledger.spending.conversations(profile.name, start, most):
-        first, dearest = (ledger.sessions.get(each) for each in (next(iter(members)), max(members, key=members.__getitem__)))
+        first, dearest = (
+            ledger.sessions.get(each) for each in (next(iter(members)), max(members, key=members.__getitem__))
+        )
         spend = _priced(ledger.spending.of_sessions(members), pricer, profile, dearest)
         conversations.append(Conversation(first, dearest, len(members), spend))
     return conversations
@@ -33,7 +35,7 @@ def costliest(ledger: Ledger, pricer: Pricer, profile: Profile, start: float, mo
 
 def explain(ledger: Ledger, pricer: Pricer, profile: Profile, session: Session) -> list[Finding]:
     usage = ledger.spending.of_sessions([session.id])
-    helpers: dict[str, float] = Counter()
+    helpers: dict[str, float] = defaultdict(float)
     for row in usage:
         if row.task != MAIN_TASK:
             helpers[row.task] += _dollars(_priced([row], pricer, profile, session)) or 0

@@ -28,7 +28,9 @@ class ModelEvidence:
     def add(self, other: "ModelEvidence") -> None:
         self.tasks.update(other.tasks)
         self.sources.update(other.sources)
-        self.retries = Sample(self.retries.failures + other.retries.failures, self.retries.trials + other.retries.trials)
+        self.retries = Sample(
+            self.retries.failures + other.retries.failures, self.retries.trials + other.retries.trials
+        )
         self.api.add(other.api)
         for route in other.routes.values():
             self.add_route(route)
@@ -72,7 +74,9 @@ Evidence = Mapping[str, ModelEvidence]
 def gather(ledger: Ledger, pricer: Pricer, profile: Profile, start: float, now: float) -> Evidence:
     models: dict[str, ModelEvidence] = defaultdict(ModelEvidence)
     for row in ledger.work.task_counts(profile.name, start):
-        tasks, sources = ({(row.task_type, row.status): row.sessions}, {row.source: row.sessions}) if row.status else ({}, {})
+        tasks, sources = (
+            ({(row.task_type, row.status): row.sessions}, {row.source: row.sessions}) if row.status else ({}, {})
+        )
         models[row.model].add(ModelEvidence(Counter(tasks), Counter(sources), Sample(row.retried, row.sessions)))
     for _, route, recorded, used in ledger.spending.main_work(profile.name, start):
         billing, _, usd = pricer.charge(profile, route, recorded, used, now)

@@ -13,10 +13,13 @@ from pydantic import BeforeValidator, Field, model_validator
 from lens_exporter.analysis.billing import RoutePattern, Tariff
 from lens_exporter.analysis.budgets import Budget
 from lens_exporter.config.budgets import Budgets
+from lens_exporter.config.reliability import Reliability, RouteLabel
 from lens_exporter.config.section import Glob, Section
 from lens_exporter.config.vendors import Vendors
 from lens_exporter.durations import parse_duration
-from lens_exporter.facts import DAY, Rates
+from lens_exporter.facts import DAY, Rates, Route
+from lens_exporter.rules.model import Rule
+from lens_exporter.rules.yaml_form import Rules
 
 
 def _retention(value: object) -> float:
@@ -127,6 +130,23 @@ class Config(Section):
     budgets: Budgets = Budgets()
     daily_budgets: Budgets = Budgets()
     vendors: Vendors = Vendors()
+    reliability: Reliability = Reliability()
+    route_labels: list[RouteLabel] = []
+    fault_signatures: bool = False
+    rules: Rules = ()
+
+    @property
+    def all_rules(self) -> tuple[Rule, ...]:
+        return self.rules
+
+    @property
+    def verdict_window(self) -> float:
+        """No longer than the detail is kept."""
+        return min(self.reliability.window, self.retention)
+
+    def route_label(self, model: str) -> str | None:
+        matching = (each for each in self.route_labels if RoutePattern(model=each.model).matches("", Route(model, "")))
+        return next((each.label for each in matching), None)
 
     def budget_limits(self) -> dict[Budget, float]:
         return self.budgets.limits("month") | self.daily_budgets.limits("day")

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Meta, Struct
 
 from lens_exporter.facts import MINUTE
-from lens_exporter.hermes.cells import name, plausible_time
+from lens_exporter.hermes.cells import digest, name, plausible_time
 from lens_exporter.hermes.database import DatabaseState, database_state, read_database
 from lens_exporter.hermes.small_files import Count, SmallFile, from_json, iso_time
 
@@ -24,6 +24,7 @@ _RUNS_QUERY = (
 class CronJob:
     id: str
     name: str  # the id, unless the user chose one
+    name_digest: int  # of the name that Hermes has
     schedule: str
     is_once: bool
     interval: float | None
@@ -125,6 +126,7 @@ def _decode_job(job: _Job) -> CronJob:
     return CronJob(
         id=job_id,
         name=_chosen_name(job) or job_id,
+        name_digest=digest(str(job.name).encode("utf-8", "replace")),
         schedule=name(schedule.display or schedule.expr or schedule.kind),
         is_once=schedule.kind == "once",
         interval=schedule.minutes * MINUTE if schedule.kind == "interval" and schedule.minutes else None,

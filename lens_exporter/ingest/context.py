@@ -41,7 +41,9 @@ class ContextMeter:
         self.replies, self.session.context = 0, _pack(self._held) if self._held else None
 
 
-def book_context(ledger: Ledger, pricer: Pricer, profile: Profile, meters: list[ContextMeter], labels: Callable[[str], str]) -> None:
+def book_context(
+    ledger: Ledger, pricer: Pricer, profile: Profile, meters: list[ContextMeter], labels: Callable[[str], str]
+) -> None:
     """`labels` gives a tool's label."""
     by_terms: dict[tuple[str, str, float], dict[str, list[int]]] = defaultdict(lambda: defaultdict(lambda: [0, 0]))
     for meter in meters:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from lens_exporter.facts import MINUTE, Profile
+from lens_exporter.facts import MINUTE, Clock, Profile
 from lens_exporter.hermes.cron import CronFiles, CronJob, CronReader, CronRun
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.cron import JobHistory
@@ -17,8 +17,10 @@ from lens_exporter.tallies import Source, Tally
 class CronFollower:
     """Keeps the last good reading of one profile."""
 
-    def __init__(self, ledger: Ledger, profile: Profile) -> None:
+    def __init__(self, ledger: Ledger, clock: Clock, profile: Profile) -> None:
         self._ledger, self._profile, self._reader = ledger, profile.name, CronReader(profile.home)
+        self._clock = clock
+        self.read_at = 0.0
         self._booked: object = None
         self.files = CronFiles()
         self.histories: Mapping[str, JobHistory] = ledger.cron.histories(profile.name)
@@ -26,6 +28,7 @@ class CronFollower:
     def poll(self) -> None:
         ledger = self._ledger
         self.files = files = self._reader.read()
+        self.read_at = self._clock.time()
         if files[:2] == self._booked or ledger.read_only:
             return
         runs = defaultdict(list)
@@ -48,6 +51,8 @@ class CronFollower:
             history = replace(history, unrecorded=history.unrecorded + missed, failure_streak=streak)
         for run in new:
             history = _after(history, run)
+        if job and job.name == job.id:
+            history = replace(history, hidden_name=job.name_digest)
 
         ledger, profile = self._ledger, self._profile
         if job_id not in self.histories or history != earlier:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from lens_exporter.facts import DAY, MAIN_TASK, MINUTE, UNKNOWN, ErrorKind, LogEvent, LogKind
+from lens_exporter.ingest.api_results import ApiResultBatch
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Holder
 from lens_exporter.tallies import Tally
@@ -22,6 +23,7 @@ class EventBatch:
         self._expired_until = ledger.logs.expired_until()
         self._latencies: dict[tuple[str, str, str], list[float]] = defaultdict(list)
         self._durations: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self._results = ApiResultBatch(ledger)
         self._active: dict[Holder, float] = {}
         self._marks: list[tuple[int, float, LogKind, int, str]] = []
 
@@ -42,14 +44,16 @@ class EventBatch:
             return
         elif kind is _API_CALL:
             self._latencies[profile, event.name, event.provider].append(event.seconds)
+            self._results.add_success(holder, event.name, at, event.seconds)
         elif kind is _TOOL:
             self._durations[profile, event.name].append(event.seconds)
             if is_timed and at > self._now - DAY:  # before 0.18, only the log has a running turn's calls
                 self._marks.append((holder.thread, at, kind, event.digest, ""))
         elif kind is LogKind.API_ERROR:
-            self._add_error(event, profile, holder.session)
+            self._add_error(event, holder, at)
         elif kind is LogKind.FALLBACK:
             self._ledger.counters.add(profile, Tally.FALLBACKS, (self._admit(profile, "model", event.name),))
+            self._results.add_fallback(holder, event.name, at)
         else:
             self._ledger.counters.add(profile, Tally.API_RECOVERIES, (str(event.detail),))
 
@@ -64,17 +68,20 @@ class EventBatch:
 
     def write(self) -> None:
         self._ledger.sessions.mark_active(self._active)
+        self._ledger.work.ask_to_judge({holder.session for holder in self._active})
+        self._results.write()
         self._ledger.turns.add_marks(self._marks)
         for (profile, model, provider), seconds in self._latencies.items():
             self._observe_route(profile, model, provider, seconds)
         for (profile, tool), seconds in self._durations.items():
             self._ledger.counters.observe(profile, Tally.TOOL_DURATION, (self._admit(profile, "tool", tool),), seconds)
 
-    def _add_error(self, event: LogEvent, profile: str, session_id: int) -> None:
-        session = self._ledger.sessions.get(session_id) if session_id else None
+    def _add_error(self, event: LogEvent, holder: Holder, at: float) -> None:
+        profile, session = holder.profile, self._ledger.sessions.get(holder.session) if holder.session else None
         model, provider = event.name, event.provider
         if not model and session:  # an invalid response is logged without its route
             model, provider = session.model, session.provider
+        self._results.add_error(holder, model, at, str(event.detail))
         route = self._observe_route(profile, model, provider, [])
         self._ledger.counters.add(profile, Tally.API_ERRORS, (*route, str(event.detail)))
         source = self._admit(profile, "source", session.source if session else UNKNOWN)

@@ -2,25 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
-
 from functools import partial
 from operator import attrgetter
 
 from msgspec import Struct
 
-from lens_exporter.facts import SUBAGENT, UNKNOWN, Origin, Pricer, Profile, Message, Prompt, Reply, ToolResult, Verdict
+from lens_exporter.facts import SUBAGENT, UNKNOWN, Message, Origin, Pricer, Profile, Prompt, Reply, ToolResult, Verdict
 from lens_exporter.hermes.tools import BRIDGE, SKILL_ACTIONS, tool_group
+from lens_exporter.ingest.context import ContextMeter, book_context
 from lens_exporter.ingest.copies import BatchKeys, CopyFilter
+from lens_exporter.ingest.resends import Resends
 from lens_exporter.ingest.turn_rows import TurnBatch
 from lens_exporter.judge.approval import approval_in, refusal_in
-from lens_exporter.judge.tool_verdict import judge_result, judge_shared_result, own_part, names_no_tool
-from lens_exporter.ledger import Ledger
-from lens_exporter.ingest.context import ContextMeter, book_context
-from lens_exporter.ingest.resends import Resends
 from lens_exporter.judge.faults import fault_of
 from lens_exporter.judge.task_type import TaskType, commit_type, is_bare_commit, task_type_of
-from lens_exporter.ledger.tool_history import Failure
+from lens_exporter.judge.tool_verdict import judge_result, judge_shared_result, names_no_tool, own_part
+from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.ledger.tool_history import Failure
 from lens_exporter.ledger.transcripts import UNKNOWN_CALL, OpenCall, ToolCall
 from lens_exporter.tallies import Tally
 
@@ -41,7 +40,9 @@ class _Transcript(Struct, gc=False):
 class MessageBatch:
     """Feed it messages in id order within a ledger batch, then call `write`."""
 
-    def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, mcp_servers: Sequence[str], resends: Resends, now: float) -> None:
+    def __init__(
+        self, ledger: Ledger, pricer: Pricer, profile: Profile, mcp_servers: Sequence[str], resends: Resends, now: float
+    ) -> None:
         self._ledger, self._profile, self._mcp_servers, self._resends = ledger, profile.name, mcp_servers, resends
         self._book_context = partial(book_context, ledger, pricer, profile)
         self._failures: list[Failure] = []
@@ -146,7 +147,9 @@ class MessageBatch:
                 self._tool_calls.append(call)
                 transcript.context.add(tool, call.result_bytes)
                 if verdict is Verdict.FAILED:
-                    self._failures.append(Failure(at, session, result.id, tool, fault_of(tool, own_part(content, position))))
+                    self._failures.append(
+                        Failure(at, session, result.id, tool, fault_of(tool, own_part(content, position)))
+                    )
             return
         tool = result.tool or UNKNOWN
         if asked.tools and (result.tool is None or tool == BRIDGE):
@@ -160,7 +163,8 @@ class MessageBatch:
             self._failures.append(Failure(at, session, result.id, tool, fault_of(tool, content)))
             if names_no_tool(content):
                 self._invented_tools.add(tool)
-        if decision := refusal_in(content) if verdict and verdict is Verdict.DENIED else approval_in(content):
+        may_be_refusal = verdict and (verdict is Verdict.DENIED or tool == "execute_code")  # whose status is "error"
+        if decision := refusal_in(content) if may_be_refusal else approval_in(content):
             self._count(Tally.APPROVALS, decision.value)
 
     def _admit(self, label: str, value: str, doubtful: bool = False) -> str:

@@ -14,7 +14,9 @@ from lens_exporter.ledger import Ledger
 class Resends:
     """For one page of messages. `read` fetches rows by their ids."""
 
-    def __init__(self, ledger: Ledger, page: Sequence[Row], read: Callable[[list[int]], list[Row]], horizon: float) -> None:
+    def __init__(
+        self, ledger: Ledger, page: Sequence[Row], read: Callable[[list[int]], list[Row]], horizon: float
+    ) -> None:
         self._last: dict[int, tuple[float, str]] = {}
         prompts = [row for row in reversed(page) if row[2] == b"user"]
         since = {identifier(row[1]): (plausible_time(row[3]) or 0) - RESEND_SECONDS for row in prompts}

@@ -13,8 +13,8 @@ from lens_exporter.hermes.settings import SettingsReader
 from lens_exporter.hermes.store import SESSION_PAGE, MessagePage, Row, SessionRows, StoreView, landmark_of, read_store
 from lens_exporter.hermes.transcript import BadRow, decode_message
 from lens_exporter.ingest.messages import MessageBatch
-from lens_exporter.ingest.sessions import register
 from lens_exporter.ingest.resends import Resends
+from lens_exporter.ingest.sessions import register
 from lens_exporter.ingest.usage import UsageBatch
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.profiles import StoreCursor
@@ -70,6 +70,10 @@ class StoreFollower:
     @property
     def schema_version(self) -> int | None:
         return self._cursor.schema_version
+
+    @property
+    def swept_at(self) -> float | None:
+        return self._cursor.swept_at
 
     def poll(self) -> Iterator[None]:
         """Yields after each committed page. It can be dropped at any yield, and a later poll goes on."""
@@ -169,7 +173,9 @@ class StoreFollower:
         registered = register(ledger, profile, stored.values())
         sessions = {session_id: registered[seen.key] for session_id, seen in stored.items()}
 
-        batch = MessageBatch(ledger, self._pricer, self._profile, self._settings.settings.mcp_servers, resends, self._clock.time())
+        batch = MessageBatch(
+            ledger, self._pricer, self._profile, self._settings.settings.mcp_servers, resends, self._clock.time()
+        )
         taken = len(page.rows) - (not page.is_last)
         for row, following in zip(page.rows[:taken], [*page.rows[1:], None], strict=False):
             try:

@@ -25,9 +25,15 @@ class TaskJudge:
         ledger, after = self._ledger, 0
         while due := ledger.work.due(self._profile, now := self._clock.time(), after, _PAGE):
             with ledger.batch():
-                sessions, uses, models = ledger.sessions.get_all(due), ledger.work.uses(due), ledger.work.models_by_task(due)
+                sessions, uses, models = (
+                    ledger.sessions.get_all(due),
+                    ledger.work.uses(due),
+                    ledger.work.models_by_task(due),
+                )
                 tasks = [task for each in sessions for task in _tasks(each, uses[each.id], models[each.id], now)]
-                idle_at = [(each.id, each.active_at + IDLE_SECONDS) for each in sessions if each.outcome is Outcome.OPEN]
+                idle_at = [
+                    (each.id, each.active_at + IDLE_SECONDS) for each in sessions if each.outcome is Outcome.OPEN
+                ]
                 ledger.work.save_tasks(due, tasks, [(session, at) for session, at in idle_at if at > now])
             after = due[-1]
             if len(due) == _PAGE:
@@ -45,7 +51,14 @@ def _tasks(session: Session, uses: Sequence[ModelUse], by_task: Mapping[str, set
     retried = marked_models(by_task, 0, session.was_retried)
     for model in set().union(*by_task.values()):
         yield Task(
-            session.id, model, session.profile, session.active_at, session.source, task_type, statuses.get(model), model in retried
+            session.id,
+            model,
+            session.profile,
+            session.active_at,
+            session.source,
+            task_type,
+            statuses.get(model),
+            model in retried,
         )
 
 

@@ -79,7 +79,9 @@ def judge_shared_result(tool: str, content: bytes, calls: int) -> list[Verdict]:
 def own_part(content: bytes, position: int) -> bytes:
     """One call's part of a shared result, or all of it where it has no parts."""
     try:
-        return json.dumps(_decode_leading(_unwrapped(content.decode("utf-8", "replace")))[0]["results"][position]).encode()
+        return json.dumps(
+            _decode_leading(_unwrapped(content.decode("utf-8", "replace")))[0]["results"][position]
+        ).encode()
     except (ValueError, RecursionError, LookupError, TypeError):
         return content
 

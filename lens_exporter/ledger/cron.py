@@ -15,6 +15,7 @@ class JobHistory:
     finished_at: float = 0
     succeeded_at: float | None = None
     seconds: float | None = None  # of the last run
+    hidden_name: int | None = None  # a digest of a name that was once seen to be cut from the prompt
 
 
 class CronJobs:
@@ -27,6 +28,6 @@ class CronJobs:
 
     def save(self, profile: str, histories: Mapping[str, JobHistory]) -> None:
         self._db.executemany(
-            "REPLACE INTO cron_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO cron_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [(self._names.id(profile), job, *astuple(history)) for job, history in histories.items()],
         )

@@ -13,29 +13,10 @@ from lens_exporter.judge.tasks import ModelUse, TaskStatus
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list
 
-TABLES = """
--- A session's main models. A time is 0 where there is none. The last two are from the log.
-CREATE TABLE session_models (
-    session INTEGER, model INTEGER, first_used REAL NOT NULL, last_used REAL NOT NULL, last_success REAL NOT NULL,
-    last_error REAL NOT NULL, PRIMARY KEY (session, model)
-) WITHOUT ROWID;
-CREATE TABLE unjudged (session INTEGER PRIMARY KEY, due REAL NOT NULL);
--- `status` is 0 for a model that did only helper tasks.
-CREATE TABLE tasks (
-    session INTEGER, model INTEGER, profile INTEGER NOT NULL, at REAL NOT NULL, source INTEGER NOT NULL,
-    task_type INTEGER NOT NULL, status INTEGER NOT NULL, retried INTEGER NOT NULL, PRIMARY KEY (session, model)
-) WITHOUT ROWID;
-CREATE INDEX tasks_by_time ON tasks (profile, at, source, task_type, status, retried);
--- `results` is MessagePack.
-CREATE TABLE api_days (
-    profile INTEGER, day INTEGER, model INTEGER, results BLOB NOT NULL, PRIMARY KEY (profile, day, model)
-);
-"""
-
 
 class ApiResults(Struct, array_like=True):
-    latencies: dict[float, int] = {}  # noqa: RUF012 (msgspec copies it)
-    errors: dict[str, int] = {}  # noqa: RUF012
+    latencies: dict[float, int] = {}
+    errors: dict[str, int] = {}
     fallbacks: int = 0
 
     def add(self, other: "ApiResults") -> None:
@@ -80,7 +61,8 @@ class ModelWork:
         self._db.executemany(
             """INSERT INTO session_models VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (session, model) DO UPDATE SET
                    first_used = CASE WHEN first_used AND ?3 THEN min(first_used, ?3) ELSE max(first_used, ?3) END,
-                   last_used = max(last_used, ?4), last_success = max(last_success, ?5), last_error = max(last_error, ?6)""",
+                   last_used = max(last_used, ?4), last_success = max(last_success, ?5),
+                   last_error = max(last_error, ?6)""",
             [(session, name(model), *times) for session, model, *times in uses],
         )
 
@@ -116,7 +98,10 @@ class ModelWork:
         self._db.execute(f"DELETE FROM unjudged WHERE session IN ({ids})")
         self._db.executemany("INSERT INTO unjudged VALUES (?, ?)", again)
         rows = [
-            (t.session, name(t.model), name(t.profile), t.at, name(t.source), int(t.task_type), name(t.status) or 0, int(t.retried))
+            (
+                t.session, name(t.model), name(t.profile), t.at, name(t.source), int(t.task_type), name(t.status) or 0,
+                int(t.retried),
+            )
             for t in tasks
         ]  # fmt: skip
         self._db.executemany("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)

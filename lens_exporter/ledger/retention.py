@@ -3,6 +3,7 @@
 import sqlite3
 
 from lens_exporter.facts import DAY
+from lens_exporter.ledger import model_work, rules, tool_history
 from lens_exporter.ledger.usage import RECENT_SECONDS
 
 # Long enough for a session that is being moved or restored to come back to its keys.
@@ -18,6 +19,8 @@ def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
     cutoff = now - retention
     for table in ("turns", "tool_calls"):
         db.execute(f"DELETE FROM {table} WHERE at < ?", [cutoff])
+    for part in (model_work, tool_history, rules):
+        part.expire(db, cutoff)
 
     (newest,) = db.execute("SELECT max(stamp) FROM log_events WHERE stamp < ?", [int(cutoff * 1000)]).fetchone()
     if newest is not None:

@@ -4,6 +4,8 @@ A released migration is never edited: a change of format is a new entry at the e
 Columns that hold a profile or another name hold its id in `names`. Times are epoch seconds.
 """
 
+from lens_exporter.ledger import rules
+
 APPLICATION_ID = 0x4C454E53  # "LENS"
 
 _AMOUNTS = """calls INTEGER NOT NULL, input INTEGER NOT NULL, cache_read INTEGER NOT NULL,
@@ -61,6 +63,9 @@ CREATE TABLE sessions (
     cron_job INTEGER,
     room INTEGER,
     distress BLOB,      -- MessagePack
+    task_type INTEGER NOT NULL,
+    was_retried INTEGER NOT NULL,
+    context BLOB,       -- MessagePack: the bytes of each tool's results that the prompt now carries
     tokens INTEGER NOT NULL,
     UNIQUE (hermes_id, started_at)
 );
@@ -107,7 +112,7 @@ CREATE TABLE copy_keys (session INTEGER NOT NULL, keys BLOB NOT NULL, stamps BLO
 CREATE INDEX copy_keys_by_session ON copy_keys (session);
 CREATE TABLE open_calls (
     session INTEGER, position INTEGER, message INTEGER NOT NULL, at REAL NOT NULL, call_id TEXT NOT NULL,
-    tools TEXT NOT NULL, PRIMARY KEY (session, position)
+    tools TEXT NOT NULL, is_commit INTEGER NOT NULL, PRIMARY KEY (session, position)
 ) WITHOUT ROWID;
 -- Times of replies, as a MessagePack list, until the session's usage is next read.
 CREATE TABLE unbooked_replies (profile INTEGER NOT NULL, session INTEGER NOT NULL, times BLOB NOT NULL);
@@ -132,7 +137,7 @@ CREATE INDEX usage_recent_by_session ON usage_recent (session, at);
 -- The runs of each cron job that were counted. `job` is its id.
 CREATE TABLE cron_jobs (
     profile INTEGER, job TEXT, recorded INTEGER NOT NULL, unrecorded INTEGER NOT NULL, failure_streak INTEGER NOT NULL,
-    finished_at REAL NOT NULL, succeeded_at REAL, seconds REAL,
+    finished_at REAL NOT NULL, succeeded_at REAL, seconds REAL, hidden_name INTEGER,
     PRIMARY KEY (profile, job)
 ) WITHOUT ROWID;
 
@@ -173,5 +178,35 @@ CREATE TABLE log_events (
     prompt_tokens INTEGER, cache_read_tokens INTEGER, cache_write_tokens INTEGER, output_tokens INTEGER,
     PRIMARY KEY (stamp, digest, occurrence)
 ) WITHOUT ROWID;
-"""
+CREATE INDEX logged_calls ON log_events (session) WHERE kind = 1;
+
+-- A session's main models. A time is 0 where there is none. The last two are from the log.
+CREATE TABLE session_models (
+    session INTEGER, model INTEGER, first_used REAL NOT NULL, last_used REAL NOT NULL, last_success REAL NOT NULL,
+    last_error REAL NOT NULL, PRIMARY KEY (session, model)
+) WITHOUT ROWID;
+CREATE TABLE unjudged (session INTEGER PRIMARY KEY, due REAL NOT NULL);
+-- `status` is 0 for a model that did only helper tasks.
+CREATE TABLE tasks (
+    session INTEGER, model INTEGER, profile INTEGER NOT NULL, at REAL NOT NULL, source INTEGER NOT NULL,
+    task_type INTEGER NOT NULL, status INTEGER NOT NULL, retried INTEGER NOT NULL, PRIMARY KEY (session, model)
+) WITHOUT ROWID;
+CREATE INDEX tasks_by_time ON tasks (profile, at, source, task_type, status, retried);
+-- `results` is MessagePack.
+CREATE TABLE api_days (
+    profile INTEGER, day INTEGER, model INTEGER, results BLOB NOT NULL, PRIMARY KEY (profile, day, model)
+);
+
+-- The signature is redacted, and has no path, id or number.
+CREATE TABLE faults (
+    id TEXT PRIMARY KEY, tool TEXT NOT NULL, cause TEXT NOT NULL, signature TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE failures (
+    profile INTEGER, at REAL, session INTEGER, message INTEGER, fault TEXT,
+    PRIMARY KEY (profile, at, session, message, fault)
+) WITHOUT ROWID;
+CREATE TABLE last_use (
+    profile INTEGER, label TEXT, value TEXT, at REAL NOT NULL, PRIMARY KEY (profile, label, value)
+) WITHOUT ROWID;
+{rules.TABLES}"""
 ]

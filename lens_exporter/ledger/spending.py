@@ -65,7 +65,9 @@ class Spending:
                     WHERE {condition} GROUP BY kind"""
         text = self._names.text
         return [
-            TaskUsage(text(task), Route(text(model), text(provider), bool(named)), Recorded(recorded), Amounts._make(used))
+            TaskUsage(
+                text(task), Route(text(model), text(provider), bool(named)), Recorded(recorded), Amounts._make(used)
+            )
             for task, model, provider, named, recorded, *used in self._db.execute(query, values).fetchall()
         ]
 

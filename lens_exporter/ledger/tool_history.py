@@ -8,18 +8,6 @@ from typing import NamedTuple
 from lens_exporter.judge.faults import Cause, Fault
 from lens_exporter.ledger.names import Names
 
-TABLES = """
--- The signature is redacted, and has no path, id or number.
-CREATE TABLE faults (id TEXT PRIMARY KEY, tool TEXT NOT NULL, cause TEXT NOT NULL, signature TEXT NOT NULL) WITHOUT ROWID;
-CREATE TABLE failures (
-    profile INTEGER, at REAL, session INTEGER, message INTEGER, fault TEXT,
-    PRIMARY KEY (profile, at, session, message, fault)
-) WITHOUT ROWID;
-CREATE TABLE last_use (
-    profile INTEGER, label TEXT, value TEXT, at REAL NOT NULL, PRIMARY KEY (profile, label, value)
-) WITHOUT ROWID;
-"""
-
 
 class Failure(NamedTuple):
     at: float

@@ -15,20 +15,26 @@ COST = gauge(
     "Cash spent by each of the five costliest conversations, named by its first session. Up to a minute old.",
 )
 LIST_PRICE = gauge("lens_conversation_list_price_usd", "conversation", "Its other use, at list price. Not cash.")
-SESSIONS = gauge("lens_conversation_sessions", "conversation", "Its sessions: continuations, branches and subagents too.")
+SESSIONS = gauge(
+    "lens_conversation_sessions", "conversation", "Its sessions: continuations, branches and subagents too."
+)
 FINDING = gauge(
     "lens_cost_finding_info",
     f"{_FINDING} setting value",
-    "Always 1. A reason why its dearest session cost much, the Hermes setting that governs it, and that setting's value.",
+    "Always 1. Why its dearest session cost much, with the Hermes setting that governs that, and its value.",
 )
 FINDING_USD = gauge("lens_cost_finding_usd", _FINDING, "The dollars behind the finding, cash and list price alike.")
-FINDING_SHARE = gauge("lens_cost_finding_ratio", _FINDING, "Its share of the session's priced calls, or of its results.")
+FINDING_SHARE = gauge(
+    "lens_cost_finding_ratio", _FINDING, "Its share of the session's priced calls, or of its results."
+)
 FINDING_TOKENS = gauge("lens_cost_finding_tokens", _FINDING, "The tokens behind it.")
 FINDING_CALLS = gauge("lens_cost_finding_calls", _FINDING, "The model calls behind it.")
 FAMILIES = [COST, LIST_PRICE, SESSIONS, FINDING, FINDING_USD, FINDING_SHARE, FINDING_TOKENS, FINDING_CALLS]
 
 
-def collect(ledger: Ledger, pricer: Pricer, profile: Profile, settings: ProfileSettings, start: float) -> dict[Family, Samples]:
+def collect(
+    ledger: Ledger, pricer: Pricer, profile: Profile, settings: ProfileSettings, start: float
+) -> dict[Family, Samples]:
     rows: list[tuple[Family, tuple[str, ...], float | None]] = []
     for first, dearest, sessions, spend in costliest(ledger, pricer, profile, start, _MOST):
         key = (name(first.key.hermes_id),)

@@ -44,7 +44,7 @@ def collect(ledger: Ledger, files: CronFiles, histories: Mapping[str, JobHistory
     jobs = sorted(files.jobs, key=lambda job: not job.enabled)[: ledger.labels.limits["cron_job"]]
     by_job = {job.id: _job_values(ledger, job, histories.get(job.id, JobHistory()), now) for job in jobs}
     return {
-        INFO: {(job.id, job.name, job.schedule): 1 for job in jobs},
+        INFO: {(job.id, _shown_name(job, histories), job.schedule): 1 for job in jobs},
         TICK: {(): files.ticked_at} if files.ticked_at else {},
         CLEAN_TICK: {(): files.ticked_cleanly_at} if files.ticked_cleanly_at else {},
         **{
@@ -52,6 +52,11 @@ def collect(ledger: Ledger, files: CronFiles, histories: Mapping[str, JobHistory
             for family in _JOB_GAUGES
         },
     }
+
+
+def _shown_name(job: CronJob, histories: Mapping[str, JobHistory]) -> str:
+    """Once its prompt is edited, only the ledger knows that a name was cut from it."""
+    return job.id if histories.get(job.id, JobHistory()).hidden_name == job.name_digest else job.name
 
 
 def _job_values(ledger: Ledger, job: CronJob, history: JobHistory, now: float) -> dict[Family, float | None]:

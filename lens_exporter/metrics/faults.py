@@ -20,8 +20,8 @@ LAST_SEEN = gauge("lens_failure_last_seen_timestamp_seconds", "fault", "When it 
 INFO = gauge(
     "lens_failure_info",
     "fault pattern signature",
-    "Always 1. `recurring` is on 3 days or more, `burst` 5 times or more; else `once` or `occasional`. The signature is "
-    "empty unless the config opts in.",
+    "Always 1. `recurring` is on 3 days or more, `burst` 5 times or more; else `once` or `occasional`. "
+    "The signature is empty unless the config opts in.",
 )
 FAMILIES = [OCCURRENCES, SESSIONS, LAST_SEEN, INFO]
 
@@ -31,7 +31,9 @@ def collect(ledger: Ledger, profile: str, now: float, zone: tzinfo | None, signa
     failures = ledger.tools.failures(profile, now - _WINDOW_SECONDS)
     for history in top_faults(fault_history(fault, each, zone) for fault, each in failures.items()):
         tool, fault = ledger.tools.fault(history.fault)
-        values[OCCURRENCES][ledger.labels.shown(profile, "tool", tool), fault.id, fault.cause.value] = history.occurrences
+        values[OCCURRENCES][ledger.labels.shown(profile, "tool", tool), fault.id, fault.cause.value] = (
+            history.occurrences
+        )
         values[SESSIONS][fault.id,] = history.sessions
         values[LAST_SEEN][fault.id,] = history.last_seen
         values[INFO][fault.id, history.pattern.value, name(fault.signature) if signatures else ""] = 1

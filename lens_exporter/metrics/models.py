@@ -86,7 +86,9 @@ def collect_routes(evidence: Evidence, label_of: Callable[[str], str | None]) ->
 
 def collect_savings(evidence: Evidence, floor: int, most: int) -> dict[Family, Samples]:
     routes = [route for each in evidence.values() for route in each.routes.values()]
-    savings = cheaper_routes.cheaper_routes(routes, {model: each.work.sample for model, each in evidence.items()}, floor)
+    savings = cheaper_routes.cheaper_routes(
+        routes, {model: each.work.sample for model, each in evidence.items()}, floor
+    )
     return {
         SAVING: {
             (current.model, current.provider, each.route.model, each.evidence.name.lower()): each.saving

@@ -26,6 +26,7 @@ from lens_exporter.metrics.counters import CounterPublisher
 from lens_exporter.metrics.exposition import Exposition
 from lens_exporter.metrics.family import Family, Samples
 from lens_exporter.metrics.vendor_publisher import VendorPublisher, VendorView
+from lens_exporter.metrics.verdict_publisher import VerdictPublisher
 from lens_exporter.tallies import Source
 
 _PRESENT_ONLY = [
@@ -42,9 +43,11 @@ class Readings(NamedTuple):
     gateway: Gateway | None
     cron: CronFiles
     cron_histories: Mapping[str, JobHistory]
+    cron_read_at: float
     waits: Sequence[ApprovalWait]
     plugin_version: str | None
     is_store_current: bool
+    store_read_at: float | None
 
 
 def _has_store(profile: Profile) -> bool:
@@ -57,6 +60,7 @@ class Publisher:
         self.exposition = Exposition(FAMILIES)
         self.counters = CounterPublisher(ledger, clock, hold)
         self._vendors = VendorPublisher(ledger, self.exposition)
+        self.verdicts = VerdictPublisher(ledger, self.exposition)
         self._present: set[str] = set()
         self._at_work: set[str] = set()
 
@@ -88,14 +92,21 @@ class Publisher:
         own_gateways = {name: each.gateway for name, each in present.items() if each.gateway}
         rooms = dict(room for each in readings for room in each.settings.rooms)
         for name, each in present.items():
-            self._publish_files(each, serving_gateway(name, own_gateways), now)
+            self._publish_files(each, serving_gateway(name, own_gateways))
             # While the store cannot be read, its silence is no sign that a turn is stuck.
             if (name, Source.TURNS) in imported and (each.is_store_current or ("work", name) not in self._versions):
-                self._publish_work(each, rooms, now)
+                self._publish_work(each, rooms, now if each.is_store_current else each.store_read_at or now)
         for name in self._present - present.keys():
             self._set(name, _PRESENT_ONLY, {})
             self._versions = {key: version for key, version in self._versions.items() if key[1] != name}
         self._present = {*present}
+        judged = {
+            each.profile: each.settings if "profile" in self._sources else None
+            for name, each in present.items()
+            if (name, Source.TASKS) in imported
+        }
+        is_whole = all(each.profile in judged or not each.is_store_current for each in readings)
+        self.verdicts.publish(judged, is_whole, now)
         if vendors:
             self._vendors.publish(vendors, self._is_usage_whole(readings, imported), now)
 
@@ -114,8 +125,8 @@ class Publisher:
         gauges |= sessions.collect(self._ledger, profile.name, now)
         self._set(profile.name, gauges, gauges)
 
-    def _publish_files(self, readings: Readings, gateway: Gateway | None, now: float) -> None:
-        name, files = readings.profile.name, readings.cron
+    def _publish_files(self, readings: Readings, gateway: Gateway | None) -> None:
+        name, files, now = readings.profile.name, readings.cron, readings.cron_read_at
         if self._is_new("gateway", name, [gateway]):
             self._set(name, gateways.FAMILIES, gateways.collect(gateway))
         set_up = readings.settings, readings.schema_version, readings.plugin_version

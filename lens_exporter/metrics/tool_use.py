@@ -52,6 +52,8 @@ def collect(ledger: Ledger, profile: str, settings: ProfileSettings | None, star
     return {
         LAST_USE: last_use,
         SERVER_INFO: dict.fromkeys(shown.items(), 1),
-        SERVER_TOOLS: {(key,): count for server, count in settings.mcp_tool_counts if (key := server_key(server)) in shown},
+        SERVER_TOOLS: {
+            (key,): count for server, count in settings.mcp_tool_counts if (key := server_key(server)) in shown
+        },
         SERVER_LAST_USE: {(server,): at for server, at in called.items() if server in shown},
     }

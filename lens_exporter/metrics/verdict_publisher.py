@@ -1,4 +1,4 @@
-"""Keep the verdicts up to date: models, faults, tools, conversations and rules. Each is redone only when it may differ."""
+"""Keep the verdicts up to date: models, faults, tools, conversations and rules."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -79,7 +79,11 @@ class VerdictPublisher:
         home = combined(self._evidence.values())
         named = {*sorted(home, key=lambda model: (-home[model].retries.trials, model))[:most]}
         shown = combined([home], lambda model: model if model in named else OTHER)
-        self._set("", models.HOME_FAMILIES, models.collect(models.HOME, shown, floor) | models.collect_savings(home, floor, most))
+        self._set(
+            "",
+            models.HOME_FAMILIES,
+            models.collect(models.HOME, shown, floor) | models.collect_savings(home, floor, most),
+        )
         self._home_is_stale = False
 
     def _is_new(self, part: str, profile: str, version: object) -> bool:

@@ -1,0 +1,107 @@
+"""Grade finished turns by the user's rules: read each from Hermes again, judge it, and keep only the verdicts."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from lens_exporter.facts import Clock, Profile
+from lens_exporter.hermes.store import Row
+from lens_exporter.hermes.turn_text import RowPlace, TurnPlace, locate_turns, read_rows
+from lens_exporter.ingest.turn_originals import originals
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.rules import Plan, ThreadSession, TurnGrades, TurnKey
+from lens_exporter.rules.grading import Grade, grade
+from lens_exporter.rules.model import Rule
+from lens_exporter.rules.turn import TurnText, build_turn
+
+_PAGE = 100
+_STEP_SECONDS = 0.2
+
+
+class RuleGrader:
+    def __init__(self, ledger: Ledger, clock: Clock, profile: Profile) -> None:
+        self._ledger, self._clock, self._profile = ledger, clock, profile.name
+        self._path = profile.home / "state.db"
+        self._idle_at: object = None
+
+    def poll(self, rules: Sequence[Rule], window: float) -> Iterator[None]:
+        """Newest turns first. Yields after each committed step that leaves more, and can be dropped at any yield."""
+        ledger, profile = self._ledger, self._profile
+        active = {rule.digest: rule for rule in rules if rule.covers(profile)}
+        state = frozenset(active), window, ledger.turns.revision[profile], ledger.sessions.revision[profile]
+        if not active or state == self._idle_at:
+            return
+        start, cursor = self._clock.time() - window, ledger.profiles.cursor(profile)
+        plan = Plan(frozenset(active), window, cursor.generation if cursor else 0)
+        if plan != ledger.rules.plan(profile):
+            with ledger.batch():
+                ledger.rules.start_plan(profile, plan, start)
+        kept = {rule.digest for rule in rules}  # a paused rule keeps its verdicts
+        while turns := ledger.rules.waiting(profile, start, _PAGE):
+            graded, done = self._step(turns, [*active.values()], kept)
+            with ledger.batch():
+                ledger.rules.save(profile, graded, done)
+            if len(done) < len(turns) or len(turns) == _PAGE:
+                yield
+        self._idle_at = state
+
+    @cached_property
+    def _user_home(self) -> str:
+        """What `~` means to Hermes."""
+        return str(next((folder.parent for folder in self._path.parents if folder.name == ".hermes"), Path.home()))
+
+    def _step(
+        self, turns: Sequence[TurnGrades], rules: Sequence[Rule], kept: set[str]
+    ) -> tuple[list[TurnGrades], list[TurnKey]]:
+        """The turns that got grades, and those that need wait no longer."""
+        deadline = time.perf_counter() + _STEP_SECONDS
+        threads = {thread: self._ledger.rules.thread_sessions(thread) for thread in {t.key.thread for t in turns}}
+        located = locate_turns(self._path, [_place(turn, threads[turn.key.thread]) for turn in turns])
+        rows = read_rows(self._path, [place for places in located for place in places])
+        graded, done = [], []
+        for turn, places in zip(turns, located, strict=False):
+            sessions, lacking = threads[turn.key.thread], [rule for rule in rules if rule.digest not in turn.grades]
+            text = self._text(turn, sessions, places, islice(rows, len(places)), lacking)
+            grades = _grades(lacking, text) if text else {}
+            if grades:
+                earlier = {digest: each for digest, each in turn.grades.items() if digest in kept}
+                # A session's model can be changed, so a turn keeps the one that it was first graded under.
+                model = turn.model or sessions[places[-1].session].model
+                graded.append(turn._replace(model=model, grades=earlier | grades))
+            if text is None or len(grades) == len(lacking):
+                done.append(turn.key)
+            if time.perf_counter() > deadline:
+                break
+        return graded, done
+
+    def _text(
+        self,
+        turn: TurnGrades,
+        sessions: Sequence[ThreadSession],
+        places: Sequence[RowPlace],
+        rows: Iterator[Row | None],
+        rules: Sequence[Rule],
+    ) -> TurnText | None:
+        """None where Hermes no longer holds all of it, as a part would fail rules that the whole has met."""
+        earlier_tools: frozenset[str] = frozenset()
+        if any(clause.params.scope == "session" for rule in rules for clause in rule.expectations):
+            earlier_tools = self._ledger.rules.tools_before([session.id for session in sessions], turn.key.at)
+        messages = originals(self._ledger, turn, sessions, places, rows)
+        text = build_turn(messages, self._profile, earlier_tools, self._user_home)
+        return text if text.prompt_at is not None and text.replies >= turn.replies else None
+
+
+def _place(turn: TurnGrades, sessions: Sequence[ThreadSession]) -> TurnPlace:
+    return TurnPlace([session.hermes_id for session in sessions], turn.key.message, turn.key.at, turn.last_at)
+
+
+def _grades(rules: Sequence[Rule], text: TurnText) -> dict[str, Grade]:
+    """By at least one rule. After slow ones, the rest is left to a later step."""
+    grades, deadline = {}, time.perf_counter() + _STEP_SECONDS
+    for rule in rules:
+        grades[rule.digest] = grade(rule, text)
+        if time.perf_counter() > deadline:
+            break
+    return grades
