@@ -53,7 +53,7 @@ def load_config(path: Path, *, required: bool) -> Config:
         raise ExporterError(f"the config {path} is larger than 1 MiB. Check --config.file.")
     try:
         document = yaml.load(content, _Loader)
-        return Config.model_validate({} if document is None else document)
+        return Config.model_validate({} if document is None else document, context=path.parent)
     except ValidationError as error:
         problem = "; ".join(map(_describe, error.errors()[:5]))
     except yaml.MarkedYAMLError as error:

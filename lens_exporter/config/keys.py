@@ -14,6 +14,7 @@ from lens_exporter.analysis.billing import RoutePattern, Tariff
 from lens_exporter.analysis.budgets import Budget
 from lens_exporter.config.budgets import Budgets
 from lens_exporter.config.reliability import Reliability, RouteLabel
+from lens_exporter.config.rules import ExportedRules
 from lens_exporter.config.section import Glob, Section
 from lens_exporter.config.vendors import Vendors
 from lens_exporter.durations import parse_duration
@@ -134,10 +135,11 @@ class Config(Section):
     route_labels: list[RouteLabel] = []
     fault_signatures: bool = False
     rules: Rules = ()
+    rules_file: ExportedRules = ()
 
     @property
     def all_rules(self) -> tuple[Rule, ...]:
-        return self.rules
+        return self.rules + self.rules_file
 
     @property
     def verdict_window(self) -> float:

@@ -38,9 +38,8 @@ class RuleGrader:
         if plan != ledger.rules.plan(profile):
             with ledger.batch():
                 ledger.rules.start_plan(profile, plan, start)
-        kept = {rule.digest for rule in rules}  # a paused rule keeps its verdicts
         while turns := ledger.rules.waiting(profile, start, _PAGE):
-            graded, done = self._step(turns, [*active.values()], kept)
+            graded, done = self._step(turns, [*active.values()])
             with ledger.batch():
                 ledger.rules.save(profile, graded, done)
             if len(done) < len(turns) or len(turns) == _PAGE:
@@ -52,9 +51,7 @@ class RuleGrader:
         """What `~` means to Hermes."""
         return str(next((folder.parent for folder in self._path.parents if folder.name == ".hermes"), Path.home()))
 
-    def _step(
-        self, turns: Sequence[TurnGrades], rules: Sequence[Rule], kept: set[str]
-    ) -> tuple[list[TurnGrades], list[TurnKey]]:
+    def _step(self, turns: Sequence[TurnGrades], rules: Sequence[Rule]) -> tuple[list[TurnGrades], list[TurnKey]]:
         """The turns that got grades, and those that need wait no longer."""
         deadline = time.perf_counter() + _STEP_SECONDS
         threads = {thread: self._ledger.rules.thread_sessions(thread) for thread in {t.key.thread for t in turns}}
@@ -66,10 +63,9 @@ class RuleGrader:
             text = self._text(turn, sessions, places, islice(rows, len(places)), lacking)
             grades = _grades(lacking, text) if text else {}
             if grades:
-                earlier = {digest: each for digest, each in turn.grades.items() if digest in kept}
                 # A session's model can be changed, so a turn keeps the one that it was first graded under.
                 model = turn.model or sessions[places[-1].session].model
-                graded.append(turn._replace(model=model, grades=earlier | grades))
+                graded.append(turn._replace(model=model, grades={**turn.grades, **grades}))
             if text is None or len(grades) == len(lacking):
                 done.append(turn.key)
             if time.perf_counter() > deadline:

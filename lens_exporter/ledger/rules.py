@@ -3,6 +3,7 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import msgpack
@@ -14,6 +15,7 @@ from lens_exporter.rules.grading import Grade, RuleVerdict
 
 TABLES = """
 -- `rules` is the name that lists some rules' digests, and `grades` a MessagePack list with a number for each.
+-- The grades of a rule that was paused or changed stay, as it may come back.
 CREATE TABLE graded_turns (
     profile INTEGER, at REAL, thread INTEGER, message INTEGER,
     last_at REAL NOT NULL,  -- a turn that goes on after all is graded again
@@ -43,6 +45,8 @@ _FAILED = len(_STORED)
 _WITH_GRADES = """LEFT JOIN graded_turns g
     ON (g.profile, g.at, g.thread, g.message, g.last_at) = (t.profile, t.at, t.thread, t.message, t.last_at)"""
 _pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder(list[int]).decode
+
+Counts = Counter[tuple[str, str, RuleVerdict]]  # turns by digest, model and verdict
 
 
 class Plan(NamedTuple):
@@ -82,6 +86,7 @@ class RuleVerdicts:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
         self.revision: Counter[str] = Counter()  # by profile
+        self._counts: dict[str, tuple[object, Counts]] = {}
 
     def plan(self, profile: str) -> Plan | None:
         query = "SELECT rules, seconds, generation FROM grading_plans WHERE profile = ?"
@@ -138,21 +143,12 @@ class RuleVerdicts:
             [(profile_id, *key) for key in done],
         )
 
-    def counts(self, profile: str, start: float) -> Counter[tuple[str, str, RuleVerdict]]:
-        """Turns by digest, model and verdict."""
-        rows = self._db.execute(
-            "SELECT model, rules, grades, count(*) FROM graded_turns WHERE profile = ? AND at >= ? GROUP BY 1, 2, 3",
-            [self._names.find(profile), start],
-        ).fetchall()
-        by_place: Counter[tuple[int, int, int, int]] = Counter()
-        for model, rules, grades, turns in rows:
-            for place, number in enumerate(_unpack(grades)):
-                by_place[model, rules, place, number] += turns
-        text = self._names.text
-        counts: Counter[tuple[str, str, RuleVerdict]] = Counter()
-        for (model, rules, place, number), turns in by_place.items():
-            counts[text(rules).split()[place], text(model), _grade(number).verdict] += turns
-        return counts
+    def counts(self, profile: str, digests: frozenset[str], start: float) -> Counts:
+        """They are kept, as a turn in progress has them asked for at every poll."""
+        version = self.revision[profile], digests, start
+        if profile not in self._counts or self._counts[profile][0] != version:
+            self._counts[profile] = version, self._count(profile, digests, start)
+        return self._counts[profile][1]
 
     def failed_turns(self, profile: str, digest: str, start: float) -> list[FailedTurn]:
         """Newest first."""
@@ -162,9 +158,10 @@ class RuleVerdicts:
             [self._names.find(profile), start],
         ).fetchall()
         return [
-            FailedTurn(TurnKey(*key), self._names.text(model), grade.failed)
+            FailedTurn(TurnKey(*key), self._names.text(model), number - _FAILED)
             for *key, model, rules, grades in rows
-            if (grade := self._grades(rules, grades).get(digest)) and grade.failed is not None
+            if (place := _places(self._names.text(rules)).get(digest)) is not None
+            and (number := _unpack(grades)[place]) >= _FAILED
         ]
 
     def thread_sessions(self, thread: int) -> list[ThreadSession]:
@@ -183,6 +180,21 @@ class RuleVerdicts:
         query = f"SELECT DISTINCT tool FROM tool_calls WHERE session IN ({id_list(sessions)}) AND at < ?"
         return frozenset(self._names.text(tool) for (tool,) in self._db.execute(query, [at]).fetchall())
 
+    def _count(self, profile: str, digests: frozenset[str], start: float) -> Counts:
+        rows = self._db.execute(
+            "SELECT model, rules, grades, count(*) FROM graded_turns WHERE profile = ? AND at >= ? GROUP BY 1, 2, 3",
+            [self._names.find(profile), start],
+        ).fetchall()
+        by_number: Counter[tuple[str, int, int]] = Counter()
+        for model, rules, grades, turns in rows:
+            places, numbers = _places(self._names.text(rules)), _unpack(grades)
+            for digest in digests & places.keys():
+                by_number[digest, model, numbers[places[digest]]] += turns
+        counts: Counts = Counter()
+        for (digest, model, number), turns in by_number.items():
+            counts[digest, self._names.text(model), _grade(number).verdict] += turns
+        return counts
+
     def _lacking(self, profile_id: int | None, digests: Collection[str]) -> str:
         """The end of a query that takes a profile and a start."""
         lists = self._db.execute("SELECT DISTINCT rules FROM graded_turns WHERE profile = ?", [profile_id]).fetchall()
@@ -197,6 +209,11 @@ class RuleVerdicts:
 def expire(db: sqlite3.Connection, cutoff: float) -> None:
     for table in ("graded_turns", "waiting_turns"):
         db.execute(f"DELETE FROM {table} WHERE at < ?", [cutoff])
+
+
+@lru_cache(maxsize=256)
+def _places(listed: str) -> Mapping[str, int]:
+    return {digest: place for place, digest in enumerate(listed.split())}
 
 
 def _number(grade: Grade) -> int:

@@ -33,8 +33,9 @@ _PASS, _FAIL = RuleVerdict.PASS, RuleVerdict.FAIL
 def collect(ledger: Ledger, profile: str, rules: Sequence[Rule], start: float, floor: int) -> dict[Family, Samples]:
     if not (rules := [rule for rule in rules if rule.covers(profile)]):
         return {family: {} for family in FAMILIES}
+    digests = frozenset(rule.digest for rule in rules)
     by_digest: dict[str, dict[str, Counter[RuleVerdict]]] = defaultdict(lambda: defaultdict(Counter))
-    for (digest, model, verdict), turns in ledger.rules.counts(profile, start).items():
+    for (digest, model, verdict), turns in ledger.rules.counts(profile, digests, start).items():
         by_digest[digest][ledger.labels.shown(profile, "model", model)][verdict] += turns
     applied = {
         (rule.id, model): counts
@@ -50,5 +51,5 @@ def collect(ledger: Ledger, profile: str, rules: Sequence[Rule], start: float, f
         CUT_OFF: {
             (rule.id,): sum(each[RuleVerdict.CUT_OFF] for each in by_digest[rule.digest].values()) for rule in rules
         },
-        WAITING: {(): ledger.rules.count_waiting(profile, {rule.digest for rule in rules}, start)},
+        WAITING: {(): ledger.rules.count_waiting(profile, digests, start)},
     }

@@ -44,6 +44,7 @@ class TurnText:
     profile: str = ""
     earlier_tools: frozenset[str] = frozenset()  # called in the session's earlier turns
     user_home: str = ""  # what ~ stands for
+    replies: int = 0  # the model's messages
 
     @cached_property
     def reply(self) -> str:
@@ -56,10 +57,6 @@ class TurnText:
     @cached_property
     def results(self) -> list[Result]:
         return [event for event in self.events if isinstance(event, Result)]
-
-    def tools_so_far(self) -> frozenset[str]:
-        """The next turn's `earlier_tools`."""
-        return self.earlier_tools.union(call.tool for call in self.calls)
 
 
 def build_turn(
@@ -85,7 +82,9 @@ def build_turn(
         elif isinstance(message, ToolResult):
             events += _results(message, _take_tools(waiting, message))
     prompt_at, first_reply_at = prompt.at if prompt else None, reply_times[0] if reply_times else None
-    return TurnText(prompt_text, tuple(events), prompt_at, first_reply_at, profile, earlier_tools, user_home)
+    return TurnText(
+        prompt_text, tuple(events), prompt_at, first_reply_at, profile, earlier_tools, user_home, len(reply_times)
+    )
 
 
 def decoded(value: object) -> object:

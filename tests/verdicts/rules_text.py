@@ -1,6 +1,6 @@
 import yaml
 
-from lens_exporter.config import _Loader
+from lens_exporter.config.file import _Loader
 from lens_exporter.rules.yaml_form import parse_rules
 
 

@@ -183,5 +183,4 @@ def test_a_turn_from_rows():
         Text("Done"),
     )
     built = build_turn(rows, "ops", frozenset({"old"}))
-    assert built == TurnText("Go", events, 10, 12, "ops", frozenset({"old"}))
-    assert built.tools_so_far() == {"old", "terminal", "c"}
+    assert built == TurnText("Go", events, 10, 12, "ops", frozenset({"old"}), replies=2)

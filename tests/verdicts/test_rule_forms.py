@@ -137,7 +137,9 @@ def test_what_is_no_export(content):
 
 
 def test_the_manual():
-    examples = [parse_rules(read_yaml(text)["rules"]) for text in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)]
+    examples = [
+        parse_rules(read_yaml(text)["rules"]) for text in re.findall(r"```yaml\n(rules:.*?)```", PAGE, re.DOTALL)
+    ]
     [exported] = re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)
     assert parse_export(exported.encode()) == ((examples[0][0],), [])
     for name, known in (KINDS | PRESETS).items():
