@@ -2,11 +2,11 @@
 
 import random
 from collections import Counter
-from unittest.mock import patch
 
 import pytest
 
 from tests.support import DAY, HOUR
+from tests.support.exporter import small_batches
 from tests.support.hermes import FAILED, OK, Hermes, Session
 
 
@@ -142,7 +142,7 @@ class Story:
 @pytest.mark.parametrize("seed", range(25))
 def test_totals_equal_what_was_done(seed, home, clock, exporter):
     story = Story(seed, home, clock, exporter)
-    with patch("lens_exporter.hermes.store.MESSAGE_PAGE", story.random.choice([3, 10, 2_000])):
+    with small_batches(story.random.choice([3, 10, 2_000]), reads=story.random.choice([1, 3])):
         for _ in range(60):
             story.step()
         story.poll()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.exporter import small_batches
 from tests.support.hermes import FAILED, SUMMARY, Hermes
 
 
@@ -181,12 +182,12 @@ def test_a_repeated_prompt_is_held_back_for_a_second_and_no_longer(home, clock, 
 
 
 @pytest.mark.parametrize("page", [2, 3, 4, 5, 7])
-def test_the_result_is_the_same_wherever_a_page_ends(hermes, exporter, monkeypatch, page):
-    monkeypatch.setattr("lens_exporter.hermes.store.MESSAGE_PAGE", page)
+def test_the_result_is_the_same_wherever_a_page_ends(hermes, exporter, page):
     session = conversation(hermes)
     session.compact(keep=5)
     session.prompt("second")
     branch = session.compress().branch()
     hermes.clock.advance(2)
     branch.prompt("second")
-    assert counted(exporter.poll()) == (4, 2, 1, 2)
+    with small_batches(page):
+        assert counted(exporter.poll()) == (4, 2, 1, 2)

@@ -1,11 +1,11 @@
 """Loops, running tools, agent state and approvals."""
 
 import json
-from unittest.mock import patch
 
 import pytest
 
 from tests.support import DAY, HOUR, MINUTE
+from tests.support.exporter import small_batches
 from tests.support.hermes import Hermes
 from tests.support.live import active, begin, finish, log_end, log_error, log_start, near, state
 from tests.support.observer import PluginHost
@@ -82,7 +82,7 @@ class TestLoops:
         assert repeats(exporter.poll()) == 4
 
     def test_a_run_survives_pages_and_restarts(self, session, exporter):
-        with patch("lens_exporter.hermes.store.MESSAGE_PAGE", 3):
+        with small_batches(3):
             repeat(session, 4)
             exporter.poll()
             exporter.stop()

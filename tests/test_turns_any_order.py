@@ -2,12 +2,11 @@
 
 import random
 from collections import Counter
-from unittest.mock import patch
 
 import pytest
 
 from tests.support import HOUR
-from tests.support.exporter import Exporter
+from tests.support.exporter import Exporter, small_batches
 from tests.support.live import (
     REVIEW,
     active,
@@ -114,7 +113,7 @@ def turn_counters(scrape):
 @pytest.mark.parametrize("seed", range(8))
 def test_finished_turns_equal_what_was_done(seed, hermes, exporter, clock, tmp_path):
     story = Story(seed, hermes)
-    with patch("lens_exporter.hermes.store.MESSAGE_PAGE", story.random.choice([3, 2_000])):
+    with small_batches(story.random.choice([3, 2_000])):
         for _ in range(50):
             story.random.choice(story.chats).step()
             clock.advance(story.random.choice([1, 7]))

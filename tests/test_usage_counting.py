@@ -2,7 +2,9 @@
 
 import pytest
 
+from lens_exporter.hermes.store import read_store
 from tests.support import DAY, HOUR
+from tests.support.exporter import small_batches
 from tests.support.hermes import Hermes
 
 both_restores = pytest.mark.parametrize("in_place", [False, True], ids=["file swapped", "pages overwritten"])
@@ -60,6 +62,29 @@ def test_a_restore_is_noticed_after_its_message_ids_were_reused(hermes, poll):
         hermes.session().turn(1)
     scrape = poll()
     assert (scrape.cash, scrape.turns) == (12, 4)
+
+
+def test_a_restore_between_two_reads_of_one_batch(hermes, exporter, monkeypatch):
+    session = hermes.session()
+    exporter.poll()
+    empty = hermes.backup()
+    for _ in range(3):
+        session.turn(0)
+    other = hermes.backup()
+    hermes.restore(empty, in_place=True)
+    for _ in range(2):
+        session.turn(0)
+    waiting = [other]
+
+    def read_then_restore(*arguments):
+        result = read_store(*arguments)
+        if waiting:
+            hermes.restore(waiting.pop(), in_place=True)
+        return result
+
+    monkeypatch.setattr("lens_exporter.ingest.store.read_store", read_then_restore)
+    with small_batches(rows=4, reads=3):
+        assert exporter.poll().turns == 5
 
 
 def test_an_upgrade_that_copies_totals_into_usage_rows_is_no_spend(home, clock, poll):

@@ -45,6 +45,8 @@ _REQUIRED = {
     "sessions": {"id", "started_at", "parent_session_id"},
     "messages": {"session_id", "role", "timestamp", "content"},
 }
+_TABLES = (*_REQUIRED, "session_model_usage", "schema_version", "sqlite_sequence")
+_columns_by_definitions: dict[tuple[Row, ...], dict[str, set[str]]] = {}
 
 
 class SessionRows(NamedTuple):
@@ -78,10 +80,7 @@ class StoreView:
         self._db = db
         self._deadline = time.perf_counter() + _PAGE_SECONDS
         self.inode = state.main.inode
-        self._columns = {
-            table: {row[1].decode(errors="replace") for row in db.execute(f"PRAGMA table_info({table})")}
-            for table in (*_REQUIRED, "session_model_usage", "schema_version", "sqlite_sequence")
-        }
+        self._columns = _columns_of(db)
         for table, required in _REQUIRED.items():
             if missing := required - self._columns[table]:
                 lack = f"column {table}.{min(missing)}" if self._columns[table] else f"table {table}"
@@ -206,6 +205,17 @@ class StoreView:
 
     def _value(self, query: str, *parameters: object) -> Any:
         return self._db.execute(query, parameters).fetchone()[0]
+
+
+def _columns_of(db: sqlite3.Connection) -> dict[str, set[str]]:
+    query = f"SELECT sql FROM sqlite_master WHERE name IN ({_as_text(_TABLES)})"
+    definitions = tuple(db.execute(query, _TABLES))
+    if definitions not in _columns_by_definitions:
+        _columns_by_definitions[definitions] = {
+            table: {row[1].decode(errors="replace") for row in db.execute(f"PRAGMA table_info({table})")}
+            for table in _TABLES
+        }
+    return _columns_by_definitions[definitions]
 
 
 def _as_text(ids: Collection[Any]) -> str:

@@ -29,6 +29,7 @@ _UNDECIDED_SECONDS = 1
 _ACTIVE_SECONDS = QUARTER
 _NEWEST_SESSIONS = 20
 _ABANDONED_KEPT = 16
+READS_IN_A_BATCH, _BATCH_BYTES = 8, 6 * 2**20
 SKIP_REASONS = ("bad_cell", "bad_row", "oversized")
 
 
@@ -146,14 +147,7 @@ class StoreFollower:
     def _read_messages(self) -> bool:
         """One page. True if there may be more."""
 
-        def fetch(view: StoreView) -> tuple[MessagePage, list[SessionRows]]:
-            page = view.messages_after(self._cursor.row)
-            self._unread_messages = 0 if page.is_last else view.sequence() - page.rows[-2][0]
-            if self._sweep_at_once and self._sweep is None:
-                self._unswept_sessions = view.session_span()
-            return page, view.sessions_and_ancestors({row[1] for row in page.rows})
-
-        page, sessions = self._read(fetch)
+        page, sessions = self._fetch_messages()
         if page.rows:
             resends = Resends(self._ledger, page.rows, self._messages, self._horizon())
             with self._ledger.batch():
@@ -165,6 +159,29 @@ class StoreFollower:
             if not self._sweep_at_once:
                 self._touched.update(rows.id for rows in sessions)
         return not page.is_last
+
+    def _fetch_messages(self) -> tuple[MessagePage, list[SessionRows]]:
+        """Reads must be short, and on a busy machine they are then small. Several share the cost of one batch."""
+        page, size = MessagePage([], set(), False), 0
+        sessions: dict[Any, SessionRows] = {}
+
+        def fetch(view: StoreView) -> tuple[MessagePage, list[SessionRows]] | None:
+            if page.rows and view.landmark(page.rows[-1][0]) != landmark_of(page.rows[-1]):
+                return None  # deleted or restored meanwhile
+            more = view.messages_after(page.rows[-1][0] if page.rows else self._cursor.row)
+            self._unread_messages = 0 if more.is_last else view.sequence() - more.rows[-2][0]
+            if self._sweep_at_once and self._sweep is None:
+                self._unswept_sessions = view.session_span()
+            return more, view.sessions_and_ancestors({row[1] for row in more.rows})
+
+        for _ in range(READS_IN_A_BATCH):
+            if page.is_last or size > _BATCH_BYTES or (fetched := self._read(fetch)) is None:
+                break
+            more, of_more = fetched
+            page = MessagePage(page.rows + more.rows, page.oversized | more.oversized, more.is_last)
+            sessions |= {rows.id: rows for rows in of_more}
+            size += sum([len(cell) for row in more.rows if type(cell := row[4] or row[5]) is bytes])
+        return page, [*sessions.values()]
 
     def _book_messages(self, page: MessagePage, session_rows: list[SessionRows], resends: Resends) -> int:
         """Returns how many rows were taken. The last is left while the row after it could make it a copy."""
@@ -222,9 +239,17 @@ class StoreFollower:
         if self._sweep is None:
             self._sweep, self._sweep_owed = _Sweep(self._clock.time()), False
         sweep = self._sweep
-        (page, position), version = self._read(
-            lambda view: (view.sessions_before(sweep.position), view.schema_version())
-        )
+        page, position = [], sweep.position
+
+        def fetch(view: StoreView) -> tuple[tuple[list[SessionRows], int | None], int | None]:
+            return view.sessions_before(position), view.schema_version()
+
+        for _ in range(READS_IN_A_BATCH if self._sweep_at_once else 1):
+            (more, position), version = self._read(fetch)
+            page += more
+            if position is None or len(page) >= 3 * SESSION_PAGE:
+                break
+        page = [*{rows.id: rows for rows in page}.values()]  # a VACUUM between two reads can show a session twice
         with self._ledger.batch():
             self._book_usage(page)
         if position is not None:

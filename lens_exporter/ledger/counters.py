@@ -1,11 +1,12 @@
 """All-time totals, mirrored in memory. The mirror changes only after a batch has committed."""
 
-import json
 import sqlite3
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
+
+from msgspec import json
 
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.profiles import Profiles
@@ -30,8 +31,8 @@ class Counters:
         # Series that arose after their profile's first import, and have not been served with a value yet.
         self.held: set[SeriesKey] = set()
         for profile, tally, labels, value, held in db.execute("SELECT * FROM counters").fetchall():
-            key = SeriesKey(names.text(profile), Tally(tally), tuple(json.loads(labels)))
-            self._values[key[:2]][key.labels] = json.loads(value)
+            key = SeriesKey(names.text(profile), Tally(tally), tuple(json.decode(labels)))
+            self._values[key[:2]][key.labels] = json.decode(value)
             if held:
                 self.held.add(key)
 
@@ -58,10 +59,17 @@ class Counters:
         self._pending_holds[key] = False
 
     def write(self) -> None:
+        name, encode, is_held = self._names.id, json.Encoder().encode, self._is_held
         self._db.executemany(
             "REPLACE INTO counters VALUES (?, ?, ?, ?, ?)",
             [
-                (self._names.id(key[0]), key[1], json.dumps(key[2]), json.dumps(value), self._is_held(SeriesKey(*key)))
+                (
+                    name(key[0]),
+                    str(key[1]),
+                    encode(key[2]).decode(),
+                    encode(value).decode(),
+                    int(is_held(SeriesKey(*key))),
+                )
                 for key, value in self._pending.items()
             ],
         )

@@ -1,9 +1,22 @@
 """The exporter within the test's process. The test drives each poll."""
 
+from contextlib import contextmanager
+from unittest.mock import patch
+
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
 from lens_exporter.poller import Poller, PollOptions
 from tests.support.scrape import Scrape
+
+
+@contextmanager
+def small_batches(rows, reads=1):
+    """Makes the exporter commit after so many reads of so many messages."""
+    with (
+        patch("lens_exporter.hermes.store.MESSAGE_PAGE", rows),
+        patch("lens_exporter.ingest.store.READS_IN_A_BATCH", reads),
+    ):
+        yield
 
 
 class Exporter:
