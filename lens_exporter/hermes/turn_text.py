@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lens_exporter.hermes.cells import identifier
 from lens_exporter.hermes.database import read_database
-from lens_exporter.hermes.store import MESSAGE_LIMIT, MESSAGE_PAGE, Row, StoreView
+from lens_exporter.hermes.store import _MESSAGE, MESSAGE_LIMIT, MESSAGE_PAGE, Row, StoreView
 from lens_exporter.hermes.transcript import _SUMMARY_STARTS, _split_summary, _text
 
 
@@ -67,10 +67,13 @@ class _TurnView(StoreView):
 
     def rows(self, places: Sequence[RowPlace]) -> list[Row | None]:
         self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MESSAGE_LIMIT)
+        query = f"SELECT rowid, {self._select('messages', _MESSAGE)} FROM messages WHERE rowid = ? AND timestamp = ?"
         rows = []
         for place in places:
-            mark = self._db.execute("SELECT timestamp FROM messages WHERE rowid = ?", [place.id]).fetchone()
-            rows.append(self._message(place.id, set()) if mark == (place.stamp,) else None)
+            try:
+                rows.append(self._db.execute(query, [place.id, place.stamp]).fetchone())
+            except sqlite3.DataError:
+                rows.append(self._message(place.id, set()))
             if time.perf_counter() > self._deadline:
                 break
         return rows

@@ -5,7 +5,7 @@ from typing import get_args
 from lens_exporter.facts import Verdict
 from lens_exporter.rules.conditions import tool_arg_matches, tool_called
 from lens_exporter.rules.language import language_of
-from lens_exporter.rules.matching import Matcher, is_tool
+from lens_exporter.rules.matching import Matcher, folded, is_tool
 from lens_exporter.rules.model import Language, Params
 from lens_exporter.rules.paths import is_under, normal_path, paths_in
 from lens_exporter.rules.turn import Call, Result, Text, TurnText
@@ -57,8 +57,8 @@ def reply_avoids(turn: TurnText, params: Params, matcher: Matcher) -> bool | Non
 
 
 def reply_count(turn: TurnText, params: Params, matcher: Matcher) -> bool | None:
-    phrases = filter(None, map(str.strip, params.pattern.lower().split("|")))
-    return sum(map(turn.reply.lower().count, phrases)) == params.count if turn.reply else None
+    phrases = filter(None, map(str.strip, folded(params.pattern).split("|")))
+    return sum(map(folded(turn.reply).count, phrases)) == params.count if turn.reply else None
 
 
 def reply_max_chars(turn: TurnText, params: Params, matcher: Matcher) -> bool | None:

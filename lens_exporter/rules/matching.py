@@ -2,6 +2,7 @@
 
 import re
 import time
+import unicodedata
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -22,6 +23,12 @@ class CutOff(Exception):
     """A rule's regexes used up their time on one turn."""
 
 
+def folded(text: str) -> str:
+    """An accented letter can be saved as one character or as two."""
+    return unicodedata.normalize("NFC", text).lower()
+
+
+@lru_cache(maxsize=4096)
 def is_tool(glob: str, tool: str) -> bool:
     return fnmatchcase(tool.lower(), glob.lower())
 
@@ -51,8 +58,8 @@ class Matcher:
     def finds(self, params: Params, texts: Iterable[str]) -> bool:
         if params.regex:
             return any(self._search(pattern, text) for text in texts for pattern in params.patterns)
-        phrases = [pattern.lower() for pattern in params.patterns]
-        return any(phrase in text for text in map(str.lower, texts) for phrase in phrases)
+        phrases = [folded(pattern) for pattern in params.patterns]
+        return any(phrase in text for text in map(folded, texts) for phrase in phrases)
 
     def _search(self, pattern: str, text: str) -> bool:
         compiled = compile_regex(pattern)

@@ -184,6 +184,12 @@ def test_session_scope_reaches_back_through_a_compression_and_no_further(hermes,
     assert scores(exporter.poll()) == {"turn": (0, 3), "session": (1, 2)}
 
 
+def test_an_accent_matches_however_it_was_saved(hermes, exporter):
+    talk(hermes.session(), "Caf\u00e9", "cafe\u0301", "cafe")
+    exporter.configure(rules={kind: then({kind: "cafe\u0301"}) for kind in ("reply_contains", "reply_count")})
+    assert scores(exporter.poll()) == {"reply_contains": (2, 1), "reply_count": (2, 1)}
+
+
 def test_a_rule_covers_only_its_profile(hermes, exporter):
     talk(hermes.session(), "please")
     talk(hermes.profile("ops").session(), "no")
