@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from lens_exporter.analysis.account_record import AccountKey, AccountRecord, after_poll
 from lens_exporter.analysis.windows import calendar_periods
+from lens_exporter.errors import LedgerError
 from lens_exporter.ledger import Ledger
 from lens_exporter.vendors.accounts import Account
 from lens_exporter.vendors.client import Client
@@ -30,14 +31,22 @@ class _Asking(threading.Thread):
         self.state = poll(self._account, self.state, self._client, self._now, random.random())
 
 
+def _stored_records(ledger: Ledger) -> dict[AccountKey, AccountRecord]:
+    try:
+        return {key: msgspec.json.decode(text, type=AccountRecord) for key, text in ledger.vendors.records().items()}
+    except msgspec.DecodeError as error:
+        raise LedgerError(
+            f"the ledger {ledger.path} has a damaged record of a vendor account, and was left as it is. "
+            "Restore it from a backup, or choose another --state.dir."
+        ) from error
+
+
 class VendorPolls:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._client = ledger, Client()
         self._asking: dict[AccountKey, _Asking] = {}
         # Replaced as a whole, so that a reader can keep one to compare with.
-        self.records: Mapping[AccountKey, AccountRecord] = {
-            key: msgspec.json.decode(text, type=AccountRecord) for key, text in ledger.vendors.records().items()
-        }
+        self.records: Mapping[AccountKey, AccountRecord] = _stored_records(ledger)
 
     def record(self, account: Account) -> AccountRecord:
         return self.records.get((account.vendor, account.id), _NEW)

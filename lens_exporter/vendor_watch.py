@@ -50,7 +50,7 @@ class VendorWatch:
     def poll(self, profiles: Collection[Profile]) -> None:
         """Never waits for a vendor."""
         credentials = self._read_credentials(profiles)
-        with self._health.running("vendors" if self._enabled else "ledger"):
+        with self._health.running("vendors" if self._enabled else "credentials"):
             if credentials != self._credentials:
                 self._find_accounts(credentials)
             if self.subscribers != self._saved_subscribers and not self._ledger.read_only:

@@ -123,8 +123,11 @@ class TestPermissions:
         ("path", "down"),
         [
             ("profiles/work/state.db", WORK_DOWN),
-            ("profiles/work", [("work", collector) for collector in COLLECTORS]),
-            ("profiles", [("", "home"), *[("work", collector) for collector in COLLECTORS]]),
+            ("profiles/work", [("work", collector) for collector in {*COLLECTORS, "credentials"} - {"vendors"}]),
+            (
+                "profiles",
+                [("", "home"), *[("work", collector) for collector in {*COLLECTORS, "credentials"} - {"vendors"}]],
+            ),
         ],
     )
     def test_what_is_unreadable_is_down_with_the_remedy_and_catches_up(self, hermes, exporter, caplog, path, down):

@@ -38,7 +38,7 @@ def load(tmp_path):
 
 def test_every_key(load):
     price = {"input": 0.2, "output": 3, "cache_read": 0.02, "cache_write": 0}
-    assert load(FULL).model_dump(exclude={"thresholds"}) == {
+    assert load(FULL).model_dump(exclude={"thresholds", "budgets", "daily_budgets", "vendors"}) == {
         "timezone": ZoneInfo("Europe/Berlin"),
         "log_timezone": ZoneInfo("Asia/Tokyo"),
         "retention": 9 * DAY,

@@ -96,12 +96,12 @@ class Bills:
         if is_stale or missed or any(each.daily_pace is None for each in figures):
             pace = max(pace, ours.daily_pace)
         pace = pace or average_pace(reported, self._period, self._now)
-        if missed and figures[0].source is Source.DRAWDOWN and not is_stale:
-            source = Source.LOCAL  # the larger of the two
-        else:
-            source = Source.MIXED if missed else figures[0].source
-        if apart.spent and source is not Source.LOCAL:
-            source = Source.MIXED
+        sources = {each.source for each in figures}
+        if missed and not is_stale and sources == {Source.DRAWDOWN}:
+            sources = set()  # the local figure is the larger of the two
+        if missed or apart.spent:
+            sources.add(Source.LOCAL)
+        source = sources.pop() if len(sources) == 1 else Source.MIXED
         return Bill(Spending(reported + missed + apart.spent, pace + apart.daily_pace, source), missed + apart.spent)
 
     def _speak_for_all(self, vendor: str, figures: Sequence[CashFigure], holders: set[str]) -> bool:

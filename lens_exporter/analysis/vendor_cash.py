@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lens_exporter.analysis.account_record import AccountKey, AccountRecord, Trail
 from lens_exporter.analysis.budget_projection import Source
+from lens_exporter.analysis.meter import Meter
 from lens_exporter.facts import DAY
 from lens_exporter.vendors.accounts import Account
 from lens_exporter.vendors.periods import Period
@@ -20,8 +21,8 @@ class CashFigure(NamedTuple):
     daily_pace: float | None
     read_at: float
     is_whole: bool  # otherwise at least this much was spent
-    profiles: frozenset[str]
-    credentials: frozenset[str]  # the ids of those that it speaks for
+    profiles: frozenset[str] = frozenset()
+    credentials: frozenset[str] = frozenset()  # the ids of those that it speaks for
 
 
 def cash_figures(
@@ -33,51 +34,51 @@ def cash_figures(
 ) -> dict[str, list[CashFigure]]:
     """By vendor. A key that was replaced keeps its own figure until the period ends: its money was spent."""
     held = {(each.vendor, each.id): each for each in accounts}
-    by_label: dict[tuple[str, str], list[CashFigure]] = defaultdict(list)
-    for (vendor, credential), record in records.items():
-        trail, account = record.trails.get(period_name, Trail()), held.get((vendor, credential))
-        if trail.meter and trail.meter.total.of_key:
-            label = credential
-        elif account:
-            label = label_of(account, record.state, aliases)
-        else:
-            continue  # the credential that replaced it may report the same account
-        if figure := _figure(label, credential, account, record, trail, period):
-            by_label[vendor, label].append(figure)
+    labels = {key: label_of(each, records.get(key, AccountRecord()).state, aliases) for key, each in held.items()}
+    by_key: dict[str, list[CashFigure]] = defaultdict(list)
+    by_account: dict[tuple[str, str], list[CashFigure]] = defaultdict(list)
+    for key, record in sorted(records.items()):
+        (vendor, credential), trail = key, record.trails.get(period_name, Trail())
+        if trail.meter and trail.meter.total.of_key and period.start <= trail.meter.read_at < period.end:
+            if figure := _metered(credential, record, trail.meter):
+                by_key[vendor].append(_held_by(figure, [held[key]]) if key in held else figure._replace(daily_pace=0))
+        # Any other credential that is gone is left out, as the one that replaced it may report the same account.
+        elif key in held and (figure := _of_account(labels[key], record, trail, period)):
+            by_account[vendor, labels[key]].append(figure)
 
     figures: dict[str, list[CashFigure]] = defaultdict(list)
-    for (vendor, label), same in sorted(by_label.items()):
-        best = max(same, key=lambda each: (each.source is Source.VENDOR, each.is_whole, each.spent))
-        sharing = [
-            each
-            for key, each in held.items()
-            if each.vendor == vendor
-            and label in (each.id, label_of(each, records.get(key, AccountRecord()).state, aliases))
-        ]
-        profiles = best.profiles.union(*(each.profiles for each in sharing))
-        figures[vendor].append(best._replace(profiles=profiles, credentials=frozenset(each.id for each in sharing)))
-    # What a vendor reports as spent has left a balance too.
-    return {
-        vendor: [each for each in found if each.source is Source.VENDOR] or found for vendor, found in figures.items()
-    }
-
-
-def _figure(
-    label: str, credential: str, account: Account | None, record: AccountRecord, trail: Trail, period: Period
-) -> CashFigure | None:
-    holders = frozenset(account.profiles if account else record.profiles), frozenset([credential])
-    meter, drawdown = trail.meter, trail.cash_drawdown
-    if meter and period.start <= meter.read_at < period.end:
-        is_whole = meter.is_whole and not meter.total.lower_bound
-        pace = _pace_of_week(record) if account else 0
-        if is_whole or meter.spent:
-            return CashFigure(label, Source.VENDOR, meter.spent, pace, meter.read_at, is_whole, *holders)
-    elif account and drawdown and drawdown.measures(period):
-        # It misses what came before its first reading, and what a top-up hid.
-        return CashFigure(
-            label, Source.DRAWDOWN, drawdown.spent, drawdown.daily_pace(), drawdown.last_at, False, *holders
+    for (vendor, label), same in by_account.items():
+        best = max(same, key=lambda each: (each.is_whole, each.spent))
+        figures[vendor].append(
+            _held_by(best, [each for key, each in held.items() if (key[0], labels[key]) == (vendor, label)])
         )
-    return None
+    return {**figures, **by_key}  # what the keys spent has left their account's balance too
+
+
+def _held_by(figure: CashFigure, accounts: Sequence[Account]) -> CashFigure:
+    profiles = frozenset(name for each in accounts for name in each.profiles)
+    return figure._replace(profiles=profiles, credentials=frozenset(each.id for each in accounts))
+
+
+def _of_account(label: str, record: AccountRecord, trail: Trail, period: Period) -> CashFigure | None:
+    meter, drawdown = trail.meter, trail.cash_drawdown
+    metered = _metered(label, record, meter) if meter and period.start <= meter.read_at < period.end else None
+    if not (drawdown and drawdown.measures(period)):
+        return metered
+    # A plan's extra usage may or may not include what was drawn from its wallet, so the larger counts, never both.
+    has_wallet = any(each.extra_usage for each in record.state.readings)
+    if metered and not (has_wallet and drawdown.spent > metered.spent):
+        return metered
+    # Never whole: it misses what came before its first reading, and what a top-up hid.
+    return CashFigure(label, Source.DRAWDOWN, drawdown.spent, drawdown.daily_pace(), drawdown.last_at, False)
+
+
+def _metered(label: str, record: AccountRecord, meter: Meter) -> CashFigure | None:
+    is_whole = meter.is_whole and not meter.total.lower_bound
+    if not (is_whole or meter.spent):
+        return None
+    pace = _pace_of_week(record)
+    return CashFigure(label, Source.VENDOR, meter.spent, pace, meter.read_at, is_whole, frozenset(record.profiles))
 
 
 def _pace_of_week(record: AccountRecord) -> float | None:

@@ -8,7 +8,7 @@ class Scrape:
         self.text = text
         self.families = list(text_string_to_metric_families(text))
 
-    def series(self, name, **labels):
+    def series(self, name, /, **labels):
         return [
             sample
             for family in self.families
@@ -16,16 +16,16 @@ class Scrape:
             if sample.name == name and labels.items() <= sample.labels.items()
         ]
 
-    def sum(self, name, **labels):
+    def sum(self, name, /, **labels):
         """None where there is no such series, as absent is not zero. Rounded, so that dollars compare equal."""
         found = self.series(name, **labels)
         return round(sum(sample.value for sample in found), 9) if found else None
 
-    def by(self, label, name, **labels):
+    def by(self, label, name, /, **labels):
         values = {sample.labels[label] for sample in self.series(name, **labels)}
         return {value: self.sum(name, **labels, **{label: value}) for value in values}
 
-    def nonzero(self, label, name, **labels):
+    def nonzero(self, label, name, /, **labels):
         return {value: total for value, total in self.by(label, name, **labels).items() if total}
 
     def counters(self):

@@ -271,3 +271,21 @@ def write_credentials(folder, env=None, auth=None, config=None, anthropic_login=
         if text is not None:
             (folder / "new").write_text(text, encoding="utf-8")
             (folder / "new").replace(folder / name)
+
+
+def write_every_credential(folder):
+    """One account with each of the vendors."""
+    env, auth = {}, {"providers": {}, "credential_pool": {}}
+    for files in (credentials_of(adapter.vendor) for adapter in ADAPTERS):
+        env |= files.get("env", {})
+        for part, entries in files.get("auth", {}).items():
+            auth[part] |= entries
+    write_credentials(folder, env, auth)
+
+
+def openrouter_spent(month, today=0, week=None):
+    return as_json({"data": {"usage_monthly": month, "usage_daily": today, "usage_weekly": week}})
+
+
+def deepseek_has(amount, currency="USD"):
+    return as_json({"balance_infos": [{"currency": currency, "total_balance": str(amount)}]})

@@ -1,3 +1,4 @@
+import threading
 from contextlib import suppress
 
 import msgspec
@@ -11,7 +12,7 @@ from lens_exporter.vendors.adapter import Options
 from lens_exporter.vendors.adapters import OPT_INS
 from lens_exporter.vendors.client import Client
 from lens_exporter.vendors.polling import AccountState, poll
-from tests.support.process import live_hermes, processes, state  # noqa: F401
+from tests.support.process import live_hermes, processes  # noqa: F401
 from tests.support.vendors import NOW, credentials_of, serve, stand_in, write_credentials  # noqa: F401
 
 
@@ -54,6 +55,21 @@ def household(home):
     household = Household(home)
     yield household
     household.client.close()
+
+
+@pytest.fixture
+def asked(exporter, clock, stand_in):  # noqa: F811
+    """At the time of the replies: a poll, the answers to what it asked, and the scrape after the next poll."""
+    clock.now = NOW
+
+    def asked(after=0, **options):
+        exporter.poll(after, **options)
+        for thread in threading.enumerate():
+            if thread.name.startswith("vendor "):
+                thread.join()
+        return exporter.poll(0, **options)
+
+    return asked
 
 
 @pytest.fixture

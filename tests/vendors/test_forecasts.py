@@ -1,16 +1,9 @@
 import pytest
 
-from lens_exporter.analysis.budget_projection import (
-    Source,
-    Spending,
-    best_spending,
-    combined,
-    local_spending,
-    project,
-    week_to_date_pace,
-)
+from lens_exporter.analysis.budget_projection import Source, Spending, combined, project
 from lens_exporter.analysis.drawdown import follow
-from lens_exporter.analysis.quota_forecast import concern, exhaustion_time, pace
+from lens_exporter.analysis.meter import Total, follow_total
+from lens_exporter.analysis.quota_forecast import exhaustion_time, pace
 from lens_exporter.vendors.periods import Period, month_before, utc_month
 from lens_exporter.vendors.readings import Balance, Quota
 from tests.support import DAY, HOUR
@@ -48,14 +41,6 @@ def test_no_forecast_without_a_span_and_a_reset(quota):
     assert (pace(quota, 1800), exhaustion_time(quota, 1800)) == (None, None)
 
 
-@pytest.mark.parametrize(
-    ("used", "read", "now", "expected"),
-    [(0.9, 9.5, 9.5, "danger"), (0.6, 5, 5.9, "warning"), (0.5, 5, 5, None), (0.95, 5, 6, None), (1, 9.5, 10, None)],
-)
-def test_concern(used, read, now, expected):
-    assert concern(ten_hours(used), read * HOUR, now * HOUR) == expected
-
-
 def followed(*readings, unit="USD", before=None):
     for day, amount in readings:
         before = follow(before, Balance(amount, unit), day * DAY, MONTH if day < 30 else NEXT_MONTH)
@@ -76,8 +61,8 @@ def test_a_reading_within_a_minute_is_ignored_and_its_fall_is_not_lost():
 
 def test_the_baseline_carries_into_the_next_month_but_no_further():
     drawdown = followed((1, 50), (29, 30), (31, 27))
-    assert (drawdown.spent, drawdown.daily_pace(), drawdown.feeds_budget(NEXT_MONTH)) == (3, 1.5, True)
-    after_a_gap = follow(followed((1, 50)), Balance(5, "USD"), 62 * DAY, Period(61 * DAY, 91 * DAY))
+    assert (drawdown.spent, drawdown.daily_pace(), drawdown.measures(NEXT_MONTH)) == (3, 1.5, True)
+    after_a_gap = followed((1, 50), (31, 5))  # most of that fall was last month's
     assert (after_a_gap.spent, after_a_gap.readings) == (0, 1)
 
 
@@ -91,18 +76,25 @@ def test_a_steady_balance_never_runs_out_and_an_overdrawn_one_has():
     assert followed((1, 5), (2, -1)).runs_out_at() == 2 * DAY
 
 
-def test_which_figure_a_budget_believes():
-    local, falling = local_spending(10, 14), followed((1, 50), (5, 34))
-    assert best_spending(local, MONTH, 50, drawdown=falling) == (50, 2, "vendor")  # five times our estimate
-    assert best_spending(local, MONTH, 0, 3) == (0, 3, "vendor")
-    assert best_spending(local, MONTH, drawdown=falling) == (16, 4, "drawdown")
-    assert best_spending(local, NEXT_MONTH, drawdown=falling) == (10, 2, "local")
-    for unfit in (followed((1, 50), (5, 45)), followed((1, 50), (5, 0), unit="CNY"), followed((1, 50))):
-        assert best_spending(local, MONTH, drawdown=unfit) == (10, 2, "local")
-
-
-def test_a_week_to_date_is_not_divided_by_seven():
-    assert (week_to_date_pace(4.5, 0, 1.5 * DAY), week_to_date_pace(2, 0, HOUR)) == (3, 2)
+@pytest.mark.parametrize(
+    ("readings", "spent", "is_whole"),
+    [
+        ([(10, 7, 0)], 7, True),
+        ([(10, 7, 8)], 7, False),  # a week that began within our month
+        ([(2, 7, -2), (3, 9, -2)], 2, False),  # one that began before it
+        ([(10, 7, 8), (14, 9, 8), (16, 4, 15)], 13, False),
+        ([(29.9, 80, 0.25), (30.1, 82, 0.25), (30.3, 1, 30.25)], 3, True),  # the vendor's month ends six hours late
+        ([(5, 80, 0.25), (40, 6, 30.25)], 6, True),
+        ([(10, 40, None), (29.9, 50, None), (30.1, 51, None), (30.4, 2, None)], 3, True),  # it names no reset
+        ([(10, 40, None), (11, 39, None)], 39, True),  # a correction
+    ],
+)
+def test_a_running_total_is_cut_to_our_month(readings, spent, is_whole):
+    meter = None
+    for day, amount, start in readings:
+        total = Total(amount, None if start is None else start * DAY)
+        meter = follow_total(meter, total, day * DAY, MONTH if day < 30 else NEXT_MONTH)
+    assert (meter.spent, meter.is_whole) == (spent, is_whole)
 
 
 @pytest.mark.parametrize(
@@ -128,8 +120,8 @@ def test_a_days_budget():
 
 def test_everything_sums_spend_and_pace():
     vendor = Spending(50, 2, Source.VENDOR)
-    assert combined([vendor, local_spending(10, 7)]) == (60, 3, "mixed")
-    assert combined([vendor, local_spending(0, 0)]) == vendor
+    assert combined([vendor, Spending(10, 1, Source.LOCAL)]) == (60, 3, "mixed")
+    assert combined([vendor, Spending(0, 0, Source.LOCAL)]) == vendor
 
 
 def test_months_have_their_own_length():

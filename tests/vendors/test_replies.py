@@ -75,8 +75,9 @@ FIGURES = {
     "anthropic/usage_idle": (0, "", None, [
         Quota("5h", 0, H5), Quota("7d", 0.18, WEEK, JAN_16 + 0.3182),
         Quota("7d_sonnet", 0.07, WEEK, JAN_16 + 0.3182, model="sonnet"), ExtraUsage(False)]),
-    "nous/account": (0, "Example", True, [Quota("month", 12 / 32, JANUARY, FEB_1, 32, "USD"), Balance(26.5, "USD")]),
-    "nous/account_rollover": (0, "Example", True, [Balance(39, "USD")]),
+    "nous/account": (0, "Example", True, [Quota("month", 12 / 32, JANUARY, FEB_1, 32, "USD"),
+        Balance(26.5, "USD", of_plan=20)]),
+    "nous/account_rollover": (0, "Example", True, [Balance(39, "USD", of_plan=39)]),
     "nous/account_depleted": (0, "", False, [Balance(0, "USD")]),
     "openrouter/key": (0, "", None, [
         Quota("key_limit", 18.75 / 80, JANUARY, FEB_1, 80, "USD", of_key=True),
