@@ -25,7 +25,8 @@ _VALUE = (
 _NAMED = re.compile(rf"""({_NAME}(?:\\{{0,7}}["'])?\s*+(?:=>|[=:])\s*+|--{_NAME} ++){_VALUE}""", re.IGNORECASE)
 _NAME_PARTS = re.compile("key|secret|pass|token|authorization|credential|cookie")
 _BEARER = re.compile(r"(bearer\s++)[\w.~+/=-]{8,}+", re.IGNORECASE)
-_URL_CREDENTIALS = re.compile(r"(?<=://)(?:[^\s/@]*+@)++")
+_URL_CREDENTIALS = re.compile(r"(?<=://)(?:[^\s/@:]*+:(?![0-9]++/)[^\s@]{0,256}+@|[^\s/@]*+@)(?:[^\s/@]*+@)*+")
+_USER_OPTION = re.compile(r"((?<!\S)(?:-u|--user) [^\s:]++:)[^\s,;]++")  # as curl takes a password
 _SELF_EVIDENT = re.compile(
     r"(?<![A-Za-z0-9])(?:"
     r"(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|xai-|gsk_|hf_|pplx-|tvly-|nvapi-"
@@ -44,6 +45,8 @@ def redact(text: str) -> str:
     text = _SELF_EVIDENT.sub(REDACTED, without_private_keys(text))
     if "://" in text:
         text = _URL_CREDENTIALS.sub(f"{REDACTED}@", text)
+    if "-u" in text:
+        text = _USER_OPTION.sub(rf"\1{REDACTED}", text)
     lower = text.lower()
     if _NAME_PARTS.search(lower):
         text = _NAMED.sub(rf"\1{REDACTED}", text)

@@ -17,6 +17,7 @@ _WRAPPER, _WRAPPER_END = "<untrusted_tool_result", "</untrusted_tool_result>"
 _NOTES = ("\n[Tool loop ", "\n[Subdirectory context discovered:", "\n[OUT-OF-BAND USER MESSAGE")
 _MESSAGE = re.compile(r'"(?:error|message|detail)"\s*+:\s*+("(?:[^"\\]|\\.)++")')
 _EXIT_CODE = re.compile(r'(?<!\\)"(?:exit_code|returncode)":\s*+(-?[0-9]{1,10})')
+_NAME_ENDS, _ANY_VALUE = (":", "=", "=>", "bearer", "basic"), "anyvalue"
 _WORD = re.compile(r"[^\W_]")
 
 
@@ -106,14 +107,20 @@ def _of_text(text: str) -> tuple[str, int]:
 
 def _pick(text: str) -> str:
     text = without_private_keys(text).rstrip()
-    last = text[text.rfind("\n") + 1 :]
+    start = text.rfind("\n") + 1
+    last = text[start:]
     if len(last) > _TAIL_CHARS or _TELLING.search(last.lower()):
-        return last
+        return _following(text[max(0, start - _HEAD_CHARS) : start], last)
     # The first piece of a tail is part of a line, which may have lost the name that marks its secret.
     pieces = text[-_TAIL_CHARS:].split("\n")[len(text) > _TAIL_CHARS :]
     lines = [line for line in pieces if line and not line.isspace()][-_LINES_SEARCHED:]
-    for line in reversed(lines):
-        if _TELLING.search(line.lower()):
-            return line
-    is_secret_value = len(lines) > 1 and redact(f"{lines[-2].rstrip()[-60:]} ?").endswith(REDACTED)
-    return REDACTED if is_secret_value else last
+    telling = (n for n in reversed(range(len(lines))) if _TELLING.search(lines[n].lower()))
+    position = next(telling, len(lines) - 1)
+    return _following(lines[position - 1] if position > 0 else "", lines[position]) if lines else last
+
+
+def _following(before: str, line: str) -> str:
+    """A secret's name can end one line, and its value begin the next."""
+    name = before.rstrip()[-60:]
+    is_open = name.lower().endswith(_NAME_ENDS) and redact(f"{name} {_ANY_VALUE}").endswith(REDACTED)
+    return REDACTED if is_open else line

@@ -28,6 +28,11 @@ FORMS = [
     ("got 123456789:swordfishswordfishswordfishswordfish", "got [redacted]"),
     ("got eyJhbGciOiJub25lIn0.eyJzdWIi.swordfish", "got [redacted]"),
     ("postgres://me:p@swordfish@db/app", "postgres://[redacted]@db/app"),
+    ("https://me:a/b)swordfish@host", "https://[redacted]@host"),
+    ("curl -u me:swordfish next", "curl -u me:[redacted] next"),
+    ("password:\nswordfish is invalid", "password: [redacted] is invalid"),
+    ("password:\nswordfish is invalid\nbye", "password: [redacted] is invalid bye"),
+    ("sent Bearer\nswordfish", "sent Bearer [redacted]"),
     (f"{KEY} next", "[redacted] next"),
     ("-----BEGIN PRIVATE KEY-----\nswordfish", "[redacted]"),
     ("pass\x1b[31mword=\x1b[0mswordfish", "password=[redacted]"),
@@ -45,7 +50,10 @@ def test_no_secret_reaches_a_signature(text):
         assert "swordfish" not in fault_of("terminal", content.encode()).signature
 
 
-@pytest.mark.parametrize("text", ["max_tokens=500", "task-management failed", "wrong password", "https://a.example/@b"])
+@pytest.mark.parametrize(
+    "text",
+    ["max_tokens=500", "task-management failed", "wrong password", "https://a.example:80/@b", "https://a.example/@b"],
+)
 def test_plain_text_stays(text):
     assert redact(text) == text
 
