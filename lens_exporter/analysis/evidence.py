@@ -4,13 +4,13 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 
 from lens_exporter.analysis.cheaper_routes import RouteUse
-from lens_exporter.analysis.comparison import Comparison, Contender, compare_models
+from lens_exporter.analysis.comparison import Comparison, Contender, compare_models, first_price
 from lens_exporter.analysis.reliability import Sample, WorkRecord
-from lens_exporter.facts import NOTHING, Amounts, Billing, Pricer, Profile
+from lens_exporter.facts import NOTHING, Amounts, Billing, Pricer, Profile, Rates, Route
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import TaskStatus
 from lens_exporter.ledger import Ledger
@@ -73,20 +73,26 @@ Evidence = Mapping[str, ModelEvidence]
 
 def gather(ledger: Ledger, pricer: Pricer, profile: Profile, start: float, now: float) -> Evidence:
     models: dict[str, ModelEvidence] = defaultdict(ModelEvidence)
-    for row in ledger.work.task_counts(profile.name, start):
-        tasks, sources = (
-            ({(row.task_type, row.status): row.sessions}, {row.source: row.sessions}) if row.status else ({}, {})
-        )
-        models[row.model].add(ModelEvidence(Counter(tasks), Counter(sources), Sample(row.retried, row.sessions)))
     for _, route, recorded, used in ledger.spending.main_work(profile.name, start):
         billing, _, usd = pricer.charge(profile, route, recorded, used, now)
         used = used._replace(cost=usd if usd and billing is Billing.METERED else 0)
         rates = pricer.terms(profile, route, now).rates
         models[route.model].add_route(RouteUse(route.model, route.provider, used, rates, billing is Billing.INCLUDED))
+    stored_name = partial(_stored_name, [*models])
+    for row in ledger.work.task_counts(profile.name, start):
+        evidence = ModelEvidence(retries=Sample(row.retried, row.sessions))
+        if row.status:
+            evidence.tasks[row.task_type, row.status] = evidence.sources[row.source] = row.sessions
+        models[stored_name(row.model) if row.status else row.model].add(evidence)
     for model, results in ledger.work.api_results(profile.name, start).items():
-        alike = [each for each in models if each.rpartition("/")[2] == model.rpartition("/")[2]]
-        models[alike[0] if len(alike) == 1 else model].api.add(results)
+        models[stored_name(model)].api.add(results)
     return dict(models)
+
+
+def _stored_name(stored: Sequence[str], model: str) -> str:
+    """The log may name a model without its vendor, and it alone knows of a session whose every call failed."""
+    alike = [each for each in stored if each.rpartition("/")[2] == model.rpartition("/")[2]]
+    return alike[0] if len(alike) == 1 else model
 
 
 def combined(parts: Iterable[Evidence], name: Callable[[str], str] = str) -> Evidence:
@@ -98,14 +104,21 @@ def combined(parts: Iterable[Evidence], name: Callable[[str], str] = str) -> Evi
     return dict(models)
 
 
-def compare(evidence: Evidence, models: Sequence[str], floor: int) -> Comparison:
-    """Up to five models that are in the evidence."""
-    return compare_models([_contender(model, evidence[model]) for model in models], floor)
+def compare(
+    evidence: Evidence, models: Sequence[str], floor: int, rates_of: Callable[[Route], Rates | None]
+) -> Comparison:
+    """Up to five models of the evidence. `rates_of` prices one for which its busiest provider has no price."""
+    if unknown := [model for model in models if model not in evidence]:
+        raise ValueError(f"{', '.join(unknown)} did no work in this period")
+    return compare_models([_contender(model, evidence[model], rates_of) for model in dict.fromkeys(models)], floor)
 
 
-def _contender(model: str, evidence: ModelEvidence) -> Contender:
+def _contender(model: str, evidence: ModelEvidence, rates_of: Callable[[Route], Rates | None]) -> Contender:
     used = reduce(Amounts.plus, [route.used for route in evidence.routes.values()], NOTHING)
-    route = (evidence.busiest_route or RouteUse(model, "", NOTHING))._replace(used=used)
+    route = evidence.busiest_route or RouteUse(model, "", NOTHING)
+    vendor, _, own_name = model.rpartition("/")
+    elsewhere = [Route(own_name, vendor)] * bool(vendor) + [Route(model, "openrouter")]
+    route = route._replace(used=used, rates=first_price([route.rates, *map(rates_of, elsewhere)]))
     by_type: Counter[str] = Counter()
     for (task_type, _), count in evidence.tasks.items():
         by_type[task_type.name.lower()] += count

@@ -75,7 +75,7 @@ def _main_models(uses: Sequence[ModelUse]) -> list[ModelUse]:
             own = stored[alike[0]]
             success, error = (max(a or 0, b or 0) or None for a, b in zip(own[3:], use[3:], strict=True))
             stored[own.model] = own._replace(last_success=success, last_error=error)
-        elif use.last_error or not has_usage_rows:  # otherwise it served a background review
+        elif not (use.last_success and has_usage_rows):  # a success without a usage row served a background review
             logged_only.append(use)
     if not has_usage_rows and any(use.last_success for use in logged_only):
         # Before 0.19 the store gives all of a session's usage to its first model, so the log knows better.

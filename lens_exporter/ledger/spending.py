@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from lens_exporter.facts import MAIN_TASK, QUARTER, Amounts, LogKind, Recorded, Route
@@ -34,7 +34,7 @@ class Spending:
     def conversations(self, profile: str, start: float, most: int) -> list[dict[int, float]]:
         """The costliest that were active since then. Each has its sessions' booked dollars, its first session first."""
         parents = dict(self._db.execute("SELECT id, parent FROM sessions WHERE parent NOT NULL"))
-        roots = _roots(parents)
+        roots = _roots(parents, self._hermes_id)
         query = """SELECT id, (SELECT total(charged) FROM session_usage WHERE session = id) FROM sessions WHERE {}"""
         usd = dict(self._db.execute(query.format("profile = ? AND active_at >= ?"), [self._names.find(profile), start]))
         active_roots = {roots.get(session, session) for session in usd}
@@ -60,6 +60,9 @@ class Spending:
         query = "SELECT tool, sum(result_bytes) FROM tool_calls WHERE session = ? GROUP BY tool"
         return {self._names.text(tool): size for tool, size in self._db.execute(query, [session]).fetchall()}
 
+    def _hermes_id(self, session: int) -> str:
+        return str(self._db.execute("SELECT hermes_id FROM sessions WHERE id = ?", [session]).fetchone()[0])
+
     def _usage(self, table: str, condition: str, *values: object) -> list[TaskUsage]:
         query = f"""SELECT {_KIND}, {_SUMS} FROM {table} CROSS JOIN usage_kinds ON id = kind
                     WHERE {condition} GROUP BY kind"""
@@ -72,14 +75,14 @@ class Spending:
         ]
 
 
-def _roots(parents: dict[int, int]) -> dict[int, int]:
-    """Each child's oldest ancestor. That of a cycle is its lowest id."""
+def _roots(parents: dict[int, int], hermes_id: Callable[[int], str]) -> dict[int, int]:
+    """Each child's oldest ancestor. That of a cycle has the lowest Hermes id: ours follow the order of reading."""
     roots: dict[int, int] = {}
     for session in parents:
         path: dict[int, None] = {}
         while session in parents and session not in roots and session not in path:
             path[session] = None
             session = parents[session]
-        root = min([*path][[*path].index(session) :]) if session in path else roots.get(session, session)
+        root = min([*path][[*path].index(session) :], key=hermes_id) if session in path else roots.get(session, session)
         roots.update(dict.fromkeys(path, root))
     return roots

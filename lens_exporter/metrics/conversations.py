@@ -1,7 +1,7 @@
 """The costliest conversations of the reliability window, and why they cost."""
 
 from lens_exporter.analysis.conversations import costliest, explain
-from lens_exporter.facts import Pricer, Profile, ProfileSettings
+from lens_exporter.facts import UNKNOWN, Pricer, Profile, ProfileSettings
 from lens_exporter.hermes.cells import name
 from lens_exporter.ledger import Ledger
 from lens_exporter.metrics.family import Family, Samples, gauge
@@ -29,11 +29,14 @@ FINDING_SHARE = gauge(
 )
 FINDING_TOKENS = gauge("lens_cost_finding_tokens", _FINDING, "The tokens behind it.")
 FINDING_CALLS = gauge("lens_cost_finding_calls", _FINDING, "The model calls behind it.")
-FAMILIES = [COST, LIST_PRICE, SESSIONS, FINDING, FINDING_USD, FINDING_SHARE, FINDING_TOKENS, FINDING_CALLS]
+FINDING_COMPRESSIONS = gauge("lens_cost_finding_compressions", _FINDING, "Times that the prompt shrank by over 30%.")
+FINDING_SECONDS = gauge("lens_cost_finding_span_seconds", _FINDING, "From a long session's start to its last activity.")
+_NUMBERS = [FINDING_USD, FINDING_SHARE, FINDING_TOKENS, FINDING_CALLS, FINDING_COMPRESSIONS, FINDING_SECONDS]
+FAMILIES = [COST, LIST_PRICE, SESSIONS, FINDING, *_NUMBERS]
 
 
 def collect(
-    ledger: Ledger, pricer: Pricer, profile: Profile, settings: ProfileSettings, start: float
+    ledger: Ledger, pricer: Pricer, profile: Profile, settings: ProfileSettings | None, start: float
 ) -> dict[Family, Samples]:
     rows: list[tuple[Family, tuple[str, ...], float | None]] = []
     for first, dearest, sessions, spend in costliest(ledger, pricer, profile, start, _MOST):
@@ -41,15 +44,21 @@ def collect(
         rows += [(COST, key, spend.cash), (LIST_PRICE, key, spend.list_price), (SESSIONS, key, sessions)]
         for finding in explain(ledger, pricer, profile, dearest):
             labels = (*key, name(dearest.key.hermes_id), finding.reason.value, finding.subject or "")
-            value = dict(settings.cost_settings).get(finding.setting, "default") if finding.setting else ""
+            value = _value_of(finding.setting, settings) if finding.setting else ""
             rows += [
                 (FINDING, (*labels, finding.setting or "", value), 1),
                 (FINDING_USD, labels, finding.usd),
                 (FINDING_SHARE, labels, finding.share),
                 (FINDING_TOKENS, labels, finding.tokens),
                 (FINDING_CALLS, labels, finding.calls),
+                (FINDING_COMPRESSIONS, labels, finding.compressions),
+                (FINDING_SECONDS, labels, finding.seconds),
             ]
     return {
         family: {labels: value for each, labels, value in reversed(rows) if each is family and value is not None}
         for family in FAMILIES
     }
+
+
+def _value_of(setting: str, settings: ProfileSettings | None) -> str:
+    return dict(settings.cost_settings).get(setting, "default") if settings else UNKNOWN

@@ -70,7 +70,7 @@ class VerdictPublisher:
         # Ranking reads every session of the window.
         is_due = abs(now - self._ranked_at.get(name, 0)) >= MINUTE
         if is_due and self._is_new("conversations", name, (hour, ledger.sessions.revision[name], settings)):
-            values = conversations.collect(ledger, self._pricer, profile, settings or ProfileSettings(), start)
+            values = conversations.collect(ledger, self._pricer, profile, settings, start)
             self._set(name, conversations.FAMILIES, values)
             self._ranked_at[name] = now
 
