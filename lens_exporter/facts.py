@@ -33,6 +33,7 @@ class Profile(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ProfileSettings:
+    is_config_read: bool = False
     title: str = ""
     model: str = ""
     mcp_servers: tuple[str, ...] = ()
@@ -206,6 +207,7 @@ class StoredSession(Struct, gc=False):
     room: str | None
     distress: Distress | None
     was_rewound: bool
+    is_on_plan: bool
 
 
 class StoredUsage(Struct, gc=False):

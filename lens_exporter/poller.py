@@ -62,11 +62,13 @@ class Poller:
 
     def poll(self, progress: Callable[[int], None] = lambda remaining: None) -> None:
         """Reads until nothing is left, publishing on the way. `progress` is told how many records remain."""
-        behind = True
+        behind, rounds = True, 0
         while behind and not self._stopping.is_set():
             if self._wanted_config is not self._config:
                 self._apply(self._wanted_config)
-            behind = self._collect()
+            behind, rounds = self._collect(), rounds + 1
+            if rounds > 1 and not behind:
+                self._publisher.verdicts.rank_again()
             self.publish(caught_up=not behind)
             progress(max(1, self._remaining()) if behind else 0)
         self.ready = self.ready or not behind
@@ -203,10 +205,15 @@ class Poller:
         self._watched = {
             each: self._watched.get(each) or Watch(self._ledger, self, self._clock, each) for each in profiles
         }
-        if (unknown := self._config.thresholds.profiles.keys() - {each.name for each in profiles}) - self._misnamed:
-            known = ", ".join(each.name for each in profiles)
-            log.warning("the config has thresholds for %s, but the profiles are: %s", ", ".join(sorted(unknown)), known)
-        self._misnamed = unknown
+        known = [each.name for each in profiles]
+        named = {f"thresholds for {name}": name for name in self._config.thresholds.profiles}
+        named |= {
+            f"the rule {rule.id} for {rule.profile}": rule.profile for rule in self._config.all_rules if rule.profile
+        }
+        misnamed = {setting for setting, name in named.items() if name not in known}
+        for setting in sorted(misnamed - self._misnamed):
+            log.warning("the config has %s, but the profiles are: %s", setting, ", ".join(known))
+        self._misnamed = misnamed
 
     def _is_up(self, collector: str, profile: Profile) -> bool:
         health = self.health.by_profile[profile.name].get(collector)

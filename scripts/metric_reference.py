@@ -9,6 +9,9 @@ from lens_exporter.analysis.quota_forecast import Pace
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, WINDOWS
 from lens_exporter.config import ThresholdValues
 from lens_exporter.facts import LANES, Billing, Decision, Ending, ErrorKind, Origin, Outcome, Recorded, Recovery
+from lens_exporter.judge.faults import Cause
+from lens_exporter.judge.task_type import TaskType
+from lens_exporter.judge.tasks import TaskStatus
 from lens_exporter.metrics.catalogue import AREAS
 from lens_exporter.metrics.family import Family
 from lens_exporter.poller import COLLECTORS
@@ -52,7 +55,12 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
         ("home", "ledger", *COLLECTORS, "turns", "tasks", "rules", "credentials"),
         "`home`, `ledger` and `vendors` have no `profile`. A vendor's failure shows in its `status`, not here.",
     ),
-    "status": (Status, "See [statuses](vendors.md#statuses)."),
+    "status": (
+        [*Status, *TaskStatus, "used", "unused", "disabled", "removed"],
+        "Of [a vendor](vendors.md#statuses), of [a task](verdicts.md#model-reliability), or of an MCP server.",
+    ),
+    "task_type": ([each.name.lower() for each in TaskType], ""),
+    "cause": (Cause, ""),
     "pace": (Pace, "See [quotas](vendors.md#quotas)."),
     "over": (("window", "7d"), "The quota's own window, or the last seven days where it has none running."),
     "scope": (Scope, "`name` is then `all`, the provider or the profile."),

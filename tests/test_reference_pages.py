@@ -41,7 +41,9 @@ def test_the_examples_load(tmp_path):
         return load_config(tmp_path / "config.yaml", required=True)
 
     _, default_limits, *_ = examples = [*map(load, EXAMPLES)]
-    assert {key for example in examples for key in example.model_fields_set} == Config.model_fields.keys()
+    assert {key for example in examples for key in example.model_fields_set} == Config.model_fields.keys() - {
+        "rules_file"
+    }
     assert default_limits.label_limits.model_dump(exclude_unset=True) == LabelLimits().model_dump()
 
 

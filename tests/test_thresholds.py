@@ -96,3 +96,10 @@ def test_failed_reload_keeps_the_thresholds(reload, exporter):
 def test_vanished_profile_loses_its_thresholds(reload, home, tmp_path, exporter):
     (home / "profiles" / "ops").rename(tmp_path / "gone")
     assert exporter.poll().by("profile", "lens_alert_threshold").keys() == {"default"}
+
+
+def test_a_rule_for_an_unknown_profile_is_warned_of_once(hermes, exporter, caplog):
+    exporter.configure(rules={"no-loops": {"preset": "no_loops", "profile": "Ops"}})
+    exporter.poll()
+    exporter.poll()
+    assert caplog.messages.count("the config has the rule no-loops for Ops, but the profiles are: default") == 1

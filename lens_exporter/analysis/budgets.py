@@ -85,24 +85,38 @@ class Bills:
             return Bill(apart, apart.spent)
 
         ours, reported = self._local_spending(vendor, holders), sum(each.spent for each in figures)
-        read_at = min((each.read_at for each in figures if each.credentials), default=self._now)
-        is_stale = self._now - read_at > _STALE_SECONDS
         speaks_for_all = self._speak_for_all(vendor, figures, holders)
-        missed = 0 if speaks_for_all else max(0, ours.spent - reported)
-        if is_stale:  # or a vendor that stopped answering would hide a runaway
-            missed = max(missed, self._cash_since(read_at, holders, vendor))
+        # A key that is gone matters only until others speak for its profiles.
+        stale = [
+            each
+            for each in figures
+            if (self._now - each.read_at > _STALE_SECONDS if each.credentials else not speaks_for_all)
+        ]
+        fresh = [each for each in figures if each.credentials and each not in stale]
+        missed = max(0 if speaks_for_all else ours.spent - reported, self._unreported(vendor, stale, fresh))
 
         pace = sum(each.daily_pace or 0 for each in figures)
-        if is_stale or missed or any(each.daily_pace is None for each in figures):
+        if stale or missed or any(each.daily_pace is None for each in figures):
             pace = max(pace, ours.daily_pace)
         pace = pace or average_pace(reported, self._period, self._now)
         sources = {each.source for each in figures}
-        if missed and not is_stale and sources == {Source.DRAWDOWN}:
+        if missed and not stale and sources == {Source.DRAWDOWN}:
             sources = set()  # the local figure is the larger of the two
         if missed or apart.spent:
             sources.add(Source.LOCAL)
         source = sources.pop() if len(sources) == 1 else Source.MIXED
         return Bill(Spending(reported + missed + apart.spent, pace + apart.daily_pace, source), missed + apart.spent)
+
+    def _unreported(self, vendor: str, stale: Sequence[CashFigure], fresh: Sequence[CashFigure]) -> float:
+        """Local cash since the stale figures were read, or a vendor that stopped answering would hide a runaway."""
+        read_at = {
+            name: each.read_at for each in sorted(stale, key=lambda each: each.read_at) for name in each.profiles
+        }
+        since = {name: self._cash_since(at, [name], vendor) for name, at in read_at.items()}
+        # A profile that also has a working account may have spent it there.
+        working = [each for each in fresh if each.profiles & since.keys()]
+        in_doubt = sum(cash for name, cash in since.items() if any(name in each.profiles for each in working))
+        return sum(since.values()) - min(in_doubt, sum(each.spent for each in working))
 
     def _speak_for_all(self, vendor: str, figures: Sequence[CashFigure], holders: set[str]) -> bool:
         """Whether every credential that these profiles have for the vendor has a whole figure."""

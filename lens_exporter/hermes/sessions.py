@@ -45,25 +45,25 @@ def session_key(rows: SessionRows) -> SessionKey:
 def decode_session(rows: SessionRows, horizon: float) -> StoredSession:
     """`horizon` is the latest time that a cell can truly hold."""
     row = rows.session
-    session_id, started, parent_id, ended, reason, _, config, source, surface, repo, cwd, active, model, provider = row[
-        :14
-    ]
+    session_id, started, parent_id, ended, reason, _, config, source, surface, repo, cwd, active = row[:12]
     key, title, parent_started = _key(session_id, started), row[-5], row[-4]
     time = CellReader(horizon).time
+    _, route, _, _, status = _describe(None, *row[_SUMS][:5])
     return StoredSession(
         key=key,
         source=(name(surface) if source == b"local" else "") or name(source) or UNKNOWN,
         project=_base_name(repo) or _base_name(cwd),
         parent=None if parent_started is None else _key(parent_id, parent_started),
         link=_link(rows) if parent_id is not None or config else _NO_LINK,
-        model=name(model) or UNKNOWN,
-        provider=name(provider) or UNKNOWN,
+        model=route.model,
+        provider=route.provider,
         active_at=time(active) or time(started),
         ended_at=time(ended),
         end_reason=None if ended is None else name(reason),
         cron_job=job[1] if (job := _CRON_SESSION.fullmatch(key.hermes_id)) else None,
         room=name(room[1]) if type(title) is bytes and (room := _ROOM_TITLE.match(title)) else None,
         distress=_distress(*row[_DISTRESS]) if any(row[_DISTRESS]) else None,
+        is_on_plan=route.named_subscription or status is Recorded.INCLUDED,
         was_rewound=type(row[-6]) is int and row[-6] > 0,
     )
 

@@ -38,7 +38,7 @@ class SettingsReader:
             self.settings = replace(self.settings, mcp_tool_counts=counts)
 
     def _read_if_changed(self, path: Path, update: Callable[[ProfileSettings, object], ProfileSettings]) -> None:
-        if (state := file_state(path)) != self._states.get(path):
+        if (state := file_state(path)) != self._states.get(path) or path not in self._states:
             self.settings = update(self.settings, _load(path, state))
             self._states[path] = state
 
@@ -47,6 +47,7 @@ def _with_config(settings: ProfileSettings, config: object) -> ProfileSettings:
     servers = _dig(config, "mcp_servers")
     return replace(
         settings,
+        is_config_read=True,
         model=name(_dig(config, "model")) or name(_dig(config, "model", "default")),
         mcp_servers=tuple(name(str(server)) for server in servers) if isinstance(servers, dict) else (),
         disabled_mcp_servers=frozenset(

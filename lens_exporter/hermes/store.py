@@ -29,7 +29,7 @@ _ACCOUNTING = (
     "model billing_provider billing_base_url billing_mode cost_status api_call_count input_tokens "
     "cache_read_tokens cache_write_tokens output_tokens reasoning_tokens estimated_cost_usd actual_cost_usd"
 )
-_MESSAGE = (
+MESSAGE_COLUMNS = (
     "session_id role timestamp content tool_calls tool_call_id tool_name finish_reason effect_disposition "
     "observed display_kind _compressed_summary message_uid"
 )
@@ -113,7 +113,9 @@ class StoreView:
         page = MessagePage([], set(), False)
         usual_limit = self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MESSAGE_LIMIT)
         try:
-            query = f"SELECT rowid, {self._select('messages', _MESSAGE)} FROM messages WHERE rowid > ? ORDER BY 1"
+            query = (
+                f"SELECT rowid, {self._select('messages', MESSAGE_COLUMNS)} FROM messages WHERE rowid > ? ORDER BY 1"
+            )
             is_last = self._fill(page.rows, self._db.execute(query, [row_id]), MESSAGE_PAGE)
         except sqlite3.DataError:
             # The cursor reads ahead, so either of the next two rows is the big one.
@@ -173,10 +175,10 @@ class StoreView:
     def _message(self, row_id: int, oversized: set[int]) -> Row:
         query = "SELECT rowid, {} FROM messages WHERE rowid = ?"
         try:
-            return tuple(self._db.execute(query.format(self._select("messages", _MESSAGE)), [row_id]).fetchone())
+            return tuple(self._db.execute(query.format(self._select("messages", MESSAGE_COLUMNS)), [row_id]).fetchone())
         except sqlite3.DataError:
             oversized.add(row_id)
-            return (row_id, *(self._bounded_cell(column, row_id) for column in _MESSAGE.split()))
+            return (row_id, *(self._bounded_cell(column, row_id) for column in MESSAGE_COLUMNS.split()))
 
     def _bounded_cell(self, column: str, row_id: int) -> Any:
         """Of a cell past the limit, the two ends: a command's exit code follows its output."""

@@ -16,7 +16,7 @@ _IMAGE_STAND_IN = "[Attached image"
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 _SUMMARY_END = "--- END OF CONTEXT SUMMARY"
 _MERGED_START, _MERGED_END = "[PRIOR CONTEXT", "[END OF PRIOR CONTEXT"
-_SUMMARY_STARTS = (*_SUMMARIES, _MERGED_START)
+SUMMARY_STARTS = (*_SUMMARIES, _MERGED_START)
 
 _NUDGES = ("[System:", "[Your active task list", "You've reached the maximum number of tool-calling")
 _MACHINE_PROMPTS = ("[IMPORTANT: Background process", "[ASYNC DELEGATION", "[Continuing toward")
@@ -51,7 +51,7 @@ def decode_message(row: Row, horizon: float) -> Message | None:
 
     if role == b"tool":
         if type(content) is not bytes or content.startswith(_STRUCTURED):
-            content = _text(content).encode("utf-8", "replace")
+            content = content_text(content).encode("utf-8", "replace")
         key = digest(b"result " + (call_id if call_id and type(call_id) is bytes else content))
         marked = _marked(effect, finish) if effect or finish else None
         return ToolResult(
@@ -62,9 +62,9 @@ def decode_message(row: Row, horizon: float) -> Message | None:
             return None
         raise BadRow
 
-    text, summary = _text(content).strip() if content else "", None
-    if flag == 1 or text.startswith(_SUMMARY_STARTS):
-        summary_text, text = _split_summary(text)
+    text, summary = content_text(content).strip() if content else "", None
+    if flag == 1 or text.startswith(SUMMARY_STARTS):
+        summary_text, text = split_summary(text)
         summary = _digest(f"summary {summary_text}")
     is_bare_summary = summary is not None and not text
     if role == b"user":
@@ -106,7 +106,7 @@ def _turn_origin(text: str, display_kind: object) -> Origin | None:
     return Origin.HUMAN
 
 
-def _split_summary(text: str) -> tuple[str, str]:
+def split_summary(text: str) -> tuple[str, str]:
     """A compression summary, and the real message that it was merged into, if any."""
     if text.startswith(_MERGED_START):
         real, _, summary = text.partition("\n")[2].partition(_MERGED_END)
@@ -115,7 +115,7 @@ def _split_summary(text: str) -> tuple[str, str]:
     return summary.strip(), rest.partition("\n")[2].strip()
 
 
-def _text(content: Any) -> str:
+def content_text(content: Any) -> str:
     if not isinstance(content, bytes):
         return "" if content is None else str(content)
     if not content.startswith(_STRUCTURED):

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from lens_exporter.hermes.cells import identifier
 from lens_exporter.hermes.database import read_database
-from lens_exporter.hermes.store import _MESSAGE, MESSAGE_LIMIT, MESSAGE_PAGE, Row, StoreView
-from lens_exporter.hermes.transcript import _SUMMARY_STARTS, _split_summary, _text
+from lens_exporter.hermes.store import MESSAGE_COLUMNS, MESSAGE_LIMIT, MESSAGE_PAGE, Row, StoreView
+from lens_exporter.hermes.transcript import SUMMARY_STARTS, content_text, split_summary
 
 
 class TurnPlace(NamedTuple):
@@ -48,8 +48,8 @@ def read_rows(path: Path, places: Sequence[RowPlace]) -> Iterator[Row | None]:
 def message_text(row: Row) -> str:
     """What a prompt or a reply says, less any compaction summary that was merged into it."""
     _, _, role, _, content, *_, is_summary, _ = row
-    text = "" if role == b"tool" else _text(content).strip()
-    return _split_summary(text)[1] if is_summary == 1 or text.startswith(_SUMMARY_STARTS) else text
+    text = "" if role == b"tool" else content_text(content).strip()
+    return split_summary(text)[1] if is_summary == 1 or text.startswith(SUMMARY_STARTS) else text
 
 
 def _read_page(path: Path, places: Sequence[RowPlace]) -> list[Row | None]:
@@ -67,7 +67,9 @@ class _TurnView(StoreView):
 
     def rows(self, places: Sequence[RowPlace]) -> list[Row | None]:
         self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MESSAGE_LIMIT)
-        query = f"SELECT rowid, {self._select('messages', _MESSAGE)} FROM messages WHERE rowid = ? AND timestamp = ?"
+        query = (
+            f"SELECT rowid, {self._select('messages', MESSAGE_COLUMNS)} FROM messages WHERE rowid = ? AND timestamp = ?"
+        )
         rows = []
         for place in places:
             try:

@@ -45,17 +45,19 @@ def book_context(
     ledger: Ledger, pricer: Pricer, profile: Profile, meters: list[ContextMeter], labels: Callable[[str], str]
 ) -> None:
     """`labels` gives a tool's label."""
-    by_terms: dict[tuple[str, str, float], dict[str, list[int]]] = defaultdict(lambda: defaultdict(lambda: [0, 0]))
+    by_terms: dict[tuple[Route, float], dict[str, list[int]]] = defaultdict(lambda: defaultdict(lambda: [0, 0]))
     for meter in meters:
         meter.close()
         session = meter.session
-        by_tool = by_terms[session.model, session.provider, session.key.started_at // DAY * DAY]
+        by_tool = by_terms[
+            Route(session.model, session.provider, session.is_on_plan), session.key.started_at // DAY * DAY
+        ]
         for tool, carried in meter.carried.items():
             sizes = by_tool[tool]
             sizes[0] += meter.direct.get(tool, 0)
             sizes[1] += carried
-    for (model, provider, day), by_tool in by_terms.items():
-        terms = pricer.terms(profile, Route(model, provider), day) if by_tool else None
+    for (route, day), by_tool in by_terms.items():
+        terms = pricer.terms(profile, route, day) if by_tool else None
         for tool, sizes in by_tool.items():
             weight, label = ContextWeight(sizes[0] / CHARS_PER_TOKEN, sizes[1] / CHARS_PER_TOKEN), labels(tool)
             for part, tokens in zip(_PARTS, weight, strict=True):

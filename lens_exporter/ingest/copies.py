@@ -15,12 +15,12 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.transcripts import CopyKeys
 
-_BULK_SECONDS = 10e-6
+BULK_SECONDS = 10e-6
 _OPENING_GAP_SECONDS = 0.5
 _COPYING_LINKS = (Link.BRANCH, Link.COMPRESSION)
 
 
-class _Keys:
+class SessionKeys:
     """One session's keys, each with the stamps that it came with."""
 
     def __init__(self, stored: CopyKeys) -> None:
@@ -48,11 +48,13 @@ class BatchKeys:
 
     def __init__(self, ledger: Ledger) -> None:
         self._transcripts = ledger.transcripts
-        self._by_session: dict[int, _Keys] = {}
+        self._by_session: dict[int, SessionKeys] = {}
 
-    def of(self, session: int, *, is_empty: bool = False) -> _Keys:
+    def of(self, session: int, *, is_empty: bool = False) -> SessionKeys:
         if session not in self._by_session:
-            self._by_session[session] = _Keys(CopyKeys([], []) if is_empty else self._transcripts.copy_keys(session))
+            self._by_session[session] = SessionKeys(
+                CopyKeys([], []) if is_empty else self._transcripts.copy_keys(session)
+            )
         return self._by_session[session]
 
     def write(self) -> None:
@@ -116,7 +118,7 @@ class CopyFilter:
 
     def _is_bulk(self, message: Message, next_stamp: float | None) -> bool:
         neighbours = (self._session.last_stamp, next_stamp)
-        return any(other is not None and abs(other - message.stamp) <= _BULK_SECONDS for other in neighbours)
+        return any(other is not None and abs(other - message.stamp) <= BULK_SECONDS for other in neighbours)
 
     def _continues_opening(self, message: Message) -> bool:
         session = self._session

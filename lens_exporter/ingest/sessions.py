@@ -58,7 +58,7 @@ def _update(session: Session, seen: StoredSession, parent: Session | None) -> No
     session.model, session.provider = seen.model, seen.provider
     session.ended_at, session.end_reason = seen.ended_at, seen.end_reason
     session.was_retried |= seen.was_rewound
-    session.distress = seen.distress
+    session.distress, session.is_on_plan = seen.distress, seen.is_on_plan
     session.outcome = session_outcome(seen.end_reason)
     # `ended_at` is left out: housekeeping closes sessions long after their last use.
     session.active_at = max(session.active_at, seen.active_at or 0)

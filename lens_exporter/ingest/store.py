@@ -55,9 +55,10 @@ class StoreFollower:
         self._path = profile.home / "state.db"
         self._cursor = ledger.profiles.cursor(profile.name) or StoreCursor(inode=0)
         self._state: DatabaseState | None = None
-        self._moved_at = 0.0
+        self._moved_at = self._began_at = 0.0
         self._settled = False
         self._touched: set[Any] = set()
+        self._is_reading_active = False
         self._sweep: _Sweep | None = None
         self._sweep_owed = True
         self._sweep_at_once = True  # after a start or a replacement, anything may have changed
@@ -95,13 +96,14 @@ class StoreFollower:
 
     def _catch_up(self) -> Iterator[None]:
         if not self._settled:
-            began = self._clock.monotonic()
+            if not self._is_reading_active:
+                self._began_at = self._clock.monotonic()
             self._sweep_owed = True
             while self._read_messages():
                 yield
             if not self._sweep_at_once:
                 yield from self._read_active_sessions()
-            self._settled = began - self._moved_at >= _SETTLE_SECONDS and not self._unread_messages
+            self._settled = self._began_at - self._moved_at >= _SETTLE_SECONDS and not self._unread_messages
         if self._sweep is None and not self._sweep_owed:
             self._cursor = self._cursor._replace(swept_at=self._clock.time())
             return
@@ -222,15 +224,17 @@ class StoreFollower:
         return abs(self._clock.time() - message.stamp) < _UNDECIDED_SECONDS
 
     def _read_active_sessions(self) -> Iterator[None]:
-        active = self._ledger.activity.since(self._profile.name, self._clock.time() - _ACTIVE_SECONDS)
-        self._touched.update(session.key.hermes_id.encode() for session in active)
-        self._touched.update(self._read(lambda view: view.newest_session_ids(_NEWEST_SESSIONS)))
+        if not self._is_reading_active:  # or a poll that is dropped at each yield would never reach the end
+            active = self._ledger.activity.since(self._profile.name, self._clock.time() - _ACTIVE_SECONDS)
+            self._touched.update(session.key.hermes_id.encode() for session in active)
+            self._touched.update(self._read(lambda view: view.newest_session_ids(_NEWEST_SESSIONS)))
         while self._touched:
             ids = [*self._touched][:SESSION_PAGE]
             page = self._sessions(ids)
             with self._ledger.batch():
                 self._book_usage(page)
             self._touched.difference_update(ids)
+            self._is_reading_active = bool(self._touched)
             if self._touched:
                 yield
 

@@ -10,7 +10,7 @@ from lens_exporter.facts import Message, Prompt
 from lens_exporter.hermes.store import Row
 from lens_exporter.hermes.transcript import BadRow, decode_message
 from lens_exporter.hermes.turn_text import RowPlace, message_text
-from lens_exporter.ingest.copies import _BULK_SECONDS, BatchKeys, CopyFilter, _Keys
+from lens_exporter.ingest.copies import BULK_SECONDS, BatchKeys, CopyFilter, SessionKeys
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.rules import ThreadSession, TurnGrades
 from lens_exporter.ledger.transcripts import CopyKeys
@@ -52,7 +52,7 @@ def _decoded(row: Row) -> Message | None:
 def _may_have_copies(places: Sequence[RowPlace]) -> bool:
     """A copy opens a session, was inserted in bulk, or has its original's stamp. Most turns have none of these."""
     stamps = sorted(place.stamp for place in places)
-    is_in_bulk = any(later - earlier <= _BULK_SECONDS for earlier, later in pairwise(stamps))
+    is_in_bulk = any(later - earlier <= BULK_SECONDS for earlier, later in pairwise(stamps))
     return is_in_bulk or len({place.session for place in places}) > 1
 
 
@@ -73,9 +73,9 @@ class _KeysBefore(BatchKeys):
         super().__init__(ledger)
         self._at = at
 
-    def of(self, session: int, *, is_empty: bool = False) -> _Keys:
+    def of(self, session: int, *, is_empty: bool = False) -> SessionKeys:
         if session not in self._by_session:
             stored = self._transcripts.copy_keys(session)
             pairs = [pair for pair in zip(stored.keys, stored.stamps, strict=True) if pair[1] < self._at]
-            self._by_session[session] = _Keys(CopyKeys([key for key, _ in pairs], [stamp for _, stamp in pairs]))
+            self._by_session[session] = SessionKeys(CopyKeys([key for key, _ in pairs], [stamp for _, stamp in pairs]))
         return self._by_session[session]

@@ -65,6 +65,7 @@ CREATE TABLE sessions (
     distress BLOB,      -- MessagePack
     task_type INTEGER NOT NULL,
     was_retried INTEGER NOT NULL,
+    is_on_plan INTEGER NOT NULL,
     context BLOB,       -- MessagePack: the bytes of each tool's results that the prompt now carries
     tokens INTEGER NOT NULL,
     UNIQUE (hermes_id, started_at)

@@ -42,6 +42,7 @@ class Session(Struct, gc=False):
     distress: Distress | None = None
     task_type: int = 0
     was_retried: bool = False  # by a rewind, or by a prompt that was sent again
+    is_on_plan: bool = False
     context: bytes | None = None  # packed by its meter: the bytes of each tool's results that the prompt now carries
 
 
@@ -187,7 +188,7 @@ class Sessions:
             int(s.link), s.ended_at, name(s.end_reason), name(s.outcome), s.active_at, s.messages, s.last_stamp,
             s.newest_stamp, int(s.opening), s.sealed_until, _pack(s.high) if any(s.high) else None, s.thread,
             name(s.cron_job), name(s.room), s.distress and _pack(s.distress), int(s.task_type),
-            int(s.was_retried), s.context, sum(s.high.lanes()),
+            int(s.was_retried), int(s.is_on_plan), s.context, sum(s.high.lanes()),
         )  # fmt: skip
 
     def _session(self, row: tuple[Any, ...]) -> Session:
@@ -195,12 +196,13 @@ class Sessions:
         (
             session_id, hermes_id, started_at, profile, source, project, model, provider, parent, link, ended_at,
             end_reason, outcome, active_at, messages, last_stamp, newest_stamp, opening, sealed_until, high,
-            thread, cron_job, room, distress, task_type, was_retried, context, _,
+            thread, cron_job, room, distress, task_type, was_retried, is_on_plan, context, _,
         ) = row  # fmt: skip
         return Session(
             session_id, SessionKey(hermes_id, started_at), text(profile), text(source), project and text(project),
             text(model), text(provider), parent, _LINKS[link], ended_at, end_reason and text(end_reason),
             _OUTCOMES[text(outcome)], active_at, messages, last_stamp, newest_stamp, bool(opening), sealed_until,
             Amounts(*_unpack(high)) if high else NOTHING, thread, cron_job and text(cron_job), room and text(room),
-            distress and Distress(*_unpack(distress)), task_type, bool(was_retried), context,
+            distress and Distress(*_unpack(distress)), task_type, bool(was_retried), bool(is_on_plan),
+            context,
         )  # fmt: skip

@@ -101,7 +101,7 @@ class Publisher:
             self._versions = {key: version for key, version in self._versions.items() if key[1] != name}
         self._present = {*present}
         judged = {
-            each.profile: each.settings if "profile" in self._sources else None
+            each.profile: each.settings if each.settings.is_config_read else None
             for name, each in present.items()
             if (name, Source.TASKS) in imported
         }

@@ -39,6 +39,10 @@ class VerdictPublisher:
         self._versions: dict[tuple[str, str], object] = {}
         self._ranked_at: dict[str, float] = {}
 
+    def rank_again(self) -> None:
+        """At the next publication, as what was ranked during a backlog is out of date."""
+        self._ranked_at.clear()
+
     def publish(self, profiles: Mapping[Profile, ProfileSettings | None], is_whole: bool, now: float) -> None:
         """For the profiles whose first import is done. `is_whole` says that no other is under way."""
         for name in self._evidence.keys() - {profile.name for profile in profiles}:

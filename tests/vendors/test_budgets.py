@@ -17,7 +17,9 @@ from tests.support.vendors import (
     deepseek_has,
     document,
     openrouter_spent,
+    row,
     serve,
+    token,
     write_credentials,
 )
 
@@ -178,6 +180,30 @@ def test_a_replaced_key_keeps_what_it_spent(openrouter, asked, exporter, home, s
     write_credentials(home, env={"OPENROUTER_API_KEY": f"{KEY}-new"})
     serve(stand_in, "openrouter", openrouter_spent(2))
     assert spent(asked(after=5)) == {"all": 52}
+
+
+def test_a_removed_key_does_not_hide_what_came_after_it(openrouter, asked, hermes, home, clock):
+    asked(after=2 * MINUTE)
+    write_credentials(home, env={"UNRELATED": "1"})  # Hermes now gets it from its environment
+    clock.advance(HOUR)
+    hermes.session().spend(10)
+    scrape = asked(after=HOUR)
+    assert (spent(scrape), source(scrape)) == ({"all": 60}, "mixed")
+
+
+def test_a_silent_account_does_not_make_a_working_one_count_twice(asked, hermes, home, stand_in, clock):
+    expiring = {"credential_pool": {"openrouter": [row(access_token=token(exp=NOW + MINUTE))]}}
+    write_credentials(hermes.profile("ops").home, auth=expiring)
+    write_credentials(home, env={"OPENROUTER_API_KEY": KEY})
+    clock.now = NOW
+    serve(stand_in, "openrouter", openrouter_spent(1))
+    assert spent(asked()) == {"all": 2}
+    clock.advance(HOUR)
+    hermes.session().spend(40)
+    serve(stand_in, "openrouter", openrouter_spent(41))
+    scrape = asked(after=HOUR)
+    assert scrape.nonzero("status", "lens_vendor_status") == {"ok": 1, "expired": 1}
+    assert spent(scrape) == {"all": 42}
 
 
 def test_a_day_that_is_not_the_vendors(asked, exporter, hermes, home, stand_in, clock):

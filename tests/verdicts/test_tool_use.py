@@ -47,7 +47,6 @@ def test_a_change_of_config_shows_at_the_next_poll(hermes, exporter):
     assert servers(exporter.poll(down=[("default", "profile")]))["idle"] == "used"
 
 
-@pytest.mark.xfail(strict=True, reason="settings that were never read are published as if they were empty")
 def test_a_config_that_was_never_readable_removes_no_server(hermes, exporter):
     (hermes.home / "config.yaml").write_text("mcp_servers: [")
     hermes.session().tool("mcp__idle__get")
@@ -102,11 +101,7 @@ def test_a_result_is_carried_until_a_compaction(hermes, exporter, shrink, is_fol
     [
         ({"prices": PRICES, "subscriptions": [{"model": "large"}]}, "estimated"),
         ({}, "unknown"),
-        pytest.param(
-            {"prices": PRICES},
-            "included",
-            marks=pytest.mark.xfail(strict=True, reason="context is priced without the session's own cost status"),
-        ),
+        ({"prices": PRICES}, "included"),
     ],
 )
 def test_on_a_plan_or_with_no_price_there_are_tokens_and_no_money(hermes, exporter, config, status):
