@@ -11,7 +11,7 @@ run: $(VENV)/.runtime
 	@exec $(BIN)/python scripts/run.py $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 test-hermes: $(VENV)/.dev $(HERMES_VENV)/.installed
 	$(BIN)/python -m tests_hermes $(ARGS)

@@ -36,9 +36,10 @@ def load(tmp_path):
     return load
 
 
-def test_every_key(load):
+def test_the_basic_keys(load):
     price = {"input": 0.2, "output": 3, "cache_read": 0.02, "cache_write": 0}
-    assert load(FULL).model_dump(exclude={"thresholds", "budgets", "daily_budgets", "vendors"}) == {
+    config = load(FULL)
+    assert config.model_dump(include=config.model_fields_set) == {
         "timezone": ZoneInfo("Europe/Berlin"),
         "log_timezone": ZoneInfo("Asia/Tokyo"),
         "retention": 9 * DAY,

@@ -95,6 +95,7 @@ class TestDiscovery:
         files = {"a": "config.yaml", "b": ".env", "c": "SOUL.md", "d": "profile.yaml", "e": "auth.json"}
         for name, file in (files | {"notes": "README.md", "leftover": "logs/agent.log"}).items():
             make_home(folder / name, file)
+        (folder / "e" / "auth.json").write_text("{}")
         (hermes.profile("f").home / "config.yaml").unlink()
         (folder / "file").touch()
         (folder / "dangling").symlink_to("nowhere")

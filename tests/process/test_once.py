@@ -97,7 +97,15 @@ def test_a_collector_that_is_off(cli, live_hermes, off, cash, latencies, model):
     assert (scrape.cash, scrape.sum("lens_api_latency_seconds_count")) == (cash, latencies)
     assert scrape.by("model", "lens_profile_info") == {model: 1}
     running = scrape.by("collector", "lens_exporter_collector_up", profile="default")
-    assert running.keys() - {"turns"} == {"store", "log", "profile", "gateway", "cron", "plugin", "credentials"} - {off}
+    assert running.keys() - {"turns", "tasks"} == {
+        "store",
+        "log",
+        "profile",
+        "gateway",
+        "cron",
+        "plugin",
+        "credentials",
+    } - {off}
 
     scrape = cli.once(f"--collector.{off}")
     assert (scrape.cash, scrape.sum("lens_api_latency_seconds_count")) == (2, 1)
