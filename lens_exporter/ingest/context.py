@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from msgspec import msgpack
 
-from lens_exporter.analysis.context_weight import CHARS_PER_TOKEN, ContextWeight, price_weight
 from lens_exporter.facts import DAY, Pricer, Profile, Route
+from lens_exporter.judge.context_weight import CHARS_PER_TOKEN, ContextWeight, price_weight
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.tallies import Tally

@@ -5,11 +5,11 @@ from pytest import approx
 
 from lens_exporter.analysis.cheaper_routes import Evidence, RouteUse, cheaper_routes
 from lens_exporter.analysis.comparison import Caveat, Contender, compare_models, first_price
-from lens_exporter.analysis.context_weight import context_weight, price_weight
 from lens_exporter.analysis.fault_patterns import fault_history, top_faults
 from lens_exporter.analysis.findings import Finding, LoggedCall, Reason, SessionSpend, split_cost, why_it_cost
 from lens_exporter.analysis.reliability import Sample
 from lens_exporter.facts import DAY, HOUR, Amounts, Rates
+from lens_exporter.judge.context_weight import context_weight, price_weight
 
 DEAR, CHEAP = Rates(3, 0.3, 3, 15), Rates(1, 0.1, 1, 5)
 CURRENT = RouteUse("dear", "p", Amounts(calls=100, input=2e6, cache_read=20e6, output=0.5e6, cost=19.5), DEAR)
