@@ -74,7 +74,7 @@ def run(
     poller.publish()  # what the ledger has, so that no scrape after a restart finds the totals missing
     server.set_app(create_app(poller))
     threading.Thread(target=server.serve_forever, name="web", daemon=True).start()
-    log.info("serving http://%s/metrics", server.address)
+    log.info("serving %s://%s/metrics", server.site.scheme, server.site.address)
     schedule.start()
     try:
         while True:
@@ -84,6 +84,7 @@ def run(
                 _reload(poller, load)
                 schedule.run_now()
             schedule.mend()
+            server.refresh_certificates()
     finally:
         poller.stop()
         log.info("stopping")

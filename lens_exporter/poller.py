@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prometheus_client import ProcessCollector
 
@@ -21,7 +22,11 @@ from lens_exporter.metrics.publisher import Publisher
 from lens_exporter.metrics.verdict_publisher import VerdictOptions
 from lens_exporter.tallies import Source
 from lens_exporter.vendor_watch import VendorWatch
+from lens_exporter.vendors.client import Client
 from lens_exporter.watch import Watch
+
+if TYPE_CHECKING:
+    import httpx
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +41,9 @@ class PollOptions:
     interval: float | None = None  # None for a single poll
     hold: float = 0
     may_ask_vendors: bool = True  # if not, their last readings are still shown
+    vendor_transport: "httpx.BaseTransport | None" = None  # answers in place of the network
+    pages_url: str | None = None
+    is_demo: bool = False
 
 
 class Poller:
@@ -53,8 +61,9 @@ class Poller:
         self._misnamed: set[str] = set()
         self._wanted_config, self._reload_ok = config, True
         self.health = Health(clock)
+        client = Client(transport=options.vendor_transport)
         self._vendors = VendorWatch(
-            ledger, clock, self.health, enabled="vendors" in options.collectors, may_ask=options.may_ask_vendors
+            ledger, clock, self.health, client, enabled="vendors" in options.collectors, may_ask=options.may_ask_vendors
         )
         self._apply(config)
         self.snapshot = Snapshot([])
@@ -91,6 +100,8 @@ class Poller:
         exposition, is_daemon = self._publisher.exposition, self._options.interval is not None
         exposition.set(exporter.BUILD_INFO, "", exporter.build_info())
         exposition.set(exporter.RELOAD_OK, "", {(): self._reload_ok} if is_daemon else {})
+        exposition.set(exporter.PAGES_INFO, "", {(url,): 1} if (url := self._options.pages_url) else {})
+        exposition.set(exporter.DEMO_INFO, "", {(): 1} if self._options.is_demo else {})
         for profile, health in self.health.by_profile.items():
             for family, samples in exporter.collect(health, self._options.interval).items():
                 exposition.set(family, profile, samples)

@@ -42,8 +42,8 @@ def _stored_records(ledger: Ledger) -> dict[AccountKey, AccountRecord]:
 
 
 class VendorPolls:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._client = ledger, Client()
+    def __init__(self, ledger: Ledger, client: Client) -> None:
+        self._ledger, self._client = ledger, client
         self._asking: dict[AccountKey, _Asking] = {}
         # Replaced as a whole, so that a reader can keep one to compare with.
         self.records: Mapping[AccountKey, AccountRecord] = _stored_records(ledger)

@@ -13,6 +13,7 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.metrics.vendor_publisher import VendorView
 from lens_exporter.vendor_polls import VendorPolls
 from lens_exporter.vendors.accounts import Discovery, discover
+from lens_exporter.vendors.client import Client
 from lens_exporter.vendors.inventory import Item, inventory
 from lens_exporter.vendors.readings import Status
 from lens_exporter.vendors.standing import Standing, standings
@@ -26,7 +27,9 @@ _INTENDED = (Status.OK, Status.EXPIRED, Status.OPT_IN_NEEDED)
 class VendorWatch:
     """Credentials are read even while it is not `enabled`, as they tell subscription use from cash."""
 
-    def __init__(self, ledger: Ledger, clock: Clock, health: Health, *, enabled: bool, may_ask: bool) -> None:
+    def __init__(
+        self, ledger: Ledger, clock: Clock, health: Health, client: Client, *, enabled: bool, may_ask: bool
+    ) -> None:
         self._ledger, self._clock, self._health = ledger, clock, health
         self._enabled, self._may_ask = enabled, may_ask and not ledger.read_only
         self._config = Config()
@@ -37,7 +40,7 @@ class VendorWatch:
         self._statuses: dict[tuple[str, str], Status] = {}
         self._warnings: set[str] = set()
         with ledger.reading():
-            self._polls = VendorPolls(ledger)
+            self._polls = VendorPolls(ledger, client)
             self.subscribers = self._saved_subscribers = ledger.vendors.subscribers()
 
     def configure(self, config: Config) -> None:

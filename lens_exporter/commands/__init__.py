@@ -1,15 +1,31 @@
 """The command line: one module a command."""
 
+from importlib import import_module
+
 import click
 
 from lens_exporter import __version__
-from lens_exporter.commands.install import install
-from lens_exporter.commands.once import once
-from lens_exporter.commands.serve import serve
 from lens_exporter.errors import ExporterError
+
+COMMANDS = (
+    *("serve", "once", "demo", "doctor", "install", "test-alert", "backfill"),
+    *("digest", "sessions", "session", "failures", "models"),
+)
 
 
 class _Group(click.Group):
+    """Loads a command when it is asked for, so that none pays for the libraries of the others."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
+        return command
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -17,7 +33,7 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Group, commands=[serve, once, install], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="lens-exporter")
 def main() -> None:
     """A read-only Prometheus exporter for Hermes Agent."""

@@ -22,7 +22,7 @@ _APP = "lens-exporter"
 _COLLECTOR_HELP = {
     "store": "Read state.db: tokens, cost, sessions, turns and tool calls.",
     "log": "Read agent.log: latency, API errors and tool durations.",
-    "profile": "Read config.yaml and profile.yaml: the title and the model.",
+    "profile": "Read config.yaml and profile.yaml: the title, the model and MCP servers.",
     "gateway": "Read the gateway's state and heartbeat, and look for its process.",
     "cron": "Read the cron jobs and their runs.",
     "plugin": "Read the observer plugin's records: waits for approval.",
@@ -38,10 +38,12 @@ class Shared:
     collectors: frozenset[str]
 
     def load_config(self) -> Config:
+        return load_config(self.config_path(), required=self.config_file is not None)
+
+    def config_path(self) -> Path:
         default = platformdirs.user_config_path(_APP, appauthor=False) / "config.yaml"
         with _following("--config.file"):
-            path = (self.config_file or default).expanduser()
-        return load_config(path, required=self.config_file is not None)
+            return (self.config_file or default).expanduser()
 
     def state_dir(self) -> Path:
         """Each home has its own by default, so that looking at a copy never adds to the real totals."""
@@ -70,53 +72,72 @@ def _following(flag: str) -> Iterator[None]:
         raise ExporterError(f"cannot follow the path: {str(error).rstrip('.')}. Check {flag}.") from error
 
 
-def _path(text: str) -> Path:
+def given_path(text: str) -> Path:
     if not text:  # an unset shell variable, which would otherwise mean the working folder
         raise click.BadParameter("it is empty; name a path, or leave the flag out")
     return Path(text)
 
 
+def with_options(command: Callable[..., None], *options: Callable[..., Any]) -> Callable[..., None]:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 home_option = click.option(
-    "--hermes.home", "home", type=_path, metavar="DIR", help="Default: $HERMES_HOME, or else ~/.hermes."
+    "--hermes.home", "home", type=given_path, metavar="DIR", help="Default: $HERMES_HOME, or else ~/.hermes."
 )
+state_dir_option = click.option(
+    "--state.dir",
+    "state_dir",
+    type=given_path,
+    metavar="DIR",
+    help="Where the ledger is kept. Default: a folder for this home in your state folder.",
+)
+config_option = click.option(
+    "--config.file",
+    "config_file",
+    type=given_path,
+    metavar="FILE",
+    help="Default: lens-exporter/config.yaml in your config folder, if it is there.",
+)
+web_config_option = click.option(
+    "--web.config.file",
+    "web_config_file",
+    type=given_path,
+    metavar="FILE",
+    help="TLS and auth, in the format of Prometheus's exporter toolkit.",
+)
+
+
+def log_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Sets the log up before the command runs."""
+
+    @wraps(command)
+    def with_log(*arguments: Any, log_level: str, log_format: str, **own: Any) -> None:
+        configure_logging(log_level, log_format)
+        command(*arguments, **own)
+
+    return with_options(
+        with_log,
+        click.option("--log.level", "log_level", type=click.Choice(LEVELS, False), default="info", show_default=True),
+        click.option(
+            "--log.format", "log_format", type=click.Choice(["logfmt", "json"]), default="logfmt", show_default=True
+        ),
+    )
 
 
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     """Passes them to the command as its first argument."""
 
+    @log_options
     @wraps(command)
-    def with_shared(
-        home: Path | None, state_dir: Path | None, config_file: Path | None, log_level: str, log_format: str, **own: Any
-    ) -> None:
-        configure_logging(log_level, log_format)
+    def with_shared(home: Path | None, state_dir: Path | None, config_file: Path | None, **own: Any) -> None:
         enabled = {name for name in COLLECTORS if own.pop(f"collector_{name}")}
         command(Shared(home_root(home), state_dir, config_file, frozenset(enabled)), **own)
 
-    options = [
-        home_option,
-        click.option(
-            "--state.dir",
-            "state_dir",
-            type=_path,
-            metavar="DIR",
-            help="Where the ledger is kept. Default: a folder for this home in your state folder.",
-        ),
-        click.option(
-            "--config.file",
-            "config_file",
-            type=_path,
-            metavar="FILE",
-            help="Default: lens-exporter/config.yaml in your config folder, if it is there.",
-        ),
-        *(
-            click.option(f"--collector.{name}/--no-collector.{name}", f"collector_{name}", default=True, help=text)
-            for name, text in _COLLECTOR_HELP.items()
-        ),
-        click.option("--log.level", "log_level", type=click.Choice(LEVELS, False), default="info", show_default=True),
-        click.option(
-            "--log.format", "log_format", type=click.Choice(["logfmt", "json"]), default="logfmt", show_default=True
-        ),
-    ]
-    for option in reversed(options):
-        with_shared = option(with_shared)
-    return with_shared
+    collectors = (
+        click.option(f"--collector.{name}/--no-collector.{name}", f"collector_{name}", default=True, help=text)
+        for name, text in _COLLECTOR_HELP.items()
+    )
+    return with_options(with_shared, home_option, state_dir_option, config_option, *collectors)

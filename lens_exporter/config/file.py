@@ -3,16 +3,18 @@
 from collections.abc import Hashable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from types import NoneType
+from typing import Any, TypeVar, get_args, get_origin
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from lens_exporter.config.keys import Config
 from lens_exporter.errors import ExporterError
 
 _SIZE_LIMIT = 2**20
+_Keys = TypeVar("_Keys", bound=BaseModel)
 
 
 class _Loader(yaml.SafeLoader):
@@ -42,20 +44,24 @@ class _Loader(yaml.SafeLoader):
 
 
 def load_config(path: Path, *, required: bool) -> Config:
+    return load_file(Config, path, "--config.file", required=required)
+
+
+def load_file(keys: type[_Keys], path: Path, flag: str, *, required: bool = True) -> _Keys:
     try:
         with path.open("rb") as file:
             content = file.read(_SIZE_LIMIT + 1)
     except OSError as error:
         if isinstance(error, FileNotFoundError) and not required:
-            return Config()
-        raise ExporterError(f"cannot read the config {path}: {error.strerror}. Check --config.file.") from error
+            return keys()
+        raise ExporterError(f"cannot read the config {path}: {error.strerror}. Check {flag}.") from error
     if len(content) > _SIZE_LIMIT:
-        raise ExporterError(f"the config {path} is larger than 1 MiB. Check --config.file.")
+        raise ExporterError(f"the config {path} is larger than 1 MiB. Check {flag}.")
     try:
         document = yaml.load(content, _Loader)
-        return Config.model_validate({} if document is None else document, context=path.parent)
+        return keys.model_validate({} if document is None else document, context=path.parent)
     except ValidationError as error:
-        problem = "; ".join(map(_describe, error.errors()[:5]))
+        problem = "; ".join(_describe(keys, each) for each in error.errors()[:5])
     except yaml.MarkedYAMLError as error:
         problem = f"line {error.problem_mark.line + 1}: {error.problem}" if error.problem_mark else str(error.problem)
         if "alias" in f"{error.context} {error.problem}":
@@ -73,10 +79,10 @@ def load_config(path: Path, *, required: bool) -> Config:
     raise ExporterError(f"bad config {path}: {problem}. Correct the file; docs/configuration.md lists every key.")
 
 
-def _describe(error: ErrorDetails) -> str:
+def _describe(keys: type[BaseModel], error: ErrorDetails) -> str:
     place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
     if error["type"] == "extra_forbidden":
-        close = get_close_matches(str(error["loc"][-1]), _keys_at(error["loc"][:-1]), n=1)
+        close = get_close_matches(str(error["loc"][-1]), _keys_at(keys, error["loc"][:-1]), n=1)
         return f"unknown key {place!r}" + (f" (did you mean {close[0]!r}?)" if close else "")
     if error["type"] in ("model_type", "dict_type"):
         return f"{place or 'the file'} must hold keys and values, written as `key: value`"
@@ -86,11 +92,13 @@ def _describe(error: ErrorDetails) -> str:
     return f"{place}: {error['msg'].removeprefix('Value error, ')}{found}"
 
 
-def _keys_at(place: tuple[int | str, ...]) -> list[str]:
-    section: Any = Config
+def _keys_at(keys: type[BaseModel], place: tuple[int | str, ...]) -> list[str]:
+    section: Any = keys
     for part in place:
         if get_origin(section) is dict:
-            section = get_args(get_args(section)[1])[0]
+            section = get_args(section)[1]
         else:
             section = get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
+        if NoneType in get_args(section):
+            section = get_args(section)[0]
     return list(section.model_fields)

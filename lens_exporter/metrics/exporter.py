@@ -10,6 +10,10 @@ from lens_exporter.metrics.family import Family, Samples, counter, gauge
 from lens_exporter.tallies import Tally
 
 BUILD_INFO = gauge("lens_exporter_build_info", "version python_version sqlite_version", "Always 1.", by_profile=False)
+PAGES_INFO = gauge(
+    "lens_exporter_pages_info", "url", "Always 1. Where the exporter's pages are, for links to them.", by_profile=False
+)
+DEMO_INFO = gauge("lens_exporter_demo_info", "", "Always 1. The data is the demo's, and made up.", by_profile=False)
 UP = gauge(
     "lens_exporter_collector_up",
     "collector",
@@ -30,6 +34,8 @@ RELOAD_OK = gauge(
 )
 FAMILIES = [
     BUILD_INFO,
+    PAGES_INFO,
+    DEMO_INFO,
     UP,
     DURATION,
     INTERVAL,

@@ -6,20 +6,17 @@ import logging
 import socket
 import sys
 from socketserver import TCPServer, ThreadingMixIn
-from typing import NamedTuple
+from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
+from wsgiref.types import WSGIApplication
 
+from lens_exporter.config.web import WebConfig
 from lens_exporter.errors import ExporterError
+from lens_exporter.web.basic_auth import BasicAuth
+from lens_exporter.web.site import Address, Site
+from lens_exporter.web.tls import Tls
 
 log = logging.getLogger(__name__)
-
-
-class Address(NamedTuple):
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
 class _Handler(WSGIRequestHandler):
@@ -40,7 +37,9 @@ class Server(ThreadingMixIn, WSGIServer):
     request_queue_size = 128
     allow_reuse_address = sys.platform != "win32"  # there it would let two servers share a port
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, config: WebConfig, external_url: str | None) -> None:
+        self._hashes = config.basic_auth_users
+        self._tls = config.tls_server_config and Tls(config.tls_server_config)
         self.address_family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
         try:
             super().__init__(address, _Handler)
@@ -49,10 +48,22 @@ class Server(ThreadingMixIn, WSGIServer):
             raise ExporterError(
                 f"cannot listen on {address}: {error.strerror}. {remedy} another --web.listen-address."
             ) from error
+        self.site = Site(Address(self.server_name, self.server_port), external_url, bool(self._tls), config.has_auth)
+        self.base_environ["HTTPS"] = "on" if self._tls else "off"
 
-    @property
-    def address(self) -> Address:
-        return Address(self.server_name, self.server_port)
+    def set_app(self, application: WSGIApplication | None) -> None:
+        super().set_app(BasicAuth(application, self._hashes) if application and self._hashes else application)
+
+    def refresh_certificates(self) -> None:
+        if self._tls:
+            self._tls.refresh()
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        if not self._tls:
+            return super().finish_request(request, client_address)
+        request.settimeout(_Handler.timeout)
+        with self._tls.accept(request) as secured:
+            return super().finish_request(secured, client_address)
 
     def server_bind(self) -> None:
         # The inherited method looks the host's name up in DNS.
