@@ -4,6 +4,7 @@ Unless a test says otherwise, a call has 1,000 input and 100 output tokens.
 """
 
 import json
+import os
 
 import pytest
 
@@ -319,6 +320,17 @@ class TestListPrices:
         write_cache(openrouter_cache, content)
         write_cache(models_dev_cache, content)
         assert self.unpriced(hermes, exporter, "openrouter", "rare") is None
+
+    @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+    def test_a_pipe_in_place_of_a_cache_is_not_opened(self, hermes, exporter, models_dev_cache):
+        os.mkfifo(models_dev_cache)
+        assert self.unpriced(hermes, exporter, "acme", "rare") is None
+
+    @pytest.mark.parametrize(("size", "price"), [(16 * 2**20, 3), (16 * 2**20 + 1, None)])
+    def test_a_cache_is_read_up_to_16_mib(self, hermes, exporter, models_dev_cache, size, price):
+        listing = {"acme": {"models": {"rare": {"cost": {"input": 2_000, "output": 10_000}}}}}
+        write_cache(models_dev_cache, json.dumps(listing).encode().ljust(size))
+        assert self.unpriced(hermes, exporter, "acme", "rare") == price
 
     @pytest.mark.parametrize("rate", ["-1", "NaN", "1e999", "free", None, [1], True])
     def test_an_impossible_rate_gives_no_price(self, hermes, exporter, openrouter_cache, models_dev_cache, rate):

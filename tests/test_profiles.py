@@ -1,8 +1,11 @@
 """Finding the home and its profiles, and reading their settings and every schema of their stores."""
 
+import os
 import shutil
+from unittest.mock import patch
 
 import pytest
+import yaml
 
 from lens_exporter.hermes.home import NoHome, find_root
 from tests.support import HOUR
@@ -210,6 +213,23 @@ class TestSettings:
         assert str(config) in caplog.text
         config.write_text("model: mended")
         assert info(exporter.poll())["model"] == "mended"
+
+    @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+    @pytest.mark.parametrize("file", ["config.yaml", "profile.yaml"])
+    def test_a_pipe_in_place_of_a_file_is_not_opened(self, hermes, exporter, caplog, file):
+        (hermes.home / file).unlink(missing_ok=True)
+        os.mkfifo(hermes.home / file)
+        hermes.session().turn(2)
+        assert exporter.poll(down=[("default", "profile")]).cash == 2
+        assert f"{file} is not a regular file" in caplog.text
+
+    def test_each_version_of_a_file_is_parsed_once(self, hermes, exporter):
+        (hermes.home / "config.yaml").write_text(f"model: {hermes.home}")
+        (hermes.home / "profile.yaml").write_text("ui_meta: [")
+        with patch("yaml.safe_load", wraps=yaml.safe_load) as parse:
+            for _ in range(3):
+                exporter.poll(down=[("default", "profile")])
+        assert parse.call_count == 2
 
     def test_a_broken_profile_yaml_does_not_hide_the_config(self, hermes, exporter):
         (hermes.home / "profile.yaml").write_text("ui_meta: [")

@@ -1,19 +1,22 @@
 """The keys and logins that one profile holds, and where Hermes sends them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from lens_exporter.errors import SourceError
 from lens_exporter.facts import Profile
 from lens_exporter.hermes.auth_file import AuthStore, Held, parse_anthropic_login, parse_auth, token_expiry
-from lens_exporter.hermes.endpoints import Endpoints, parse_endpoints, provider_id
+from lens_exporter.hermes.config_file import Endpoints, config_file, provider_id
 from lens_exporter.hermes.env_file import as_text, expand, parse_env
 from lens_exporter.hermes.secret import NO_SECRET, Secret, https_host
-from lens_exporter.hermes.watched_file import WatchedFile
+from lens_exporter.hermes.small_files import TEXT_SIZE_LIMIT, SmallFile, refresh_all
+
+T = TypeVar("T")
 
 
 class NamedKey(NamedTuple):
@@ -91,14 +94,12 @@ class CredentialsReader:
         self, profile: Profile, named_keys: Sequence[NamedKey] = (), environ: Mapping[str, str] = os.environ
     ) -> None:
         home, self._environ = profile.home, environ
-        self._env = WatchedFile[dict[str, Secret]](home / ".env", partial(parse_env, environ=environ), {})
-        self._auth = WatchedFile(home / "auth.json", parse_auth, AuthStore())
-        self._anthropic = WatchedFile(home / ".anthropic_oauth.json", parse_anthropic_login, None)
-        self._endpoints = WatchedFile(home / "config.yaml", parse_endpoints, Endpoints())
+        self._env = _secret_file(home / ".env", partial(parse_env, environ=environ), dict[str, Secret]())
+        self._auth = _secret_file(home / "auth.json", parse_auth, AuthStore())
+        self._anthropic = _secret_file(home / ".anthropic_oauth.json", parse_anthropic_login, None)
+        self._config = config_file(home)
         self._named = [key for name in (profile.name, "") for key in named_keys if key.profile == name]
-        self._key_files = {key.file: WatchedFile(key.file, _parse_key, NO_SECRET) for key in self._named if key.file}
-        self._files: list[WatchedFile[Any]] = [self._env, self._auth, self._anthropic, self._endpoints]
-        self._files += self._key_files.values()
+        self._key_files = {key.file: _secret_file(key.file, _parse_key, NO_SECRET) for key in self._named if key.file}
         self.credentials = ProfileCredentials(profile)
 
     def refresh(self) -> None:
@@ -106,27 +107,22 @@ class CredentialsReader:
 
         `credentials` stays the same object for as long as no file changes.
         """
-        problems, changed = [], False
-        for file in self._files:
-            try:
-                changed |= file.refresh()
-            except SourceError as error:
-                if file is not self._endpoints:  # the collector of the profile's settings reports that one
-                    problems.append(str(error))
-        if changed:
-            self.credentials = ProfileCredentials(
-                self.credentials.profile,
-                self._env_with_named_keys(),
-                self._auth.content,
-                self._anthropic.content,
-                self._endpoints.content,
-                self._environ,
-                env_known=self._env.known,
-                auth_known=self._auth.known,
-                routes_known=self._auth.known and self._endpoints.known,
-            )
-        if problems:
-            raise SourceError("; ".join(problems))
+        with suppress(SourceError):  # the collector of the profile's settings reports that one
+            refresh_all([self._config], self._take)
+        refresh_all([self._env, self._auth, self._anthropic, *self._key_files.values()], self._take)
+
+    def _take(self) -> None:
+        self.credentials = ProfileCredentials(
+            self.credentials.profile,
+            self._env_with_named_keys(),
+            self._auth.content,
+            self._anthropic.content,
+            self._config.content.endpoints,
+            self._environ,
+            env_known=self._env.known,
+            auth_known=self._auth.known,
+            routes_known=self._auth.known and self._config.known,
+        )
 
     def _env_with_named_keys(self) -> dict[str, Secret]:
         env, taken = dict(self._env.content), set()
@@ -137,6 +133,10 @@ class CredentialsReader:
                 env[key.name] = value or Secret(f"${{{key.name}}}")  # configured, but unreadable
                 taken.add(key.name)
         return env
+
+
+def _secret_file(path: Path, parse: Callable[[bytes], T], missing: T) -> SmallFile[T]:
+    return SmallFile(path, parse, missing, TEXT_SIZE_LIMIT, remedy="Name its keys in the exporter's config.")
 
 
 def _parse_key(content: bytes) -> Secret:

@@ -94,8 +94,10 @@ class _JobsFile(Struct):
 class CronReader:
     def __init__(self, home: Path) -> None:
         folder = home / "cron"
-        self._jobs = SmallFile(folder / "jobs.json", _parse_jobs)
-        self._ticks = [SmallFile(folder / each, _parse_tick) for each in ("ticker_heartbeat", "ticker_last_success")]
+        self._jobs = SmallFile(folder / "jobs.json", _parse_jobs, None)
+        self._ticks = [
+            SmallFile(folder / each, _parse_tick, None) for each in ("ticker_heartbeat", "ticker_last_success")
+        ]
         self._executions = folder / "executions.db"
         self._read_for: tuple[DatabaseState | None, Sequence[CronJob]] | None = None
         self._runs: Sequence[CronRun] = ()

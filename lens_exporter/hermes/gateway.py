@@ -96,9 +96,9 @@ class GatewayReader:
     """Keeps the last good reading of one profile's own gateway. It is None where none is set up."""
 
     def __init__(self, home: Path) -> None:
-        self._state = SmallFile(home / "gateway_state.json", _parse_state)
-        self._pid = SmallFile(home / "gateway.pid", partial(from_json, shape=_Process))
-        self._heartbeat = SmallFile(home / "state" / "gateway.heartbeat", _parse_heartbeat)
+        self._state = SmallFile(home / "gateway_state.json", _parse_state, None)
+        self._pid = SmallFile(home / "gateway.pid", partial(from_json, shape=_Process), None)
+        self._heartbeat = SmallFile(home / "state" / "gateway.heartbeat", _parse_heartbeat, None)
         self._process: GatewayProcess | None = None
         self.gateway: Gateway | None = None
 

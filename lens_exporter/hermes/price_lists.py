@@ -9,6 +9,7 @@ from typing import Any
 from lens_exporter.errors import SourceError
 from lens_exporter.facts import Rates
 from lens_exporter.hermes.files import FileState, file_state
+from lens_exporter.hermes.small_files import SmallFile
 
 _OPENROUTER, _MODELS_DEV = "cache/openrouter_model_metadata.json", "models_dev_cache.json"
 _MAX_RATE = 100_000
@@ -42,14 +43,14 @@ def models_dev_rates(home: Path, provider: str, model: str) -> Rates | None:
 @lru_cache(maxsize=4)
 def _openrouter(path: Path, state: FileState | None) -> dict[str, Rates | None]:
     lanes = ("prompt", "input_cache_read", "input_cache_write", "completion")
-    return {model: _rates(entry.get("pricing"), lanes, 1e6) for model, entry in _entries(_load(path, state))}
+    return {model: _rates(entry.get("pricing"), lanes, 1e6) for model, entry in _entries(_load(path))}
 
 
 @lru_cache(maxsize=4)
 def _models_dev(path: Path, state: FileState | None) -> dict[tuple[str, str], Rates | None]:
     return {
         (provider, model): _rates(entry.get("cost"), Rates._fields, 1)
-        for provider, listing in _entries(_load(path, state))
+        for provider, listing in _entries(_load(path))
         for model, entry in _entries(listing.get("models"))
     }
 
@@ -76,8 +77,8 @@ def _state(path: Path) -> FileState | None:
         return None
 
 
-def _load(path: Path, state: FileState | None) -> object:
+def _load(path: Path) -> object:
     try:
-        return json.loads(path.read_bytes()) if state else None
-    except (OSError, ValueError, RecursionError):
+        return SmallFile(path, json.loads, None).read()
+    except SourceError:
         return None

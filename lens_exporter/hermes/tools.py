@@ -37,7 +37,7 @@ def decode_requests(cell: Any) -> list[ToolRequest] | None:
     try:
         calls = _decode_usual(cell)
     except (ValueError, TypeError, RecursionError):
-        listed = _decoded(identifier(cell))
+        listed = decoded(identifier(cell))
         listed = [listed] if isinstance(listed, dict) else listed
         if not isinstance(listed, list):
             return None
@@ -47,7 +47,7 @@ def decode_requests(cell: Any) -> list[ToolRequest] | None:
 
 def call_digest(request: ToolRequest) -> int:
     """The same for calls that differ only in their id, or in the order and spacing of their arguments."""
-    arguments = _decoded(request.arguments)
+    arguments = decoded(request.arguments)
     try:
         return digest(
             json.dumps([request.tools, request.arguments if arguments is None else arguments], sort_keys=True).encode()
@@ -97,15 +97,15 @@ def _request(call: _Call) -> ToolRequest:
 
 def _objects(arguments: object, list_key: str) -> list[dict[str, Any]]:
     """The objects listed under `list_key`, or the arguments themselves. Entries inherit a top-level name."""
-    outer = _decoded(arguments)
+    outer = decoded(arguments)
     if not isinstance(outer, dict):
         return []
-    inner = _decoded(outer.get(list_key))
+    inner = decoded(outer.get(list_key))
     listed = inner if isinstance(inner, list) else [inner]
     return [{"name": outer.get("name"), **each} for each in listed if isinstance(each, dict)] or [outer]
 
 
-def _decoded(value: object) -> object:
+def decoded(value: object) -> object:
     """JSON text as its value, also where it was encoded twice."""
     try:
         if isinstance(value, str):

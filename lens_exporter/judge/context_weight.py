@@ -11,19 +11,10 @@ class ContextWeight(NamedTuple):
     direct_tokens: float = 0
     carried_tokens: float = 0
 
-    def plus(self, other: "ContextWeight") -> "ContextWeight":
-        return ContextWeight(self.direct_tokens + other.direct_tokens, self.carried_tokens + other.carried_tokens)
-
 
 class WeightCost(NamedTuple):
     direct_usd: float
     carried_usd: float
-
-
-def context_weight(result_chars: int, later_replies: int) -> ContextWeight:
-    """`later_replies` counts the assistant messages after the result, up to the next compaction."""
-    tokens = result_chars / CHARS_PER_TOKEN
-    return ContextWeight(tokens, tokens * later_replies)
 
 
 def price_weight(weight: ContextWeight, rates: Rates | None, is_plan: bool = False) -> WeightCost | None:

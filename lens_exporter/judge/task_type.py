@@ -1,6 +1,5 @@
 """What kind of work a tool call shows. A session's type is the highest that any of its calls shows."""
 
-import json
 import re
 from collections.abc import Callable, Iterable
 from enum import IntEnum
@@ -8,6 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from lens_exporter.facts import ToolRequest
+from lens_exporter.hermes.tools import decoded
 
 
 class TaskType(IntEnum):
@@ -149,13 +149,7 @@ def _tool(name: str) -> _Tool:
 
 
 def _decoded(arguments: object) -> _Arguments:
-    try:
-        for _ in range(2):  # they may be encoded twice
-            if isinstance(arguments, str):
-                arguments = json.loads(arguments)
-    except (ValueError, RecursionError):
-        return {}
-    return arguments if isinstance(arguments, dict) else {}
+    return value if isinstance(value := decoded(arguments), dict) else {}
 
 
 def _text(value: object) -> str:

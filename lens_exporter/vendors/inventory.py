@@ -7,8 +7,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from lens_exporter.hermes.cells import name as as_label
+from lens_exporter.hermes.config_file import McpServer
 from lens_exporter.hermes.credentials import ProfileCredentials
-from lens_exporter.hermes.endpoints import McpServer
 from lens_exporter.vendors.accounts import Discovery
 from lens_exporter.vendors.adapters import ADAPTERS
 from lens_exporter.vendors.known_keys import PROVIDER_KEYS, UNMEASURED_SERVICES, Reason, is_hermes_own

@@ -80,7 +80,7 @@ def test_a_damaged_auth_file_keeps_its_last_good_parse_and_is_not_quoted(home, d
     (home / "auth.json").write_text(damage)
     write_credentials(home, env={"A_KEY": KEY})
     for _ in range(2):
-        with pytest.raises(SourceError, match=r"auth\.json is damaged") as caught:
+        with pytest.raises(SourceError, match=r"auth\.json is (not valid JSON|in an unknown format)") as caught:
             reader.refresh()
     assert MARK not in str(caught.value) and caught.value.__context__ is None
     assert [each.secret.reveal() for each in reader.credentials.held("nous", ())] == [token()]

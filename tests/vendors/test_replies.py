@@ -1,4 +1,4 @@
-"""Each reply gives the figures that were worked out from it by hand."""
+"""Each reply gives its figures. The expected ones were worked out from the reply, not by the code under test."""
 
 import base64
 import json

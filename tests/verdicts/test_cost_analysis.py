@@ -9,7 +9,7 @@ from lens_exporter.analysis.fault_patterns import fault_history, top_faults
 from lens_exporter.analysis.findings import Finding, LoggedCall, Reason, SessionSpend, split_cost, why_it_cost
 from lens_exporter.analysis.reliability import Sample
 from lens_exporter.facts import DAY, HOUR, Amounts, Rates
-from lens_exporter.judge.context_weight import context_weight, price_weight
+from lens_exporter.judge.context_weight import ContextWeight, price_weight
 
 DEAR, CHEAP = Rates(3, 0.3, 3, 15), Rates(1, 0.1, 1, 5)
 CURRENT = RouteUse("dear", "p", Amounts(calls=100, input=2e6, cache_read=20e6, output=0.5e6, cost=19.5), DEAR)
@@ -61,9 +61,8 @@ def test_comparison():
     assert first_price([None, Rates(0, 0, 0, 0), CHEAP, DEAR]) == CHEAP
 
 
-def test_context_weight():
-    weight = context_weight(40_000, 12)
-    assert weight == (10_000, 120_000)
+def test_the_price_of_context_weight():
+    weight = ContextWeight(10_000, 120_000)
     assert price_weight(weight, DEAR) == approx((0.03, 0.036))
     assert price_weight(weight, DEAR, is_plan=True) is None
 
