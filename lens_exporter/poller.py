@@ -1,5 +1,6 @@
 """One poll: find the profiles, run their collectors in turns, and publish."""
 
+import fnmatch
 import logging
 import threading
 import time
@@ -11,8 +12,9 @@ from typing import TYPE_CHECKING
 
 from prometheus_client import ProcessCollector
 
+from lens_exporter.alert_probe import AlertProbe
 from lens_exporter.config import Config
-from lens_exporter.facts import DAY, HOUR, Amounts, Charge, Clock, Profile, Recorded, Route, Terms
+from lens_exporter.facts import DAY, HOUR, MINUTE, Amounts, Charge, Clock, Profile, Recorded, Route, Terms
 from lens_exporter.health import Health
 from lens_exporter.hermes.home import find_profiles
 from lens_exporter.ledger import Ledger
@@ -57,6 +59,8 @@ class Poller:
         self._process = ProcessCollector(registry=None)
         self._stopping = threading.Event()
         self._expired_on: float | None = None
+        self._published_at = inf
+        self._probe = AlertProbe(ledger.path.parent, clock)
         self._warned_of_zone = False
         self._misnamed: set[str] = set()
         self._wanted_config, self._reload_ok = config, True
@@ -102,6 +106,9 @@ class Poller:
         exposition.set(exporter.RELOAD_OK, "", {(): self._reload_ok} if is_daemon else {})
         exposition.set(exporter.PAGES_INFO, "", {(url,): 1} if (url := self._options.pages_url) else {})
         exposition.set(exporter.DEMO_INFO, "", {(): 1} if self._options.is_demo else {})
+        if self._options.interval:
+            exposition.set(exporter.TEST_ALERT, "", {(at,): 1} if (at := self._probe.raised_at()) else {})
+            self._note_waking(self._options.interval)
         for profile, health in self.health.by_profile.items():
             for family, samples in exporter.collect(health, self._options.interval).items():
                 exposition.set(family, profile, samples)
@@ -127,11 +134,20 @@ class Poller:
     def terms(self, profile: Profile, route: Route, at: float) -> Terms:
         return self._tariff.terms(profile, route, at)
 
+    def _note_waking(self, interval: float) -> None:
+        now = self._clock.time()
+        if now - self._published_at > interval + MINUTE:
+            self._publisher.exposition.set(exporter.LAST_WAKE, "", {(): now})
+        self._published_at = now
+
     def _apply(self, config: Config) -> None:
         self._vendors.configure(config)
         self._config, self._tariff = config, config.tariff(self._vendors.subscribers)
         self._ledger.labels.limits = config.label_limits.model_dump()
-        self._publisher.configure(self._tariff, config.timezone, config.thresholds.of, config.budget_limits())
+        self._publisher.exposition.use_preset(is_lean=config.preset == "lean")
+        self._publisher.configure(
+            self._tariff, config.timezone, config.thresholds, config.budget_limits(), config.fleet_budget_limits()
+        )
         self._publisher.verdicts.configure(
             self._tariff,
             VerdictOptions(
@@ -222,6 +238,9 @@ class Poller:
             f"the rule {rule.id} for {rule.profile}": rule.profile for rule in self._config.all_rules if rule.profile
         }
         misnamed = {setting for setting, name in named.items() if name not in known}
+        for key, entries in (("prices", self._config.prices), ("subscriptions", self._config.subscriptions)):
+            patterns = {each.profile for each in entries}
+            misnamed |= {f"{key} for {each}" for each in patterns if not fnmatch.filter(known, each.lower())}
         for setting in sorted(misnamed - self._misnamed):
             log.warning("the config has %s, but the profiles are: %s", setting, ", ".join(known))
         self._misnamed = misnamed

@@ -7,13 +7,14 @@ from lens_exporter.analysis.billing import CONFIGURED
 from lens_exporter.analysis.budgets import Scope
 from lens_exporter.analysis.quota_forecast import Pace
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, WINDOWS
-from lens_exporter.config import ThresholdValues
+from lens_exporter.config.thresholds import THRESHOLDS
 from lens_exporter.facts import LANES, Billing, Decision, Ending, ErrorKind, Origin, Outcome, Recorded, Recovery
 from lens_exporter.judge.faults import Cause
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import TaskStatus
 from lens_exporter.metrics.catalogue import AREAS
 from lens_exporter.metrics.family import Family
+from lens_exporter.metrics.lean import lean_labels
 from lens_exporter.poller import COLLECTORS
 from lens_exporter.tallies import BUCKETS
 from lens_exporter.vendors.readings import Status
@@ -36,7 +37,10 @@ PREAMBLE = """\
 - **Cash, subscription use and unpriced use never mix.** A cost that is unknown has no series; it is not 0.
 - **Labels are bounded.** Past its [limit](configuration.md#label-limits), a new value is counted as `other`, so sums
   hold. A value that Hermes did not record is `unknown`.
-- Units are seconds and US dollars. On Linux, `serve` adds the standard `process_*` metrics.
+- **The `lean` [preset](configuration.md#the-lean-preset)** serves the families marked ✓, or those labels of them that
+  the column names.
+- Units are seconds and US dollars, unless a `unit` label says otherwise. On Linux,
+  `serve` adds the standard `process_*` metrics.
 """
 
 CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
@@ -53,7 +57,8 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
     "method": (Recovery, ""),
     "collector": (
         ("home", "ledger", *COLLECTORS, "turns", "tasks", "rules", "credentials"),
-        "`home`, `ledger` and `vendors` have no `profile`. A vendor's failure shows in its `status`, not here.",
+        "`home` finds the profiles, `credentials` reads their keys, and `turns`, `tasks` and `rules` judge what was "
+        "read. `home`, `ledger` and `vendors` have no `profile`. A vendor's failure shows in its `status`, not here.",
     ),
     "status": (
         [*Status, *TaskStatus, "used", "unused", "disabled", "removed"],
@@ -66,7 +71,7 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
     "scope": (Scope, "`name` is then `all`, the provider or the profile."),
     "period": (WINDOW_OF_PERIOD, "In the config's `timezone`."),
     "decision": (Decision, "`auto_` is by Hermes's own review or policy."),
-    "threshold": (ThresholdValues.model_fields, "See [thresholds](configuration.md#thresholds)."),
+    "threshold": (THRESHOLDS, "See [alerts](alerts.md)."),
 }
 OPEN_LABELS = {
     "profile": "The Hermes profile. The home's own is `default`.",
@@ -97,7 +102,9 @@ def describe(family: Family) -> list[str]:
     meaning = family.help
     if family.tally in BUCKETS:
         meaning += f" Buckets: {', '.join(f'{bound:g}' for bound in BUCKETS[family.tally])}, +Inf."
-    return [f"`{family.name}`", family.type, code(["profile"] * family.by_profile + [*family.labels]), meaning]
+    profile, kept = ["profile"] * family.by_profile, lean_labels(family)
+    in_lean = "" if kept is None else "✓" if kept == family.labels else code([*profile, *kept])
+    return [f"`{family.name}`", family.type, code([*profile, *family.labels]), meaning, in_lean]
 
 
 def render() -> str:
@@ -105,7 +112,7 @@ def render() -> str:
     labels += [[f"`{name}`", note] for name, note in OPEN_LABELS.items()]
     parts = [PREAMBLE, "## Labels\n", table(["Label", "Values"], labels)]
     for area, families in AREAS.items():
-        parts += [f"## {area}\n", table(["Metric", "Type", "Labels", "Meaning"], map(describe, families))]
+        parts += [f"## {area}\n", table(["Metric", "Type", "Labels", "Meaning", "Lean"], map(describe, families))]
     return "\n".join(parts)
 
 

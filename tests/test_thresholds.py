@@ -39,7 +39,8 @@ def reload(hermes, exporter, load):
 
 
 def published(scrape, profile="default"):
-    return scrape.by("threshold", "lens_alert_threshold", profile=profile)
+    values = scrape.by("threshold", "lens_alert_threshold", profile=profile)
+    return {name: value for name, value in values.items() if name in DEFAULTS}
 
 
 @pytest.mark.parametrize("empty", ["", "{}", "{profiles: }", "{turn_cost_usd: , profiles: {ops: }}"])
@@ -95,7 +96,7 @@ def test_failed_reload_keeps_the_thresholds(reload, exporter):
 
 def test_vanished_profile_loses_its_thresholds(reload, home, tmp_path, exporter):
     (home / "profiles" / "ops").rename(tmp_path / "gone")
-    assert exporter.poll().by("profile", "lens_alert_threshold").keys() == {"default"}
+    assert exporter.poll().by("profile", "lens_alert_threshold", threshold="repeated_calls").keys() == {"default"}
 
 
 def test_a_rule_for_an_unknown_profile_is_warned_of_once(hermes, exporter, caplog):

@@ -44,3 +44,11 @@ class Budgets(Section):
         ]
         named += [(Scope.PROFILE, key, usd) for key, usd in self.profiles.items()]
         return {Budget(scope, key.lower(), period): usd for scope, key, usd in named}
+
+
+class FleetBudgets(Budgets):
+    @model_validator(mode="after")
+    def _has_no_profiles(self) -> Self:
+        if self.profiles:
+            raise ValueError("a fleet's budget is for `all` or for a provider; a profile's goes under `budgets`")
+        return self

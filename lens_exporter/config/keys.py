@@ -1,21 +1,19 @@
 """The keys of the config file."""
 
-import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache
-from math import inf
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from lens_exporter.analysis.billing import RoutePattern, Tariff
 from lens_exporter.analysis.budgets import Budget
-from lens_exporter.config.budgets import Budgets
+from lens_exporter.config.budgets import Budgets, FleetBudgets
 from lens_exporter.config.reliability import Reliability, RouteLabel
 from lens_exporter.config.rules import ExportedRules
 from lens_exporter.config.section import Glob, Section
+from lens_exporter.config.thresholds import Thresholds
 from lens_exporter.config.vendors import Vendors
 from lens_exporter.durations import parse_duration
 from lens_exporter.facts import DAY, Rates, Route
@@ -40,18 +38,6 @@ def _zone_names() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones()}
 
 
-def _threshold(value: object) -> float | None:
-    text = str(value).strip()
-    if text.lower() in ("off", "false"):  # a tool that rewrites YAML turns the one into the other
-        return None
-    match = re.fullmatch(r"([0-9_.e+-]+)([kKM]?)", text)
-    with suppress(ValueError):
-        if match and 0 < (number := float(match[1]) * {"": 1, "k": 1e3, "m": 1e6}[match[2].lower()]) < inf:
-            return number
-    raise ValueError(f"{value!r} is not a threshold; write a number above 0, as in 0.5, 40 or 5M, or off")
-
-
-Threshold = Annotated[float | None, BeforeValidator(_threshold)]
 Rate = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False)]
 Limit = Annotated[int, Field(ge=1, le=10_000)]
 Zone = Annotated[ZoneInfo, BeforeValidator(_zone)]
@@ -97,39 +83,19 @@ class LabelLimits(Section):
     cron_job: Limit = 200
 
 
-class ThresholdValues(Section):
-    session_hourly_cost_usd: Threshold = 1
-    session_hourly_list_price_usd: Threshold = 5
-    session_hourly_fresh_tokens: Threshold = 5e6
-    session_hourly_tokens: Threshold = 1e8
-    turn_cost_usd: Threshold = 0.5
-    turn_tool_calls: Threshold = 40
-    repeated_calls: Threshold = 5
-    profile_daily_cost_usd: Threshold = 10
-
-
-class Thresholds(ThresholdValues):
-    profiles: dict[str, ThresholdValues | None] = {}
-
-    def of(self, profile: str) -> dict[str, float]:
-        """Without those that are off."""
-        own = self.profiles.get(profile) or ThresholdValues()
-        values = {
-            name: getattr(own if name in own.model_fields_set else self, name) for name in ThresholdValues.model_fields
-        }
-        return {name: value for name, value in values.items() if value is not None}
-
-
 class Config(Section):
     timezone: Zone | None = None
     log_timezone: Zone | None = None
     retention: Annotated[float, BeforeValidator(_retention)] = 90 * DAY
     prices: list[Price] = []
     subscriptions: list[Routes] = []
+    preset: Literal["full", "lean"] = "full"
     label_limits: LabelLimits = LabelLimits()
     thresholds: Thresholds = Thresholds()
     budgets: Budgets = Budgets()
     daily_budgets: Budgets = Budgets()
+    fleet_budgets: FleetBudgets = FleetBudgets()
+    daily_fleet_budgets: FleetBudgets = FleetBudgets()
     vendors: Vendors = Vendors()
     reliability: Reliability = Reliability()
     route_labels: list[RouteLabel] = []
@@ -152,6 +118,9 @@ class Config(Section):
 
     def budget_limits(self) -> dict[Budget, float]:
         return self.budgets.limits("month") | self.daily_budgets.limits("day")
+
+    def fleet_budget_limits(self) -> dict[Budget, float]:
+        return self.fleet_budgets.limits("month") | self.daily_fleet_budgets.limits("day")
 
     def tariff(self, anthropic_subscribers: Iterable[str] = ()) -> Tariff:
         prices = [(price.pattern(), price.rates()) for price in self.prices]

@@ -41,7 +41,13 @@ UNCOVERED = gauge(
     "Local cash that no account's figure covers. Across hosts, sum it. `other` is always present.",
     by_profile=False,
 )
-FAMILIES = [LIMIT, SPENT, PROJECTED, CROSSING, STATE, SOURCE, ACCOUNT_SPEND, UNCOVERED]
+PERIOD_END = gauge(
+    "lens_budget_period_end_timestamp_seconds", "period", "When this host's day or month ends.", by_profile=False
+)
+FLEET_LIMIT = _budget_gauge(
+    "lens_fleet_budget_limit_usd", "A budget for all hosts together. A provider goes by its `vendor` name."
+)
+FAMILIES = [LIMIT, SPENT, PROJECTED, CROSSING, STATE, SOURCE, ACCOUNT_SPEND, UNCOVERED, PERIOD_END, FLEET_LIMIT]
 
 
 def collect(

@@ -17,6 +17,7 @@ from lens_exporter.metrics import (
     rules,
     sessions,
     settings,
+    thresholds,
     tool_use,
     tools,
     turns,
@@ -46,6 +47,7 @@ AREAS = {
     "Quotas": quotas.FAMILIES,
     "Balances and vendors' spend": balances.FAMILIES,
     "Budgets": budgets.FAMILIES,
+    "Alerts": thresholds.FAMILIES,
     "Inventory": inventory.FAMILIES,
     "Exporter": exporter.FAMILIES,
 }

@@ -39,9 +39,13 @@ FAMILIES = [
 ]
 
 
+def shown_jobs(ledger: Ledger, files: CronFiles) -> list[CronJob]:
+    """Gauges cannot be summed into `other`, so past the limit the jobs that run come first."""
+    return sorted(files.jobs, key=lambda job: not job.enabled)[: ledger.labels.limits["cron_job"]]
+
+
 def collect(ledger: Ledger, files: CronFiles, histories: Mapping[str, JobHistory], now: float) -> dict[Family, Samples]:
-    # These cannot be summed into `other`, so past the limit the jobs that run come first.
-    jobs = sorted(files.jobs, key=lambda job: not job.enabled)[: ledger.labels.limits["cron_job"]]
+    jobs = shown_jobs(ledger, files)
     by_job = {job.id: _job_values(ledger, job, histories.get(job.id, JobHistory()), now) for job in jobs}
     return {
         INFO: {(job.id, _shown_name(job, histories), job.schedule): 1 for job in jobs},

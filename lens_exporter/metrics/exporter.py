@@ -14,6 +14,15 @@ PAGES_INFO = gauge(
     "lens_exporter_pages_info", "url", "Always 1. Where the exporter's pages are, for links to them.", by_profile=False
 )
 DEMO_INFO = gauge("lens_exporter_demo_info", "", "Always 1. The data is the demo's, and made up.", by_profile=False)
+TEST_ALERT = gauge(
+    "lens_exporter_test_alert_info", "raised_at", "Always 1. `test-alert` was run a moment ago.", by_profile=False
+)
+LAST_WAKE = gauge(
+    "lens_exporter_last_wake_timestamp_seconds",
+    "",
+    "When polling went on after a pause of over a minute, as when the machine has slept. Absent until then.",
+    by_profile=False,
+)
 UP = gauge(
     "lens_exporter_collector_up",
     "collector",
@@ -36,6 +45,8 @@ FAMILIES = [
     BUILD_INFO,
     PAGES_INFO,
     DEMO_INFO,
+    TEST_ALERT,
+    LAST_WAKE,
     UP,
     DURATION,
     INTERVAL,

@@ -11,6 +11,7 @@ from prometheus_client.openmetrics import exposition as openmetrics
 from prometheus_client.utils import floatToGoString
 
 from lens_exporter.metrics.family import Family, Samples
+from lens_exporter.metrics.lean import lean_labels, lean_samples
 from lens_exporter.tallies import BUCKETS
 
 _EOF = b"# EOF\n"
@@ -47,6 +48,14 @@ class Exposition:
     def __init__(self, families: Iterable[Family]) -> None:
         self._rendered: dict[Family, dict[str, tuple[Samples, bytes]]] = {family: {} for family in families}
         self._blocks: dict[Family, Block] = {}
+        self._is_lean = False
+
+    def use_preset(self, *, is_lean: bool) -> None:
+        if is_lean != self._is_lean:
+            self._is_lean, self._blocks = is_lean, {}
+            for family, rendered in self._rendered.items():
+                for profile, (samples, _) in rendered.items():
+                    rendered[profile] = samples, self._lines(family, profile, samples)
 
     def set(self, family: Family, profile: str, samples: Samples) -> None:
         """An empty profile means a series without that label. `samples` must not be changed afterwards."""
@@ -55,14 +64,23 @@ class Exposition:
             return
         self._blocks.pop(family, None)
         if samples:
-            rendered[profile] = samples, _sample_lines(_metric(family, profile, samples))
+            rendered[profile] = samples, self._lines(family, profile, samples)
         else:
             del rendered[profile]
 
     def snapshot(self, extra: Iterable[Metric] = ()) -> Snapshot:
         blocks = [self._block(family) for family, rendered in self._rendered.items() if rendered]
+        blocks = [block for block in blocks if block.lines]
         blocks += [Block(*_headers(each.name, each.documentation, each.type), _sample_lines(each)) for each in extra]
         return Snapshot(blocks)
+
+    def _lines(self, family: Family, profile: str, samples: Samples) -> bytes:
+        names = lean_labels(family) if self._is_lean else family.labels
+        if names is None:
+            return b""
+        return _sample_lines(
+            _metric(family, profile, names, lean_samples(family, samples) if self._is_lean else samples)
+        )
 
     def _block(self, family: Family) -> Block:
         if family not in self._blocks:
@@ -75,10 +93,11 @@ def _base_name(family: Family) -> str:
     return family.name.removesuffix("_total")
 
 
-def _metric(family: Family, profile: str, samples: Samples) -> Metric:
+def _metric(family: Family, profile: str, names: Sequence[str], samples: Samples) -> Metric:
     metric = Metric(_base_name(family), family.help, family.type)
     for values, value in sorted(samples.items()):
-        labels = dict(zip(family.labels, values, strict=True)) | ({"profile": profile} if profile else {})
+        labels = {name: text for name, text in zip(names, values, strict=True) if text or not family.is_sparse}
+        labels |= {"profile": profile} if profile else {}
         if isinstance(value, int | float):
             metric.add_sample(family.name, labels, value)
             continue

@@ -18,6 +18,7 @@ class Family:
     help: str
     by_profile: bool = True
     tally: Tally | None = None  # set where the ledger holds the values
+    is_sparse: bool = False  # its empty labels are left out
 
 
 def counter(name: str, tally: Tally, labels: str, help: str) -> Family:

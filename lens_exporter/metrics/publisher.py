@@ -1,7 +1,7 @@
 """Bring the exposition up to date after a poll."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from lens_exporter.metrics.catalogue import FAMILIES
 from lens_exporter.metrics.counters import CounterPublisher
 from lens_exporter.metrics.exposition import Exposition
 from lens_exporter.metrics.family import Family, Samples
+from lens_exporter.metrics.thresholds import ThresholdPublisher, Thresholds
 from lens_exporter.metrics.vendor_publisher import VendorPublisher, VendorView
 from lens_exporter.metrics.verdict_publisher import VerdictPublisher
 from lens_exporter.tallies import Source
@@ -61,6 +62,7 @@ class Publisher:
         self.counters = CounterPublisher(ledger, clock, hold)
         self._vendors = VendorPublisher(ledger, self.exposition)
         self.verdicts = VerdictPublisher(ledger, self.exposition)
+        self._thresholds = ThresholdPublisher(self.exposition)
         self._present: set[str] = set()
         self._at_work: set[str] = set()
 
@@ -68,11 +70,13 @@ class Publisher:
         self,
         tariff: Tariff,
         zone: tzinfo | None,
-        thresholds: Callable[[str], Mapping[str, float]],
+        thresholds: Thresholds,
         budgets: Mapping[Budget, float],
+        fleet_budgets: Mapping[Budget, float],
     ) -> None:
-        self._vendors.configure(tariff, zone, budgets)
-        self._tariff, self._zone, self._thresholds = tariff, zone, thresholds
+        self._vendors.configure(tariff, zone, budgets, fleet_budgets)
+        self._thresholds.configure(thresholds)
+        self._tariff, self._zone = tariff, zone
         self._windows = Windows(self._ledger, tariff, zone)
         self._versions: dict[tuple[str, str], object] = {}
 
@@ -107,6 +111,8 @@ class Publisher:
         }
         is_whole = all(each.profile in judged or not each.is_store_current for each in readings)
         self.verdicts.publish(judged, is_whole, now)
+        jobs = {name: cron.shown_jobs(ledger, each.cron) for name, each in present.items()}
+        self._thresholds.publish(jobs, vendors.standings if vendors else ())
         if vendors:
             self._vendors.publish(vendors, self._is_usage_whole(readings, imported), now)
 
@@ -131,7 +137,7 @@ class Publisher:
             self._set(name, gateways.FAMILIES, gateways.collect(gateway))
         set_up = readings.settings, readings.schema_version, readings.plugin_version
         if self._is_new("settings", name, set_up):
-            self._set(name, settings.FAMILIES, settings.collect(*set_up, self._thresholds(name)))
+            self._set(name, settings.FAMILIES, settings.collect(*set_up))
         overdue = [is_overdue(job, now) for job in files.jobs]
         if self._is_new("cron", name, (files, readings.cron_histories, overdue, self._ledger.sessions.revision[name])):
             gauges = cron.collect(self._ledger, files, readings.cron_histories, now)

@@ -1,9 +1,8 @@
-"""How each profile is set up: its store, its plugin, and its alert thresholds."""
-
-from collections.abc import Mapping
+"""How each profile is set up: its store and its plugin."""
 
 from lens_exporter.facts import ProfileSettings
 from lens_exporter.hermes.observer import PLUGIN_NAME
+from lens_exporter.hermes.versions import KNOWN_SCHEMAS, shipped_plugin_version
 from lens_exporter.metrics.family import Family, Samples, gauge
 
 PROFILE_INFO = gauge(
@@ -13,20 +12,20 @@ PROFILE_INFO = gauge(
 )
 PLUGIN_INFO = gauge("lens_plugin_info", "version", "Always 1. The observer plugin is installed in this profile.")
 PLUGIN_ENABLED = gauge("lens_plugin_enabled", "", "1 if the installed plugin is enabled in the profile's config.")
-THRESHOLD = gauge(
-    "lens_alert_threshold",
-    "threshold",
-    "What alert rules compare with: the config's value for this profile. Absent when off.",
+SCHEMA_UNKNOWN = gauge(
+    "lens_profile_schema_unknown", "", "1 if the store's schema is outside the range that this release was made for."
 )
-FAMILIES = [PROFILE_INFO, PLUGIN_INFO, PLUGIN_ENABLED, THRESHOLD]
+PLUGIN_OUTDATED = gauge("lens_plugin_outdated", "", "1 if the installed plugin is not the version of this release.")
+FAMILIES = [PROFILE_INFO, SCHEMA_UNKNOWN, PLUGIN_INFO, PLUGIN_ENABLED, PLUGIN_OUTDATED]
 
 
-def collect(
-    settings: ProfileSettings, schema_version: int | None, plugin_version: str | None, thresholds: Mapping[str, float]
-) -> dict[Family, Samples]:
-    return {
+def collect(settings: ProfileSettings, schema_version: int | None, plugin_version: str | None) -> dict[Family, Samples]:
+    values: dict[Family, Samples] = {
         PROFILE_INFO: {(str(schema_version or ""), settings.title, settings.model): 1},
-        PLUGIN_INFO: {} if plugin_version is None else {(plugin_version,): 1},
-        PLUGIN_ENABLED: {} if plugin_version is None else {(): PLUGIN_NAME in settings.plugins},
-        THRESHOLD: {(name,): value for name, value in thresholds.items()},
+        SCHEMA_UNKNOWN: {(): schema_version not in KNOWN_SCHEMAS} if schema_version else {},
     }
+    if plugin_version is not None:
+        values[PLUGIN_INFO] = {(plugin_version,): 1}
+        values[PLUGIN_ENABLED] = {(): PLUGIN_NAME in settings.plugins}
+        values[PLUGIN_OUTDATED] = {(): plugin_version != shipped_plugin_version()}
+    return values

@@ -54,8 +54,10 @@ class VendorPublisher:
         self._listed: frozenset[str] = frozenset()
         self._misnamed: set[tuple[Scope, str]] = set()
 
-    def configure(self, pricer: Pricer, zone: tzinfo | None, limits: Mapping[Budget, float]) -> None:
-        self._zone, self._limits = zone, limits
+    def configure(
+        self, pricer: Pricer, zone: tzinfo | None, limits: Mapping[Budget, float], fleet_limits: Mapping[Budget, float]
+    ) -> None:
+        self._zone, self._limits, self._fleet_limits = zone, limits, fleet_limits
         self._consumption = Consumption(self._ledger, pricer, self._imported)
         self._shown: tuple[float, VendorView] | None = None
         self._is_local_shown = False
@@ -94,11 +96,14 @@ class VendorPublisher:
             return cash_of(self._consumption.since(start, profiles, _PROVIDERS.get(vendor, ()), now))
 
         self._check_names(view)
+        for (scope, name, period_name), limit in self._fleet_limits.items():
+            yield budgets.FLEET_LIMIT, (scope.value, vendor_of(name), period_name), limit
         for name, period in calendar_periods(now, self._zone).items():
             figures = cash_figures(view.found.accounts, view.records, view.aliases, name, period)
             bills = Bills(
                 name, period, now, local=self._local, figures=figures, found=view.found, cash_since=cash_since
             )
+            yield budgets.PERIOD_END, (name,), period.end
             yield from budgets.collect_parts(name, figures, bills.by_vendor)
             for budget in {Budget(Scope.ALL, "all", name), *(each for each in self._limits if each.period == name)}:
                 # Under a name that matches nothing, a spend of 0 would look like good news.

@@ -19,6 +19,9 @@ LAST_SUCCESS = account_gauge(
     "lens_vendor_last_success_timestamp_seconds", "", "The time of the newest reading. Figures stay after a failure."
 )
 INTERVAL = account_gauge("lens_vendor_poll_interval_seconds", "", "How often it is asked while all goes well.")
+LACKS_PERMISSION = account_gauge(
+    "lens_vendor_lacks_permission", "", "Always 1. `unauthorized` is for a good key, whose rights or plan fall short."
+)
 HOLDER = account_gauge("lens_vendor_profile_info", "profile", "Always 1. This profile holds the account.")
 PLAN = account_gauge("lens_vendor_plan_info", "plan", "Always 1. The plan, as the vendor names it.")
 USABLE = account_gauge("lens_vendor_usable", "", "1 if the vendor says that it would serve a call, 0 if not.")
@@ -27,12 +30,13 @@ FIGURE = account_gauge(
     "figure unit",
     "Anything else that the vendor reports, such as stored messages or pending charges.",
 )
-FAMILIES = [STATUS, LAST_SUCCESS, INTERVAL, HOLDER, PLAN, USABLE, FIGURE]
+FAMILIES = [STATUS, LACKS_PERMISSION, LAST_SUCCESS, INTERVAL, HOLDER, PLAN, USABLE, FIGURE]
 
 
 def collect(standing: Standing) -> Iterator[AccountSample]:
     if standing.status:
         yield from ((STATUS, (status.value,), status is standing.status) for status in Status)
+    yield LACKS_PERMISSION, (), 1 if standing.lacks_permission else None
     yield LAST_SUCCESS, (), standing.last_success
     yield INTERVAL, (), standing.interval
     yield from ((HOLDER, (profile,), 1) for profile in standing.profiles)

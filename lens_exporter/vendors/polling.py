@@ -32,6 +32,7 @@ class AccountState(msgspec.Struct, frozen=True, omit_defaults=True):
     failures: int = 0
     asked_with: str = ""  # tells whether the credential has changed since
     charged: bool = False
+    lacks_permission: bool = False
 
 
 def obstacle(account: Account, state: AccountState, now: float) -> Obstacle | None:
@@ -97,6 +98,7 @@ def poll(account: Account, state: AccountState, client: Client, now: float, chan
         failures=failures,
         asked_with=_version(account),
         charged=state.charged or call.charged,
+        lacks_permission=bool(failed) and all(error.lacks_permission for error in failed),
     )
     log.debug("polled %s account %s: %s %s", account.vendor, account.id, state.status, state.detail)
     return state

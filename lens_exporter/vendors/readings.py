@@ -26,10 +26,11 @@ class Status(StrEnum):
 class VendorError(Exception):
     """The message is in our own words. It quotes no reply, header or address."""
 
-    def __init__(self, status: Status, message: str, *, refused: bool = False) -> None:
+    def __init__(self, status: Status, message: str, *, refused: bool = False, lacks_permission: bool = False) -> None:
         super().__init__(message)
         self.status = status
-        self.refused = refused  # this route is closed to this credential, and will stay so
+        self.lacks_permission = lacks_permission  # the credential itself is good
+        self.refused = refused or lacks_permission  # this route is closed to this credential, and will stay so
 
 
 class Quota(Struct, frozen=True, omit_defaults=True):

@@ -122,7 +122,12 @@ class Reply:
             status = Status.RATE_LIMITED
         else:
             status = Status.UNREACHABLE if self.code >= 500 or self.code == 408 else Status.BAD_REPLY
-        raise VendorError(status, f"the vendor answered HTTP {self.code}", refused=self.code in range(401, 405))
+        raise VendorError(
+            status,
+            f"the vendor answered HTTP {self.code}",
+            refused=self.code in range(401, 405),
+            lacks_permission=self.code == 403,
+        )
 
     def json(self) -> Json:
         """The document of a success."""

@@ -22,6 +22,7 @@ class Standing(NamedTuple):
     providers: tuple[str, ...]
     interval: float | None  # None where it is not polled
     members: tuple[str, ...]  # the ids of the credentials behind it
+    lacks_permission: bool
 
 
 def label_of(account: Account, state: AccountState, aliases: Mapping[str, str]) -> str:
@@ -51,6 +52,7 @@ def standings(polled: Iterable[tuple[Account, AccountState]], aliases: Mapping[s
             account.providers,
             interval=account.method.interval if account.method else None,
             members=(account.id,),
+            lacks_permission=status is Status.UNAUTHORIZED and state.lacks_permission,
         )
         of_key = tuple(filter(Reading.has_figures, map(_of_key, readings)))
         if label != account.id and of_key:

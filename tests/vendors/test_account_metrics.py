@@ -70,6 +70,7 @@ def test_every_vendor_fills_every_family_and_promtool_has_nothing_to_say(
     in_euros["usage_records"][0]["price_unit"] = "eur"
     serve(stand_in, "twilio", "balance", as_json(in_euros))
     serve(stand_in, "deepseek", deepseek_has(6))
+    serve(stand_in, "brightdata", as_json({}, 403))
     serve(stand_in, "grok", "billing_credits_zeros_omitted")
     serve(stand_in, "monid", "balance", as_json({"items": document("monid/runs")["items"][:1], "cursor": "!"}))
     scrape = asked(after=40 * MINUTE)

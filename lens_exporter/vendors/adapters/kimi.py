@@ -20,7 +20,7 @@ _WALLET_SCALE = 100_000_000
 def usages(call: Call) -> Reading:
     answer = call.get("/coding/v1/usages")
     if answer.code == 404:
-        raise VendorError(Status.UNAUTHORIZED, "the key seems to have no plan", refused=True)
+        raise VendorError(Status.UNAUTHORIZED, "the key seems to have no plan", lacks_permission=True)
     reply = answer.json()
     quotas = [_counter(reply["usage"], WEEK)]
     for limit in reply["limits"]:

@@ -13,7 +13,7 @@ def scans(call: Call) -> Reading:
     query = {"size": 1, "startDate": utc_text(month.start, "%Y-%m-%d"), "endDate": utc_text(call.now, "%Y-%m-%d")}
     answer = call.get("/api/v2/media/users/pages/0", query, {"x-api-key": call.key})
     if answer.code == 400 and answer.error_field("code") in ("free-tier-not-allowed", "upload-limit-reached"):
-        raise VendorError(Status.UNAUTHORIZED, "the plan does not allow this request", refused=True)
+        raise VendorError(Status.UNAUTHORIZED, "the plan does not allow this request", lacks_permission=True)
     return Reading(counts=present(count("scans_month", answer.json()["totalItems"].number(), resets_at=month.end)))
 
 
