@@ -91,6 +91,7 @@ class Poller:
     def publish(self, *, caught_up: bool = False) -> None:
         with self.health.running("ledger"), self._ledger.reading():
             try:
+                self._publisher.counters.keep_first_totals()
                 self._publisher.counters.release_due()
                 if caught_up:
                     self._expire_daily()

@@ -10,6 +10,7 @@ from lens_exporter.ledger.activity import Activity
 from lens_exporter.ledger.counters import Counters
 from lens_exporter.ledger.cron import CronJobs
 from lens_exporter.ledger.file import LedgerFile, explained
+from lens_exporter.ledger.history import History
 from lens_exporter.ledger.labels import Labels
 from lens_exporter.ledger.logs import Logs
 from lens_exporter.ledger.model_work import ModelWork
@@ -40,6 +41,7 @@ class Ledger:
             self.profiles = Profiles(self._db, self.names)
             self.counters = Counters(self._db, self.names, self.profiles)
         self.labels = Labels(self._db, self.names, self.counters)
+        self.history = History(self._db, self.names, self.counters)
         self.sessions = Sessions(self._db, self.names)
         self.transcripts = Transcripts(self._db, self.names)
         self.activity = Activity(self._db, self.names, self.sessions)

@@ -21,6 +21,16 @@ class CounterPublisher:
         self._ledger, self._clock, self._hold = ledger, clock, hold
         self._held_since: dict[SeriesKey, float] = {}
         self._published: set[tuple[str, Source]] = set()
+        self._imported = {*ledger.profiles.imported()}
+
+    def keep_first_totals(self) -> None:
+        """Before they are served, so that a backfill knows where the live series can have begun."""
+        ledger = self._ledger
+        if new := ledger.profiles.imported() - self._imported:
+            with ledger.batch():
+                for profile, source in new:
+                    ledger.history.keep_first_totals(profile, source, self._clock.time())
+            self._imported |= new
 
     def release_due(self) -> None:
         """Committed before the value is served, so that a restart cannot put it back to 0."""
