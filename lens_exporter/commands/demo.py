@@ -1,0 +1,92 @@
+"""`lens-exporter demo`."""
+
+import logging
+import shlex
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from lens_exporter.commands.options import given_path, log_options
+from lens_exporter.commands.serve import Serving, run_server, serving_options
+from lens_exporter.config import Config, load_config
+from lens_exporter.demo.folder import Folder, demo_folder
+from lens_exporter.demo.history import demo_config, play_history
+from lens_exporter.demo.world import World
+from lens_exporter.errors import ExporterError
+from lens_exporter.poller import PollOptions
+
+log = logging.getLogger(__name__)
+
+
+def _full_path(text: str) -> Path:
+    try:
+        return given_path(text).expanduser().resolve()
+    except (RuntimeError, OSError) as error:  # a loop of links, or the ~ of an unknown user
+        raise click.BadParameter(str(error)) from error
+
+
+@click.command()
+@click.option(
+    "--dir",
+    "kept",
+    type=_full_path,
+    metavar="DIR",
+    help="Keep the demo's home, config and ledger in this folder: an empty one, or an earlier demo's.",
+)
+@click.option(
+    "--config.file",
+    "config_file",
+    type=_full_path,
+    metavar="FILE",
+    help="Its keys replace those of the demo's own config. Your default config is never read.",
+)
+@log_options
+@serving_options
+def demo(kept: Path | None, config_file: Path | None, serving: Serving) -> None:
+    """Serve a made-up, living Hermes home. It needs no Hermes, and sends nothing."""
+
+    def changes() -> Config | None:
+        return load_config(config_file, required=True) if config_file else None
+
+    if kept and config_file == Folder.at(kept).config:
+        raise ExporterError(f"each start of the demo writes {config_file} anew. Give --config.file a copy of it.")
+    changes()  # a bad one is refused before an earlier demo is cleared
+    for number in (signal.SIGTERM, signal.SIGINT):  # until the server takes them over
+        signal.signal(number, lambda *_: sys.exit())
+    with demo_folder(kept) as folder:
+        log.warning("DEMO: every session, cost and vendor reading here is made up, and nothing is sent anywhere")
+        world = play_history(folder, time.time())
+        if kept:
+            _suggest_commands(folder)
+        with _living(world):
+            options = PollOptions(vendor_transport=world.vendors, is_demo=True)
+            run_server(folder.home, folder.state, lambda: demo_config(folder, changes()), serving, options)
+
+
+def _suggest_commands(folder: Folder) -> None:
+    places = f"--hermes.home {shlex.quote(str(folder.home))} --state.dir {shlex.quote(str(folder.state))}"
+    for command in ("sessions", "digest", "backfill"):
+        log.info("try: lens-exporter %s %s --config.file %s", command, places, shlex.quote(str(folder.config)))
+
+
+@contextmanager
+def _living(world: World) -> Iterator[None]:
+    stopping = threading.Event()
+
+    def live() -> None:
+        while not stopping.wait(1):
+            world.live_until(time.time())
+
+    thread = threading.Thread(target=live, name="demo")
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()

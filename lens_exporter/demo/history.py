@@ -1,0 +1,73 @@
+"""Play the weeks before the demo opens, and write the exporter's config for them."""
+
+from contextlib import closing
+from math import ceil
+
+from lens_exporter.config import Config, load_config
+from lens_exporter.demo.files import replace_file
+from lens_exporter.demo.folder import Folder
+from lens_exporter.demo.world import World
+from lens_exporter.facts import DAY, HOUR
+from lens_exporter.health import Health
+from lens_exporter.hermes.home import find_profiles
+from lens_exporter.ledger import Ledger
+from lens_exporter.vendor_watch import VendorWatch
+from lens_exporter.vendors.client import Client
+from lens_exporter.vendors.periods import WEEK, utc_month
+
+# A balance's drawdown takes earlier readings. These are how long before the opening they were made.
+_READINGS = [*range(31 * DAY, DAY, -2 * DAY), *range(DAY, 0, -3 * HOUR), HOUR, 0]
+_CONFIG = """\
+# Each start of the demo writes this file anew. To change a key, put it in a file of your own for --config.file.
+log_timezone: UTC
+fault_signatures: true
+subscriptions:
+  - provider: nous
+route_labels:
+  - {{model: "qwen3:*", label: Workstation}}
+label_limits:
+  skill: 5
+budgets: {{all: 450, openrouter: {openrouter_budget}, profiles: {{research: 120}}}}
+daily_budgets: {{all: 60}}
+vendors:
+  opt_ins: [anthropic_usage, grok]
+rules:
+  cite-sources: {{name: Cite sources, preset: cite_when_searching}}
+  no-loops: {{name: No loops, preset: {{no_loops: {{max: 25}}}}}}
+  no-destructive-commands: {{name: No destructive commands, preset: no_destructive_args}}
+  test-after-patching:
+    name: Test after patching
+    profile: coder
+    when: [tool_called: patch]
+    then: [call_tool: terminal]
+"""
+# These fit the made-up home, and with another `vendors` the demo would read real keys.
+_FIXED_KEYS = {"log_timezone", "vendors"}
+
+
+def play_history(folder: Folder, opening: float) -> World:
+    world = World(folder.home, opening)
+    replace_file(folder.config, _CONFIG.format(openrouter_budget=1))
+    with closing(Ledger(folder.state)) as ledger:
+        client = Client(transport=world.vendors)
+        vendors = VendorWatch(ledger, world, Health(world), client, enabled=True, may_ask=True)
+        vendors.configure(demo_config(folder))
+        for before in _READINGS:
+            world.live_until(opening - before)
+            vendors.poll(find_profiles(folder.home))
+            vendors.settle(wait=True)
+    replace_file(folder.config, _CONFIG.format(openrouter_budget=_budget_at_risk(world)))
+    return world
+
+
+def demo_config(folder: Folder, changes: Config | None = None) -> Config:
+    """Each top-level key that `changes` sets replaces the demo's."""
+    keys = changes.model_fields_set - _FIXED_KEYS if changes else ()
+    return load_config(folder.config, required=True).model_copy(update={key: getattr(changes, key) for key in keys})
+
+
+def _budget_at_risk(world: World) -> int:
+    """Between what is spent and what will be, on whatever day of the month."""
+    now, month = world.opening, utc_month(world.opening)
+    to_come = world.vendors.billed("openrouter", now - WEEK) * (month.end - now) / WEEK
+    return ceil(world.vendors.billed("openrouter", month.start) + 0.7 * to_come)
