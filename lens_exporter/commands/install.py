@@ -1,14 +1,20 @@
 """`lens-exporter install`."""
 
+import os
+import platform
 from pathlib import Path
 
 import click
 
-from lens_exporter.commands.options import home_option, home_root
+from lens_exporter.commands.next_steps import next_steps
+from lens_exporter.commands.options import Shared, given_path, home_option, home_root
 from lens_exporter.commands.plugin_files import add_plugin, remove_plugin
+from lens_exporter.commands.service_files import Service, compose_stack, launch_agent, systemd_units
+from lens_exporter.commands.shipped_files import Outcome, portable_files, write_out
 from lens_exporter.errors import ExporterError
 from lens_exporter.facts import Profile
-from lens_exporter.hermes.home import find_profiles
+from lens_exporter.hermes.files import real_path
+from lens_exporter.hermes.home import NoHome, find_profiles
 from lens_exporter.hermes.observer import PLUGIN_FOLDER, PLUGIN_NAME
 
 _AFTER_REMOVAL = (
@@ -17,9 +23,64 @@ _AFTER_REMOVAL = (
 )
 
 
-@click.group()
-def install() -> None:
-    """Set up the optional parts."""
+@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
+@home_option
+@click.option("--output.dir", "output", type=given_path, metavar="DIR", help="Default: the config file's folder.")
+@click.option("--update", is_flag=True, help="Replace the rules, dashboards and service files. Your settings stay.")
+@click.pass_context
+def install(context: click.Context, home: Path | None, output: Path | None, update: bool) -> None:
+    """Write out a service, alert rules, dashboards and configs.
+
+    It starts nothing, and prints the commands that do. Run it as the user that runs Hermes.
+    """
+    if context.invoked_subcommand:
+        if home or output or update:
+            raise click.UsageError(f"put the flags of `{context.invoked_subcommand}` after it")
+        return
+    root = _root_if_any(home)
+    defaults = Shared(root or Path(), None, None, frozenset())
+    config = defaults.config_path()
+    folder = Path(os.path.expanduser(output or config.parent)).absolute()  # noqa: PTH111 (pathlib's may raise)
+    if root and real_path(folder).is_relative_to(root):
+        raise ExporterError(f"{folder} is inside the Hermes home. Choose another folder with --output.dir.")
+    try:
+        files = portable_files() | (_service_files(Service(root, defaults.state_dir()), config) if root else {})
+        _report(write_out(files, folder, update=update), folder)
+    except OSError as error:
+        path = error.filename2 or error.filename or folder
+        raise ExporterError(f"cannot write {path}: {error.strerror}. Check it, and run this again.") from error
+    click.echo(next_steps(folder, files, config, root if home else None))
+
+
+def _root_if_any(home: Path | None) -> Path | None:
+    """A machine that runs only Prometheus has none, and still wants the rules."""
+    try:
+        return home_root(home)
+    except NoHome as error:
+        if home:
+            raise
+        click.echo(f"No service is written, as there is {error}", err=True)
+        return None
+
+
+def _service_files(service: Service, config: Path) -> dict[str, str]:
+    if platform.system() == "Windows":
+        return {}
+    if os.getuid() == 0 and (owner := service.home.stat().st_uid):
+        raise ExporterError(
+            f"the service would run as root, but {service.home} belongs to uid {owner}. Run this as that user."
+        )
+    if platform.system() == "Darwin":
+        return launch_agent(service) | compose_stack(service)
+    files = systemd_units(service, config.parents[1]) | compose_stack(service)
+    service.state_dir.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # the system unit cannot make it
+    return files
+
+
+def _report(outcomes: dict[str, Outcome], folder: Path) -> None:
+    click.echo(f"Wrote {[*outcomes.values()].count(Outcome.WRITTEN)} of {len(outcomes)} files in {folder}\n")
+    if kept := "".join(f"  {name}\n" for name, outcome in outcomes.items() if outcome is Outcome.DIFFERS):
+        click.echo(f"These differ from what would be written, and were kept. --update replaces them:\n{kept}")
 
 
 @install.command()

@@ -1,0 +1,33 @@
+# The exporter's config. Every key is optional, and docs/configuration.md lists them all.
+# To use a setting, remove the # from its lines, and reload the exporter.
+
+# Where days and months begin, if not in the system's zone.
+#timezone: Europe/Berlin
+
+# The zone of Hermes's log, if not the exporter's own. A Hermes in Docker usually logs in UTC.
+#log_timezone: UTC
+
+# USD a calendar month, and a day.
+#budgets:
+#  all: 300
+#  openrouter: 150
+#daily_budgets:
+#  all: 20
+
+# When alerts fire. `off` turns one off.
+#thresholds:
+#  session_hourly_cost_usd: 2.50
+#  profile_daily_cost_usd: 25
+#  profiles:
+#    research:
+#      session_hourly_tokens: off
+
+# Routes that a subscription covers, whose use is never cash.
+#subscriptions:
+#  - provider: anthropic
+
+# Your own prices, in USD for a million tokens.
+#prices:
+#  - model: "qwen3:*"
+#    input: 0.20
+#    output: 0.60

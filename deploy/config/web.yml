@@ -1,0 +1,13 @@
+# TLS and passwords, for `lens-exporter serve --web.config.file web.yml`. docs/configuration.md lists every key.
+# To use a setting, remove the # from its lines, and restart the exporter.
+
+#tls_server_config:
+#  cert_file: server.crt
+#  key_file: server.key
+# Leave the next two out, unless every client has a certificate from your own authority.
+#  client_auth_type: RequireAndVerifyClientCert
+#  client_ca_file: clients-ca.crt
+
+# Each user with a bcrypt hash, as `htpasswd -nBC 10 prometheus` prints it.
+#basic_auth_users:
+#  prometheus: PASTE-THE-HASH-HERE

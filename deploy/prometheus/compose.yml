@@ -1,0 +1,22 @@
+# For the Prometheus of the Compose stack.
+global:
+  scrape_interval: 15s
+  evaluation_interval: 10s
+
+rule_files:
+  - ../../alerts/lens-exporter.rules.yml
+  - ../../alerts/recording.rules.yml
+  # - ../../alerts/advisory.rules.yml
+  # - ../../alerts/watchdog.rules.yml
+
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["alertmanager:9093"]
+
+scrape_configs:
+  - job_name: lens-exporter  # the rules and dashboards look for this name
+    static_configs:
+      - targets: ["lens-exporter:10642"]
+        # On a laptop, so that its sleep pages nobody:
+        # labels: {sleeps: "true"}

@@ -1,0 +1,106 @@
+"""Fill in the systemd units, the launchd agent and the Compose stack's settings for this machine."""
+
+import os
+import plistlib
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from zoneinfo import ZoneInfoNotFoundError
+
+import psutil
+import tzlocal
+
+from lens_exporter.commands.shipped_files import PACKAGE, shipped, template
+from lens_exporter.errors import ExporterError
+
+USER_UNIT = "deploy/systemd/user/lens-exporter.service"
+SYSTEM_UNIT = "deploy/systemd/system/lens-exporter.service"
+LAUNCH_AGENT = "deploy/launchd/lens-exporter.plist"
+STACK = "deploy/compose"
+
+# With these, a service finds the same package, config, time zone and vendor programs as the user's commands.
+_INHERITED = "HOME", "PATH", "PYTHONPATH", "TZ", "XDG_CONFIG_HOME"
+_UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Service:
+    """The exporter as the present user would run it."""
+
+    home: Path
+    state_dir: Path
+
+    def command(self) -> list[str]:
+        places = "--hermes.home", str(self.home), "--state.dir", str(self.state_dir)
+        return [sys.executable, "-P", "-m", "lens_exporter", "serve", *places]
+
+    def environment(self) -> dict[str, str]:
+        return {name: os.environ[name] for name in _INHERITED if name in os.environ}
+
+
+def systemd_units(service: Service, config_home: Path) -> dict[str, str]:
+    command = service.command()
+    if re.search(r"""["'\\$]""", command[0]):  # systemd takes these in an argument, but not in a program's path
+        command.insert(0, "/usr/bin/env")
+    settings = {
+        "ExecStart": _unit_words(command).replace("$", "$$") + " $ARGS",
+        "Environment": _unit_words(f"{name}={value}" for name, value in service.environment().items()),
+        "User": psutil.Process().username(),
+        "RequiresMountsFor": _unit_words([service.home, service.state_dir]),
+        "ReadOnlyPaths": _unit_words([service.home]),
+        # The parent, so that the service still starts after a damaged ledger's folder is moved aside.
+        "ReadWritePaths": _unit_words([service.state_dir.parent, f"-{config_home / 'monid'}"]),
+    }
+    return {name: _with_settings(template(name), settings) for name in (USER_UNIT, SYSTEM_UNIT)}
+
+
+def launch_agent(service: Service) -> dict[str, str]:
+    agent = plistlib.loads(template(LAUNCH_AGENT).encode()) | {
+        "ProgramArguments": [*map(_checked, service.command())],
+        "EnvironmentVariables": {name: _checked(value) for name, value in service.environment().items()},
+        "StandardErrorPath": _checked(Path.home() / "Library" / "Logs" / "lens-exporter.log"),
+    }
+    return {LAUNCH_AGENT: plistlib.dumps(agent).decode()}
+
+
+def compose_stack(service: Service) -> dict[str, str]:
+    settings = {
+        "HERMES_DIR": service.home,
+        "HERMES_UID": os.getuid(),
+        "HERMES_GID": os.getgid(),
+        "TZ": _zone_name(),
+        "LENS_CONFIG_DIR": "../..",
+        "LENS_PACKAGE_DIR": PACKAGE,
+    }
+    quoted = {name: _quoted(value).replace("$", "$$") for name, value in settings.items()}
+    _, _, example = template(f"{STACK}/.env.example").partition("\n\n")  # without the advice to copy it
+    files = shipped(f"{STACK}/compose.yaml", f"{STACK}/Dockerfile", "requirements.txt")
+    return files | {f"{STACK}/.env": _with_settings(example, quoted)}
+
+
+def _zone_name() -> str:
+    """Empty if it is unknown, which makes Compose ask for it."""
+    try:
+        return os.environ.get("TZ") or tzlocal.get_localzone_name() or ""
+    except ZoneInfoNotFoundError:
+        return ""
+
+
+def _with_settings(text: str, settings: dict[str, str]) -> str:
+    return re.sub(r"^(\w+)=(.*)", lambda line: f"{line[1]}={settings.get(line[1], line[2])}", text, flags=re.MULTILINE)
+
+
+def _unit_words(words: Iterable[object]) -> str:
+    return " ".join(map(_quoted, words)).replace("%", "%%")
+
+
+def _quoted(value: object) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", _checked(value)) + '"'
+
+
+def _checked(value: object) -> str:
+    if _UNWRITABLE.search(text := str(value)):
+        raise ExporterError(f"a service cannot be given {text!r}, which has a control character or is not UTF-8.")
+    return text
