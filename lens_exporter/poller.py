@@ -22,6 +22,7 @@ from lens_exporter.metrics import exporter
 from lens_exporter.metrics.exposition import Snapshot
 from lens_exporter.metrics.publisher import Publisher
 from lens_exporter.metrics.verdict_publisher import VerdictOptions
+from lens_exporter.observed import Observed
 from lens_exporter.tallies import Source
 from lens_exporter.vendor_watch import VendorWatch
 from lens_exporter.vendors.client import Client
@@ -46,10 +47,11 @@ class PollOptions:
     vendor_transport: "httpx.BaseTransport | None" = None  # answers in place of the network
     pages_url: str | None = None
     is_demo: bool = False
+    renders: bool = True  # a report needs the poll, and no metrics
 
 
 class Poller:
-    """`poll` runs on one thread at a time. Others may read `snapshot` and `ready`, and call the rest."""
+    """`poll` runs on one thread at a time. Others may read `snapshot`, `observed` and `ready`, and call the rest."""
 
     def __init__(self, root: Path, ledger: Ledger, config: Config, clock: Clock, options: PollOptions) -> None:
         self._root, self._ledger, self._clock, self._options = root, ledger, clock, options
@@ -71,6 +73,7 @@ class Poller:
         )
         self._apply(config)
         self.snapshot = Snapshot([])
+        self.observed = Observed(root, ledger.path.parent, config, self._tariff, options.is_demo)
         self.ready = False
 
     def poll(self, progress: Callable[[int], None] = lambda remaining: None) -> None:
@@ -100,7 +103,12 @@ class Poller:
                     watched.readings(is_store_current=self._is_up(Source.STORE, profile))
                     for profile, watched in self._watched.items()
                 ]
-                self._publisher.publish(self._root, readings, self._vendors.view())
+                vendors = self._vendors.view()
+                self.observed = self.observed._replace(readings=readings, vendors=vendors)
+                if self._options.renders:
+                    self._publisher.publish(self._root, readings, vendors)
+        health = {profile: {**collectors} for profile, collectors in self.health.by_profile.items()}
+        self.observed = self.observed._replace(config=self._config, tariff=self._tariff, health=health)
 
         exposition, is_daemon = self._publisher.exposition, self._options.interval is not None
         exposition.set(exporter.BUILD_INFO, "", exporter.build_info())
@@ -110,8 +118,8 @@ class Poller:
         if self._options.interval:
             exposition.set(exporter.TEST_ALERT, "", {(at,): 1} if (at := self._probe.raised_at()) else {})
             self._note_waking(self._options.interval)
-        for profile, health in self.health.by_profile.items():
-            for family, samples in exporter.collect(health, self._options.interval).items():
+        for profile, collectors in health.items():
+            for family, samples in exporter.collect(collectors, self._options.interval).items():
                 exposition.set(family, profile, samples)
         # node_exporter refuses a text file that repeats its own process metrics.
         self.snapshot = exposition.snapshot(self._process.collect() if is_daemon else ())

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import accumulate
+from math import inf
 
 from lens_exporter.analysis.cheaper_routes import RouteUse
 from lens_exporter.analysis.comparison import Comparison, Contender, compare_models, first_price
@@ -71,20 +72,32 @@ class ModelEvidence:
 Evidence = Mapping[str, ModelEvidence]
 
 
-def gather(ledger: Ledger, pricer: Pricer, profile: Profile, start: float, now: float) -> Evidence:
+def gather(
+    ledger: Ledger,
+    pricer: Pricer,
+    profile: Profile,
+    start: float,
+    now: float,
+    *,
+    end: float = inf,
+    source: str | None = None,
+) -> Evidence:
+    """API results are not kept by source, so with one they are left out."""
     models: dict[str, ModelEvidence] = defaultdict(ModelEvidence)
-    for _, route, recorded, used in ledger.spending.main_work(profile.name, start):
+    for _, route, recorded, used in ledger.spending.main_work(profile.name, start, end, source):
         billing, _, usd = pricer.charge(profile, route, recorded, used, now)
         used = used._replace(cost=usd if usd and billing is Billing.METERED else 0)
         rates = pricer.terms(profile, route, now).rates
         models[route.model].add_route(RouteUse(route.model, route.provider, used, rates, billing is Billing.INCLUDED))
     stored_name = partial(_stored_name, [*models])
-    for row in ledger.work.task_counts(profile.name, start):
+    for row in ledger.work.task_counts(profile.name, start, end):
+        if source not in (None, row.source):
+            continue
         evidence = ModelEvidence(retries=Sample(row.retried, row.sessions))
         if row.status:
             evidence.tasks[row.task_type, row.status] = evidence.sources[row.source] = row.sessions
         models[stored_name(row.model) if row.status else row.model].add(evidence)
-    for model, results in ledger.work.api_results(profile.name, start).items():
+    for model, results in () if source else ledger.work.api_results(profile.name, start, end).items():
         models[stored_name(model)].api.add(results)
     return dict(models)
 

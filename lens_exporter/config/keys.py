@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from lens_exporter.analysis.billing import RoutePattern, Tariff
 from lens_exporter.analysis.budgets import Budget
 from lens_exporter.config.budgets import Budgets, FleetBudgets
+from lens_exporter.config.pages import Pages
 from lens_exporter.config.reliability import Reliability, RouteLabel
 from lens_exporter.config.rules import ExportedRules
 from lens_exporter.config.section import Glob, Section
@@ -100,6 +101,7 @@ class Config(Section):
     reliability: Reliability = Reliability()
     route_labels: list[RouteLabel] = []
     fault_signatures: bool = False
+    pages: Pages = Pages()
     rules: Rules = ()
     rules_file: ExportedRules = ()
 

@@ -15,12 +15,15 @@ from lens_exporter.ledger.labels import Labels
 from lens_exporter.ledger.logs import Logs
 from lens_exporter.ledger.model_work import ModelWork
 from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.periods import Periods
 from lens_exporter.ledger.profiles import Profiles
 from lens_exporter.ledger.retention import expire
 from lens_exporter.ledger.rules import RuleVerdicts
+from lens_exporter.ledger.session_list import SessionList
 from lens_exporter.ledger.sessions import Sessions
 from lens_exporter.ledger.spending import Spending
 from lens_exporter.ledger.tool_history import ToolHistory
+from lens_exporter.ledger.traces import Traces
 from lens_exporter.ledger.transcripts import Transcripts
 from lens_exporter.ledger.turns import Turns
 from lens_exporter.ledger.usage import Usage
@@ -50,6 +53,9 @@ class Ledger:
         self.usage = Usage(self._db, self.names)
         self.logs = Logs(self._db, self.names)
         self.work = ModelWork(self._db, self.names)
+        self.periods = Periods(self._db, self.names)
+        self.session_list = SessionList(self._db, self.names)
+        self.traces = Traces(self._db, self.names)
         self.tools = ToolHistory(self._db, self.names)
         self.spending = Spending(self._db, self.names)
         self.rules = RuleVerdicts(self._db, self.names)

@@ -107,10 +107,10 @@ class ModelWork:
         self._db.executemany("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         self.revision.update(map(self._names.text, {row[0] for row in earlier} | {row[2] for row in rows}))
 
-    def task_counts(self, profile: str, start: float) -> list[TaskCount]:
+    def task_counts(self, profile: str, start: float, end: float) -> list[TaskCount]:
         query = """SELECT model, source, task_type, status, count(*), sum(retried) FROM tasks
-                   WHERE profile = ? AND at >= ? GROUP BY 1, 2, 3, 4"""
-        text, rows = self._names.text, self._db.execute(query, [self._names.find(profile), start]).fetchall()
+                   WHERE profile = ? AND at >= ? AND at < ? GROUP BY 1, 2, 3, 4"""
+        text, rows = self._names.text, self._db.execute(query, [self._names.find(profile), start, end]).fetchall()
         return [
             TaskCount(text(model), text(source), TaskType(kind), TaskStatus(text(status)) if status else None, *counts)
             for model, source, kind, status, *counts in rows
@@ -126,11 +126,11 @@ class ModelWork:
             self._db.execute("REPLACE INTO api_days VALUES (?, ?, ?, ?)", [*key, msgpack.encode(added)])
             self.revision[profile] += 1
 
-    def api_results(self, profile: str, start: float) -> Mapping[str, ApiResults]:
-        """By model, from the start of that UTC day."""
+    def api_results(self, profile: str, start: float, end: float) -> Mapping[str, ApiResults]:
+        """By model, over the whole of each UTC day that the period touches."""
         by_model: dict[str, ApiResults] = defaultdict(ApiResults)
-        query = "SELECT model, results FROM api_days WHERE profile = ? AND day >= ?"
-        for model, results in self._db.execute(query, [self._names.find(profile), int(start // DAY)]).fetchall():
+        query = "SELECT model, results FROM api_days WHERE profile = ? AND day >= ? AND day < ?"
+        for model, results in self._db.execute(query, [self._names.find(profile), start // DAY, end / DAY]).fetchall():
             by_model[self._names.text(model)].add(_unpack_results(results))
         return by_model
 

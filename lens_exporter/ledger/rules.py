@@ -164,6 +164,11 @@ class RuleVerdicts:
             and (number := _unpack(grades)[place]) >= _FAILED
         ]
 
+    def of_thread(self, thread: int) -> list[tuple[float, Mapping[str, Grade]]]:
+        """The time of each graded turn, and its grades by digest."""
+        query = f"SELECT t.at, g.rules, g.grades FROM turns t {_WITH_GRADES} WHERE t.thread = ? AND g.rules"
+        return [(at, self._grades(*graded)) for at, *graded in self._db.execute(query, [thread]).fetchall()]
+
     def thread_sessions(self, thread: int) -> list[ThreadSession]:
         """Its chain of compressions, oldest first."""
         rows = self._db.execute(

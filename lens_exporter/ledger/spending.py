@@ -24,9 +24,11 @@ class Spending:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
 
-    def main_work(self, profile: str, start: float) -> list[TaskUsage]:
-        values = self._names.find(profile), start // QUARTER * QUARTER, self._names.find(MAIN_TASK)
-        return self._usage("usage_quarters", "profile = ? AND at >= ? AND task = ?", *values)
+    def main_work(self, profile: str, start: float, end: float, source: str | None) -> list[TaskUsage]:
+        find = self._names.find
+        condition = "profile = ? AND at >= ? AND at < ? AND task = ? AND source = ifnull(?, source)"
+        values = find(profile), start // QUARTER * QUARTER, end, find(MAIN_TASK), source and find(source)
+        return self._usage("usage_quarters", condition, *values)
 
     def of_sessions(self, sessions: Iterable[int]) -> list[TaskUsage]:
         return self._usage("session_usage", f"session IN ({id_list(sessions)})")
