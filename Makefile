@@ -24,6 +24,7 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.runtime
 	$(BIN)/python scripts/metric_reference.py
 	$(BIN)/python scripts/vendor_reference.py
+	$(BIN)/python -m scripts.alerts
 
 bench: $(VENV)/.runtime
 	$(BIN)/python benchmarks/first_import.py $(ARGS)

@@ -47,6 +47,11 @@ class Agent:
     def is_in_turn(self) -> bool:
         return self.turn is not None and self.turn.ending is None
 
+    @property
+    def waiting_since(self) -> float | None:
+        """For a person."""
+        return (self.approval_asked_at or self.running_tools().get(QUESTION_TOOL)) if self.is_in_turn else None
+
     def running_tools(self) -> dict[str, float]:
         """Results of parallel calls are stored together. So if one is in, the rest run one by one."""
         if self.turn and self.turn.stored and self.calls and self.turn.stored.last_at > self.calls[0].at:

@@ -17,22 +17,28 @@ _NARROWED = {
     "lens_exporter_skipped_rows_total": (),
     "lens_exporter_unread_log_lines_total": (),
     "lens_session_tokens": ("session",),
-    "lens_compression_distress_sessions": (),
 }
-# Served without the states that do not hold.
-_STATES = {"lens_agent_state", "lens_profile_activity", "lens_gateway_state", "lens_vendor_status", "lens_budget_state"}
+# Served without their zeros, which are the states that do not hold.
+_STATES = {
+    "lens_agent_state",
+    "lens_profile_activity",
+    "lens_gateway_state",
+    "lens_vendor_status",
+    "lens_budget_state",
+    "lens_compression_distress_sessions",
+}
 _WHOLE = {
     f"lens_{name}"
     for name in """
-    alert_threshold profile_info profile_schema_unknown plugin_outdated running_sessions
-    agent_state_start_timestamp_seconds tool_calls_total tool_failures_total tool_start_timestamp_seconds
+    alert_threshold profile_info profile_schema_unknown plugin_info plugin_outdated running_sessions
+    session_wait_start_timestamp_seconds tool_calls_total tool_failures_total tool_start_timestamp_seconds
 
     session_info session_flagged session_last_activity_timestamp_seconds
     session_hourly_cost_usd session_hourly_list_price_usd session_hourly_tokens
     active_turn_cost_usd active_turn_tool_calls active_turn_repeated_calls
 
-    gateway_up platform_up cron_job_info cron_job_enabled cron_job_overdue cron_job_failure_streak
-    cron_job_last_delivery_failed cron_ticker_heartbeat_timestamp_seconds
+    gateway_up platform_up platform_info cron_job_info cron_job_enabled cron_job_overdue cron_job_failure_streak
+    cron_job_last_delivery_failed cron_job_next_run_timestamp_seconds cron_ticker_heartbeat_timestamp_seconds
 
     model_failure_bound_ratio failure_occurrences failure_last_seen_timestamp_seconds
     rule_verdicts rule_failure_bound_ratio

@@ -43,9 +43,12 @@ TURN_REPEATS = gauge(
 )
 TURN_SUBAGENTS = gauge("lens_active_turn_subagents", "session", "Subagents that are running.")
 TOOL_START = gauge("lens_tool_start_timestamp_seconds", "session tool", "When a tool that is running now began.")
+WAIT_START = gauge(
+    "lens_session_wait_start_timestamp_seconds", "session", "Since when it has waited for an approval or an answer."
+)
 FAMILIES = [
     *(INFO, RUNNING, FLAGGED, START, LAST_ACTIVITY, *HOURLY, *TOTAL),
-    *(TURN_START, TURN_COST, TURN_LIST_PRICE, TURN_TOOL_CALLS, TURN_REPEATS, TURN_SUBAGENTS, TOOL_START),
+    *(TURN_START, TURN_COST, TURN_LIST_PRICE, TURN_TOOL_CALLS, TURN_REPEATS, TURN_SUBAGENTS, TOOL_START, WAIT_START),
 ]
 
 _MOST_TOOLS = 10
@@ -83,6 +86,7 @@ def _session_rows(work: Work, rooms: Mapping[str, str], shown: Callable[[str, st
         (FLAGGED, (work.flag or "",), 1 if work.flag else None),
         (START, (), session.key.started_at or None),
         (LAST_ACTIVITY, (), work.active_at or None),
+        (WAIT_START, (), min(filter(None, (agent.waiting_since for agent in work.agents)), default=None)),
         *_spend_rows(HOURLY, _zero_filled(work.last_hour, work.total)),
         *_spend_rows(TOTAL, work.total),
     ]

@@ -1,0 +1,130 @@
+"""Gateways, cron, model APIs and tools."""
+
+from scripts.alerts.rule import (
+    COUNT,
+    DURATION,
+    JOB_PAGE,
+    PERCENT,
+    UNLESS_JUST_WOKEN,
+    Alert,
+    is_on,
+    label,
+    reaches,
+)
+
+_PROFILE = label("profile")
+_JOB = f"Cron job {label('name')} of {_PROFILE}"
+_NAMED = "* ignoring (name, schedule) group_left (name) lens_cron_job_info"
+# The ticker runs in the gateway.
+_UNLESS_STOPPED = 'unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1'
+
+GATEWAYS = [
+    Alert(
+        "LensGatewayDown",
+        f"""
+        lens_gateway_state{{state=~"crashed|startup_failed|unresponsive"}} == 1
+        {is_on("gateway_down", "state")}
+        {UNLESS_JUST_WOKEN}
+        """,
+        f"The gateway of {_PROFILE} is down: {label('state')}.",
+        severity="critical",
+        wait="2m",
+    ),
+    Alert(
+        "LensPlatformDown",
+        f"""
+        lens_platform_up == 0
+        and ignoring (platform) lens_gateway_up == 1
+        {is_on("platform_down", "platform")}
+        unless ignoring (state) lens_platform_info{{state="paused"}}
+        {UNLESS_JUST_WOKEN}
+        """,
+        f"The gateway of {_PROFILE} is not connected to {label('platform')}.",
+        wait="5m",
+    ),
+]
+
+CRON = [
+    Alert(
+        "LensCronFailing",
+        f"""
+        (lens_cron_job_failure_streak {reaches("cron_failure_streak")})
+          {_NAMED}
+        {UNLESS_JUST_WOKEN}
+        """,
+        f"{_JOB} has failed {COUNT} time(s) in a row.",
+        JOB_PAGE,
+        wait="5m",
+    ),
+    Alert(
+        "LensCronOverdue",
+        f"""
+        (
+          (time() - lens_cron_job_next_run_timestamp_seconds or 0 * lens_cron_job_overdue)
+          and lens_cron_job_overdue == 1
+          {is_on("cron_overdue")}
+        ) {_NAMED}
+        {_UNLESS_STOPPED}
+        {UNLESS_JUST_WOKEN}
+        """,
+        f"{_JOB} {{{{ if $value }}}}is {DURATION} late{{{{ else }}}}has no next run{{{{ end }}}}.",
+        JOB_PAGE,
+        wait="5m",
+    ),
+    Alert(
+        "LensCronUndelivered",
+        f"""
+        (lens_cron_job_last_delivery_failed == 1 {is_on("cron_undelivered")})
+          {_NAMED}
+        {UNLESS_JUST_WOKEN}
+        """,
+        f"{_JOB} ran, but its last result did not reach its target.",
+        JOB_PAGE,
+        wait="5m",
+    ),
+    Alert(
+        "LensCronTickerDead",
+        f"""
+        time() - lens_cron_ticker_heartbeat_timestamp_seconds
+          {reaches("cron_ticker_silence_seconds")}
+        and ignoring (cron_job) lens_cron_job_enabled == 1
+        {_UNLESS_STOPPED}
+        {UNLESS_JUST_WOKEN}
+        """,
+        f"The cron scheduler of {_PROFILE} has not ticked for {DURATION}, so no job runs.",
+        wait="2m",
+    ),
+]
+
+_ERRORS = "sum without (model, kind) (increase(lens_api_errors_total[15m]))"
+_SUCCESSES = "sum without (model, source, task) (increase(lens_model_calls_total[15m]))"
+_FAILURES = "sum without (group) (increase(lens_tool_failures_total[30m]))"
+
+FAILURES = [
+    Alert(
+        "LensApiErrors",
+        f"""
+        {_ERRORS}
+          / ({_ERRORS} + {_SUCCESSES})
+          {reaches("api_error_ratio", "provider")}
+        and {_ERRORS}
+          {reaches("api_least_errors", "provider")}
+        """,
+        f"{PERCENT} of the attempts by {_PROFILE} to call {label('provider')} failed in the last 15 minutes.",
+        "/models",
+        wait="2m",
+    ),
+    Alert(
+        "LensToolFailing",
+        f"""
+        {_FAILURES}
+          / sum without (group) (increase(lens_tool_calls_total[30m]))
+          {reaches("tool_failure_ratio", "tool")}
+        and {_FAILURES}
+          {reaches("tool_least_failures", "tool")}
+        """,
+        f"{PERCENT} of the calls by {_PROFILE} to the tool {label('tool')} failed in the last 30 minutes.",
+        "/faults",
+        wait="5m",
+    ),
+]
