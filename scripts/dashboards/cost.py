@@ -1,0 +1,186 @@
+"""Where the money and the tokens went."""
+
+from grafana_foundation_sdk.builders.dashboard import CustomVariable
+from grafana_foundation_sdk.builders.table import Panel
+from grafana_foundation_sdk.models.dashboard import VariableOption
+
+from scripts.dashboards import usage
+from scripts.dashboards.layout import Dashboard, Line
+from scripts.dashboards.panels import graph, tile
+from scripts.dashboards.promql import ALL, By, increase, or_zero, rate, series
+from scripts.dashboards.style import CASH, COUNT, LANES, PLAIN, SHARE, SUBSCRIPTION, TOKENS, UNPRICED, USD
+from scripts.dashboards.tables import Figure, Label, Page, table
+
+_WINDOWS = {
+    "today": "today",
+    "this month": "month",
+    "last month": "last_month",
+    "last hour": "1h",
+    "last 24 hours": "24h",
+    "last 7 days": "7d",
+    "last 30 days": "30d",
+}
+_WINDOW = (
+    CustomVariable("window")
+    .label("Period")
+    .description("The period of the totals. They come from the exporter's ledger, and need no history in Prometheus.")
+    .values(",".join(f"{text} : {value}" for text, value in _WINDOWS.items()))
+    .options([VariableOption(value == "month", text, value) for text, value in _WINDOWS.items()])
+    .current(VariableOption(text="this month", value="month"))
+    .allow_custom_value(False)
+)
+_IN_WINDOW = 'window="$window"'
+_REPORTED = series("lens_window_cost_usd", _IN_WINDOW, 'basis="actual"')
+
+
+def _tokens(*matchers: str) -> str:
+    return series("lens_window_tokens", _IN_WINDOW, *matchers)
+
+
+def _totals(title: str, *labels: Label) -> Panel:
+    by = By(", ".join(label.name for label in labels))
+    cash, tokens = by.sum(usage.cash("$window")), by.sum(_tokens())
+    return table(
+        title + ", ${window:text}",
+        "Only the first figure is cash. The next two are what subscription use and unpriced use would cost at list "
+        "price; a dash means no such use, or no known price. Then the tokens in each of the four lanes.",
+        by,
+        f"({cash} or 0 * {tokens}) and {tokens} > 0",
+        [
+            *labels,
+            Figure("Cash", cash, USD, scale={None: CASH}),
+            Figure("Subscription", by.sum(usage.list_price("included", "$window")), USD, scale={None: SUBSCRIPTION}),
+            Figure("Unpriced", by.sum(usage.list_price("unpriced", "$window")), USD, scale={None: UNPRICED}),
+            Figure("Calls", by.sum(series("lens_window_model_calls", _IN_WINDOW)), COUNT),
+            *(Figure(text, by.sum(_tokens(f'lane="{lane}"')), TOKENS) for lane, (text, _) in LANES.items()),
+            Figure("Cache hits", usage.cache_hits(by, "$window"), SHARE, bar=1, scale={None: "green"}, width=140),
+        ],
+        empty="No model was used in this period.",
+    )
+
+
+def _ranking(label: str, description: str, counter: str) -> Panel:
+    by = By(label)
+    cash = f"{by.sum(increase(counter))} > 0"
+    return table(
+        f"Cash by {label}",
+        description,
+        by,
+        cash,
+        [
+            Label(label.capitalize(), label),
+            Figure("Cash", cash, USD, scale={None: CASH}, width=90),
+            Figure("Share", f"{by.sum(increase(counter))} / scalar({ALL.sum(increase(counter))})", SHARE, bar=1),
+        ],
+        empty=usage.NO_CASH,
+    )
+
+
+_CONVERSATION = By("instance, profile, conversation")
+_SESSIONS = series("lens_conversation_sessions")
+_CASH, _LIST_PRICE = (_CONVERSATION.sum(series(f"lens_conversation_{name}_usd")) for name in ("cost", "list_price"))
+_CONVERSATIONS = table(
+    "Costliest conversations",
+    "Each profile's five costliest of the last 30 days, or of the configured reliability window. A conversation is a "
+    "session with its continuations, branches and subagents. List price is not cash.",
+    _CONVERSATION,
+    f"topk(10, {_CASH} or 0 * {_CONVERSATION.sum(_SESSIONS)})",
+    [
+        Label("First session", "conversation", page=Page("/sessions/{profile}/{conversation}", _SESSIONS), width=215),
+        Label("Profile", "profile"),
+        Figure("Cash", _CASH, USD, scale={None: CASH}),
+        Figure("List price", _LIST_PRICE, USD, scale={None: SUBSCRIPTION}),
+        Figure("Sessions", _CONVERSATION.sum(_SESSIONS), COUNT),
+    ],
+    empty="No conversation has a known cost yet, or the exporter uses the lean preset.",
+)
+
+_FINDING = By("instance, profile, session, finding, subject")
+_FINDING_INFO = series("lens_cost_finding_info")
+_AT_STAKE = _FINDING.max(series("lens_cost_finding_usd"))
+_FINDINGS = table(
+    "Why they cost so much",
+    "Findings about the dearest session of each conversation, with the Hermes setting that governs each. The dollars "
+    "are cash and list price alike, and findings overlap, so do not add them up.",
+    _FINDING,
+    f"{_AT_STAKE} or 0 * {_FINDING.max(_FINDING_INFO)}",
+    [
+        Label("Session", "session", page=Page("/sessions/{profile}/{session}", _FINDING_INFO), width=215),
+        Label(
+            "Finding",
+            "finding",
+            words={
+                "context_rereads": ("Long context, read again", PLAIN),
+                "cache_misses": ("Cache misses", PLAIN),
+                "heavy_tool_results": ("Heavy tool results", PLAIN),
+                "helper_task_cost": ("Costly helper task", PLAIN),
+                "long_session": ("Long session", PLAIN),
+            },
+            width=185,
+        ),
+        Label("Of", "subject", width=115),
+        Figure("Worth", _AT_STAKE, USD, width=80),
+        Label("Hermes setting", "setting", source=_FINDING_INFO),
+    ],
+    empty="No costly session has a finding, or the exporter uses the lean preset.",
+)
+
+DASHBOARD = Dashboard(
+    "cost",
+    "Cost",
+    "Where did the money and the tokens go?",
+    "7d",
+    [
+        Line(
+            4,
+            usage.cash_tile("Cash, ${window:text}", "$window"),
+            usage.subscription_tile("Subscription use, ${window:text}", "$window"),
+            usage.unpriced_tile(),
+            usage.cache_tile("Cache hits, ${window:text}", "$window"),
+            tile(
+                "Cash that is an estimate",
+                "The share of the period's cash that Hermes estimated, or that your own prices give. The provider "
+                "reported the rest. Quotas and budgets has the vendors' own totals.",
+                f"1 - ({ALL.sum(_REPORTED)} or vector(0)) / ({ALL.sum(usage.cash('$window'))} > 0)",
+                SHARE,
+                empty="No cash spent",
+            ),
+            tile(
+                "Sessions of unknown cost",
+                "Sessions, of all time, that have messages but no recorded usage. No figure here includes them.",
+                or_zero(ALL.sum(series("lens_unmetered_sessions"))),
+                COUNT,
+            ),
+        ),
+        Line(8, _totals("By model", Label("Model", "model", width=260), Label("Provider", "provider", width=130))),
+        Line(6, _totals("By profile", Label("Profile", "profile", width=390))),
+        "In the dashboard's time range",
+        Line(8, usage.cash_graph("model"), usage.cash_graph("profile")),
+        Line(
+            7,
+            usage.billing_graph(),
+            usage.lanes_graph(),
+            graph(
+                "Cache hits, by provider",
+                usage.CACHE_HITS,
+                {
+                    "{{provider}}": By("provider").share(
+                        rate("lens_tokens_total", usage.CACHE_READ), rate("lens_tokens_total", usage.PROMPT)
+                    )
+                },
+                SHARE,
+                empty=usage.NO_USE,
+                stacked=False,
+            ).max(1),
+        ),
+        Line(
+            7,
+            _ranking("project", "A project is the base name of a session's folder.", "lens_project_cost_usd_total"),
+            _ranking("source", "Where the sessions ran: a terminal, cron, a chat platform.", "lens_cost_usd_total"),
+            _ranking("task", "The main work, and helper tasks such as compression.", "lens_cost_usd_total"),
+        ),
+        "Conversations",
+        Line(9, _CONVERSATIONS, _FINDINGS, widths=[10, 14]),
+    ],
+    [_WINDOW],
+)

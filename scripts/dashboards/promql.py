@@ -1,0 +1,102 @@
+"""The pieces of PromQL that every dashboard is made of."""
+
+from dataclasses import dataclass
+
+from lens_exporter.metrics.catalogue import FAMILIES
+
+_BY_PROFILE = {family.name: family.by_profile for family in FAMILIES}
+
+
+def series(name: str, *matchers: str) -> str:
+    """A metric's series in the chosen instances and, where it has a profile, the chosen profiles."""
+    family = name.removesuffix("_bucket").removesuffix("_sum").removesuffix("_count")
+    chosen = ['instance=~"$instance"', *(['profile=~"$profile"'] if _BY_PROFILE[family] else [])]
+    return f"{name}{{{', '.join([*chosen, *matchers])}}}"
+
+
+def increase(name: str, *matchers: str) -> str:
+    return f"increase({series(name, *matchers)}[$__range])"
+
+
+def rate(name: str, *matchers: str) -> str:
+    return f"rate({series(name, *matchers)}[$__rate_interval])"
+
+
+@dataclass(frozen=True)
+class By:
+    """Aggregates to one series for each value of some labels."""
+
+    labels: str
+
+    def __call__(self, operator: str, expression: str) -> str:
+        return f"{operator} by ({self.labels}) ({expression})" if self.labels else f"{operator}({expression})"
+
+    def plus(self, labels: str) -> "By":
+        return By(", ".join(filter(None, [self.labels, labels])))
+
+    def sum(self, expression: str) -> str:
+        return self("sum", expression)
+
+    def max(self, expression: str) -> str:
+        return self("max", expression)
+
+    def top(self, expression: str) -> str:
+        """The one highest series, with all its labels."""
+        return self("topk", f"1, {expression}")
+
+    def share(self, part: str, whole: str) -> str:
+        """Absent, not NaN, where the whole is 0."""
+        return f"{self.sum(part)} / ({self.sum(whole)} > 0)"
+
+    def hourly(self, name: str, *matchers: str) -> str:
+        """A counter's rise in an hour, which means the same at every zoom."""
+        return f"3600 * {self.sum(rate(name, *matchers))}"
+
+    def quantile(self, quantile: float, buckets: str) -> str:
+        """Absent, not NaN, where nothing was observed."""
+        return f"histogram_quantile({quantile}, {self.plus('le').sum(buckets)}) >= 0"
+
+
+ALL = By("")
+EXPORTERS = series("lens_exporter_build_info")
+
+
+def or_zero(expression: str) -> str:
+    """0 only while some exporter answers: with none, nothing is known."""
+    return f"{expression} or 0 * max({EXPORTERS})"
+
+
+def count(expression: str) -> str:
+    return or_zero(f"count({expression})")
+
+
+def since(timestamp: str) -> str:
+    return f"time() - {timestamp}"
+
+
+def until(timestamp: str) -> str:
+    return f"clamp_min({timestamp} - time(), 0)"
+
+
+def active(expression: str, name: str, by: By) -> str:
+    """Leaves a counter that did not move in the whole time range out of a graph and its legend."""
+    return f"{expression} and on ({by.labels}) ({by.sum(f'increase({series(name)}[$__range] @ end())')} > 0)"
+
+
+def of_threshold(expression: str, threshold: str) -> str:
+    """A figure as a share of its profile's alert threshold. Absent where that is off."""
+    limit = series("lens_alert_threshold", f'threshold="{threshold}"')
+    return f"{expression} / on (instance, profile) group_left () {limit}"
+
+
+def held(expression: str) -> str:
+    """Without the accounts that only other profiles hold. One that no profile holds belongs to the whole home."""
+    holders = series("lens_vendor_profile_info")
+    chosen = series("lens_vendor_profile_info", 'profile=~"$profile"')
+    return f"{expression} unless on (vendor, account) ({holders} unless on (vendor, account) {chosen})"
+
+
+def freshest(name: str, *matchers: str) -> str:
+    """An account's figure from the one instance that read the account last."""
+    newest = By("vendor, account").top(series("lens_vendor_last_success_timestamp_seconds"))
+    return f"{series(name, *matchers)} and on (instance, vendor, account) {newest}"

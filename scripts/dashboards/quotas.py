@@ -1,0 +1,286 @@
+"""What is left of each quota, balance and budget."""
+
+from grafana_foundation_sdk.builders import stat
+from grafana_foundation_sdk.builders.table import Panel
+
+from scripts.dashboards.layout import Dashboard, Line
+from scripts.dashboards.panels import graph, tile
+from scripts.dashboards.promql import ALL, By, count, freshest, held, series, since, until
+from scripts.dashboards.style import (
+    ANY_IS_BAD,
+    BAD,
+    CASH,
+    COUNT,
+    FULLNESS,
+    GOOD,
+    NOTABLE,
+    PLAIN,
+    SECONDS,
+    SHARE,
+    USD,
+    Unit,
+    Words,
+)
+from scripts.dashboards.tables import INSTANCE, Column, Figure, Label, Page, table
+
+_ACCOUNT = By("vendor, account")
+_QUOTA, _BALANCE = _ACCOUNT.plus("quota"), _ACCOUNT.plus("unit")
+_BUDGET = By("instance, scope, name, period")
+_READ_AT = series("lens_vendor_last_success_timestamp_seconds")
+_ACCOUNT_PATH = "/accounts/{vendor}/{account}"
+_USED = held(_QUOTA.max(freshest("lens_quota_used_ratio")))
+_VENDOR = Label("Vendor", "vendor", width=105)
+_WHY_NONE = "The Accounts table in Quotas and budgets says what was asked."
+_MONEY = Unit("locale", 2)
+
+_PACES: Words = {
+    "early": ("Too early to say", PLAIN),
+    "on_pace": ("On pace", GOOD),
+    "watch": ("A little fast", NOTABLE),
+    "over_pace": ("Too fast", BAD),
+}
+_STATUSES: Words = {
+    "ok": ("OK", GOOD),
+    "expired": ("Login expired", NOTABLE),
+    "unauthorized": ("Key refused", BAD),
+    "rate_limited": ("Rate limited", NOTABLE),
+    "unreachable": ("Unreachable", NOTABLE),
+    "bad_reply": ("Reply not understood", NOTABLE),
+    "opt_in_needed": ("Needs your opt-in", PLAIN),
+    "unreadable": ("Not readable with this key", PLAIN),
+}
+
+
+def _account(source: str) -> Label:
+    return Label("Account", "account", page=Page(_ACCOUNT_PATH, source), width=125)
+
+
+def _budget(name: str) -> str:
+    """Another profile's own budget is left out; those of a provider or of the whole home stay."""
+    chosen = series(f"lens_budget_{name}", 'scope!="profile"'), series(f"lens_budget_{name}", 'name=~"$profile"')
+    return _BUDGET.max(" or ".join(chosen))
+
+
+def _budget_figure(name: str) -> str:
+    return _BUDGET.max(series(f"lens_budget_{name}"))
+
+
+_BUDGET_USED = f"{_budget_figure('spent_usd')} / {_budget('limit_usd')}"
+
+
+def fullest_quota_tile() -> stat.Panel:
+    return tile(
+        "Fullest quota",
+        "The highest share used among the vendors' allowance windows.",
+        ALL.max(_USED),
+        SHARE,
+        empty="No vendor reports one",
+        scale=FULLNESS,
+    )
+
+
+def quota_table(*, detailed: bool) -> Panel:
+    def countdown(name: str) -> str:
+        return until(_QUOTA.max(freshest(f"lens_quota_{name}_timestamp_seconds")))
+
+    def top(label: str) -> Label:
+        return Label(f"Top {label}", label, source=freshest(f"lens_quota_{label}_share_ratio"))
+
+    details: list[Column] = [
+        Label("Pace", "pace", source=freshest("lens_quota_pace_info"), words=_PACES, width=130),
+        *map(top, ("profile", "project", "model")),
+    ]
+    return table(
+        "Quotas",
+        "Each account's freshest reading, fullest first. A time to run out is given only where the pace so far "
+        "empties the quota well before its reset."
+        + (" The top users are by tokens, on the instance that gave the reading." if detailed else ""),
+        _QUOTA,
+        _USED,
+        [
+            _VENDOR,
+            _account(_READ_AT),
+            Label("Quota", "quota", width=110),
+            Figure("Used", _USED, SHARE, bar=1, scale=FULLNESS),
+            Figure("Resets in", countdown("reset"), SECONDS, width=100),
+            Figure("Runs out in", countdown("exhaustion"), SECONDS, scale={None: BAD}, width=100),
+            *(details if detailed else []),
+        ],
+        empty=f"No vendor reports a quota. {_WHY_NONE}",
+    )
+
+
+def budget_table(*, detailed: bool) -> Panel:
+    details: list[Column] = [
+        Figure("Limit reached in", until(_budget_figure("crossing_timestamp_seconds")), SECONDS, scale={None: BAD}),
+        Label(
+            "Figure from",
+            "source",
+            source=series("lens_budget_source_info"),
+            words={
+                "vendor": ("The vendor", PLAIN),
+                "drawdown": ("The balance's fall", PLAIN),
+                "local": ("Hermes", PLAIN),
+                "mixed": ("Vendors and Hermes", PLAIN),
+            },
+        ),
+        Label("Scope", "scope", width=90),
+        INSTANCE,
+    ]
+    return table(
+        "Budgets",
+        "As each instance sees them: never add rows up. The spend is the vendor's own figure where there is one, "
+        "so it can be more than Hermes recorded. The forecast is for the end of the period, at the present pace.",
+        _BUDGET,
+        _BUDGET_USED,
+        [
+            Label("Budget", "name", width=105),
+            Label("Per", "period", width=70),
+            Figure("Used", _BUDGET_USED, SHARE, bar=1, scale=FULLNESS),
+            Figure("Spent", _budget_figure("spent_usd"), USD, scale={None: CASH}, width=90),
+            Figure("Limit", _budget_figure("limit_usd"), USD, width=90),
+            Figure("Forecast", _budget_figure("projected_usd"), USD, width=90),
+            Label(
+                "State",
+                "state",
+                source=series("lens_budget_state") + " == 1",
+                words={"ok": ("OK", GOOD), "at_risk": ("At risk", NOTABLE), "over": ("Over", BAD)},
+                width=80,
+            ),
+            *(details if detailed else []),
+        ],
+        empty="No budget is set. Add `budgets: {all: 300}` to the exporter's config.",
+    )
+
+
+def _fleet_spend(period: str) -> str:
+    """Each account's figure once, plus the local cash that no such figure covers."""
+    name, in_period = "lens_budget_account_spend_usd", f'period="{period}"'
+    # A key that was replaced keeps its spend, but has no reading.
+    accounts = f"{_ACCOUNT.max(freshest(name, in_period))} or {_ACCOUNT.max(series(name, in_period))}"
+    return f"(sum({accounts}) or vector(0)) + sum({series('lens_budget_uncovered_spend_usd', in_period)})"
+
+
+_LEFT = held(_BALANCE.max(freshest("lens_vendor_balance")))
+_LASTS = until(_BALANCE.max(freshest("lens_vendor_balance_exhaustion_timestamp_seconds")))
+_BALANCES = table(
+    "Balances",
+    "Each account's freshest reading, in its own unit. The one that runs out first, at this month's pace, comes first.",
+    _BALANCE,
+    f"(1 / (1 + {_LASTS}) or 0 * {_BALANCE.max(series('lens_vendor_balance'))}) and ({_LEFT})",
+    [
+        _VENDOR,
+        _account(_READ_AT),
+        Figure("Left", _LEFT, _MONEY),
+        Label("Unit", "unit", width=80),
+        Figure("Used this month", _BALANCE.max(freshest("lens_vendor_balance_drawdown", 'window="month"')), _MONEY),
+        Figure("Runs out in", _LASTS, SECONDS),
+    ],
+    empty=f"No vendor reports a balance. {_WHY_NONE}",
+)
+
+_SPEND = held(_ACCOUNT.max(freshest("lens_vendor_spend_usd", 'window="month"')))
+_RECORDED = _ACCOUNT.sum(series("lens_vendor_local_spend_usd", 'window="month"'))
+_BILLS = table(
+    "The vendor's figure against Hermes's, this month",
+    "The vendor's freshest figure, beside the cash that the account's profiles recorded on all chosen instances. The "
+    "rest is use from outside Hermes, or an estimate that is too low.",
+    _ACCOUNT,
+    _SPEND,
+    [
+        _VENDOR,
+        _account(_READ_AT),
+        Figure("Vendor says", _SPEND, USD, scale={None: CASH}),
+        Figure("Hermes recorded", _RECORDED, USD, scale={None: CASH}),
+        Figure("Explained", f"{_RECORDED} / (({_SPEND}) > 0)", SHARE, bar=1),
+    ],
+    empty=f"No vendor reports this month's spend in dollars. {_WHY_NONE}",
+)
+
+_POLLED = By("instance, vendor, account")
+_STATUS = series("lens_vendor_status") + " == 1"
+_OK = series("lens_vendor_status", 'status="ok"')
+_EXTRA = series("lens_vendor_extra_usage_spent")
+_ACCOUNTS = table(
+    "Accounts",
+    "How each instance's last request went, those with a problem first. After a failure the last figures stay, so "
+    "mind their age. Extra usage is cash spent beyond a plan.",
+    _POLLED,
+    held(f"1 - {_POLLED.max(_OK)}"),
+    [
+        _VENDOR,
+        _account(_OK),
+        Label("Status", "status", source=_STATUS, words=_STATUSES),
+        Figure("Age of the reading", since(_POLLED.max(_READ_AT)), SECONDS),
+        Label("Plan", "plan", source=series("lens_vendor_plan_info")),
+        Figure("Extra usage", _POLLED.max(_POLLED.top(_EXTRA)), _MONEY, scale={None: CASH}),
+        Label("In", "unit", source=_EXTRA, width=80),
+        INSTANCE,
+    ],
+    empty="Hermes holds no credential of a known vendor, or the exporter runs with --no-collector.vendors.",
+)
+
+_FLEET_SPEND = (
+    "Each vendor account's own figure, taken once however many instances share it, plus the cash that no such figure "
+    "covers. The choice of profile does not narrow it."
+)
+
+DASHBOARD = Dashboard(
+    "quotas",
+    "Quotas and budgets",
+    "What will run out, and when?",
+    "24h",
+    [
+        Line(
+            4,
+            fullest_quota_tile(),
+            tile(
+                "Quotas that will run out",
+                "Quotas that, at the pace so far, will be empty well before they reset.",
+                count(held(freshest("lens_quota_exhaustion_timestamp_seconds"))),
+                COUNT,
+                scale=ANY_IS_BAD,
+            ),
+            tile(
+                "First balance runs out in",
+                "At this month's pace.",
+                ALL("min", held(_LASTS)),
+                SECONDS,
+                empty="None is falling",
+            ),
+            tile(
+                "Fullest budget",
+                "The highest share spent among the budgets of the chosen instances.",
+                ALL.max(_BUDGET_USED),
+                SHARE,
+                empty="No budget is set",
+                scale=FULLNESS,
+            ),
+            tile("Billed today", _FLEET_SPEND, _fleet_spend("day"), USD, scale={None: CASH}),
+            tile("Billed this month", _FLEET_SPEND, _fleet_spend("month"), USD, scale={None: CASH}),
+        ),
+        Line(8, quota_table(detailed=True)),
+        Line(6, budget_table(detailed=True)),
+        Line(6, _BALANCES, _BILLS),
+        Line(
+            7,
+            graph(
+                "Quotas used",
+                "Each account's freshest reading. A line falls when its quota resets.",
+                {"{{vendor}} {{account}} {{quota}}": _USED},
+                SHARE,
+                empty="No vendor reported a quota in this time range.",
+                stacked=False,
+            ).axis_soft_max(1),
+            graph(
+                "Budgets used",
+                "The highest share that any chosen instance sees. A line falls when its day or month ends.",
+                {"{{name}} per {{period}}": By("scope, name, period").max(_BUDGET_USED)},
+                SHARE,
+                empty="No budget was set in this time range.",
+                stacked=False,
+            ).axis_soft_max(1),
+        ),
+        Line(8, _ACCOUNTS),
+    ],
+)

@@ -1,0 +1,96 @@
+"""Money and tokens, for the Overview and for Cost."""
+
+from grafana_foundation_sdk.builders import stat, timeseries
+
+from scripts.dashboards.panels import graph, tile
+from scripts.dashboards.promql import ALL, By, active, increase, or_zero, series
+from scripts.dashboards.style import BILLING, CASH, LANES, SHARE, SUBSCRIPTION, TOKENS, UNPRICED, USD
+
+NO_USE = "No model was used in this time range, or Prometheus has too few samples yet."
+NO_CASH = "No cash was spent in this time range. Subscription use and unpriced use are not cash."
+CACHE_READ, PROMPT = 'lane="cache_read"', 'lane!="output"'
+CACHE_HITS = "The share of prompt tokens that were read from the provider's cache, where they cost far less."
+
+
+def cash(window: str) -> str:
+    return series("lens_window_cost_usd", f'window="{window}"')
+
+
+def list_price(billing: str, window: str) -> str:
+    return series("lens_window_list_price_usd", f'billing="{billing}"', f'window="{window}"')
+
+
+def cache_hits(by: By, window: str) -> str:
+    read, prompt = (series("lens_window_tokens", lanes, f'window="{window}"') for lanes in (CACHE_READ, PROMPT))
+    return by.share(read, prompt)
+
+
+def cash_tile(title: str, window: str) -> stat.Panel:
+    return tile(
+        title,
+        "Cash that Hermes recorded, or that your own prices give, in the exporter's time zone. It leaves out "
+        "subscription use, unpriced use, and instances that are down.",
+        ALL.sum(cash(window)),
+        USD,
+        empty="No cash spent",
+        scale={None: CASH},
+    )
+
+
+def subscription_tile(title: str, window: str) -> stat.Panel:
+    return tile(
+        title,
+        "What the use that a subscription covers would have cost at list price. You do not pay this.",
+        ALL.sum(list_price("included", window)),
+        USD,
+        empty="None with a list price",
+        scale={None: SUBSCRIPTION},
+    )
+
+
+def unpriced_tile() -> stat.Panel:
+    return tile(
+        "Unpriced tokens, in the range",
+        "Tokens in the dashboard's time range that Hermes had no price for. Their cost is unknown, not zero: give "
+        "the model a price in the exporter's config.",
+        or_zero(ALL.sum(increase("lens_tokens_total", 'billing="unpriced"'))),
+        TOKENS,
+        scale={None: UNPRICED},
+    )
+
+
+def cache_tile(title: str, window: str) -> stat.Panel:
+    return tile(title, CACHE_HITS, cache_hits(ALL, window), SHARE, empty="No prompts")
+
+
+def cash_graph(label: str) -> timeseries.Panel:
+    by = By(label)
+    return graph(
+        f"Cash per hour, by {label}",
+        "The pace of cash spending. Subscription use and unpriced use are not in it.",
+        {f"{{{{{label}}}}}": active(by.hourly("lens_cost_usd_total"), "lens_cost_usd_total", by)},
+        USD,
+        empty=NO_CASH,
+    )
+
+
+def lanes_graph() -> timeseries.Panel:
+    return graph(
+        "Tokens per hour, by lane",
+        "The four lanes do not overlap. Reasoning is part of the output.",
+        {"{{lane}}": By("lane").hourly("lens_tokens_total")},
+        TOKENS,
+        empty=NO_USE,
+        words=LANES,
+    )
+
+
+def billing_graph() -> timeseries.Panel:
+    return graph(
+        "Tokens per hour, by how they are paid",
+        "Paid in cash, covered by a subscription, or with no known price.",
+        {"{{billing}}": By("billing").hourly("lens_tokens_total")},
+        TOKENS,
+        empty=NO_USE,
+        words=BILLING,
+    )
