@@ -23,6 +23,9 @@ services:
     user: ${HERMES_UID:?copy .env.example to .env}:${HERMES_GID:?copy .env.example to .env}
     environment:
       TZ: ${TZ:?name your time zone in .env}
+    healthcheck:
+      test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:10642/-/healthy')"]
+      start_period: 1m
     pid: host  # to see whether the gateway's process runs
     read_only: true
     tmpfs: [/tmp]
@@ -73,6 +76,7 @@ services:
     image: grafana/grafana:12.3.1
     environment:
       PROMETHEUS_URL: http://prometheus:9090
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /var/lib/grafana/dashboards/lens-exporter/overview.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
     volumes:
       - ../../dashboards/grafana/provisioning/datasources:/etc/grafana/provisioning/datasources:ro

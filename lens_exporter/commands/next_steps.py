@@ -49,7 +49,7 @@ def next_steps(folder: Path, files: Collection[str], config: Path, named_home: P
         lines += [
             "With Docker, this replaces steps 2 to 4, and adds Grafana at http://127.0.0.1:3030 (admin, admin):",
             f"     cd {path(STACK)}",
-            "     docker compose up --build --detach",
+            "     docker compose up --build --wait",
             "     docker compose exec lens-exporter lens-exporter test-alert",
             "",
         ]
