@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from lens_exporter import __version__
-from tests.support import HOMES, ROOT, program
-from tests.support.process import recorded_cash
+from tests.support import HOMES, ROOT, fingerprint, program
+from tests.support.process import EXPORTER, recorded_cash
 
 PIP = sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check", "--no-cache-dir", "--quiet"
 OFFLINE = "--no-index", "--no-deps", "--no-build-isolation"
@@ -40,7 +40,7 @@ def git_url(source):
 
 
 @pytest.mark.parametrize("package", [wheel, git_url])
-def test_it_serves(package, source, processes, home, state, tmp_path, monkeypatch):
+def test_it_serves_and_has_all_that_install_writes(package, source, processes, home, state, tmp_path, monkeypatch):
     for variable in [name for name in os.environ if name.startswith("GIT_")]:
         monkeypatch.delenv(variable)  # in a git hook, they point at the real repository
     target = tmp_path / "installed"
@@ -52,4 +52,12 @@ def test_it_serves(package, source, processes, home, state, tmp_path, monkeypatc
     scrape = processes.serve(home, state, command=[target / "bin" / "lens-exporter"], cwd=tmp_path).ready().scrape()
     assert scrape.by("version", "lens_exporter_build_info") == {MARKED_VERSION: 1}
     assert scrape.cash == recorded_cash("0.19")
+
+    out = tmp_path / "written"
+    install = target / "bin" / "lens-exporter", "install", "--hermes.home", home, "--output.dir"
+    subprocess.run([*install, out], cwd=tmp_path, check=True)
+    assert f'LENS_PACKAGE_DIR="{target}/lens_exporter"' in (out / "deploy" / "compose" / ".env").read_text()
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    subprocess.run([*EXPORTER, *install[1:], tmp_path / "from-checkout"], check=True)
+    assert fingerprint(out).keys() == fingerprint(tmp_path / "from-checkout").keys()
     assert {path.name for path in target.iterdir() if path.suffix != ".dist-info"} == {"bin", "lens_exporter"}
