@@ -3,6 +3,7 @@
 import logging
 import shlex
 import signal
+import sqlite3
 import sys
 import threading
 import time
@@ -57,11 +58,15 @@ def demo(kept: Path | None, config_file: Path | None, serving: Serving) -> None:
     if kept and config_file == Folder.at(kept).config:
         raise ExporterError(f"each start of the demo writes {config_file} anew. Give --config.file a copy of it.")
     changes()  # a bad one is refused before an earlier demo is cleared
-    for number in (signal.SIGTERM, signal.SIGINT):  # until the server takes them over
-        signal.signal(number, lambda *_: sys.exit())
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGINT", "SIGHUP"):  # so that a stop before the server is up cleans up too
+            signal.signal(number, lambda *_: sys.exit())
     with demo_folder(kept) as folder:
         log.warning("DEMO: every session, cost and vendor reading here is made up, and nothing is sent anywhere")
-        world = play_history(folder, time.time())
+        try:
+            world = play_history(folder, time.time())
+        except (OSError, sqlite3.Error) as error:
+            raise ExporterError(f"cannot write {folder.home}: {error}. Name another folder with --dir.") from error
         if kept:
             _suggest_commands(folder)
         with _living(world):
@@ -80,8 +85,11 @@ def _living(world: World) -> Iterator[None]:
     stopping = threading.Event()
 
     def live() -> None:
-        while not stopping.wait(1):
-            world.live_until(time.time())
+        try:
+            while not stopping.wait(1):
+                world.live_until(time.time())
+        except (OSError, sqlite3.Error) as error:
+            log.error("the made-up Hermes has stopped, as it cannot write %s: %s", world.root, error)
 
     thread = threading.Thread(target=live, name="demo")
     thread.start()

@@ -76,7 +76,7 @@ ASSISTANT = Bot(
         Habit(WRITING, 3, ["desktop"], {SONNET: 3, KIMI: 2}, ["handbook", "blog"]),
     ],
     jobs=[
-        Job("a3d91b6c0e52", "Morning briefing", DAY, BRIEFING, SONNET),
+        Job("a3d91b6c0e52", "Daily briefing", DAY, BRIEFING, SONNET),
         Job("c8e4470fd21b", "Inbox triage", 3 * HOUR, CHAT, FLASH),
     ],
     platforms=["telegram", "discord"],
@@ -106,7 +106,7 @@ SCOUT = Bot(
     FLASH,
     keys=[
         *("OPENROUTER_API_KEY", "DEEPSEEK_API_KEY", "GEMINI_API_KEY"),
-        *("FIRECRAWL_API_KEY", "MONID_API_KEY", "SCRAPECREATORS_API_KEY", "HIVE_API_KEY"),
+        *("FIRECRAWL_API_KEY", "MONID_API_KEY", "SCRAPECREATORS_API_KEY", "HIVE_API_KEY", "BRIGHTDATA_API_KEY"),
     ],
     habits=[
         Habit(RESEARCH, 9, ["desktop"], {DEEPSEEK: 9, SONNET: 5, GEMINI: 5, OPUS: 1}, ["market-study", "papers"]),
@@ -132,4 +132,5 @@ NIGHT_WATCH = Bot(
     platforms=["slack"],
     mcp_servers={"postgres": 5},
 )
-BOTS = ASSISTANT, BUILDER, SCOUT, NIGHT_WATCH
+TRIP_PLANNER = Bot("travel", "Trip planner", FLASH, SONNET, keys=["OPENROUTER_API_KEY"])  # no longer in use
+BOTS = ASSISTANT, BUILDER, SCOUT, NIGHT_WATCH, TRIP_PLANNER

@@ -3,6 +3,7 @@
 from contextlib import closing
 from math import ceil
 
+from lens_exporter.analysis.windows import calendar_periods
 from lens_exporter.config import Config, load_config
 from lens_exporter.demo.files import replace_file
 from lens_exporter.demo.folder import Folder
@@ -13,7 +14,7 @@ from lens_exporter.hermes.home import find_profiles
 from lens_exporter.ledger import Ledger
 from lens_exporter.vendor_watch import VendorWatch
 from lens_exporter.vendors.client import Client
-from lens_exporter.vendors.periods import WEEK, utc_month
+from lens_exporter.vendors.periods import WEEK
 
 # A balance's drawdown takes earlier readings. These are how long before the opening they were made.
 _READINGS = [*range(31 * DAY, DAY, -2 * DAY), *range(DAY, 0, -3 * HOUR), HOUR, 0]
@@ -27,8 +28,9 @@ route_labels:
   - {{model: "qwen3:*", label: Workstation}}
 label_limits:
   skill: 5
-budgets: {{all: 450, openrouter: {openrouter_budget}, profiles: {{research: 120}}}}
-daily_budgets: {{all: 60}}
+budgets: {{all: 250, openrouter: {openrouter_budget}, profiles: {{research: 40}}}}
+daily_budgets: {{all: 25}}
+fleet_budgets: {{all: 300}}
 vendors:
   opt_ins: [anthropic_usage, grok]
 rules:
@@ -68,6 +70,6 @@ def demo_config(folder: Folder, changes: Config | None = None) -> Config:
 
 def _budget_at_risk(world: World) -> int:
     """Between what is spent and what will be, on whatever day of the month."""
-    now, month = world.opening, utc_month(world.opening)
+    now, month = world.opening, calendar_periods(world.opening, None)["month"]
     to_come = world.vendors.billed("openrouter", now - WEEK) * (month.end - now) / WEEK
     return ceil(world.vendors.billed("openrouter", month.start) + 0.7 * to_come)

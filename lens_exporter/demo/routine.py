@@ -98,8 +98,12 @@ def bot_chat(stage: Stage, model: Model) -> Script:
 
 
 def group_chat(members: Sequence[Stage]) -> Script:
-    thread = members[0].timeline.hex(6)
-    for stage in members:
-        session = Session(stage, "bot_room", stage.bot.model, title=f"Group: {ROOM_ID} · {thread}")
+    def answer(stage: Stage, title: str) -> Script:
+        session = Session(stage, "bot_room", stage.bot.model, title=title)
         yield from usual_turn(session, stage.bot.habits[0].work, "What is left before the release?")
-        yield 3
+
+    timeline = members[0].timeline
+    title = f"Group: {ROOM_ID} · {timeline.hex(6)}"
+    for stage in members:
+        timeline.start(answer(stage, title))
+        yield 20

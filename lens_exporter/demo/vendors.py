@@ -45,7 +45,9 @@ class Vendors(httpx.BaseTransport):
         return _WITH_OTHER_USE * sum(usd for (name, at), usd in charges.items() if name == provider and at >= since)
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        reply = next(reply for path, reply in self._routes.items() if request.url.path.endswith(path))
+        reply = next((reply for path, reply in self._routes.items() if request.url.path.endswith(path)), None)
+        if reply is None:  # as for Bright Data's key, which may not read its balance
+            return httpx.Response(403, stream=httpx.ByteStream(b""))
         headers = {"anthropic-organization-id": "made-up"}
         return httpx.Response(200, headers=headers, stream=httpx.ByteStream(json.dumps(reply()).encode()))
 
@@ -59,7 +61,9 @@ class Vendors(httpx.BaseTransport):
         return min(100, round(100 * pace * busy_seconds(window.start, self._timeline.now) / window.span, 1))
 
     def _refilled(self, a_day: float, top_up: float) -> float:
-        return round(1.5 * top_up - (a_day * busy_seconds(self._opening, self._timeline.now) / DAY + 9) % top_up, 2)
+        """A balance that was last topped up a few hours before the opening."""
+        used = a_day * busy_seconds(self._opening - 5 * HOUR, self._timeline.now) / DAY
+        return round(1.5 * top_up - used % top_up, 2)
 
     def _this_month(self, a_day: float) -> float:
         return round(a_day * busy_seconds(utc_month(self._timeline.now).start, self._timeline.now) / DAY, 2)
@@ -86,7 +90,11 @@ class Vendors(httpx.BaseTransport):
 
         hours, week = self._window(FIVE_HOURS, 2 * HOUR), self._window(WEEK, 4 * DAY)
         windows = {"primary_window": described(hours, 0.45), "secondary_window": described(week, 1.35)}
-        return {"plan_type": "pro", "rate_limit": {"allowed": self._percent(week, 1.35) < 100, **windows}}
+        return {
+            "plan_type": "pro",
+            "rate_limit": {"allowed": self._percent(week, 1.35) < 100, **windows},
+            "rate_limit_reset_credits": {"available_count": 2},
+        }
 
     def _anthropic(self) -> object:
         def described(window: Period, pace: float) -> object:

@@ -5,13 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from lens_exporter.demo import incidents, routine
-from lens_exporter.demo.cast import BOTS, FAILING_JOB, SONNET
+from lens_exporter.demo.cast import BOTS, FAILING_JOB, SONNET, Habit
 from lens_exporter.demo.cron import Scheduler
 from lens_exporter.demo.files import ProfileFiles
 from lens_exporter.demo.session import Stage
 from lens_exporter.demo.setup import beat_gateway, home_of, set_up_profile
 from lens_exporter.demo.timeline import Script, Timeline
 from lens_exporter.demo.vendors import Vendors
+from lens_exporter.demo.work import CHAT
 from lens_exporter.facts import DAY, HOUR, MINUTE
 
 HISTORY = 42 * DAY
@@ -80,18 +81,22 @@ class World:
 
     def _cast_scenes(self) -> None:
         timeline, opening = self._timeline, self.opening
-        assistant, builder, scout, night_watch = self._stages
+        assistant, builder, scout, night_watch, trip_planner = self._stages
+        trip = Habit(CHAT, 1, ["desktop"], {trip_planner.bot.model: 1})
+        for days in range(12, 19):
+            timeline.start(routine.conversation(trip_planner, trip), opening - days * DAY)
         timeline.start(routine.bot_chat(assistant, SONNET), opening - 41 * DAY)
-        timeline.start(incidents.runaway(builder, calls=27), opening - 9.2 * DAY)
-        timeline.start(incidents.runaway(builder, calls=31), opening - 33.1 * DAY)
-        timeline.start(incidents.rush(self._stages, opening + 30 * MINUTE), opening - 4 * MINUTE)
+        timeline.start(incidents.runaway(builder, calls=33), opening - 9.2 * DAY)
+        timeline.start(incidents.runaway(builder, calls=28), opening - 33.1 * DAY)
+        busy = [assistant, builder, scout, night_watch]
+        timeline.start(incidents.rush(busy, opening + 30 * MINUTE), opening - 4 * MINUTE)
         scenes: list[tuple[Callable[[], Script], float, float]] = [
             # with how long before the opening each first plays, and how often
             (partial(incidents.runaway, builder), 70, 6 * HOUR),
             (partial(incidents.loop, scout), 10, 2 * HOUR),
             (partial(incidents.unanswered_approval, night_watch), 8 * MINUTE, 5 * HOUR),
             (partial(incidents.large_refactoring, builder), 100, DAY),
-            (partial(incidents.orphaned_marathon, builder), 39 * DAY, 6 * DAY),
+            (partial(incidents.orphaned_marathon, builder), 39 * DAY, 12 * DAY),
             (partial(routine.group_chat, [assistant, builder, scout]), 40 * DAY + 3 * MINUTE, DAY),
         ]
         for scene, before, period in scenes:
