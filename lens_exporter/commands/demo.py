@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date, timedelta
 from pathlib import Path
 
 import click
@@ -76,7 +77,8 @@ def demo(kept: Path | None, config_file: Path | None, serving: Serving) -> None:
 
 def _suggest_commands(folder: Folder) -> None:
     places = f"--hermes.home {shlex.quote(str(folder.home))} --state.dir {shlex.quote(str(folder.state))}"
-    for command in ("sessions", "digest", "backfill"):
+    recently = date.today() - timedelta(days=3)  # all six weeks would take 2 GB
+    for command in ("sessions", "digest", "test-alert", f"backfill --from {recently}"):
         log.info("try: lens-exporter %s %s --config.file %s", command, places, shlex.quote(str(folder.config)))
 
 

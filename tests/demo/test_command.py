@@ -28,7 +28,7 @@ def refusal(cli):
     return refused
 
 
-def test_a_kept_demo_lives_beside_a_real_home_and_other_commands_can_read_it(
+def test_a_kept_demo_lives_beside_a_real_home_and_other_commands_can_reach_it(
     start,
     refusal,
     processes,
@@ -57,10 +57,9 @@ def test_a_kept_demo_lives_beside_a_real_home_and_other_commands_can_read_it(
     assert demo.scrape_when(lambda scrape: scrape.tool_calls > first.tool_calls).down() == set()
     assert "another demo is running in it" in refusal("--dir", kept)
 
-    suggested = shlex.split(demo.logged(r'try: lens-exporter (sessions .*)"')[1])
-    listing = processes.start(*EXPORTER, *suggested)
-    assert listing.wait() == 0, listing.log
-    assert "coder" in listing.output
+    suggested = shlex.split(demo.logged(r'try: lens-exporter (test-alert .*)"')[1])
+    assert processes.start(*EXPORTER, *suggested).wait() == 0
+    demo.scrape_when(lambda scrape: scrape.sum("lens_exporter_test_alert_info") == 1)
 
     assert demo.stop(signal.SIGINT) == 0
     assert {path.name for path in kept.iterdir()} == {MARK, "notes.txt", "config.yaml", "hermes", "state"}
