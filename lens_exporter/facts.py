@@ -36,6 +36,7 @@ class ProfileSettings:
     is_config_read: bool = False
     title: str = ""
     model: str = ""
+    log_level: str = ""  # empty where it is not set
     mcp_servers: tuple[str, ...] = ()
     disabled_mcp_servers: frozenset[str] = frozenset()
     mcp_tool_counts: tuple[tuple[str, int], ...] = ()

@@ -127,17 +127,30 @@ def log_options(command: Callable[..., None]) -> Callable[..., None]:
     )
 
 
-def shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Passes them to the command as its first argument."""
+def collector_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes those that are on to the command as `collectors`."""
 
-    @log_options
     @wraps(command)
-    def with_shared(home: Path | None, state_dir: Path | None, config_file: Path | None, **own: Any) -> None:
-        enabled = {name for name in COLLECTORS if own.pop(f"collector_{name}")}
-        command(Shared(home_root(home), state_dir, config_file, frozenset(enabled)), **own)
+    def with_collectors(**own: Any) -> None:
+        enabled = frozenset(name for name in COLLECTORS if own.pop(f"collector_{name}"))
+        command(collectors=enabled, **own)
 
-    collectors = (
+    options = (
         click.option(f"--collector.{name}/--no-collector.{name}", f"collector_{name}", default=True, help=text)
         for name, text in _COLLECTOR_HELP.items()
     )
-    return with_options(with_shared, home_option, state_dir_option, config_option, *collectors)
+    return with_options(with_collectors, *options)
+
+
+def shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes them to the command as its first argument."""
+
+    @collector_options
+    @log_options
+    @wraps(command)
+    def with_shared(
+        home: Path | None, state_dir: Path | None, config_file: Path | None, collectors: frozenset[str], **own: Any
+    ) -> None:
+        command(Shared(home_root(home), state_dir, config_file, collectors), **own)
+
+    return with_options(with_shared, home_option, state_dir_option, config_option)

@@ -68,6 +68,7 @@ def _decode(config: object) -> HermesConfig:
     servers = tuple(_server(name(str(key)), entry) for key, entry in entries(config, "mcp_servers"))
     settings = ProfileSettings(
         model=name(dig(config, "model")) or name(dig(config, "model", "default")),
+        log_level=name(dig(config, "logging", "level")).upper(),
         mcp_servers=tuple(server.name for server in servers),
         disabled_mcp_servers=frozenset(server.name for server in servers if not server.enabled),
         cost_settings=tuple(_cost_settings(config)),

@@ -33,7 +33,7 @@ class LedgerFile:
     def _open_to_read(self, resources: ExitStack) -> sqlite3.Connection:
         db = resources.enter_context(closing(_connect(self.path, "ro")))
         db.execute("BEGIN")  # one snapshot, whatever the writer commits meanwhile
-        if self._version(db) < len(MIGRATIONS):
+        if _version(db, self.path) < len(MIGRATIONS):
             raise LedgerError(
                 f"the ledger {self.path} is held by an exporter that is older or still starting. "
                 "Try again, or restart that exporter."
@@ -45,14 +45,7 @@ class LedgerFile:
         if not self.path.exists():
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
         resources.enter_context(closing(self._lock()))
-        # Read-only, as closing a connection that may write would checkpoint into a file that we refuse.
-        with closing(_connect(self.path, "ro")) as db:
-            version = self._version(db)
-            if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-                raise _damaged(self.path, "it fails SQLite's integrity check")
-            if lost := _tables_at(version) - _tables(db):
-                raise _damaged(self.path, f"it has no table {min(lost)}")
-
+        version = checked_format(self.path)
         db = resources.enter_context(closing(_connect(self.path, "rw")))
         if not version:
             # A kill during the switch to WAL would leave a journal, which the read-only check cannot roll back.
@@ -88,19 +81,30 @@ class LedgerFile:
             ) from None
         return lock
 
-    def _version(self, db: sqlite3.Connection) -> int:
-        version: int = db.execute("PRAGMA user_version").fetchone()[0]
-        is_ours = db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID and version > 0
-        if not is_ours and (version or db.execute("SELECT 1 FROM sqlite_master").fetchone()):
-            raise LedgerError(
-                f"{self.path} is not a lens-exporter ledger, and was left as it is. Choose another --state.dir."
-            )
-        if version > len(MIGRATIONS):
-            raise LedgerError(
-                f"the ledger {self.path} has format {version}, which is newer than this release's "
-                f"{len(MIGRATIONS)}. Upgrade lens-exporter, or choose another --state.dir."
-            )
-        return version
+
+def checked_format(path: Path) -> int:
+    """0 for a file that is still empty. Raises unless it is a sound ledger that this release can open."""
+    # Read-only, as closing a connection that may write would checkpoint into a file that we refuse.
+    with closing(_connect(path, "ro")) as db:
+        version = _version(db, path)
+        if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise _damaged(path, "it fails SQLite's integrity check")
+        if lost := _tables_at(version) - _tables(db):
+            raise _damaged(path, f"it has no table {min(lost)}")
+    return version
+
+
+def _version(db: sqlite3.Connection, path: Path) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    is_ours = db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID and version > 0
+    if not is_ours and (version or db.execute("SELECT 1 FROM sqlite_master").fetchone()):
+        raise LedgerError(f"{path} is not a lens-exporter ledger, and was left as it is. Choose another --state.dir.")
+    if version > len(MIGRATIONS):
+        raise LedgerError(
+            f"the ledger {path} has format {version}, which is newer than this release's "
+            f"{len(MIGRATIONS)}. Upgrade lens-exporter, or choose another --state.dir."
+        )
+    return version
 
 
 def explained(error: sqlite3.Error, path: Path) -> LedgerError:
