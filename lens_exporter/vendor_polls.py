@@ -31,7 +31,7 @@ class _Asking(threading.Thread):
         self.state = poll(self._account, self.state, self._client, self._now, random.random())
 
 
-def _stored_records(ledger: Ledger) -> dict[AccountKey, AccountRecord]:
+def stored_records(ledger: Ledger) -> dict[AccountKey, AccountRecord]:
     try:
         return {key: msgspec.json.decode(text, type=AccountRecord) for key, text in ledger.vendors.records().items()}
     except msgspec.DecodeError as error:
@@ -46,7 +46,7 @@ class VendorPolls:
         self._ledger, self._client = ledger, client
         self._asking: dict[AccountKey, _Asking] = {}
         # Replaced as a whole, so that a reader can keep one to compare with.
-        self.records: Mapping[AccountKey, AccountRecord] = _stored_records(ledger)
+        self.records: Mapping[AccountKey, AccountRecord] = stored_records(ledger)
 
     def record(self, account: Account) -> AccountRecord:
         return self.records.get((account.vendor, account.id), _NEW)
