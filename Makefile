@@ -21,9 +21,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-docs: $(VENV)/.runtime
+docs: $(VENV)/.dev
 	$(BIN)/python scripts/metric_reference.py
 	$(BIN)/python scripts/vendor_reference.py
+	$(BIN)/python -m scripts.dashboards
 	$(BIN)/python -m scripts.alerts
 
 bench: $(VENV)/.runtime

@@ -43,7 +43,7 @@ _WHOLE = {
     model_failure_bound_ratio failure_occurrences failure_last_seen_timestamp_seconds
     rule_verdicts rule_failure_bound_ratio
 
-    vendor_last_success_timestamp_seconds vendor_poll_interval_seconds vendor_lacks_permission
+    vendor_last_success_timestamp_seconds vendor_poll_interval_seconds vendor_lacks_permission vendor_profile_info
     quota_used_ratio quota_reset_timestamp_seconds quota_exhaustion_timestamp_seconds
     vendor_balance vendor_balance_exhaustion_timestamp_seconds vendor_extra_usage_spent
 

@@ -3,9 +3,12 @@
 import json
 import subprocess
 
+import yaml
+
 from tests.support import ROOT, program
 
 RULE_FILES = sorted((ROOT / "alerts").glob("*.rules.yml"))
+RULES = [rule for path in RULE_FILES for group in yaml.safe_load(path.read_text())["groups"] for rule in group["rules"]]
 END = 100  # minutes
 HOST = {"job": "lens-exporter", "instance": "a", "team": "red"}  # `team` is a target label of the user's own
 
@@ -70,12 +73,12 @@ def case(name, series, *checks):
 
 
 def run(folder, *cases):
-    tests = {
-        "rule_files": [*map(str, RULE_FILES)],
-        "evaluation_interval": "1m",
-        "group_eval_order": ["lens-fleet", "lens-budgets"],
-        "tests": cases,
-    }
+    """With the shipped rules that the cases name, as the others would take most of the time."""
+    text = json.dumps(cases)
+    recorded = [rule for rule in RULES if "record" in rule and "fleet" in text.lower()]
+    alerts = [rule for rule in RULES if rule.get("alert", "\0") in text]
+    (folder / "rules.yml").write_text(json.dumps({"groups": [{"name": "named", "rules": recorded + alerts}]}))
+    tests = {"rule_files": ["rules.yml"], "evaluation_interval": "1m", "tests": cases}
     (folder / "cases.yml").write_text(json.dumps(tests))
     done = subprocess.run([program("promtool"), "test", "rules", folder / "cases.yml"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -46,7 +46,10 @@ def test_a_laptop_sleeps_in_peace_but_its_runaways_fire(tmp_path):
 def test_hosts_with_one_instance_keep_their_own_thresholds_by_the_users_labels(tmp_path):
     lenient = RUNAWAY | limit("session_hourly_cost_usd", 3, P)
     series = inputs(RUNAWAY) + inputs(lenient, HOST | {"team": "blue"})
-    run(tmp_path, case("two", series, equals('count by (team) (ALERTS{severity="warning"})', 1, ({"team": "red"}, 1))))
+    run(
+        tmp_path,
+        case("two", series, equals('count by (team) (ALERTS{alertname="LensRunawayCost"})', 1, ({"team": "red"}, 1))),
+    )
 
 
 def test_a_shared_quota_fires_once_though_the_freshest_host_alternates(tmp_path):

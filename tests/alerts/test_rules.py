@@ -10,9 +10,8 @@ from lens_exporter.metrics import lean
 from lens_exporter.metrics.catalogue import FAMILIES
 from scripts.alerts.__main__ import FILES, FOLDER, render
 from tests.alerts.cases import AT, CASES
-from tests.alerts.promtool import END, RULE_FILES, case, equals, firing, inputs, run
+from tests.alerts.promtool import END, RULES, case, equals, firing, inputs, run
 
-RULES = [rule for path in RULE_FILES for group in yaml.safe_load(path.read_text())["groups"] for rule in group["rules"]]
 ALERTS = {rule["alert"]: rule for rule in RULES if "alert" in rule}
 URL = "https://example.org/lens"
 PAGES = {f'lens_exporter_pages_info{{url="{URL}"}}': 1}
@@ -70,7 +69,7 @@ def test_a_runaway_fires_at_the_first_evaluation(tmp_path):
 
 
 def test_the_watchdog_always_fires_and_nothing_else_does_without_data(tmp_path):
-    run(tmp_path, case("no data", [], firing("LensWatchdog", AT), firing(".*", AT)))
+    run(tmp_path, case("no data", [], firing("LensWatchdog", AT), firing("|".join(ALERTS), AT)))
 
 
 def test_every_alert_has_a_case_and_every_threshold_an_alert():
