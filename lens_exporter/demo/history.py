@@ -28,15 +28,9 @@ route_labels:
   - {{model: "qwen3:*", label: Workstation}}
 label_limits:
   skill: 5
-<<<<<<< ours
 budgets: {{all: 250, openrouter: {openrouter_budget}, profiles: {{research: 40}}}}
 daily_budgets: {{all: 25}}
 fleet_budgets: {{all: 300}}
-=======
-budgets: {{all: 450, openrouter: {openrouter_budget}, profiles: {{research: 120}}}}
-daily_budgets: {{all: 60}}
-fleet_budgets: {{all: 600}}
->>>>>>> theirs
 vendors:
   opt_ins: [anthropic_usage, grok]
 rules:
