@@ -1,0 +1,60 @@
+"""Run the checks. One that fails takes only those with it that would give false advice without it."""
+
+import os
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from lens_exporter.analysis.gateways import serving_gateway
+from lens_exporter.commands.options import Shared, home_root
+from lens_exporter.config import Config
+from lens_exporter.doctor.money import check_money
+from lens_exporter.doctor.names import check_account_names, check_names
+from lens_exporter.doctor.own_files import check_config, check_ledger, check_web_config
+from lens_exporter.doctor.profiles import check_profile
+from lens_exporter.doctor.report import ProfileFacts, Report
+from lens_exporter.doctor.vendors import check_accounts, list_credentials, read_credentials
+from lens_exporter.hermes.home import find_profiles
+from lens_exporter.poller import COLLECTORS
+
+
+def examine(home: Path | None, flags: Shared, web_config_file: Path | None, now: float) -> Report:
+    """The root in `flags` is not used, as the home is yet to be found."""
+    report = Report(
+        system_timezone=f"{datetime.fromtimestamp(now).astimezone():%Z %z}",
+        collectors_off=[name for name in COLLECTORS if name not in flags.collectors],
+    )
+    config = check_config(report, flags)
+    if web_config_file:
+        check_web_config(report, web_config_file, now)
+    with report.checking("home"):
+        _examine_home(report, replace(flags, root=home_root(home)), config, now)
+    return report
+
+
+def _examine_home(report: Report, shared: Shared, config: Config | None, now: float) -> None:
+    report.home = str(shared.root)
+    booked, profiles = check_ledger(report, shared, now), []
+    for profile in find_profiles(shared.root):
+        if os.access(profile.home, os.X_OK):
+            profiles.append(profile)
+        else:  # said once, and not for each of its files
+            message = f"cannot enter {profile.home}. Run the exporter as the user that runs Hermes."
+            report.add("error", "home", message, [profile.name])
+            report.profiles.append(ProfileFacts(profile.name, str(profile.home)))
+    seen = [check_profile(report, profile, config, booked, shared.collectors, now) for profile in profiles]
+    gateways = {each.profile.name: each.gateway for each in seen if each.gateway}
+    for facts in report.profiles:
+        facts.gateway = gateway.state if (gateway := serving_gateway(facts.name, gateways)) else None
+
+    section = (config or Config()).vendors
+    credentials = read_credentials(report, profiles, section)
+    found = list_credentials(report, credentials, section)
+    if "vendors" in shared.collectors:
+        accounts = check_accounts(report, found, section, booked, now)
+        if config and not report.has_failed("home", "credentials"):
+            check_account_names(report, config, accounts, booked)
+    if config:
+        if not report.has_failed("home"):
+            check_names(report, config, seen, booked)
+        check_money(report, seen, credentials, config, booked.subscribers, now)

@@ -1,0 +1,118 @@
+"""Use that has no price, or is likely paid for by a subscription, with the config lines that settle it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
+from math import inf
+
+import yaml
+
+from lens_exporter.analysis.billing import CONFIGURED, Tariff
+from lens_exporter.config import Config
+from lens_exporter.doctor.profiles import Seen
+from lens_exporter.doctor.report import Report
+from lens_exporter.facts import LANES, Amounts, Billing, Profile, Route
+from lens_exporter.hermes.credentials import ProfileCredentials
+from lens_exporter.vendors.accounts import held_for
+from lens_exporter.vendors.adapters import anthropic
+from lens_exporter.vendors.subscriptions import anthropic_subscribers
+
+# Providers that are sold as plans, which Hermes does not mark as included.
+_PLANS = ("*-oauth", "*-coding", "*-coding-*", "copilot", "copilot-*", "opencode-go")
+_MOST_MODELS = 20
+_WITH_COST = Amounts(cost=1)  # which spares loading the list prices
+
+
+def check_money(
+    report: Report,
+    seen: Sequence[Seen],
+    credentials: Sequence[ProfileCredentials],
+    config: Config,
+    subscribers: frozenset[str],
+    now: float,
+) -> None:
+    tariff = config.tariff(anthropic_subscribers(credentials, subscribers))
+    with_token = _with_subscription_token(credentials, config)
+    plans: dict[tuple[str, str], set[str]] = defaultdict(set)  # by provider, and the one profile if not all
+    unpriced: dict[Route, list[Profile]] = defaultdict(list)
+    tokens: Counter[Route] = Counter()
+    for each in seen:
+        name = each.profile.name
+        for (route, recorded), count in (+each.tokens).items():
+            billing, basis, _ = tariff.charge(each.profile, route, recorded, _WITH_COST, now)
+            if billing is Billing.INCLUDED or basis == CONFIGURED:
+                continue
+            if any(fnmatchcase(route.provider.lower(), plan) for plan in _PLANS):
+                plans[route.provider, ""].add(name)
+            elif route.provider == "anthropic" and name in with_token:
+                plans[route.provider, name].add(name)
+            elif billing is Billing.UNPRICED:
+                unpriced[route].append(each.profile)
+                tokens[route] += count
+    if plans:
+        _advise_subscriptions(report, plans, config)
+    if unpriced:
+        _advise_prices(report, {route: unpriced[route] for route, _ in tokens.most_common()}, tariff, config, now)
+
+
+def _with_subscription_token(credentials: Sequence[ProfileCredentials], config: Config) -> set[str]:
+    """One that has no API key beside it needs no marking."""
+    return {
+        each.profile.name
+        for each in credentials
+        if any(anthropic.is_subscription_token(held.secret) for held in held_for(anthropic.ADAPTER, each))
+        and config.vendors.subscribed_routes([each.profile.name])
+    }
+
+
+def _advise_subscriptions(report: Report, plans: Mapping[tuple[str, str], Collection[str]], config: Config) -> None:
+    providers = sorted({provider for provider, _ in plans})
+    entries = [
+        f"  - provider: {_quoted(provider)}\n" + (f"    profile: {_quoted(profile)}\n" if profile else "")
+        for provider, profile in sorted(plans)
+    ]
+    message = f"a subscription likely pays for {', '.join(providers)}, but that use counts as cash or as unpriced."
+    if "anthropic" in providers:
+        message += (
+            " Both a Claude subscription and an API key are set up; if the key pays, name the profile under"
+            " vendors.anthropic_cash_profiles."
+        )
+    where, lines = _addition("subscriptions", entries, config)
+    profiles = sorted({name for names in plans.values() for name in names})
+    report.add("warning", "subscription", f"{message} To mark it as included, {where}", profiles, lines)
+
+
+def _advise_prices(
+    report: Report, unpriced: Mapping[Route, Sequence[Profile]], tariff: Tariff, config: Config, now: float
+) -> None:
+    """`unpriced` has the most used first."""
+    routes, entries = [*unpriced][:_MOST_MODELS], []
+    for route in routes:
+        entry = f"  - provider: {_quoted(route.provider)}\n    model: {_quoted(route.model)}\n"
+        if rates := tariff.terms(unpriced[route][0], route, now).rates:
+            entry += "    # The list price:\n"
+            entry += "".join(f"    {lane}: {rate:g}\n" for lane, rate in zip(LANES, rates, strict=True))
+        else:
+            entry += "    # No price is known. Leave 0 only if it is free.\n    input: 0\n    output: 0\n"
+        entries.append(entry)
+    models = ", ".join(dict.fromkeys(route.model for route in routes))
+    more = f" and {len(unpriced) - len(routes)} more" if len(unpriced) > len(routes) else ""
+    where, lines = _addition("prices", entries, config)
+    message = (
+        f"Hermes recorded no cost for use of {models}{more}, so cash and budgets leave it out. "
+        f"To price it, in USD for a million tokens, {where}"
+    )
+    report.add(
+        "warning", "unpriced", message, sorted({each.name for used in unpriced.values() for each in used}), lines
+    )
+
+
+def _addition(key: str, entries: Sequence[str], config: Config) -> tuple[str, str]:
+    """Where the lines go, and the lines. A key cannot stand twice."""
+    if getattr(config, key):
+        return f"add these lines under `{key}:` in the config.", "".join(entries)
+    return "add these lines to the config.", "".join([f"{key}:\n", *entries])
+
+
+def _quoted(name: str) -> str:
+    return yaml.safe_dump(name, default_style='"', width=inf).strip()

@@ -1,0 +1,87 @@
+"""Names in the config that match nothing here, so that their settings silently do nothing."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+from lens_exporter.analysis.budgets import Scope
+from lens_exporter.config import Config
+from lens_exporter.doctor.own_files import Booked
+from lens_exporter.doctor.profiles import Seen
+from lens_exporter.doctor.report import Report
+from lens_exporter.judge.redaction import redact
+from lens_exporter.vendors.adapters import vendor_of
+from lens_exporter.vendors.inventory import Kind
+from lens_exporter.vendors.standing import Standing
+
+_MOST_LISTED = 20
+
+
+def check_names(report: Report, config: Config, seen: Sequence[Seen], booked: Booked) -> None:
+    profiles = [each.profile.name for each in seen]
+    _warn(report, "profile", _named_profiles(config, profiles, booked), profiles)
+
+    if "cron" not in report.collectors_off and not report.has_failed("cron"):
+        named = [("thresholds.cron_jobs", name) for name in config.thresholds.cron_jobs]
+        _warn(report, "cron job", named, {name for each in seen for name in each.job_names})
+
+    used = [(each.profile.name, use.route) for each in seen for use in each.tokens]
+    providers = {route.provider for _, route in used} | booked.providers
+    providers |= {each.name for each in report.credentials if each.kind != Kind.MCP}
+    vendors = {*map(vendor_of, providers)}
+    named = [(key, name) for key, name in _budgets(config, Scope.PROVIDER) if vendor_of(name) not in vendors]
+    _warn(report, "provider", named, vendors)
+
+    # Only a note, as a price may wait for a model that is yet to be used.
+    for key, entries in (("prices", config.prices), ("subscriptions", config.subscriptions)):
+        for number, entry in enumerate(entries, 1):
+            if used and not any(entry.pattern().matches(*each) for each in used):
+                report.add("info", "names", f"{key}[{number}] in the config matches no recent use.")
+
+
+def check_account_names(report: Report, config: Config, accounts: Sequence[Standing], booked: Booked) -> None:
+    section = config.vendors
+    labels = {name for each in accounts for name in (each.vendor, each.account)}
+    ids = {name for each in accounts for name in each.members}
+    ids |= {reading.owner for record in booked.records.values() for reading in record.state.readings if reading.owner}
+    named = [("thresholds.accounts", name) for name in config.thresholds.accounts]
+    if all(each.status for each in accounts):
+        _warn(report, "account", [("vendors.aliases", name) for name in section.aliases], ids)
+    else:  # a vendor's first reply can give an account another id
+        named = [
+            each for each in named if not (re.fullmatch("[0-9a-f]{12}", each[1]) or each[1] in section.aliases.values())
+        ]
+    _warn(report, "account", named, labels)
+
+
+def _named_profiles(config: Config, profiles: Collection[str], booked: Booked) -> Iterator[tuple[str, str]]:
+    yield from (("thresholds.profiles", name) for name in config.thresholds.profiles)
+    yield from ((f"the rule {rule.id}", rule.profile) for rule in config.all_rules if rule.profile)
+    yield from (("vendors.keys", key.profile.lower()) for key in config.vendors.keys if key.profile)
+    # A profile that is gone still has its spend.
+    yield from ((key, name) for key, name in _budgets(config, Scope.PROFILE) if name not in booked.usage)
+    globs = [("vendors.anthropic_cash_profiles", glob) for glob in config.vendors.anthropic_cash_profiles]
+    globs += [("prices", each.profile) for each in config.prices]
+    globs += [("subscriptions", each.profile) for each in config.subscriptions]
+    for key, glob in globs:
+        if not any(fnmatchcase(name, glob.lower()) for name in [*profiles, *booked.usage]):
+            yield key, glob
+
+
+def _budgets(config: Config, scope: Scope) -> Iterator[tuple[str, str]]:
+    """A fleet's are left out, as another host may have their provider."""
+    for budget in config.budget_limits():
+        if budget.scope is scope:
+            yield "budgets" if budget.period == "month" else "daily_budgets", budget.name
+
+
+def _warn(report: Report, what: str, named: Iterable[tuple[str, str]], known: Collection[str]) -> None:
+    """Not an error, as one config may serve several hosts."""
+    for place, name in named:
+        if name not in known:
+            close = get_close_matches(name.lower(), known, n=1)
+            listed = ", ".join(sorted(known)[:_MOST_LISTED]) + ", ..." * (len(known) > _MOST_LISTED)
+            hint = f"Did you mean {close[0]}?" if close else f"This home has: {listed or 'none'}."
+            message = f"{place} in the config names the {what} {redact(name)}, which is not here, so it has no effect."
+            report.add("warning", "names", f"{message} {hint}")

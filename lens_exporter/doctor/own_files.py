@@ -1,0 +1,95 @@
+"""The exporter's own files: its config, its web config and its ledger."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from math import inf
+from pathlib import Path
+
+from lens_exporter.analysis.account_record import AccountKey, AccountRecord
+from lens_exporter.commands.options import Shared
+from lens_exporter.config import Config
+from lens_exporter.config.web import load_web_config
+from lens_exporter.doctor.report import File, Report
+from lens_exporter.errors import ExporterError
+from lens_exporter.facts import DAY
+from lens_exporter.judge.redaction import redact
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.inspection import inspect
+from lens_exporter.ledger.usage import DailyUsage
+from lens_exporter.tallies import Source
+from lens_exporter.vendor_polls import stored_records
+from lens_exporter.web.tls import Tls
+
+RECENT_SECONDS = 30 * DAY
+_RENEWAL_SECONDS = 14 * DAY
+
+
+@dataclass(frozen=True)
+class Booked:
+    """What the ledger adds to the home's own files. Every check also works without it."""
+
+    usage: Mapping[str, list[DailyUsage]] = field(default_factory=dict)  # recent, of each profile that had a store
+    providers: frozenset[str] = frozenset()
+    subscribers: frozenset[str] = frozenset()
+    records: Mapping[AccountKey, AccountRecord] = field(default_factory=dict)
+
+
+def check_config(report: Report, shared: Shared) -> Config | None:
+    try:
+        report.config.path = str(path := shared.config_path().absolute())
+        config = shared.load_config()
+    except ExporterError as error:
+        report.add("error", "config", redact(str(error)))  # it quotes a bad value, which may be a key pasted amiss
+        return None
+    report.config = File(str(path), "ok", path.stat().st_size) if path.exists() else File(str(path), "absent")
+    zones = config.timezone, config.log_timezone
+    report.timezone, report.log_timezone = (zone.key if zone else None for zone in zones)
+    return config
+
+
+def check_web_config(report: Report, path: Path, now: float) -> None:
+    report.web_config = File(str(path))
+    try:
+        if tls := load_web_config(path).tls_server_config:
+            Tls(tls)
+            _check_expiry(report, tls.cert_file, now)
+    except ExporterError as error:
+        report.add("error", "web_config", redact(str(error)))
+    else:
+        report.web_config = File(str(path), "ok", path.expanduser().stat().st_size)
+
+
+def _check_expiry(report: Report, path: Path, now: float) -> None:
+    from cryptography.x509 import load_pem_x509_certificate  # slow to import
+
+    end = load_pem_x509_certificate(path.read_bytes()).not_valid_after_utc
+    if end < datetime.fromtimestamp(now, UTC):
+        raise ExporterError(f"the certificate {path} expired on {end:%Y-%m-%d}, so scrapes fail. Renew it.")
+    if end.timestamp() < now + _RENEWAL_SECONDS:
+        report.add("warning", "web_config", f"the certificate {path} expires on {end:%Y-%m-%d}. Renew it.")
+
+
+def check_ledger(report: Report, shared: Shared, now: float) -> Booked:
+    booked = Booked()
+    with report.checking("ledger"):
+        report.ledger.path = str(path := shared.state_dir() / "ledger.db")
+        found = inspect(path)
+        if found.is_readable:
+            booked = _read(path.parent, now)
+        report.ledger = File(
+            str(path), "absent" if found.size is None else "in_use" if found.is_in_use else "ok", found.size
+        )
+    return booked
+
+
+def _read(folder: Path, now: float) -> Booked:
+    with closing(Ledger(folder, read_only=True)) as ledger, ledger.reading():
+        stores = [profile for profile, source in ledger.profiles.imported() if source is Source.STORE]
+        return Booked(
+            {profile: ledger.usage.quarters(profile, now - RECENT_SECONDS, inf) for profile in stores},
+            frozenset(ledger.vendors.providers()),
+            ledger.vendors.subscribers(),
+            stored_records(ledger),
+        )

@@ -1,0 +1,131 @@
+"""Read each profile with the collectors' own readers."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from operator import methodcaller
+from pathlib import Path
+from typing import NamedTuple
+
+from lens_exporter.config import Config
+from lens_exporter.doctor.log import check_log
+from lens_exporter.doctor.own_files import RECENT_SECONDS, Booked
+from lens_exporter.doctor.report import ProfileFacts, Report
+from lens_exporter.errors import SourceError
+from lens_exporter.facts import DAY, NOTHING, Profile, ProfileSettings, Recorded, Route
+from lens_exporter.hermes.cron import CronReader
+from lens_exporter.hermes.database import database_state
+from lens_exporter.hermes.gateway import Gateway, GatewayReader
+from lens_exporter.hermes.observer import PLUGIN_NAME, ObserverReader
+from lens_exporter.hermes.sessions import decode_usage
+from lens_exporter.hermes.settings import SettingsReader
+from lens_exporter.hermes.store import SessionRows, read_store
+from lens_exporter.hermes.versions import KNOWN_SCHEMAS, shipped_plugin_version
+from lens_exporter.ingest.increases import measure
+
+_SAMPLED_SESSIONS = 500
+
+
+class Use(NamedTuple):
+    route: Route
+    recorded: Recorded
+
+
+@dataclass
+class Seen:
+    """What the checks across profiles need of one."""
+
+    profile: Profile
+    tokens: Counter[Use] = field(default_factory=Counter)  # of recent use
+    job_names: set[str] = field(default_factory=set)
+    gateway: Gateway | None = None
+
+
+def check_profile(
+    report: Report, profile: Profile, config: Config | None, booked: Booked, collectors: Collection[str], now: float
+) -> Seen:
+    name, home = profile
+    facts, seen, reader = ProfileFacts(name, str(home)), Seen(profile), SettingsReader(home)
+    report.profiles.append(facts)
+    if "profile" in collectors:
+        with report.checking("profile", name):
+            reader.refresh()
+        facts.model = reader.settings.model or None
+    if "store" in collectors:
+        for each in booked.usage.get(name, ()):
+            seen.tokens[Use(each.route, each.recorded)] += int(sum(each.used.lanes()))
+        with report.checking("store", name):
+            # The ledger may be behind or absent, and the sample misses an old session that is still at work.
+            seen.tokens |= _check_store(report, facts, home / "state.db", name in booked.usage, now)
+    if "log" in collectors:
+        with report.checking("log", name):
+            check_log(report, facts, reader.settings, config, is_used=facts.schema_version is not None)
+    if "gateway" in collectors:
+        with report.checking("gateway", name):
+            (gateway := GatewayReader(home)).refresh(now)
+            seen.gateway = gateway.gateway
+    if "cron" in collectors:
+        with report.checking("cron", name):
+            jobs = CronReader(home).read().jobs
+            facts.cron_jobs, seen.job_names = len(jobs), {each for job in jobs for each in (job.id, job.name)}
+    if "plugin" in collectors:
+        with report.checking("plugin", name):
+            _check_plugin(report, facts, reader.settings)
+    return seen
+
+
+def _check_store(report: Report, facts: ProfileFacts, path: Path, was_there: bool, now: float) -> Counter[Use]:
+    if database_state(path) is None:
+        if was_there:
+            raise SourceError(f"{path} is missing. The ledger keeps its totals. Restore it, or start Hermes there.")
+        report.add("info", "store", "there is no state.db yet. Hermes makes it with the first session.", [facts.name])
+        return Counter()
+    facts.schema_version, _ = read_store(path, lambda view: (view.schema_version(), view.sequence()))
+    if facts.schema_version and facts.schema_version not in KNOWN_SCHEMAS:
+        remedy = "lens-exporter" if facts.schema_version > KNOWN_SCHEMAS[-1] else "Hermes"
+        report.add(
+            "warning",
+            "schema",
+            f"the store has schema {facts.schema_version}, and this release was made for {KNOWN_SCHEMAS[0]} to "
+            f"{KNOWN_SCHEMAS[-1]}. It is read, but some of it may be missed. Upgrade {remedy}.",
+            [facts.name],
+        )
+    sample, before = read_store(path, methodcaller("sessions_before", None))
+    while before is not None and len(sample) < _SAMPLED_SESSIONS:
+        page, before = read_store(path, methodcaller("sessions_before", before))
+        sample += page
+    return _recent_tokens(sample, now)
+
+
+def _recent_tokens(sample: Collection[SessionRows], now: float) -> Counter[Use]:
+    """Recent as the profile goes, so that a dormant one is judged by its last month of work."""
+    increases = [
+        increase
+        for rows in sample
+        for increase in measure(decode_usage(rows, now + DAY), None, NOTHING, same_store=False).increases
+    ]
+    times = [each.row.last_seen or each.row.first_seen or 0 for each in increases]
+    tokens, since = Counter[Use](), max(times, default=0) - RECENT_SECONDS
+    for increase, at in zip(increases, times, strict=True):
+        if at >= since:
+            tokens[Use(increase.row.route, increase.recorded)] += int(sum(increase.used.lanes()))
+    return tokens
+
+
+def _check_plugin(report: Report, facts: ProfileFacts, settings: ProfileSettings) -> None:
+    (reader := ObserverReader(Path(facts.home))).refresh()
+    facts.plugin_version = reader.installed_version
+    if facts.plugin_version is None:
+        message = "waits for approval are not seen without the optional plugin: lens-exporter install plugin"
+        report.add("info", "plugin", message, [facts.name])
+        return
+    if facts.plugin_version != shipped_plugin_version():
+        message = f"the plugin is not this release's {shipped_plugin_version()}. Run: lens-exporter install plugin"
+        report.add("warning", "plugin", message, [facts.name])
+    if settings.is_config_read:
+        facts.plugin_enabled = PLUGIN_NAME in settings.plugins
+        if not facts.plugin_enabled:
+            message = (
+                f"the plugin is installed but not enabled. Run: hermes -p {facts.name} plugins enable {PLUGIN_NAME}"
+            )
+            report.add("warning", "plugin", message, [facts.name])

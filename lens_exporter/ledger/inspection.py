@@ -1,0 +1,57 @@
+"""Tell what an exporter would make of a state folder, without making, locking or upgrading a ledger."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from lens_exporter.errors import LedgerError
+from lens_exporter.ledger.file import checked_format, explained
+from lens_exporter.ledger.schema import MIGRATIONS
+
+_REMEDY = "Run this as the exporter's user, or choose another --state.dir."
+
+
+class Inspection(NamedTuple):
+    size: int | None = None  # None where there is no ledger yet
+    is_in_use: bool = False
+    is_readable: bool = False  # an older format is not, until an exporter has upgraded it
+
+
+def inspect(path: Path) -> Inspection:
+    """Raises LedgerError where a start would fail, unless only because another exporter is running."""
+    try:
+        nearest = next(each for each in (path, *path.parents) if each.exists())
+        if nearest != path:
+            if not nearest.is_dir():
+                raise LedgerError(f"cannot use the state folder {path.parent}: {nearest} is not a folder. {_REMEDY}")
+            _must_be_writable(nearest)
+            return Inspection()
+        is_readable, is_in_use = checked_format(path) == len(MIGRATIONS), _is_locked(path.with_suffix(".lock"))
+        if not is_in_use:
+            _must_be_writable(path.parent, path)
+        return Inspection(path.stat().st_size, is_in_use, is_readable)
+    except sqlite3.Error as error:
+        raise explained(error, path) from error
+    except OSError as error:
+        raise LedgerError(f"cannot use the state folder {path.parent}: {error.strerror}. {_REMEDY}") from error
+
+
+def _must_be_writable(*paths: Path) -> None:
+    for path in paths:
+        if not os.access(path, os.W_OK):
+            raise LedgerError(f"cannot keep a ledger, as {path} is not writable. {_REMEDY}")
+
+
+def _is_locked(lock: Path) -> bool:
+    if not lock.exists():
+        return False
+    try:
+        with closing(sqlite3.connect(f"{lock.as_uri()}?mode=ro", uri=True, timeout=0)) as db:
+            db.execute("SELECT 1 FROM sqlite_master")
+    except sqlite3.Error as error:
+        if error.sqlite_errorname != "SQLITE_BUSY":
+            raise LedgerError(f"cannot use the lock file {lock}: {error}. It holds no data, so delete it.") from error
+        return True
+    return False
