@@ -1,9 +1,12 @@
 """Homes, stores, logs, the plugin and the exporter's own files, healthy and broken."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -14,6 +17,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 
 from lens_exporter.commands.plugin_files import add_plugin
 from tests.support import fingerprint
+from tests.support.hermes import Hermes
 from tests.support.vendors import pem
 
 
@@ -227,3 +231,22 @@ def test_recorded_escapes_stay_inert(hermes, home, doctor):
     assert doctor.found() == [("names",), ("unpriced", "default")]
     assert (doctor.text + doctor.json).replace("\n", "").isprintable()
     assert r"a\x1b]0;title\x07" in doctor.text
+
+
+@pytest.mark.skipif(not hasattr(os, "setresuid"), reason="needs to change its user")
+def test_a_closed_profile_is_one_error_and_so_is_a_state_folder_that_cannot_be_made(clock, doctor):
+    with TemporaryDirectory() as public:  # unlike tmp_path, any user can reach it
+        folder, user = Path(public), os.getuid()
+        doctor.home, doctor.state, doctor.config = folder / "home", folder / "state", folder / "config.yaml"
+        doctor.config.write_text("thresholds: {profiles: {ops: }}")
+        closed = Hermes(doctor.home, clock).profile("ops").home
+        assert doctor().found() == []
+        closed.chmod(0)
+        folder.chmod(0o555)
+        os.setresuid(user or 65_534, user or 65_534, user)  # permissions do not bind root
+        try:
+            doctor()
+        finally:
+            os.setresuid(user, user, user)
+    assert doctor.found() == [("ledger",), ("home", "ops")]
+    assert "is not writable" in doctor.finding("ledger")["message"]
