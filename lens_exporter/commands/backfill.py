@@ -188,7 +188,7 @@ def _write(text: HistoryText, path: Path, size: int) -> None:
 def _next_steps(file: Path | None, age: float) -> str:
     name, years = shlex.quote(str(file or "FILE")), ceil((age + 90 * DAY) / (365 * DAY))
     return f"""\
-1. Make Prometheus keep that much. By default it deletes all but 15 days. Add this to its command, and restart it:
+1. By default, Prometheus deletes all but 15 days. Unless it keeps more than this already, restart it with:
 
      --storage.tsdb.retention.time={years}y
 
