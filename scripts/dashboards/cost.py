@@ -6,9 +6,9 @@ from grafana_foundation_sdk.models.dashboard import VariableOption
 
 from scripts.dashboards import usage
 from scripts.dashboards.layout import Dashboard, Line
-from scripts.dashboards.panels import graph, tile
-from scripts.dashboards.promql import ALL, By, increase, or_zero, rate, series
-from scripts.dashboards.style import CASH, COUNT, LANES, PLAIN, SHARE, SUBSCRIPTION, TOKENS, UNPRICED, USD
+from scripts.dashboards.panels import NOT_SERVED, graph, tile
+from scripts.dashboards.promql import ALL, FULL_EXPORTERS, By, increase, or_zero, rate, series
+from scripts.dashboards.style import CASH, COUNT, GOOD, LANES, PLAIN, SHARE, SUBSCRIPTION, TOKENS, UNPRICED, USD, tint
 from scripts.dashboards.tables import Figure, Label, Page, table
 
 _WINDOWS = {
@@ -30,6 +30,7 @@ _WINDOW = (
     .allow_custom_value(False)
 )
 _IN_WINDOW = 'window="$window"'
+_WITH_BASIS = series("lens_window_cost_usd", _IN_WINDOW, 'basis!=""')
 _REPORTED = series("lens_window_cost_usd", _IN_WINDOW, 'basis="actual"')
 
 
@@ -39,29 +40,30 @@ def _tokens(*matchers: str) -> str:
 
 def _totals(title: str, *labels: Label) -> Panel:
     by = By(", ".join(label.name for label in labels))
-    cash, tokens = by.sum(usage.cash("$window")), by.sum(_tokens())
+    cash, tokens = by.sum(usage.cash("$window")), by.sum(_tokens(f'{labels[-1].name}!=""'))
     return table(
-        title + ", ${window:text}",
+        title + ", ${window:text} (* at list price, not cash)",
         "Only the first figure is cash. The next two are what subscription use and unpriced use would cost at list "
         "price; a dash means no such use, or no known price. Then the tokens in each of the four lanes.",
         by,
-        f"({cash} or 0 * {tokens}) and {tokens} > 0",
+        f"({cash} > 0 or -1 / {tokens}) and {tokens} > 0",  # by cash, and then by tokens
         [
             *labels,
-            Figure("Cash", cash, USD, scale={None: CASH}),
-            Figure("Subscription", by.sum(usage.list_price("included", "$window")), USD, scale={None: SUBSCRIPTION}),
-            Figure("Unpriced", by.sum(usage.list_price("unpriced", "$window")), USD, scale={None: UNPRICED}),
+            Figure("Cash", cash, USD, scale=tint(CASH)),
+            Figure("Subscription*", by.sum(usage.list_price("included", "$window")), USD, scale=tint(SUBSCRIPTION)),
+            Figure("Unpriced*", by.sum(usage.list_price("unpriced", "$window")), USD, scale=tint(UNPRICED)),
             Figure("Calls", by.sum(series("lens_window_model_calls", _IN_WINDOW)), COUNT),
             *(Figure(text, by.sum(_tokens(f'lane="{lane}"')), TOKENS) for lane, (text, _) in LANES.items()),
-            Figure("Cache hits", usage.cache_hits(by, "$window"), SHARE, bar=1, scale={None: "green"}, width=140),
+            Figure("Cache hits", usage.cache_hits(by, "$window"), SHARE, bar=1, scale=tint(GOOD), width=140),
         ],
-        empty="No model was used in this period.",
+        empty="No model was used in this period, or the exporter uses the lean preset.",
     )
 
 
 def _ranking(label: str, description: str, counter: str) -> Panel:
     by = By(label)
-    cash = f"{by.sum(increase(counter))} > 0"
+    spent = increase(counter, f'{label}!=""')
+    cash = f"{by.sum(spent)} > 0"
     return table(
         f"Cash by {label}",
         description,
@@ -69,10 +71,10 @@ def _ranking(label: str, description: str, counter: str) -> Panel:
         cash,
         [
             Label(label.capitalize(), label),
-            Figure("Cash", cash, USD, scale={None: CASH}, width=90),
-            Figure("Share", f"{by.sum(increase(counter))} / scalar({ALL.sum(increase(counter))})", SHARE, bar=1),
+            Figure("Cash", cash, USD, scale=tint(CASH), width=90),
+            Figure("Share", f"{by.sum(spent)} / scalar({ALL.sum(spent)})", SHARE, bar=1),
         ],
-        empty=usage.NO_CASH,
+        empty="No cash was spent in this time range, or the exporter uses the lean preset.",
     )
 
 
@@ -82,14 +84,14 @@ _CASH, _LIST_PRICE = (_CONVERSATION.sum(series(f"lens_conversation_{name}_usd"))
 _CONVERSATIONS = table(
     "Costliest conversations",
     "Each profile's five costliest of the last 30 days, or of the configured reliability window. A conversation is a "
-    "session with its continuations, branches and subagents. List price is not cash.",
+    "session with its continuations, branches and subagents. List price is not cash, but counts toward the order.",
     _CONVERSATION,
-    f"topk(10, {_CASH} or 0 * {_CONVERSATION.sum(_SESSIONS)})",
+    f"{_CASH} + {_LIST_PRICE} or {_CASH} or {_LIST_PRICE}",
     [
         Label("First session", "conversation", page=Page("/sessions/{profile}/{conversation}", _SESSIONS), width=215),
         Label("Profile", "profile"),
-        Figure("Cash", _CASH, USD, scale={None: CASH}),
-        Figure("List price", _LIST_PRICE, USD, scale={None: SUBSCRIPTION}),
+        Figure("Cash", _CASH, USD, scale=tint(CASH)),
+        Figure("List price", _LIST_PRICE, USD, scale=tint(SUBSCRIPTION)),
         Figure("Sessions", _CONVERSATION.sum(_SESSIONS), COUNT),
     ],
     empty="No conversation has a known cost yet, or the exporter uses the lean preset.",
@@ -118,7 +120,7 @@ _FINDINGS = table(
             },
             width=185,
         ),
-        Label("Of", "subject", width=115),
+        Label("Tool or task", "subject", width=115),
         Figure("Worth", _AT_STAKE, USD, width=80),
         Label("Hermes setting", "setting", source=_FINDING_INFO),
     ],
@@ -134,25 +136,28 @@ DASHBOARD = Dashboard(
         Line(
             4,
             usage.cash_tile("Cash, ${window:text}", "$window"),
-            usage.subscription_tile("Subscription use, ${window:text}", "$window"),
+            usage.subscription_tile("Subscription, ${window:text}", "$window"),
             usage.unpriced_tile(),
             usage.cache_tile("Cache hits, ${window:text}", "$window"),
             tile(
-                "Cash that is an estimate",
+                "Estimated",
                 "The share of the period's cash that Hermes estimated, or that your own prices give. The provider "
                 "reported the rest. Quotas and budgets has the vendors' own totals.",
-                f"1 - ({ALL.sum(_REPORTED)} or vector(0)) / ({ALL.sum(usage.cash('$window'))} > 0)",
+                f"1 - ({ALL.sum(_REPORTED)} or vector(0)) / ({ALL.sum(_WITH_BASIS)} > 0)",
                 SHARE,
-                empty="No cash spent",
+                empty="No cash, or lean preset",
+                caption="of the cash",
             ),
             tile(
-                "Sessions of unknown cost",
+                "No usage recorded",
                 "Sessions, of all time, that have messages but no recorded usage. No figure here includes them.",
-                or_zero(ALL.sum(series("lens_unmetered_sessions"))),
+                or_zero(ALL.sum(series("lens_unmetered_sessions")), FULL_EXPORTERS),
                 COUNT,
+                caption="sessions, of all time",
+                empty=NOT_SERVED,
             ),
         ),
-        Line(8, _totals("By model", Label("Model", "model", width=260), Label("Provider", "provider", width=130))),
+        Line(11, _totals("By model", Label("Model", "model", width=260), Label("Provider", "provider", width=130))),
         Line(6, _totals("By profile", Label("Profile", "profile", width=390))),
         "In the dashboard's time range",
         Line(8, usage.cash_graph("model"), usage.cash_graph("profile")),
@@ -161,10 +166,10 @@ DASHBOARD = Dashboard(
             usage.billing_graph(),
             usage.lanes_graph(),
             graph(
-                "Cache hits, by provider",
+                "Cache hits",
                 usage.CACHE_HITS,
                 {
-                    "{{provider}}": By("provider").share(
+                    "Share of prompt tokens": ALL.share(
                         rate("lens_tokens_total", usage.CACHE_READ), rate("lens_tokens_total", usage.PROMPT)
                     )
                 },

@@ -6,8 +6,9 @@ from grafana_foundation_sdk.builders.table import Panel
 from scripts.dashboards import usage
 from scripts.dashboards.layout import Dashboard, Line
 from scripts.dashboards.panels import graph, tile
-from scripts.dashboards.promql import ALL, By, count, increase, of_threshold, series, since
+from scripts.dashboards.promql import ALL, By, count, in_step, increase, of_threshold, series, since
 from scripts.dashboards.style import (
+    AMOUNT,
     ANY_IS_BAD,
     ANY_IS_NOTABLE,
     BAD,
@@ -23,6 +24,7 @@ from scripts.dashboards.style import (
     TOKENS,
     USD,
     Words,
+    tint,
 )
 from scripts.dashboards.tables import INSTANCE, PROFILE, Figure, Label, Page, table
 
@@ -30,6 +32,8 @@ _PROFILE = By("instance, profile")
 _SESSION, _JOB, _PLATFORM = _PROFILE.plus("session"), _PROFILE.plus("cron_job"), _PROFILE.plus("platform")
 _SESSION_INFO, _JOB_INFO = series("lens_session_info"), series("lens_cron_job_info")
 _SESSION_ID = Label("Session", "session", page=Page("/sessions/{profile}/{session}", _SESSION_INFO), width=215)
+_WAIT_START = series("lens_session_wait_start_timestamp_seconds")
+PROJECT = Label("Project", "project", source=_SESSION_INFO)
 _UP = 'up{job="lens-exporter", instance=~"$instance"}'
 _NO_PROFILE = "No exporter answers, or none has found a Hermes profile."
 
@@ -65,7 +69,7 @@ def _job_state() -> str:
     """The worst of `_JOB_STATES` that holds. A paused job's last failure is no longer a problem."""
     troubles = {4: "failure_streak", 3: "overdue", 2: "last_delivery_failed"}
     enabled = series("lens_cron_job_enabled")
-    ranked = [f"{rank} * ({series(f'lens_cron_job_{name}')} > 0)" for rank, name in troubles.items()]
+    ranked = [f"{rank} * sgn({series(f'lens_cron_job_{name}')} > 0)" for rank, name in troubles.items()]
     return _JOB.max(" or ".join([f"{enabled} == 0", *ranked, enabled]))
 
 
@@ -97,8 +101,8 @@ def running_tile() -> stat.Panel:
 def waiting_tile() -> stat.Panel:
     return tile(
         "Waiting for you",
-        "Profiles in which an agent waits for an answer or, with the plugin, for an approval.",
-        count(series("lens_agent_state", 'state=~"waiting_.*"') + " == 1"),
+        "Sessions that wait for an answer or, with the plugin, for an approval.",
+        count(_WAIT_START),
         COUNT,
         scale=ANY_IS_NOTABLE,
     )
@@ -106,11 +110,15 @@ def waiting_tile() -> stat.Panel:
 
 def gateways_tile() -> stat.Panel:
     broken = series("lens_gateway_state", 'state=~"crashed|startup_failed|unresponsive"')
-    cut_off = f"{series('lens_platform_up')} == 0 and on (instance, profile) {series('lens_gateway_up')} == 1"
+    paused = series("lens_platform_info", 'state="paused"')
+    cut_off = (
+        f"{series('lens_platform_up')} == 0 and on (instance, profile) {series('lens_gateway_up')} == 1 "
+        f"unless on ({_PLATFORM.labels}) {paused}"
+    )
     return tile(
         "Gateway faults",
         "Gateways that crashed, failed to start or hang, plus the platforms that a live one has lost. A gateway "
-        "that was stopped cleanly is no fault.",
+        "that was stopped cleanly is no fault, nor is a paused platform.",
         count(f"{broken} == 1 or {cut_off}"),
         COUNT,
         scale=ANY_IS_BAD,
@@ -119,7 +127,7 @@ def gateways_tile() -> stat.Panel:
 
 def cron_tile() -> stat.Panel:
     return tile(
-        "Cron jobs in trouble",
+        "Cron faults",
         "Enabled jobs whose last run failed or was not delivered, or that are overdue.",
         count(f"{_job_state()} > 1"),
         COUNT,
@@ -142,12 +150,12 @@ def exporters_tile() -> stat.Panel:
 def _hourly_columns() -> list[Figure]:
     return [
         Figure("Of alert limit", _burn(), SHARE, bar=1, scale=FULLNESS, width=140),
-        Figure("Cash", _SESSION.sum(series("lens_session_hourly_cost_usd")), USD, scale={None: CASH}, width=75),
+        Figure("Cash", _SESSION.sum(series("lens_session_hourly_cost_usd")), USD, scale=tint(CASH), width=75),
         Figure(
             "List price",
             _SESSION.sum(series("lens_session_hourly_list_price_usd")),
             USD,
-            scale={None: SUBSCRIPTION},
+            scale=tint(SUBSCRIPTION),
             width=85,
         ),
         Figure("Tokens", _SESSION.sum(series("lens_session_hourly_tokens")), TOKENS, width=80),
@@ -162,7 +170,7 @@ def burning_table(*more: Label) -> Panel:
         _SESSION,
         f"({_burn()} or 0 * {_SESSION.sum(series('lens_session_hourly_tokens'))}) "
         f"and {_SESSION.sum(series('lens_session_hourly_tokens'))} > 0",
-        [_SESSION_ID, Label("Profile", "profile"), *more, *_hourly_columns()],
+        [_SESSION_ID, PROFILE, *more, *_hourly_columns()],
         empty="No session has used a model in the last hour.",
     )
 
@@ -193,31 +201,32 @@ _TURNS = table(
         ),
         Figure("Tool calls", _turn("tool_calls"), COUNT),
         Figure("Subagents", _turn("subagents"), COUNT),
-        Figure("Cash", _turn("cost_usd"), USD, scale={None: CASH}),
-        Label("Tool now", "tool", source=since(_TOOL_START)),
-        Figure("Tool running for", _SESSION.max(since(_TOOL_START)), SECONDS),
+        Figure("Cash", _turn("cost_usd"), USD, scale=tint(CASH)),
+        Label("Tool now", "tool", source=since(_TOOL_START), width=170),
+        Figure("Tool's time", _SESSION.max(since(_TOOL_START)), SECONDS),
+        Figure("Waits for you", _SESSION.max(since(_WAIT_START)), SECONDS, scale=tint(NOTABLE)),
         INSTANCE,
     ],
     empty="No agent is working on a turn now.",
 )
 
 _COLLECTORS = series("lens_exporter_collector_up", 'profile!=""')
-_CASH_TODAY = _PROFILE.sum(usage.cash("today"))
+_DAILY_CASH = _PROFILE.sum(usage.cash("24h"))
 _PROFILES = table(
     "Profiles",
     "The one that was active last comes first. The state is the most urgent among the profile's sessions. The bar is "
-    "today's cash as a share of the profile's daily threshold.",
+    "the last 24 hours' cash as a share of the profile's daily threshold.",
     _PROFILE,
     f"{_PROFILE.max(series('lens_profile_last_activity_timestamp_seconds'))} or {_PROFILE.max(_COLLECTORS)}",
     [
         PROFILE,
         Label("Agent", "state", source=series("lens_agent_state") + " == 1", words=_AGENT_STATES),
-        Figure("Since", since(_PROFILE.max(series("lens_agent_state_start_timestamp_seconds"))), SECONDS),
+        Figure("For", since(_PROFILE.max(series("lens_agent_state_start_timestamp_seconds"))), SECONDS),
         Figure("Running", _PROFILE.sum(series("lens_running_sessions")), COUNT),
         Figure("Open sessions", _PROFILE.sum(series("lens_open_sessions")), COUNT),
         Label("Main model", "model", source=series("lens_profile_main_model_info"), width=260),
-        Figure("Cash today", _CASH_TODAY, USD, scale={None: CASH}),
-        Figure("Of daily limit", of_threshold(_CASH_TODAY, "profile_daily_cost_usd"), SHARE, bar=1, scale=FULLNESS),
+        Figure("Cash, 24 hours", _DAILY_CASH, USD, scale=tint(CASH)),
+        Figure("Of daily limit", of_threshold(_DAILY_CASH, "profile_daily_cost_usd"), SHARE, bar=1, scale=FULLNESS),
         INSTANCE,
     ],
     empty=_NO_PROFILE,
@@ -280,7 +289,7 @@ _JOBS = table(
         Figure("Next run in", f"{_job('next_run_timestamp_seconds')} - time()", SECONDS),
         Figure("Last run took", _job("last_run_duration_seconds"), SECONDS),
         Figure("Runs", _JOB.sum(increase("lens_cron_runs_total")), COUNT, width=70),
-        Figure("Cash", _JOB.sum(increase("lens_cron_cost_usd_total")), USD, scale={None: CASH}, width=80),
+        Figure("Cash", _JOB.sum(increase("lens_cron_cost_usd_total")), USD, scale=tint(CASH), width=80),
         INSTANCE,
     ],
     empty="No chosen profile has a cron job.",
@@ -352,29 +361,25 @@ DASHBOARD = Dashboard(
             gateways_tile(),
             cron_tile(),
             exporters_tile(),
-            widths=[3, 4, 3, 3, 4, 4, 3],
+            widths=[4, 4, 3, 4, 3, 3, 3],
         ),
         "Sessions",
         Line(
             8,
             burning_table(
                 Label("Source", "source", source=_SESSION_INFO),
-                Label("Project", "project", source=_SESSION_INFO),
+                PROJECT,
                 Label("Model", "model", source=_SESSION_INFO, width=260),
                 INSTANCE,
             ),
         ),
-        Line(6, _TURNS),
+        Line(8, _TURNS),
         Line(
             7,
             graph(
                 "Sessions running, by profile",
                 "The most that ran at once in each step.",
-                {
-                    "{{profile}}": By("profile").sum(
-                        f"max_over_time({series('lens_running_sessions')}[$__rate_interval])"
-                    )
-                },
+                {"{{profile}}": By("profile").sum(f"max_over_time({in_step('lens_running_sessions')})")},
                 COUNT,
                 empty=_NO_PROFILE,
             ),
@@ -382,7 +387,7 @@ DASHBOARD = Dashboard(
                 "Turns finished per hour, by outcome",
                 "Subagents' turns are included. A limited turn ran into Hermes's cap on iterations.",
                 {"{{outcome}}": By("outcome").hourly("lens_turns_finished_total")},
-                COUNT,
+                AMOUNT,
                 empty="No turn has finished in this time range.",
                 words={
                     "completed": ("Completed", GOOD),
@@ -396,7 +401,7 @@ DASHBOARD = Dashboard(
         "Fleet",
         Line(6, _PROFILES),
         Line(6, _GATEWAYS, _PLATFORMS, widths=[13, 11]),
-        Line(8, _JOBS),
+        Line(9, _JOBS),
         Line(4, _EXPORTERS),
     ],
 )

@@ -1,11 +1,10 @@
 """Which model finishes its work, how its API behaves, and whether it follows your rules."""
 
 from scripts.dashboards.layout import Dashboard, Line
-from scripts.dashboards.panels import graph, tile
-from scripts.dashboards.promql import ALL, By, active, increase, or_zero, rate, series
+from scripts.dashboards.panels import NOT_SERVED, graph, tile
+from scripts.dashboards.promql import ALL, FULL_EXPORTERS, By, increase, or_zero, series
 from scripts.dashboards.style import (
     AMOUNT,
-    BAD,
     CASH,
     COUNT,
     FAILURE_SHARE,
@@ -15,6 +14,7 @@ from scripts.dashboards.style import (
     PLAIN,
     SECONDS,
     USD,
+    tint,
 )
 from scripts.dashboards.tables import INSTANCE, Figure, Label, Page, table
 
@@ -49,7 +49,7 @@ _ATTEMPTS = _MODEL.sum(series("lens_model_api_attempts"))
 _SESSIONS = _MODEL.sum(series("lens_model_sessions"))
 
 _RELIABILITY = table(
-    "Which model finishes its work",
+    "Which model finishes its work, best first",
     f"Over {_WINDOW}; the best record comes first. A task is one session's work on one main model, and is abandoned "
     "if it ended on an API error. The bar is the highest rate of that which the counts allow, with 95% confidence, so "
     "a short record looks worse than a long one. A dash means too few samples. Finished does not mean correct.",
@@ -97,7 +97,7 @@ _ROUTES = table(
         Label("Instead of", "model"),
         Label("At", "provider"),
         Label("Use", "candidate"),
-        Figure("Would have saved", _SAVING, USD, scale={None: CASH}),
+        Figure("Would have saved", _SAVING, USD, scale=tint(CASH)),
         Label(
             "Its record",
             "evidence",
@@ -112,12 +112,12 @@ _ROUTES = table(
     empty="No model with a long enough record would have saved much.",
 )
 
-_RULE = By("rule, model")
+_RULE, _RULE_BOUND = By("rule, model"), "lens_rule_failure_bound_ratio"
 _VERDICTS = series("lens_rule_verdicts")
 _GRADED = f"({_RULE.sum(_VERDICTS)} > 0)"
 _BROKEN = _part(_RULE, "lens_rule_verdicts", 'verdict="fail"')
 _RULES = table(
-    "Which model follows your rules",
+    "Which model breaks your rules, worst first",
     f"Finished turns that each instruction rule applied to, over {_WINDOW}. The bar is the highest rate of breaking "
     "it that the counts allow, with 95% confidence. A dash means too few turns.",
     _RULE,
@@ -131,22 +131,45 @@ _RULES = table(
         ),
         Label("Model", "model"),
         Figure("Turns", _GRADED, COUNT, width=120),
-        Figure("Broke it", _BROKEN, COUNT, scale={None: GOOD, 1: BAD}, width=120),
+        Figure("Broke it", _BROKEN, COUNT, width=120),
+        Figure("Rate", _past_floor(f"{_BROKEN} / {_GRADED}", _RULE_BOUND, _RULE), FINE_SHARE, width=120),
         Figure(
             "Breaks it at most",
-            _past_floor(_bound(_BROKEN, _GRADED), "lens_rule_failure_bound_ratio", _RULE),
+            _past_floor(_bound(_BROKEN, _GRADED), _RULE_BOUND, _RULE),
             FINE_SHARE,
             bar=1,
             scale=FAILURE_SHARE,
         ),
     ],
-    empty="No rule has graded a turn. Instruction rules go under `rules` in the exporter's config.",
+    empty="No rule has graded a turn. Instruction rules go in the exporter's config.",
 )
 
-_LATENCY = "lens_api_latency_seconds_bucket"
-_NO_LOG = "Hermes's log has no model call in this time range, or the exporter uses the lean preset."
+_LATENCY = increase("lens_api_latency_seconds_bucket")
+_LATENCIES = table(
+    "Latency, slowest first",
+    "Of the successful calls in Hermes's log, with their retries. The times are estimates from buckets.",
+    _MODEL,
+    _MODEL.quantile(0.5, _LATENCY),
+    [
+        _NAME,
+        Figure("Half take under", _MODEL.quantile(0.5, _LATENCY), SECONDS),
+        Figure("95% take under", _MODEL.quantile(0.95, _LATENCY), SECONDS),
+        Figure("Calls measured", _MODEL.sum(increase("lens_api_latency_seconds_count")), COUNT),
+    ],
+    empty="Hermes's log has no model call in this time range, or the exporter uses the lean preset.",
+)
 
-_ERRORS = By("provider, kind")
+_ERROR_COUNTER, _NO_ERRORS = "lens_api_errors_total", "No call to a model failed in this time range."
+_PROVIDER, _KIND = By("provider"), By("model, provider, kind")
+_ERROR_COUNT = f"{_KIND.sum(increase(_ERROR_COUNTER))} > 0"
+_ERRORS = table(
+    "API errors, commonest first",
+    "Failed attempts to call a model. The lean preset has only their provider.",
+    _KIND,
+    _ERROR_COUNT,
+    [_NAME, Label("Provider", "provider"), Label("Kind", "kind"), Figure("Attempts", _ERROR_COUNT, COUNT)],
+    empty=_NO_ERRORS,
+)
 
 DASHBOARD = Dashboard(
     "models",
@@ -157,13 +180,13 @@ DASHBOARD = Dashboard(
         Line(
             4,
             tile(
-                "Best record",
+                "Best model abandons at most",
                 f"The model with the lowest bound on abandoned tasks, over {_WINDOW}.",
                 f"bottomk(1, {_BOUND})",
                 FINE_SHARE,
                 empty="Too few tasks to tell",
-                scale={None: GOOD},
-                name="{{model}}",
+                scale=tint(GOOD),
+                caption="{{model}}",
             ),
             tile(
                 "Tasks abandoned",
@@ -171,33 +194,38 @@ DASHBOARD = Dashboard(
                 f"sum({_ABANDONED}) / sum({_TASKS})",
                 FINE_SHARE,
                 empty="No tasks",
+                caption="all models",
                 scale=FAILURE_SHARE,
             ),
             tile(
                 "Median latency, in the range",
                 "Of successful calls in the dashboard's time range, with their retries. An estimate from buckets.",
-                ALL.quantile(0.5, increase(_LATENCY)),
+                ALL.quantile(0.5, _LATENCY),
                 SECONDS,
                 empty="No logged calls",
+                caption="all models",
             ),
             tile(
                 "Cheaper models could save",
                 f"The best saving on each route where the cheaper model is as reliable, over {_WINDOW}.",
-                or_zero(ALL.sum(series("lens_home_saving_usd", 'evidence="proven"'))),
+                or_zero(ALL.sum(series("lens_home_saving_usd", 'evidence="proven"')), FULL_EXPORTERS),
                 USD,
-                scale={None: CASH},
+                caption="with as good a record",
+                empty=NOT_SERVED,
+                scale=tint(CASH),
             ),
             tile(
                 "Rule checks failed",
                 f"The share of instruction rules' verdicts that were a failure, over {_WINDOW}.",
                 f"sum({_BROKEN}) / sum({_GRADED})",
                 FINE_SHARE,
-                empty="No rule has a verdict",
+                empty="No verdicts",
+                caption="all rules and models",
                 scale=FAILURE_SHARE,
             ),
-            widths=[8, 4, 4, 4, 4],
+            widths=[5, 4, 5, 5, 5],
         ),
-        Line(8, _RELIABILITY),
+        Line(11, _RELIABILITY),
         Line(8, _RULES),
         Line(6, _ROUTES),
         "In the dashboard's time range",
@@ -206,29 +234,18 @@ DASHBOARD = Dashboard(
             graph(
                 "Calls per hour, by model",
                 "Successful calls, helper tasks included.",
-                {"{{model}}": active(_MODEL.hourly("lens_model_calls_total"), "lens_model_calls_total", _MODEL)},
+                {"{{model}}": _MODEL.hourly("lens_model_calls_total")},
                 AMOUNT,
                 empty="No model was called in this time range.",
             ),
             graph(
-                "API errors per hour, by provider and kind",
+                "API errors per hour, by provider",
                 "Failed attempts to call a model. Each retry is an attempt.",
-                {
-                    "{{provider}}: {{kind}}": active(
-                        _ERRORS.hourly("lens_api_errors_total"), "lens_api_errors_total", _ERRORS
-                    )
-                },
+                {"{{provider}}": _PROVIDER.hourly(_ERROR_COUNTER)},
                 AMOUNT,
-                empty="No call to a model failed in this time range.",
-            ),
-            graph(
-                "Latency that 95% of calls stay under",
-                "Of successful calls, with their retries. An estimate from buckets.",
-                {"{{model}}": _MODEL.quantile(0.95, rate(_LATENCY))},
-                SECONDS,
-                empty=_NO_LOG,
-                stacked=False,
+                empty=_NO_ERRORS,
             ),
         ),
+        Line(8, _LATENCIES, _ERRORS),
     ],
 )

@@ -5,13 +5,13 @@ from scripts.dashboards.layout import Dashboard, Line
 from scripts.dashboards.panels import tile
 from scripts.dashboards.promql import ALL, By, count, increase, or_zero, series
 from scripts.dashboards.style import ANY_IS_BAD, BAD, COUNT, FAILURE_SHARE, FINE_SHARE, NOTABLE, PLAIN
-from scripts.dashboards.tables import INSTANCE, PROFILE, Label, table
+from scripts.dashboards.tables import INSTANCE, PROFILE, Figure, Label, table
 
 _SUBJECTS = (
-    *("session", "name", "period", "cron_job", "platform", "vendor", "account", "quota", "unit"),
+    *("session", "name", "period", "platform", "vendor", "account", "quota", "unit"),
     *("provider", "model", "tool", "fault", "rule", "collector"),
 )
-_ALERT = By("severity, alertname, instance, profile, subject")
+_ALERT = By("alertname, instance, profile, subject")
 
 
 def _firing(*matchers: str) -> str:
@@ -21,7 +21,7 @@ def _firing(*matchers: str) -> str:
 
 
 def _alert_rows() -> str:
-    """The value puts critical alerts first, then warnings."""
+    """The value is the severity, so an alert that fires at two has one row, at the higher."""
     critical, warning = _firing('severity="critical"'), _firing('severity="warning"')
     subjects = ", ".join(f'"{label}"' for label in _SUBJECTS)
     joined = f'label_join(3 * {critical} or 2 * {warning} or {_firing()}, "subject", " ", {subjects})'
@@ -48,7 +48,7 @@ DASHBOARD = Dashboard(
             tile(
                 "Alerts firing",
                 "The lens-exporter alerts that are firing. It is also 0 if Prometheus has not loaded their rules.",
-                count(_firing()),
+                count(_alert_rows()),
                 COUNT,
                 scale=ANY_IS_BAD,
             ),
@@ -57,7 +57,7 @@ DASHBOARD = Dashboard(
             live.gateways_tile(),
             live.cron_tile(),
             tile(
-                "Model API errors",
+                "API errors",
                 "The share of attempts to call a model that failed in the dashboard's time range. Each retry is one.",
                 f"({or_zero(_ERRORS)}) / (({or_zero(_ERRORS)}) + {ALL.sum(increase('lens_model_calls_total'))} > 0)",
                 FINE_SHARE,
@@ -70,9 +70,9 @@ DASHBOARD = Dashboard(
             4,
             usage.cash_tile("Cash today", "today"),
             usage.cash_tile("Cash this month", "month"),
-            usage.subscription_tile("Subscription use this month", "month"),
+            usage.subscription_tile("Subscription this month", "month"),
             usage.unpriced_tile(),
-            usage.cache_tile("Cache hits, last 24 hours", "24h"),
+            usage.cache_tile("Cache hits, 24 hours", "24h"),
             quotas.fullest_quota_tile(),
         ),
         Line(
@@ -83,20 +83,22 @@ DASHBOARD = Dashboard(
                 _ALERT,
                 _alert_rows(),
                 [
-                    Label(
+                    Figure(
                         "Severity",
-                        "severity",
-                        words={"critical": ("Critical", BAD), "warning": ("Warning", NOTABLE), "info": ("Info", PLAIN)},
+                        _alert_rows(),
+                        COUNT,
+                        words={"3": ("Critical", BAD), "2": ("Warning", NOTABLE), "1": ("Info", PLAIN)},
                         width=80,
                     ),
-                    Label("Alert", "alertname"),
+                    Label("Alert", "alertname", width=195),
                     Label("About", "subject"),
                     PROFILE,
                     INSTANCE,
                 ],
                 empty="No alert is firing, or Prometheus has not loaded lens-exporter.rules.yml.",
             ),
-            live.burning_table(),
+            live.burning_table(live.PROJECT),
+            widths=[11, 13],
         ),
         Line(8, usage.cash_graph("model"), usage.billing_graph(), usage.lanes_graph()),
         Line(7, quotas.quota_table(detailed=False), quotas.budget_table(detailed=False)),

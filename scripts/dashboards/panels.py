@@ -6,6 +6,7 @@ from string import ascii_uppercase
 from grafana_foundation_sdk.builders import common, prometheus, stat, timeseries
 from grafana_foundation_sdk.builders.dashboard import FieldColor
 from grafana_foundation_sdk.models.common import (
+    BarAlignment,
     BigValueGraphMode,
     BigValueJustifyMode,
     BigValueTextMode,
@@ -21,7 +22,7 @@ from grafana_foundation_sdk.models.dashboard import FieldColorModeId
 
 from scripts.dashboards.style import DATA_SOURCE, NO_SCALE, Scale, Unit, Words, properties, thresholds, value_map
 
-NO_EXPORTER = "No exporter"
+NOT_SERVED = "Lean preset, or no exporter"
 
 
 def query(expression: str, position: int = 0) -> prometheus.Dataquery:
@@ -34,22 +35,24 @@ def tile(
     expression: str,
     unit: Unit,
     *,
-    empty: str = NO_EXPORTER,
+    empty: str = "No exporter",
     scale: Scale = NO_SCALE,
     words: Words | None = None,
-    name: str = "",
+    caption: str = "",
 ) -> stat.Panel:
-    """With `name`, a legend, it shows that in place of the value."""
+    """The `caption` stands above the value, and can name labels as a legend does."""
     panel = (
         stat.Panel()
         .title(title)
         .description(description)
         .datasource(DATA_SOURCE)
-        .with_target(query(expression).instant().legend_format(name))
+        .with_target(query(expression).instant().legend_format(caption))
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
         .graph_mode(BigValueGraphMode.NONE)
         .justify_mode(BigValueJustifyMode.CENTER)
-        .text_mode(BigValueTextMode.NAME if name else BigValueTextMode.VALUE)
+        .text_mode(BigValueTextMode.VALUE_AND_NAME if caption else BigValueTextMode.VALUE)
+        .text(common.VizTextDisplayOptions().title_size(14))
+        .wide_layout(False)
         .unit(unit.name)
         .no_value(empty)
         .thresholds(thresholds(scale))
@@ -85,6 +88,7 @@ def graph(
         .fill_opacity(85 if stacked else 0)
         .line_width(0 if stacked else 2)
         .bar_width_factor(0.9)
+        .bar_alignment(BarAlignment.AFTER)
         .show_points(VisibilityMode.NEVER if stacked else VisibilityMode.AUTO)
         .point_size(3)
         .tooltip(common.VizTooltipOptions().mode(TooltipDisplayMode.MULTI).sort(SortOrder.DESCENDING))
@@ -99,4 +103,4 @@ def graph(
     for name, (text, colour) in (words or {}).items():
         fixed = FieldColor().mode(FieldColorModeId.FIXED).fixed_color(colour).build()
         panel.override_by_name(name, properties({"displayName": text, "color": fixed}))
-    return panel
+    return panel.decimals(unit.decimals) if unit.decimals else panel  # with 0, an axis of shares loses its ticks

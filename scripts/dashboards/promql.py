@@ -18,8 +18,13 @@ def increase(name: str, *matchers: str) -> str:
     return f"increase({series(name, *matchers)}[$__range])"
 
 
+def in_step(name: str, *matchers: str) -> str:
+    """The step that begins at each point. Without the offset, a graph of a week would lack its last two hours."""
+    return f"{series(name, *matchers)}[$__rate_interval] offset -$__interval"
+
+
 def rate(name: str, *matchers: str) -> str:
-    return f"rate({series(name, *matchers)}[$__rate_interval])"
+    return f"rate({in_step(name, *matchers)})"
 
 
 @dataclass(frozen=True)
@@ -48,9 +53,9 @@ class By:
         """Absent, not NaN, where the whole is 0."""
         return f"{self.sum(part)} / ({self.sum(whole)} > 0)"
 
-    def hourly(self, name: str, *matchers: str) -> str:
-        """A counter's rise in an hour, which means the same at every zoom."""
-        return f"3600 * {self.sum(rate(name, *matchers))}"
+    def hourly(self, name: str) -> str:
+        """A counter's rise in an hour, which means the same at every zoom. What never rose stays out of a legend."""
+        return f"3600 * {self.sum(rate(name))} > 0"
 
     def quantile(self, quantile: float, buckets: str) -> str:
         """Absent, not NaN, where nothing was observed."""
@@ -58,12 +63,14 @@ class By:
 
 
 ALL = By("")
-EXPORTERS = series("lens_exporter_build_info")
+_EXPORTERS = series("lens_exporter_build_info")
+# The lean preset leaves this one out.
+FULL_EXPORTERS = series("lens_open_sessions")
 
 
-def or_zero(expression: str) -> str:
-    """0 only while some exporter answers: with none, nothing is known."""
-    return f"{expression} or 0 * max({EXPORTERS})"
+def or_zero(expression: str, exporters: str = _EXPORTERS) -> str:
+    """0 only while an exporter answers that would have served it: otherwise nothing is known."""
+    return f"{expression} or 0 * max({exporters})"
 
 
 def count(expression: str) -> str:
@@ -76,11 +83,6 @@ def since(timestamp: str) -> str:
 
 def until(timestamp: str) -> str:
     return f"clamp_min({timestamp} - time(), 0)"
-
-
-def active(expression: str, name: str, by: By) -> str:
-    """Leaves a counter that did not move in the whole time range out of a graph and its legend."""
-    return f"{expression} and on ({by.labels}) ({by.sum(f'increase({series(name)}[$__range] @ end())')} > 0)"
 
 
 def of_threshold(expression: str, threshold: str) -> str:

@@ -5,7 +5,7 @@ from grafana_foundation_sdk.builders.table import Panel
 
 from scripts.dashboards.layout import Dashboard, Line
 from scripts.dashboards.panels import graph, tile
-from scripts.dashboards.promql import ALL, By, count, freshest, held, series, since, until
+from scripts.dashboards.promql import By, count, freshest, held, series, since, until
 from scripts.dashboards.style import (
     ANY_IS_BAD,
     BAD,
@@ -20,6 +20,7 @@ from scripts.dashboards.style import (
     USD,
     Unit,
     Words,
+    tint,
 )
 from scripts.dashboards.tables import INSTANCE, Column, Figure, Label, Page, table
 
@@ -29,7 +30,9 @@ _BUDGET = By("instance, scope, name, period")
 _READ_AT = series("lens_vendor_last_success_timestamp_seconds")
 _ACCOUNT_PATH = "/accounts/{vendor}/{account}"
 _USED = held(_QUOTA.max(freshest("lens_quota_used_ratio")))
-_VENDOR = Label("Vendor", "vendor", width=105)
+_QUOTAS = series("lens_quota_used_ratio")
+_ALERT_AT = _ACCOUNT("min", 'lens_alert_threshold{instance=~"$instance", threshold="quota_used_ratio"}')
+_VENDOR = Label("Vendor", "vendor", width=125)
 _WHY_NONE = "The Accounts table in Quotas and budgets says what was asked."
 _MONEY = Unit("locale", 2)
 
@@ -43,11 +46,12 @@ _STATUSES: Words = {
     "ok": ("OK", GOOD),
     "expired": ("Login expired", NOTABLE),
     "unauthorized": ("Key refused", BAD),
+    "lacks_permission": ("Key lacks the permission", PLAIN),
     "rate_limited": ("Rate limited", NOTABLE),
     "unreachable": ("Unreachable", NOTABLE),
     "bad_reply": ("Reply not understood", NOTABLE),
     "opt_in_needed": ("Needs your opt-in", PLAIN),
-    "unreadable": ("Not readable with this key", PLAIN),
+    "unreadable": ("Credential unreadable", PLAIN),
 }
 
 
@@ -72,9 +76,10 @@ def fullest_quota_tile() -> stat.Panel:
     return tile(
         "Fullest quota",
         "The highest share used among the vendors' allowance windows.",
-        ALL.max(_USED),
+        f"topk(1, {_USED})",
         SHARE,
-        empty="No vendor reports one",
+        caption="{{vendor}} {{quota}}",
+        empty="None reported",
         scale=FULLNESS,
     )
 
@@ -83,12 +88,17 @@ def quota_table(*, detailed: bool) -> Panel:
     def countdown(name: str) -> str:
         return until(_QUOTA.max(freshest(f"lens_quota_{name}_timestamp_seconds")))
 
-    def top(label: str) -> Label:
-        return Label(f"Top {label}", label, source=freshest(f"lens_quota_{label}_share_ratio"))
+    def top(label: str, width: int) -> Label:
+        return Label(f"Top {label}", label, source=freshest(f"lens_quota_{label}_share_ratio"), width=width)
 
     details: list[Column] = [
         Label("Pace", "pace", source=freshest("lens_quota_pace_info"), words=_PACES, width=130),
-        *map(top, ("profile", "project", "model")),
+        Figure(
+            "Alert at", f"{_QUOTA.max(_QUOTAS)} ^ 0 * on (vendor, account) group_left () {_ALERT_AT}", SHARE, width=80
+        ),
+        top("profile", 110),
+        top("project", 140),
+        top("model", 240),
     ]
     return table(
         "Quotas",
@@ -99,11 +109,11 @@ def quota_table(*, detailed: bool) -> Panel:
         _USED,
         [
             _VENDOR,
-            _account(_READ_AT),
+            _account(freshest("lens_quota_used_ratio")),
             Label("Quota", "quota", width=110),
             Figure("Used", _USED, SHARE, bar=1, scale=FULLNESS),
             Figure("Resets in", countdown("reset"), SECONDS, width=100),
-            Figure("Runs out in", countdown("exhaustion"), SECONDS, scale={None: BAD}, width=100),
+            Figure("Runs out in", countdown("exhaustion"), SECONDS, scale=tint(BAD), width=100),
             *(details if detailed else []),
         ],
         empty=f"No vendor reports a quota. {_WHY_NONE}",
@@ -112,7 +122,7 @@ def quota_table(*, detailed: bool) -> Panel:
 
 def budget_table(*, detailed: bool) -> Panel:
     details: list[Column] = [
-        Figure("Limit reached in", until(_budget_figure("crossing_timestamp_seconds")), SECONDS, scale={None: BAD}),
+        Figure("Limit reached in", until(_budget_figure("crossing_timestamp_seconds")), SECONDS, scale=tint(BAD)),
         Label(
             "Figure from",
             "source",
@@ -125,7 +135,6 @@ def budget_table(*, detailed: bool) -> Panel:
             },
         ),
         Label("Scope", "scope", width=90),
-        INSTANCE,
     ]
     return table(
         "Budgets",
@@ -134,31 +143,39 @@ def budget_table(*, detailed: bool) -> Panel:
         _BUDGET,
         _BUDGET_USED,
         [
-            Label("Budget", "name", width=105),
-            Label("Per", "period", width=70),
+            Label("Budget", "name", width=95),
+            Label("Per", "period", width=65),
             Figure("Used", _BUDGET_USED, SHARE, bar=1, scale=FULLNESS),
-            Figure("Spent", _budget_figure("spent_usd"), USD, scale={None: CASH}, width=90),
-            Figure("Limit", _budget_figure("limit_usd"), USD, width=90),
-            Figure("Forecast", _budget_figure("projected_usd"), USD, width=90),
+            Figure("Spent", _budget_figure("spent_usd"), USD, scale=tint(CASH), width=80),
+            Figure("Limit", _budget_figure("limit_usd"), USD, width=80),
+            Figure("Forecast", _budget_figure("projected_usd"), USD, width=80),
             Label(
                 "State",
                 "state",
                 source=series("lens_budget_state") + " == 1",
                 words={"ok": ("OK", GOOD), "at_risk": ("At risk", NOTABLE), "over": ("Over", BAD)},
-                width=80,
+                width=70,
             ),
             *(details if detailed else []),
+            INSTANCE,
         ],
-        empty="No budget is set. Add `budgets: {all: 300}` to the exporter's config.",
+        empty="No budget is set. Budgets go in the exporter's config, as in budgets: {all: 300}",
     )
 
 
-def _fleet_spend(period: str) -> str:
-    """Each account's figure once, plus the local cash that no such figure covers."""
-    name, in_period = "lens_budget_account_spend_usd", f'period="{period}"'
-    # A key that was replaced keeps its spend, but has no reading.
-    accounts = f"{_ACCOUNT.max(freshest(name, in_period))} or {_ACCOUNT.max(series(name, in_period))}"
-    return f"(sum({accounts}) or vector(0)) + sum({series('lens_budget_uncovered_spend_usd', in_period)})"
+def _billed_tile(title: str, period: str) -> stat.Panel:
+    in_period = f'period="{period}"'
+    # Within a period the figure only rises, so the largest is the freshest. A replaced key has one, but no reading.
+    accounts = _ACCOUNT.max(series("lens_budget_account_spend_usd", in_period))
+    return tile(
+        title,
+        "Each vendor account's own figure, taken once however many instances share it, plus the cash that no such "
+        "figure covers. It is as old as the vendors' readings, and the choice of profile does not narrow it.",
+        f"(sum({accounts}) or vector(0)) + sum({series('lens_budget_uncovered_spend_usd', in_period)})",
+        USD,
+        scale=tint(CASH),
+        caption="by vendors' own figures",
+    )
 
 
 _LEFT = held(_BALANCE.max(freshest("lens_vendor_balance")))
@@ -170,7 +187,7 @@ _BALANCES = table(
     f"(1 / (1 + {_LASTS}) or 0 * {_BALANCE.max(series('lens_vendor_balance'))}) and ({_LEFT})",
     [
         _VENDOR,
-        _account(_READ_AT),
+        _account(freshest("lens_vendor_balance")),
         Figure("Left", _LEFT, _MONEY),
         Label("Unit", "unit", width=80),
         Figure("Used this month", _BALANCE.max(freshest("lens_vendor_balance_drawdown", 'window="month"')), _MONEY),
@@ -190,15 +207,16 @@ _BILLS = table(
     [
         _VENDOR,
         _account(_READ_AT),
-        Figure("Vendor says", _SPEND, USD, scale={None: CASH}),
-        Figure("Hermes recorded", _RECORDED, USD, scale={None: CASH}),
+        Figure("Vendor says", _SPEND, USD, scale=tint(CASH)),
+        Figure("Hermes recorded", _RECORDED, USD, scale=tint(CASH)),
         Figure("Explained", f"{_RECORDED} / (({_SPEND}) > 0)", SHARE, bar=1),
     ],
     empty=f"No vendor reports this month's spend in dollars. {_WHY_NONE}",
 )
 
 _POLLED = By("instance, vendor, account")
-_STATUS = series("lens_vendor_status") + " == 1"
+_LACKS_PERMISSION = f'label_replace({series("lens_vendor_lacks_permission")}, "status", "lacks_permission", "", "")'
+_STATUS = f"{_LACKS_PERMISSION} or on ({_POLLED.labels}) {series('lens_vendor_status')} == 1"
 _OK = series("lens_vendor_status", 'status="ok"')
 _EXTRA = series("lens_vendor_extra_usage_spent")
 _ACCOUNTS = table(
@@ -213,16 +231,29 @@ _ACCOUNTS = table(
         Label("Status", "status", source=_STATUS, words=_STATUSES),
         Figure("Age of the reading", since(_POLLED.max(_READ_AT)), SECONDS),
         Label("Plan", "plan", source=series("lens_vendor_plan_info")),
-        Figure("Extra usage", _POLLED.max(_POLLED.top(_EXTRA)), _MONEY, scale={None: CASH}),
-        Label("In", "unit", source=_EXTRA, width=80),
+        Figure("Extra usage", _POLLED.max(_POLLED.top(_EXTRA)), _MONEY, scale=tint(CASH)),
+        Label("Unit", "unit", source=_EXTRA, width=80),
         INSTANCE,
     ],
     empty="Hermes holds no credential of a known vendor, or the exporter runs with --no-collector.vendors.",
 )
 
-_FLEET_SPEND = (
-    "Each vendor account's own figure, taken once however many instances share it, plus the cash that no such figure "
-    "covers. The choice of profile does not narrow it."
+_FLEET_SPENT, _FLEET_LIMIT = "fleet:lens_budget_spent_usd:sum", "fleet:lens_budget_limit_usd:min"
+_FLEET = By("scope, name, period")
+_FLEET_USED = _FLEET.max(f"{_FLEET_SPENT} / {_FLEET_LIMIT}")
+_FLEET_BUDGETS = table(
+    "Budgets for all instances together",
+    "Whichever instances are chosen. A shared account counts once, and an instance that sleeps keeps its spend.",
+    _FLEET,
+    _FLEET_USED,
+    [
+        Label("Budget", "name", width=95),
+        Label("Per", "period", width=65),
+        Figure("Used", _FLEET_USED, SHARE, bar=1, scale=FULLNESS),
+        Figure("Spent", _FLEET.max(_FLEET_SPENT), USD, scale=tint(CASH)),
+        Figure("Limit", _FLEET.max(_FLEET_LIMIT), USD),
+    ],
+    empty="This needs fleet_budgets in the exporters' config, and recording.rules.yml in Prometheus.",
 )
 
 DASHBOARD = Dashboard(
@@ -239,31 +270,34 @@ DASHBOARD = Dashboard(
                 "Quotas that, at the pace so far, will be empty well before they reset.",
                 count(held(freshest("lens_quota_exhaustion_timestamp_seconds"))),
                 COUNT,
+                caption="before they reset",
                 scale=ANY_IS_BAD,
             ),
             tile(
                 "First balance runs out in",
                 "At this month's pace.",
-                ALL("min", held(_LASTS)),
+                f"bottomk(1, {held(_LASTS)})",
                 SECONDS,
+                caption="{{vendor}}",
                 empty="None is falling",
             ),
             tile(
                 "Fullest budget",
                 "The highest share spent among the budgets of the chosen instances.",
-                ALL.max(_BUDGET_USED),
+                f"topk(1, {_BUDGET_USED})",
                 SHARE,
+                caption="{{name}}, per {{period}}",
                 empty="No budget is set",
                 scale=FULLNESS,
             ),
-            tile("Billed today", _FLEET_SPEND, _fleet_spend("day"), USD, scale={None: CASH}),
-            tile("Billed this month", _FLEET_SPEND, _fleet_spend("month"), USD, scale={None: CASH}),
+            _billed_tile("Spent today", "day"),
+            _billed_tile("Spent this month", "month"),
         ),
-        Line(8, quota_table(detailed=True)),
+        Line(10, quota_table(detailed=True)),
         Line(6, budget_table(detailed=True)),
-        Line(6, _BALANCES, _BILLS),
+        Line(7, _BALANCES, _BILLS),
         Line(
-            7,
+            9,
             graph(
                 "Quotas used",
                 "Each account's freshest reading. A line falls when its quota resets.",
@@ -271,7 +305,9 @@ DASHBOARD = Dashboard(
                 SHARE,
                 empty="No vendor reported a quota in this time range.",
                 stacked=False,
-            ).axis_soft_max(1),
+            )
+            .axis_soft_max(1)
+            .max_data_points(720),
             graph(
                 "Budgets used",
                 "The highest share that any chosen instance sees. A line falls when its day or month ends.",
@@ -279,8 +315,11 @@ DASHBOARD = Dashboard(
                 SHARE,
                 empty="No budget was set in this time range.",
                 stacked=False,
-            ).axis_soft_max(1),
+            )
+            .axis_soft_max(1)
+            .max_data_points(720),
         ),
         Line(8, _ACCOUNTS),
+        Line(4, _FLEET_BUDGETS),
     ],
 )

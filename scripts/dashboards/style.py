@@ -32,13 +32,13 @@ SECONDS = Unit("s", 1)
 PLAIN, GOOD, NOTABLE, BAD = "text", "green", "orange", "red"
 CASH, SUBSCRIPTION, UNPRICED = "yellow", "blue", "purple"
 
-# The colour from each value upward.
+# The colour from each value upward. The first is also that of a missing value, which must not look good.
 Scale = Mapping[float | None, str]
 NO_SCALE: Scale = {None: PLAIN}
-ANY_IS_BAD: Scale = {None: GOOD, 0.5: BAD}
-ANY_IS_NOTABLE: Scale = {None: GOOD, 0.5: NOTABLE}
-FULLNESS: Scale = {None: GOOD, 0.8: NOTABLE, 1: BAD}
-FAILURE_SHARE: Scale = {None: GOOD, 0.1: NOTABLE, 0.25: BAD}
+ANY_IS_BAD: Scale = {None: PLAIN, 0: GOOD, 0.5: BAD}
+ANY_IS_NOTABLE: Scale = {None: PLAIN, 0: GOOD, 0.5: NOTABLE}
+FULLNESS: Scale = {None: PLAIN, 0: GOOD, 0.8: NOTABLE, 1: BAD}
+FAILURE_SHARE: Scale = {None: PLAIN, 0: GOOD, 0.1: NOTABLE, 0.25: BAD}
 
 # The words and the colour for each value.
 Words = Mapping[str, tuple[str, str]]
@@ -53,6 +53,10 @@ LANES: Words = {
     "cache_write": ("Cache write", "super-light-green"),
     "output": ("Output", "red"),
 }
+
+
+def tint(colour: str) -> Scale:
+    return {None: PLAIN, 0: colour}
 
 
 def thresholds(scale: Scale) -> ThresholdsConfig:

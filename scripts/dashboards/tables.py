@@ -13,7 +13,8 @@ from scripts.dashboards.panels import query
 from scripts.dashboards.promql import By, series
 from scripts.dashboards.style import DATA_SOURCE, NO_SCALE, Scale, Unit, Words, properties, thresholds, value_map
 
-# Grafana 12.2 renamed this option.
+_COLOURED: dict[str, object] = {"custom.cellOptions": {"type": "color-text"}}
+# Older and newer Grafanas have different names for this option.
 _HIDDEN = {"custom.hidden": True, "custom.hideFrom.viz": True}
 
 
@@ -68,7 +69,7 @@ class Figure:
     def options(self) -> dict[str, object]:
         options: dict[str, object] = {"unit": self.unit.name, "decimals": self.unit.decimals}
         if self.scale:
-            options |= {"thresholds": thresholds(self.scale).build(), "custom.cellOptions": {"type": "color-text"}}
+            options |= _COLOURED | {"thresholds": thresholds(self.scale).build()}
         if self.bar:
             gauge = {"type": "gauge", "mode": "basic", "valueDisplayMode": "text"}
             options |= {"min": 0, "max": self.bar, "custom.cellOptions": gauge}
@@ -102,7 +103,7 @@ def table(title: str, description: str, by: By, rows: str, columns: Sequence[Col
     for name, column in shown.items():
         options = {"displayName": column.title, "noValue": "-", "custom.width": column.width} | column.options
         if column.words:
-            options |= {"mappings": [value_map(column.words)], "custom.cellOptions": {"type": "color-text"}}
+            options |= _COLOURED | {"mappings": [value_map(column.words)], "custom.align": "left"}
         panel.override_by_name(name, properties(options))
     for name in hidden:
         panel.override_by_name(name, properties({"unit": "string"} | _HIDDEN))

@@ -1,8 +1,10 @@
 """What keeps breaking, and which tools are used, slow or heavy."""
 
+from grafana_foundation_sdk.builders.table import Panel
+
 from scripts.dashboards.layout import Dashboard, Line
-from scripts.dashboards.panels import graph, tile
-from scripts.dashboards.promql import ALL, By, active, count, increase, or_zero, series, since
+from scripts.dashboards.panels import NOT_SERVED, graph, tile
+from scripts.dashboards.promql import ALL, FULL_EXPORTERS, By, increase, or_zero, series, since
 from scripts.dashboards.style import (
     AMOUNT,
     ANY_IS_NOTABLE,
@@ -114,39 +116,37 @@ _SERVERS = table(
     empty="No chosen profile has an MCP server, or the exporter uses the lean preset.",
 )
 
-_SKILL = By("skill")
-_SKILL_USES = f"{_SKILL.sum(increase('lens_skill_invocations_total'))} > 0"
-_SKILLS = table(
-    "Skills",
-    "Calls that viewed or managed a skill, in the dashboard's time range.",
-    _SKILL,
-    _SKILL_USES,
-    [Label("Skill", "skill"), Figure("Calls", _SKILL_USES, COUNT, width=70)],
-    empty="No skill was used in this time range.",
-)
 
-_DECISION = By("decision")
-_DECISIONS = f"{_DECISION.sum(increase('lens_approvals_total'))} > 0"
-_APPROVALS = table(
+def _tally(title: str, description: str, counter: str, label: Label, *, empty: str) -> Panel:
+    by = By(label.name)
+    ever = f"{by.sum(series(counter))} > 0"
+    counts = Figure("In range", by.sum(increase(counter)), COUNT, width=80), Figure("Ever", ever, COUNT, width=70)
+    return table(title, description, by, ever, [label, *counts], empty=empty)
+
+
+_SKILLS = _tally(
+    "Skills",
+    "Calls that viewed or managed a skill, in the dashboard's time range and in all time.",
+    "lens_skill_invocations_total",
+    Label("Skill", "skill"),
+    empty="No skill has been used, or the exporter uses the lean preset.",
+)
+_APPROVALS = _tally(
     "Approvals",
-    "Decisions on tool calls that needed approval, in the dashboard's time range.",
-    _DECISION,
-    _DECISIONS,
-    [
-        Label(
-            "Decision",
-            "decision",
-            words={
-                "approved": ("Approved by you", PLAIN),
-                "denied": ("Denied by you", PLAIN),
-                "timed_out": ("Nobody answered", NOTABLE),
-                "auto_approved": ("Approved by Hermes", PLAIN),
-                "auto_denied": ("Denied by Hermes", PLAIN),
-            },
-        ),
-        Figure("Calls", _DECISIONS, COUNT, width=70),
-    ],
-    empty="No call needed approval in this time range.",
+    "Decisions on tool calls that needed approval, in the dashboard's time range and in all time.",
+    "lens_approvals_total",
+    Label(
+        "Decision",
+        "decision",
+        words={
+            "approved": ("Approved by you", PLAIN),
+            "denied": ("Denied by you", PLAIN),
+            "timed_out": ("Nobody answered", NOTABLE),
+            "auto_approved": ("Approved by Hermes", PLAIN),
+            "auto_denied": ("Denied by Hermes", PLAIN),
+        },
+    ),
+    empty="No call has needed approval, or the exporter uses the lean preset.",
 )
 
 DASHBOARD = Dashboard(
@@ -160,17 +160,19 @@ DASHBOARD = Dashboard(
             tile(
                 "Recurring faults",
                 "Faults that a profile met on three or more of the last 14 days.",
-                count(_FAULT.max(_RECURRING)),
+                or_zero(f"count({_FAULT.max(_RECURRING)})", FULL_EXPORTERS),
                 COUNT,
+                caption="last 14 days",
+                empty=NOT_SERVED,
                 scale=ANY_IS_NOTABLE,
             ),
             tile(
-                "Fails most",
+                "Most failures",
                 "The tool with the most failures in the dashboard's time range.",
                 f"topk(1, {_TOOL.sum(_FAILURES)} > 0)",
                 COUNT,
                 empty="No failures",
-                name="{{tool}}",
+                caption="{{tool}}",
             ),
             tile(
                 "Tool calls that failed",
@@ -178,17 +180,26 @@ DASHBOARD = Dashboard(
                 ALL.share(_FAILURES, _CALLS),
                 FINE_SHARE,
                 empty="No calls",
+                caption="in the range",
                 scale=FAILURE_SHARE,
             ),
-            tile("Tool calls", "Calls with a result, in the dashboard's time range.", or_zero(ALL.sum(_CALLS)), COUNT),
+            tile(
+                "Tool calls",
+                "Calls with a result, in the dashboard's time range.",
+                or_zero(ALL.sum(_CALLS)),
+                COUNT,
+                caption="in the range",
+            ),
             tile(
                 "Unused MCP servers",
                 "Servers that are set up, but were not called in the reliability window.",
-                count(_UNUSED),
+                or_zero(f"count({_UNUSED})", FULL_EXPORTERS),
                 COUNT,
+                caption="set up, but not called",
+                empty=NOT_SERVED,
                 scale=ANY_IS_NOTABLE,
             ),
-            widths=[4, 8, 4, 4, 4],
+            widths=[5, 5, 5, 4, 5],
         ),
         Line(9, _FAULTS),
         "In the dashboard's time range",
@@ -197,7 +208,7 @@ DASHBOARD = Dashboard(
             graph(
                 "Failures per hour, by tool",
                 "Tool calls that failed. A denied call is not a failure.",
-                {"{{tool}}": active(_TOOL.hourly("lens_tool_failures_total"), "lens_tool_failures_total", _TOOL)},
+                {"{{tool}}": _TOOL.hourly("lens_tool_failures_total")},
                 AMOUNT,
                 empty="No tool failed in this time range.",
             ),

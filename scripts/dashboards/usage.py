@@ -3,11 +3,10 @@
 from grafana_foundation_sdk.builders import stat, timeseries
 
 from scripts.dashboards.panels import graph, tile
-from scripts.dashboards.promql import ALL, By, active, increase, or_zero, series
-from scripts.dashboards.style import BILLING, CASH, LANES, SHARE, SUBSCRIPTION, TOKENS, UNPRICED, USD
+from scripts.dashboards.promql import ALL, By, increase, or_zero, series
+from scripts.dashboards.style import BILLING, CASH, LANES, SHARE, SUBSCRIPTION, TOKENS, UNPRICED, USD, tint
 
-NO_USE = "No model was used in this time range, or Prometheus has too few samples yet."
-NO_CASH = "No cash was spent in this time range. Subscription use and unpriced use are not cash."
+NO_USE = "Prometheus saw no use of a model in this time range. Its history begins with the first scrape."
 CACHE_READ, PROMPT = 'lane="cache_read"', 'lane!="output"'
 CACHE_HITS = "The share of prompt tokens that were read from the provider's cache, where they cost far less."
 
@@ -32,8 +31,9 @@ def cash_tile(title: str, window: str) -> stat.Panel:
         "subscription use, unpriced use, and instances that are down.",
         ALL.sum(cash(window)),
         USD,
-        empty="No cash spent",
-        scale={None: CASH},
+        empty="None recorded",
+        caption="as Hermes recorded it",
+        scale=tint(CASH),
     )
 
 
@@ -43,24 +43,26 @@ def subscription_tile(title: str, window: str) -> stat.Panel:
         "What the use that a subscription covers would have cost at list price. You do not pay this.",
         ALL.sum(list_price("included", window)),
         USD,
-        empty="None with a list price",
-        scale={None: SUBSCRIPTION},
+        empty="None recorded",
+        caption="at list price, not cash",
+        scale=tint(SUBSCRIPTION),
     )
 
 
 def unpriced_tile() -> stat.Panel:
     return tile(
-        "Unpriced tokens, in the range",
+        "Unpriced, in the range",
         "Tokens in the dashboard's time range that Hermes had no price for. Their cost is unknown, not zero: give "
         "the model a price in the exporter's config.",
         or_zero(ALL.sum(increase("lens_tokens_total", 'billing="unpriced"'))),
         TOKENS,
-        scale={None: UNPRICED},
+        caption="tokens of unknown cost",
+        scale=tint(UNPRICED),
     )
 
 
 def cache_tile(title: str, window: str) -> stat.Panel:
-    return tile(title, CACHE_HITS, cache_hits(ALL, window), SHARE, empty="No prompts")
+    return tile(title, CACHE_HITS, cache_hits(ALL, window), SHARE, empty="No prompts", caption="of prompt tokens")
 
 
 def cash_graph(label: str) -> timeseries.Panel:
@@ -68,9 +70,9 @@ def cash_graph(label: str) -> timeseries.Panel:
     return graph(
         f"Cash per hour, by {label}",
         "The pace of cash spending. Subscription use and unpriced use are not in it.",
-        {f"{{{{{label}}}}}": active(by.hourly("lens_cost_usd_total"), "lens_cost_usd_total", by)},
+        {f"{{{{{label}}}}}": by.hourly("lens_cost_usd_total")},
         USD,
-        empty=NO_CASH,
+        empty="Prometheus saw no cash spent in this time range. Subscription use and unpriced use are not cash.",
     )
 
 
