@@ -1,5 +1,7 @@
 """Thresholds, from the config file to the scrape."""
 
+import json
+
 import pytest
 
 from lens_exporter.config import load_config
@@ -104,3 +106,68 @@ def test_a_rule_for_an_unknown_profile_is_warned_of_once(hermes, exporter, caplo
     exporter.poll()
     exporter.poll()
     assert caplog.messages.count("the config has the rule no-loops for Ops, but the profiles are: default") == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "spellings", "value"),
+    [
+        ("waiting_seconds", ["600", "10m", "'10m'", "600s"], 600),
+        ("api_error_ratio", ["0.5", ".5", "50%", "50 %"], 0.5),
+        ("budget_spent_ratio", ["1.2", "120%"], 1.2),
+        ("gateway_down", ["on", "ON", "true", "yes"], 1),
+        ("gateway_down", ["off", "no", "False"], None),
+    ],
+)
+def test_durations_shares_and_switches(load, key, spellings, value):
+    assert {getattr(load(f"{{{key}: {text}}}").thresholds, key) for text in spellings} == {value}
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("quota_used_ratio: 90", "is 9000%; write a share, as in 0.9 or 90%"),
+        ("budget_spent_ratio: 80", "is 8000%"),
+        ("quota_used_ratio: 120%", "can never be reached"),
+        ("waiting_seconds: 5M", "write seconds or a duration"),
+        ("waiting_seconds: 5 min", "write seconds or a duration"),
+        ("gateway_down: 300", "neither on nor off"),
+        ("profiles: {ops: {quota_used_ratio: 0.5}}", "unknown key 'thresholds.profiles.ops.quota_used_ratio'"),
+        ("cron_jobs: {j: {cron_overdu: off}}", "did you mean 'cron_overdue'"),
+    ],
+)
+def test_an_ambiguous_or_misplaced_value_is_refused(load, text, advice):
+    with pytest.raises(ExporterError, match=advice):
+        load(f"{{{text}}}")
+
+
+def test_a_job_outranks_its_profile_and_a_paused_one_has_none(reload, home, caplog):
+    jobs = [{"id": job, "name": f"job {job}", "enabled": job != "d"} for job in "abcd"]
+    (home / "cron").mkdir()
+    (home / "cron" / "jobs.json").write_text(json.dumps({"jobs": jobs}))
+    own = "a: {cron_failure_streak: 2}, job a: {cron_failure_streak: 9}, job b: {cron_failure_streak: 3}, typo: {}"
+    scrape = reload(
+        f"{{cron_failure_streak: 7, profiles: {{default: {{cron_failure_streak: 4}}}}, cron_jobs: {{{own}}}}}"
+    )
+    assert scrape.by("cron_job", "lens_alert_threshold", threshold="cron_failure_streak") == {"a": 2, "b": 3, "c": 4}
+    assert caplog.messages == ["the config has thresholds for the cron job typo, which this home does not have"]
+
+
+def test_those_of_the_host_have_no_other_label(reload):
+    (series,) = reload("{budget_spent_ratio: 80%}").series("lens_alert_threshold", threshold="budget_spent_ratio")
+    assert (series.labels, series.value) == ({"threshold": "budget_spent_ratio"}, 0.8)
+
+
+def test_a_price_for_an_unknown_profile_is_warned_of(hermes, exporter, caplog):
+    exporter.configure(subscriptions=[{"profile": "reserch"}, {"profile": "DEF*"}, {"provider": "x"}])
+    exporter.poll()
+    assert caplog.messages == ["the config has subscriptions for reserch, but the profiles are: default"]
+
+
+def test_waking_is_told_from_a_poll_and_from_a_restart(hermes, exporter, clock):
+    def woke(after):
+        return exporter.poll(after).sum("lens_exporter_last_wake_timestamp_seconds")
+
+    assert (woke(0), woke(60)) == (None, None)
+    exporter.stop()
+    assert woke(3_600) is None
+    assert woke(3_600) == woke(5) == pytest.approx(clock.now - 5, abs=0.001)

@@ -302,3 +302,22 @@ def test_an_idle_poll_queries_no_usage_and_opens_no_file(asked, exporter, hermes
     monkeypatch.setattr("pathlib.Path.read_bytes", lambda path: opened.append(path))
     exporter.poll()
     assert ([each for each in queries if "usage_" in each or "vendor_" in each], opened) == ([], [])
+
+
+@pytest.mark.parametrize(("code", "lacks_permission"), [(401, None), (403, 1)])
+def test_a_missing_permission_is_told_from_a_refused_key(asked, hermes, home, stand_in, code, lacks_permission):
+    write_credentials(home, **credentials_of("brightdata"))
+    serve(stand_in, "brightdata", as_json({}, code))
+    scrape = asked()
+    assert (status(scrape), scrape.sum("lens_vendor_lacks_permission")) == ("unauthorized", lacks_permission)
+
+
+def test_an_accounts_thresholds_outrank_its_vendors(asked, exporter, hermes, home, stand_in, caplog):
+    write_credentials(home, **credentials_of("deepseek"))
+    serve(stand_in, "deepseek", deepseek_has(6))
+    (account,) = asked().by("account", "lens_vendor_status")
+    own = {"deepseek": {"balance_amount": 5, "quota_used_ratio": 0.5}, account: {"balance_amount": 2}, "typo": None}
+    exporter.configure(thresholds={"credential_refused": "off", "accounts": own})
+    values = asked().by("threshold", "lens_alert_threshold", vendor="deepseek", account=account)
+    assert [values.get(key) for key in ("balance_amount", "quota_used_ratio", "credential_refused")] == [2, 0.5, None]
+    assert caplog.text.count("thresholds for the account") == caplog.text.count("the account typo") == 1
