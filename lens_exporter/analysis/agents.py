@@ -8,10 +8,10 @@ from typing import NamedTuple
 from lens_exporter.facts import QUARTER, Ending
 from lens_exporter.hermes.observer import ApprovalWait
 from lens_exporter.hermes.tools import QUESTION_TOOL
-from lens_exporter.ingest.threads import awaited_calls, resolve_threads
 from lens_exporter.judge.turns import TOOL_SILENCE_SECONDS, Span
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.ledger.threads import awaited_calls, resolve_threads
 from lens_exporter.ledger.transcripts import OpenCall
 
 _AFTERGLOW_SECONDS = QUARTER

@@ -11,6 +11,7 @@ from lens_exporter.commands import options
 from lens_exporter.commands.ledger_access import print_output
 from lens_exporter.doctor.examination import examine
 from lens_exporter.doctor.text import as_text
+from lens_exporter.places import Shared
 
 
 @click.command()
@@ -34,7 +35,7 @@ def doctor(
     It contacts nothing and changes nothing. It exits with 1 if the exporter could not start, or could not read
     something.
     """
-    report = examine(home, options.Shared(Path(), state_dir, config_file, collectors), web_config_file, time.time())
+    report = examine(home, Shared(Path(), state_dir, config_file, collectors), web_config_file, time.time())
     text = json.dumps({"ok": report.ok, **asdict(report)}, indent=2) + "\n" if form == "json" else as_text(report)
     print_output(text.encode(), "report")
     if not report.ok:

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import click
 
-from lens_exporter.commands.options import Shared
 from lens_exporter.errors import ExporterError, LedgerInUse
 from lens_exporter.facts import Clock
 from lens_exporter.hermes.cells import EARLIEST, LATEST
 from lens_exporter.ledger import Ledger
+from lens_exporter.places import Shared
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,10 @@ from contextlib import closing
 import click
 
 from lens_exporter.commands.ledger_access import at_option, clock_at, open_ledger, print_output
-from lens_exporter.commands.options import Shared, shared_options
+from lens_exporter.commands.options import shared_options
 from lens_exporter.commands.progress import ImportProgress
 from lens_exporter.errors import LedgerError
+from lens_exporter.places import Shared
 from lens_exporter.poller import Poller, PollOptions
 
 

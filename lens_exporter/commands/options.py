@@ -1,24 +1,16 @@
-"""The flags that commands share, and the places that they default to."""
+"""The flags that commands share."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import wraps
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import click
-import platformdirs
 
 from lens_exporter.commands.logs import LEVELS, configure_logging
-from lens_exporter.config import Config, load_config
-from lens_exporter.errors import ExporterError
-from lens_exporter.hermes.home import find_root
+from lens_exporter.places import Shared, home_root
 from lens_exporter.poller import COLLECTORS
 
-_APP = "lens-exporter"
 _COLLECTOR_HELP = {
     "store": "Read state.db: tokens, cost, sessions, turns and tool calls.",
     "log": "Read agent.log: latency, API errors and tool durations.",
@@ -28,48 +20,6 @@ _COLLECTOR_HELP = {
     "plugin": "Read the observer plugin's records: waits for approval.",
     "vendors": "Ask vendors for quotas, balances and spend. Off, nothing is sent anywhere.",
 }
-
-
-@dataclass(frozen=True)
-class Shared:
-    root: Path
-    given_state_dir: Path | None
-    config_file: Path | None
-    collectors: frozenset[str]
-
-    def load_config(self) -> Config:
-        return load_config(self.config_path(), required=self.config_file is not None)
-
-    def config_path(self) -> Path:
-        default = platformdirs.user_config_path(_APP, appauthor=False) / "config.yaml"
-        with _following("--config.file"):
-            return (self.config_file or default).expanduser()
-
-    def state_dir(self) -> Path:
-        """Each home has its own by default, so that looking at a copy never adds to the real totals."""
-        own = platformdirs.user_state_path(_APP, appauthor=False) / sha256(os.fsencode(self.root)).hexdigest()[:12]
-        with _following("--state.dir"):
-            folder = (self.given_state_dir or own).expanduser().resolve()
-        if folder.is_relative_to(self.root):
-            raise ExporterError(
-                f"the state folder {folder} is inside the Hermes home, where the exporter never writes. "
-                "Choose another with --state.dir."
-            )
-        return folder
-
-
-def home_root(given: Path | None) -> Path:
-    with _following("--hermes.home or HERMES_HOME"):
-        return find_root(given)
-
-
-@contextmanager
-def _following(flag: str) -> Iterator[None]:
-    """pathlib raises RuntimeError for a loop of links, and for the ~ of an unknown user."""
-    try:
-        yield
-    except (RuntimeError, OSError) as error:
-        raise ExporterError(f"cannot follow the path: {str(error).rstrip('.')}. Check {flag}.") from error
 
 
 def given_path(text: str) -> Path:

@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 from lens_exporter.alert_probe import SHOWN_SECONDS, request_file
-from lens_exporter.commands.options import Shared, shared_options
+from lens_exporter.commands.options import shared_options
 from lens_exporter.errors import ExporterError, LedgerInUse
 from lens_exporter.ledger import Ledger
+from lens_exporter.places import Shared
 
 _PATIENCE_SECONDS = 70
 

@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import Path
 
 from lens_exporter.analysis.gateways import serving_gateway
-from lens_exporter.commands.options import Shared, home_root
 from lens_exporter.config import Config
 from lens_exporter.doctor.money import check_money
 from lens_exporter.doctor.names import check_account_names, check_names
@@ -15,6 +14,7 @@ from lens_exporter.doctor.profiles import check_profile
 from lens_exporter.doctor.report import ProfileFacts, Report
 from lens_exporter.doctor.vendors import check_accounts, list_credentials, read_credentials
 from lens_exporter.hermes.home import find_profiles
+from lens_exporter.places import Shared, home_root
 from lens_exporter.poller import COLLECTORS
 
 

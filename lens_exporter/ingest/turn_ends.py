@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 
 from lens_exporter.facts import DAY, Clock, Ending, Origin, Turn
-from lens_exporter.ingest.threads import resolve_threads
 from lens_exporter.judge.turns import Span
 from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.threads import resolve_threads
 from lens_exporter.tallies import Source, Tally
 
 _PAGE = 1_000
