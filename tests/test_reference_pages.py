@@ -7,12 +7,14 @@ import click
 import pytest
 import yaml
 
-from lens_exporter.commands import main
+from lens_exporter.commands import COMMANDS, main
 from lens_exporter.config import Config, LabelLimits, load_config
+from lens_exporter.config.web import WebConfig
 from tests.support import ROOT
 
 CONFIGURATION = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
-EXAMPLES = re.findall(r"```yaml\n(.*?)```", CONFIGURATION, re.DOTALL)
+*EXAMPLES, WEB_EXAMPLE = re.findall(r"```yaml\n(.*?)```", CONFIGURATION, re.DOTALL)
+PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
 
 
 @pytest.fixture(scope="module")
@@ -42,24 +44,41 @@ def test_the_examples_load(tmp_path):
 
     _, default_limits, *_ = examples = [*map(load, EXAMPLES)]
     assert {key for example in examples for key in example.model_fields_set} == Config.model_fields.keys() - {
-        "rules_file"
+        "rules_file",
+        "thresholds",
+        "fleet_budgets",
+        "daily_fleet_budgets",
     }
+    assert WebConfig.model_validate(yaml.safe_load(WEB_EXAMPLE)).has_auth
     assert default_limits.label_limits.model_dump(exclude_unset=True) == LabelLimits().model_dump()
 
 
-def test_every_key_is_in_a_table_or_a_list_of_defaults():
-    schema = Config.model_json_schema()
+@pytest.mark.parametrize("config", [Config, WebConfig])
+def test_every_key_is_in_a_table_or_an_example(config):
+    schema = config.model_json_schema()
     keys = {key for section in [schema, *schema["$defs"].values()] for key in section["properties"]}
-    first_cells = "".join(re.findall(r"^\| (`.*?) \|", CONFIGURATION, re.MULTILINE))
-    assert keys - {*re.findall(r"`(\w+)`", first_cells), *yaml.safe_load(EXAMPLES[1])["label_limits"]} == set()
+    text = CONFIGURATION + PAGES["alerts.md"] + PAGES["pages.md"]
+    first_cells = "".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE))
+    assert keys - {*re.findall(r"(\w+)`", first_cells), *re.findall(r"(?m)^  (\w+):", text)} == set()
 
 
-def test_every_command_and_flag_is_listed_with_its_default():
-    rows = re.findall(r"^\| (`--.*?) \| (.*?) \|", CONFIGURATION, re.MULTILINE)
-    listed = {flag: default for flags, default in rows for flag in re.findall(r"`(--[\w.-]+)", flags)}
-    options = [option for command in main.commands.values() for option in command.params]
-    assert listed.keys() == {flag for option in options for flag in [*option.opts, *option.secondary_opts]}
-    for option in options:
-        if isinstance(option, click.Option) and isinstance(option.default, str):
-            assert listed[option.opts[0]] == f"`{option.default}`"
-    assert [name for name in main.commands if f"| `lens-exporter {name}" not in CONFIGURATION] == []
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_flag_is_listed_with_its_default(name):
+    (row,) = re.findall(rf"^\| `lens-exporter (?:[^|]*`)?{name}`.*", CONFIGURATION, re.MULTILINE)
+    text = CONFIGURATION + "".join(PAGES[page] for page in re.findall(r"\((\w+\.md)", row))
+    for option in main.get_command(click.Context(main), name).params:
+        if isinstance(option, click.Option):
+            assert [flag for flag in [*option.opts, *option.secondary_opts] if f"`{flag}" not in text] == []
+            if isinstance(option.default, str) and option.show_default:
+                assert re.search(rf"`{option.opts[0]}.*`{option.default}`", text), option.opts
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("lens_exporter/**/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+                slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+                assert anchor in slugs, f"{page.name}: {file}#{anchor}"
