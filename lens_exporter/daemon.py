@@ -15,8 +15,10 @@ from apscheduler.triggers.interval import IntervalTrigger
 from lens_exporter.config import Config
 from lens_exporter.errors import ExporterError
 from lens_exporter.poller import Poller
+from lens_exporter.web.access import check_content
 from lens_exporter.web.app import create_app
 from lens_exporter.web.server import Server
+from lens_exporter.web.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -71,8 +73,9 @@ def catch_signals() -> "SimpleQueue[int]":
 def run(
     poller: Poller, server: Server, schedule: Schedule, signals: "SimpleQueue[int]", load: Callable[[], Config]
 ) -> None:
+    check_content(poller.observed.config, server.site)
     poller.publish()  # what the ledger has, so that no scrape after a restart finds the totals missing
-    server.set_app(create_app(poller))
+    server.set_app(create_app(poller, server.site))
     threading.Thread(target=server.serve_forever, name="web", daemon=True).start()
     log.info("serving %s://%s/metrics", server.site.scheme, server.site.address)
     schedule.start()
@@ -81,7 +84,7 @@ def run(
             with suppress(Empty):
                 if signals.get(timeout=2) in (signal.SIGTERM, signal.SIGINT):
                     return
-                _reload(poller, load)
+                _reload(poller, load, server.site)
                 schedule.run_now()
             schedule.mend()
             server.refresh_certificates()
@@ -93,9 +96,11 @@ def run(
         server.shutdown()
 
 
-def _reload(poller: Poller, load: Callable[[], Config]) -> None:
+def _reload(poller: Poller, load: Callable[[], Config], site: Site) -> None:
     try:
-        poller.reload(load())
+        config = load()
+        check_content(config, site)
+        poller.reload(config)
         log.info("config reloaded")
     except ExporterError as error:
         poller.reload(None)

@@ -65,6 +65,10 @@ class ModelEvidence:
         return sum(seconds[bisect_left(reached, rank)] for rank in middle) / 2
 
     @property
+    def main_work(self) -> Amounts:
+        return reduce(Amounts.plus, [route.used for route in self.routes.values()], NOTHING)
+
+    @property
     def busiest_route(self) -> RouteUse | None:
         return max(self.routes.values(), key=lambda route: (route.used.calls, route.provider), default=None)
 
@@ -127,11 +131,10 @@ def compare(
 
 
 def _contender(model: str, evidence: ModelEvidence, rates_of: Callable[[Route], Rates | None]) -> Contender:
-    used = reduce(Amounts.plus, [route.used for route in evidence.routes.values()], NOTHING)
     route = evidence.busiest_route or RouteUse(model, "", NOTHING)
     vendor, _, own_name = model.rpartition("/")
     elsewhere = [Route(own_name, vendor)] * bool(vendor) + [Route(model, "openrouter")]
-    route = route._replace(used=used, rates=first_price([route.rates, *map(rates_of, elsewhere)]))
+    route = route._replace(used=evidence.main_work, rates=first_price([route.rates, *map(rates_of, elsewhere)]))
     by_type: Counter[str] = Counter()
     for (task_type, _), count in evidence.tasks.items():
         by_type[task_type.name.lower()] += count

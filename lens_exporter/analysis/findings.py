@@ -81,6 +81,10 @@ def why_it_cost(session: SessionSpend) -> list[Finding]:
     return findings
 
 
+def was_compressed(prompt_tokens: int, next_prompt_tokens: int) -> bool:
+    return next_prompt_tokens < _COMPRESSED_RATIO * prompt_tokens
+
+
 def _cached(call: LoggedCall) -> int:
     return min(max(call.cache_read_tokens, 0), call.prompt_tokens)
 
@@ -97,7 +101,7 @@ def _prompt_findings(calls: Sequence[LoggedCall]) -> Iterator[Finding]:
             share=share,
             tokens=sum(map(_cached, calls)),
             calls=len(calls),
-            compressions=sum(b.prompt_tokens < _COMPRESSED_RATIO * a.prompt_tokens for a, b in pairwise(calls)),
+            compressions=sum(was_compressed(a.prompt_tokens, b.prompt_tokens) for a, b in pairwise(calls)),
         )
     # Where reading the cache is no cheaper, there is nothing to miss.
     cacheable = [call for call in calls if call.rates and call.rates.cache_read < call.rates.input]

@@ -5,6 +5,7 @@
 
 from enum import StrEnum
 
+from lens_exporter.facts import HOUR
 from lens_exporter.vendors.readings import Quota
 
 _EARLY = 0.1  # the share of a window in which a pace says little
@@ -18,6 +19,15 @@ class Pace(StrEnum):
     ON_PACE = "on_pace"
     WATCH = "watch"
     OVER_PACE = "over_pace"
+
+
+def counts_model_use(quota: Quota) -> bool:
+    """Not a limit on tool calls, nor one by the minute, which is over before anyone looks."""
+    return quota.unit != "calls" and (quota.span or HOUR) >= HOUR
+
+
+def window_start(quota: Quota) -> float | None:
+    return quota.resets_at - quota.span if quota.resets_at and quota.span else None
 
 
 def elapsed_share(quota: Quota, at: float) -> float | None:

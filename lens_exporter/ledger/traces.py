@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable
+from math import inf
 from typing import NamedTuple
 
 from lens_exporter.facts import Ending, LogKind, Origin, Verdict
@@ -80,16 +81,16 @@ class Traces:
             for at, message, origin, *rest, ending in rows
         ]
 
-    def tool_calls(self, sessions: Iterable[int], start: float = 0) -> list[TracedCall]:
+    def tool_calls(self, sessions: Iterable[int], start: float = 0, end: float = inf) -> list[TracedCall]:
         query = f"""SELECT session, at, message, tool, verdict, result_bytes, asked_in, asked_at,
                         CASE verdict WHEN {Verdict.FAILED:d} THEN (
                             SELECT fault FROM failures f CROSS JOIN faults ON id = fault
                             WHERE (f.profile, f.at, f.session, f.message) = (c.profile, c.at, c.session, c.message)
                               AND faults.tool = (SELECT text FROM names WHERE id = c.tool)
                         ) END
-                    FROM tool_calls c WHERE session IN ({id_list(sessions)}) AND at >= ?
+                    FROM tool_calls c WHERE session IN ({id_list(sessions)}) AND at BETWEEN ? AND ?
                     ORDER BY at, message, position"""
-        text, rows = self._names.text, self._db.execute(query, [start]).fetchall()
+        text, rows = self._names.text, self._db.execute(query, [start, end]).fetchall()
         return [TracedCall._make((*row[:3], text(row[3]), _VERDICTS[row[4]], *row[5:])) for row in rows]
 
     def logged(self, sessions: Iterable[int], start: float, end: float) -> list[Logged]:

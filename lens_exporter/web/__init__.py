@@ -1,1 +1,1 @@
-"""The HTTP side. It reads only what a poll left in memory."""
+"""The HTTP side. A scrape reads only what a poll left in memory, and a page opens the ledger for itself."""

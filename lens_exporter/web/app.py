@@ -1,37 +1,31 @@
 """The routes."""
 
+import time
 from typing import Protocol
 
-from flask import Flask, Response, render_template_string, request
+from flask import Flask, Response, request
 from prometheus_client.exposition import choose_encoder
 
-from lens_exporter import __version__
+from lens_exporter.facts import Clock
 from lens_exporter.metrics.exposition import Snapshot
-
-_LANDING_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<meta name="color-scheme" content="light dark">
-<title>lens-exporter</title>
-<h1>lens-exporter {{ version }}</h1>
-<p>A Prometheus exporter for Hermes Agent.{% if not ready %} It is still reading Hermes's history.{% endif %}
-<p><a href="metrics">Metrics</a>
-</html>
-"""
+from lens_exporter.observed import Observed
+from lens_exporter.web.pages import pages
+from lens_exporter.web.prefix import Prefixed
+from lens_exporter.web.site import Site
 
 
 class Published(Protocol):
     snapshot: Snapshot
+    observed: Observed
     ready: bool
 
 
-def create_app(published: Published) -> Flask:
+def create_app(published: Published, site: Site, clock: Clock = time) -> Flask:
     app = Flask(__name__, static_folder=None)
-
-    @app.get("/")
-    def landing_page() -> str:
-        return render_template_string(_LANDING_PAGE, version=__version__, ready=published.ready)
+    app.url_map.merge_slashes = False  # a session's id may have any
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    app.wsgi_app = Prefixed(app.wsgi_app, site.external_url)  # type: ignore[method-assign]
+    app.register_blueprint(pages(lambda: published.observed, site, clock))
 
     @app.get("/metrics")
     def metrics() -> Response:

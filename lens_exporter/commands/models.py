@@ -1,0 +1,17 @@
+"""`lens-exporter models`."""
+
+import click
+
+from lens_exporter.commands.reporting import Printer, page_options, period_options, printer_options
+from lens_exporter.reports.models import models_report
+from lens_exporter.reports.query import Query
+
+
+@click.command()
+@period_options("the config's reliability window")
+@click.option("--compare", metavar="MODEL", multiple=True, help="Up to five. Default: the five busiest.")
+@page_options
+@printer_options
+def models(printer: Printer, query: Query, compare: tuple[str, ...]) -> None:
+    """Rank and compare models, and find cheaper routes."""
+    printer.print(lambda context: models_report(context, query, compare))

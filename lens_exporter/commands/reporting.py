@@ -1,0 +1,97 @@
+"""What the commands that print a report have in common."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import click
+
+from lens_exporter.commands.ledger_access import at_option, clock_at, open_ledger, print_output
+from lens_exporter.commands.options import shared_options, with_options
+from lens_exporter.commands.progress import ImportProgress
+from lens_exporter.errors import LedgerError
+from lens_exporter.places import Shared
+from lens_exporter.poller import Poller, PollOptions
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.formats import FORMATS
+from lens_exporter.reports.query import Query
+from lens_exporter.reports.report import Report
+from lens_exporter.reports.terminal import as_table
+
+Command = Callable[..., None]
+
+profile_option = click.option("--profile", metavar="NAME", help="Only this profile.")
+prompt_option = click.option("--prompt", is_flag=True, help="Print a prompt that asks Hermes to analyse it.")
+
+
+@dataclass(frozen=True)
+class Printer:
+    shared: Shared
+    at: float | None
+    output_format: str
+    with_content: bool
+
+    def print(self, make: Callable[[Context], Report | str], *, asks_vendors: bool = False) -> None:
+        """Polls first, unless another exporter keeps the ledger up to date."""
+        shared, clock = self.shared, clock_at(self.at)
+        config = shared.load_config()
+        options = PollOptions(shared.collectors, may_ask_vendors=asks_vendors and self.at is None, renders=False)
+        with open_ledger(shared, self.at) as ledger:
+            poller = Poller(shared.root, ledger, config, clock, options)
+            with closing(ImportProgress()) as progress:
+                poller.poll(progress)
+            poller.settle_vendors(wait=True)
+            with ledger.reading():
+                made = make(Context(ledger, poller.observed, clock.time(), with_content=self.with_content))
+        render = FORMATS[self.output_format].render if self.output_format in FORMATS else as_table
+        print_output((made if isinstance(made, str) else render(made)).encode(errors="replace"), "report")
+        if any(isinstance(error, LedgerError) for error in poller.health.errors()):
+            raise SystemExit(1)  # the log has said why
+
+    def refuse_format(self) -> None:
+        if self.output_format != "table":
+            raise click.UsageError("--prompt prints plain text, and takes no --format.")
+
+
+def printer_options(command: Command) -> Command:
+    """Passes them to the command as its first argument, and the options that make a `Query` as `query`."""
+
+    @wraps(command)
+    def with_printer(shared: Shared, at: float | None, output_format: str, with_content: bool, **own: Any) -> None:
+        query = Query(*(own.pop(name, None) for name in Query._fields))
+        command(Printer(shared, at, output_format, with_content), query=query, **own)
+
+    formats = click.Choice(["table", *FORMATS], case_sensitive=False)
+    return with_options(
+        with_printer,
+        click.option("--format", "output_format", type=formats, default="table", show_default=True),
+        click.option(
+            "--content/--no-content",
+            "with_content",
+            default=True,
+            help="Show titles, arguments, results and replies, redacted. On by default.",
+        ),
+        at_option,
+        shared_options,
+    )
+
+
+def period_options(default: str) -> Callable[[Command], Command]:
+    return lambda command: with_options(
+        command,
+        click.option("--days", metavar="N", help=f"The last N days; 0 is all time. Default: {default}."),
+        click.option("--from", "start", metavar="TIME", help="From this date or time, as in 2026-12-01."),
+        click.option("--to", "end", metavar="TIME", help="Up to this time, or through this date."),
+        profile_option,
+        click.option("--source", metavar="NAME", help="Only sessions from this source, such as cli or cron."),
+    )
+
+
+def page_options(command: Command) -> Command:
+    return with_options(
+        command,
+        click.option("--page", metavar="N", help="Which page of a long list: a number, or last."),
+        click.option("--limit", metavar="N", help="Rows on a page, up to 10000."),
+    )

@@ -1,0 +1,254 @@
+"""Vendor accounts: their quotas and balances, and what on this host used them."""
+
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import Annotated, NamedTuple
+
+from lens_exporter.analysis.account_record import AccountRecord
+from lens_exporter.analysis.consumption import Consumption, Use, token_shares
+from lens_exporter.analysis.quota_forecast import counts_model_use, exhaustion_time, pace, window_start
+from lens_exporter.analysis.windows import calendar_periods
+from lens_exporter.facts import DAY, QUARTER
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.metrics import balances
+from lens_exporter.reports import links
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.costs import total, totals_by
+from lens_exporter.reports.query import SKEW_SECONDS, NotFound, Query, unknown
+from lens_exporter.reports.report import (
+    Amount,
+    Cash,
+    Data,
+    Facts,
+    Minor,
+    Name,
+    Ratio,
+    Report,
+    State,
+    Table,
+    Text,
+    Time,
+    Tokens,
+    Usd,
+)
+from lens_exporter.reports.wording import percent
+from lens_exporter.vendors.readings import Quota
+from lens_exporter.vendors.standing import Standing
+
+_BY = {by: attrgetter(by) for by in ("profile", "project", "model")}
+
+
+class AccountRow(NamedTuple):
+    vendor: Name
+    account: Name
+    status: State
+    read_at: Time
+    plan: Minor[Name]
+    profiles: Minor[Text]
+    detail: Minor[Text]
+
+
+class QuotaRow(NamedTuple):
+    vendor: Name
+    quota: Name
+    used_ratio: Ratio
+    pace: State
+    resets_at: Minor[Time]
+    runs_out_at: Minor[Time]
+    mostly_by: Minor[Text]
+    account: Data[Name]
+
+
+class BalanceRow(NamedTuple):
+    vendor: Name
+    balance: Amount
+    unit: Name
+    month_drawdown: Annotated[Minor[Amount], "Drawn this month"]
+    runs_out_at: Time
+    account: Data[Name]
+
+
+class SpendRow(NamedTuple):
+    vendor: Name
+    window: Name
+    spent: Amount
+    unit: Name
+    account: Data[Name]
+
+
+class ShareRow(NamedTuple):
+    by: State
+    name: Name
+    share_ratio: Ratio
+
+
+class Consumer(NamedTuple):
+    session: Name
+    share_ratio: Ratio
+    tokens: Tokens
+    cost_usd: Minor[Cash]
+    list_price_usd: Minor[Usd]
+    title: Minor[Text]
+    profile: Minor[Name]
+    project: Minor[Name]
+    last_active_at: Minor[Time]
+
+
+class Accounts:
+    def __init__(self, context: Context, profiles: Sequence[str]) -> None:
+        self._context, self._view = context, context.observed.vendors
+        self.standings = [
+            each for each in (self._view.standings if self._view else ()) if {*each.profiles} & {*profiles}
+        ]
+        self.consumption = Consumption(
+            context.ledger, context.tariff, {n: context.profile(n) for n in context.profiles}
+        )
+
+    def accounts(self) -> Table:
+        return Table("accounts", "Vendor accounts", AccountRow, [*map(_account_row, self.standings)])
+
+    def quotas(self, *, with_use: bool = True) -> Table:
+        rows = [
+            QuotaRow(
+                _link(each.vendor, each, quota.name),
+                quota.name,
+                quota.used,
+                pace(quota, reading.at),
+                quota.resets_at,
+                exhaustion_time(quota, reading.at),
+                self._mostly_by(each, quota) if with_use else None,
+                each.account,
+            )
+            for each in self.standings
+            for reading in each.readings
+            for quota in reading.quotas
+        ]
+        return Table("quotas", "Quotas", QuotaRow, sorted(rows, key=lambda row: -(row.used_ratio or 0)))
+
+    def balances(self) -> Table:
+        return Table(
+            "balances", "Balances", BalanceRow, [row for each in self.standings for row in self._balances(each)]
+        )
+
+    def spend(self) -> Table:
+        rows = [
+            SpendRow(_link(each.vendor, each), spend.window, spend.amount, spend.unit, each.account)
+            for each in self.standings
+            for reading in each.readings
+            for spend in reading.spend
+        ]
+        return Table("vendor_spend", "Spend as vendors report it", SpendRow, rows, "Each in its own calendar.")
+
+    def uses(self, standing: Standing, quota: Quota | None) -> list[Use]:
+        now = self._context.now
+        uses = self.consumption.since(_start(quota, now), standing.profiles, standing.providers, now)
+        return [use for use in uses if not quota or quota.model in use.model.lower()]
+
+    def _mostly_by(self, standing: Standing, quota: Quota) -> str | None:
+        uses = self.uses(standing, quota) if counts_model_use(quota) else []
+        leaders = [next(iter(token_shares(uses, _BY[by]).items()), None) for by in ("project", "model")]
+        return ", ".join(f"{name} {percent(share)}" for name, share in filter(None, leaders)) or None
+
+    def _balances(self, standing: Standing) -> Iterator[BalanceRow]:
+        assert self._view
+        records = [self._view.records.get((standing.vendor, member), AccountRecord()) for member in standing.members]
+        samples = balances.collect(standing, records, calendar_periods(self._context.now, self._context.zone))
+        values = {(family, labels): value for family, labels, value in samples}
+        for each in (each for reading in standing.readings for each in reading.balances):
+            drawn, ends = (
+                values.get((balances.DRAWDOWN, (each.unit, "month"))),
+                values.get((balances.EXHAUSTION, (each.unit,))),
+            )
+            yield BalanceRow(_link(standing.vendor, standing), each.amount, each.unit, drawn, ends, standing.account)
+
+
+def account_report(context: Context, vendor: str, account: str, quota_name: str | None, query: Query) -> Report:
+    accounts = Accounts(context, context.profiles)
+    known = {f"{each.vendor}/{each.account}": each for each in accounts.standings}
+    if (standing := known.get(f"{vendor}/{account}")) is None:
+        raise unknown("account", f"{vendor}/{account}", known, NotFound)
+    accounts.standings = [standing]
+    quotas = {quota.name: quota for reading in standing.readings for quota in reading.quotas}
+    if quota_name is not None and quota_name not in quotas:
+        raise unknown("quota", quota_name, quotas, NotFound)
+    quota = quotas[quota_name] if quota_name else max(quotas.values(), key=lambda each: each.used, default=None)
+    is_attributable = bool(standing.providers) and (quota is None or counts_model_use(quota))
+    uses = accounts.uses(standing, quota) if is_attributable else []
+    shares = [ShareRow(by, *each) for by, name_of in _BY.items() for each in token_shares(uses, name_of).items()]
+    window = f"the window of {quota.name}" if quota and window_start(quota) else "the last 7 days"
+
+    summary = f"Its status is {(standing.status or 'not known yet').replace('_', ' ')}."
+    if quota:
+        summary = f"{percent(quota.used)} of its quota {quota.name} is used."
+    if leader := next((row for row in shares if row.by == "project"), None):
+        summary += (
+            f" Of this host's tokens on it in {window}, {percent(leader.share_ratio or 0)} went to {leader.name}."
+        )
+    else:
+        summary += (
+            f" This host did not use it in {window}." if is_attributable else " Hermes keeps no record of what uses it."
+        )
+    sections = [
+        Facts("account", "About it", _account_row(standing)),
+        accounts.quotas(),
+        accounts.balances(),
+        accounts.spend(),
+        Table("shares", f"This host's tokens in {window}", ShareRow, shares),
+        _consumers(context, standing if uses else standing._replace(profiles=()), quota, query),
+    ]
+    return context.report("account", f"Account: {vendor} {account}", summary, sections, csv="sessions")
+
+
+def _consumers(context: Context, standing: Standing, quota: Quota | None, query: Query) -> Table:
+    ledger, start = context.ledger, _start(quota, context.now)
+    selection, is_exact = (
+        Selection(standing.profiles, None, start, context.now + SKEW_SECONDS),
+        start >= context.now - DAY,
+    )
+    booked = (
+        ledger.periods.recent_by_session(selection)
+        if is_exact
+        else ledger.periods.of_sessions(each.id for each in ledger.session_list.find(selection))
+    )
+    model = quota.model if quota else ""
+    usage = context.priced(
+        each
+        for each in booked
+        if each.kind.route.provider.lower() in standing.providers and model in each.kind.route.model.lower()
+    )
+    costs, whole = totals_by(usage, lambda each: each.booked.session), total(usage).tokens
+    page, paging = query.paged(sorted(costs, key=lambda session: -costs[session].tokens))
+    sessions = {each.id: each for each in ledger.sessions.get_all(page)}
+    titles = context.content.titles(sessions.values())
+    rows = [
+        Consumer(
+            links.session(each),
+            spent.tokens / (whole or 1),
+            spent.tokens,
+            spent.cash,
+            spent.list_price,
+            titles.get(each.id),
+            each.profile,
+            each.project or each.source,
+            each.active_at,
+        )
+        for each, spent in ((sessions[session], costs[session]) for session in page)
+    ]
+    note = "" if is_exact else "A session that began before the window counts whole."
+    return Table("sessions", "Sessions that used it", Consumer, rows, note, paging=paging)
+
+
+def _start(quota: Quota | None, now: float) -> float:
+    return (window_start(quota) if quota else None) or (now - 7 * DAY) // QUARTER * QUARTER
+
+
+def _link(text: str, standing: Standing, quota: str | None = None) -> str:
+    return links.to(text, "accounts", standing.vendor, standing.account, quota=quota)
+
+
+def _account_row(each: Standing) -> AccountRow:
+    plan = next((reading.plan for reading in each.readings if reading.plan), None)
+    profiles = ", ".join(each.profiles)
+    return AccountRow(
+        each.vendor, _link(each.account, each), each.status, each.last_success, plan, profiles, each.detail or None
+    )

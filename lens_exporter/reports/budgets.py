@@ -1,0 +1,83 @@
+"""This month's and today's cash against the budgets, worked out as for the metrics."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+from typing import Annotated, NamedTuple
+
+from lens_exporter.analysis.budget_projection import project
+from lens_exporter.analysis.budgets import Bills, Budget, LocalCash, Scope
+from lens_exporter.analysis.consumption import Consumption, cash_of
+from lens_exporter.analysis.vendor_cash import cash_figures
+from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, calendar_periods, window_starts
+from lens_exporter.facts import Billing
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.query import SKEW_SECONDS
+from lens_exporter.reports.report import Data, Minor, Name, State, Table, Time, Usd
+from lens_exporter.vendors.adapters import ADAPTERS, vendor_of
+
+_MONTHLY = Budget(Scope.ALL, "all", "month")
+
+
+class BudgetRow(NamedTuple):
+    budget: Name
+    period: Name
+    spent_usd: Usd
+    limit_usd: Usd
+    state: State
+    projected_usd: Minor[Usd]
+    crosses_at: Annotated[Minor[Time], "Reached"]
+    figure_from: Minor[State]
+    scope: Data[Name]
+
+
+def budgets_table(context: Context, *, with_month: bool) -> Table:
+    """`with_month` adds this month's spend, even if it has no budget."""
+    limits: dict[Budget, float | None] = {**({_MONTHLY: None} if with_month else {}), **context.config.budget_limits()}
+    note = "Cash in the whole home, by the vendor's own figure where there is one."
+    return Table("budgets", "Budgets", BudgetRow, [*_rows(context, limits)] if limits else [], note)
+
+
+def _rows(context: Context, limits: dict[Budget, float | None]) -> Iterator[BudgetRow]:
+    if (view := context.observed.vendors) is None:
+        return
+    now, local = context.now, _local_cash(context)
+    consumption = Consumption(context.ledger, context.tariff, {name: context.profile(name) for name in local})
+
+    def cash_since(start: float, profiles: Collection[str], vendor: str) -> float:
+        providers = next((each.providers for each in ADAPTERS if each.vendor == vendor), ())
+        return cash_of(consumption.since(start, profiles, providers, now))
+
+    vendors = {*map(vendor_of, [*(item.name for item in view.inventory), *context.ledger.vendors.providers()])}
+    for name, period in reversed(calendar_periods(now, context.zone).items()):
+        figures = cash_figures(view.found.accounts, view.records, view.aliases, name, period)
+        bills = Bills(name, period, now, local=local, figures=figures, found=view.found, cash_since=cash_since)
+        for (scope, subject, _), limit in (each for each in limits.items() if each[0].period == name):
+            # Under a name that matches nothing, a spend of 0 would look like good news.
+            if scope is Scope.ALL or (subject in local if scope is Scope.PROFILE else vendor_of(subject) in vendors):
+                spending = bills.spending(scope, subject)
+                projected, outlook, crosses_at = project(spending, limit, period, now)
+                yield BudgetRow(
+                    subject, name, spending.spent, limit, outlook, projected, crosses_at, spending.source, scope
+                )
+            else:
+                yield BudgetRow(subject, name, None, limit, "unknown", None, None, None, scope)
+
+
+def _local_cash(context: Context) -> dict[str, LocalCash]:
+    """Each stretch between two windows' starts is summed once."""
+    starts = window_starts(context.now, context.zone)
+    windows = {name: starts[name] for name in ("7d", *WINDOW_OF_PERIOD.values())}
+    cash: dict[str, dict[str, dict[str, float]]] = {
+        name: defaultdict(lambda: defaultdict(float)) for name in context.profiles
+    }
+    for start, end in pairwise([*sorted({*windows.values()}), context.now + SKEW_SECONDS]):
+        for booked, charge in context.priced(
+            context.ledger.periods.usage(Selection(context.profiles, None, start, end))
+        ):
+            for window in (
+                name for name, begins in windows.items() if begins <= start and charge.billing is Billing.METERED
+            ):
+                cash[booked.profile][vendor_of(booked.kind.route.provider)][window] += charge.usd or 0
+    return {**cash}

@@ -1,0 +1,131 @@
+"""All that a report is made from."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from math import inf
+
+from lens_exporter.analysis.agents import Agent, find_agents
+from lens_exporter.analysis.work import WorkSurvey
+from lens_exporter.facts import DAY, HOUR, QUARTER, Profile
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.periods import Booked, Selection
+from lens_exporter.observed import Observed
+from lens_exporter.reports.content import Content
+from lens_exporter.reports.costs import Costs, Priced, totals_by
+from lens_exporter.reports.query import BadQuery, Query, unknown
+from lens_exporter.reports.report import Report, Table
+from lens_exporter.reports.wording import Wording, listed
+from lens_exporter.tallies import Source
+
+
+class Context:
+    """For one report, on one thread."""
+
+    def __init__(self, ledger: Ledger, observed: Observed, now: float, *, with_content: bool) -> None:
+        self.ledger, self.observed, self.now = ledger, observed, now
+        self.config, self.tariff, self.zone = observed.config, observed.tariff, observed.config.timezone
+        self.wording = Wording(now, self.zone)
+        self.readings = {each.profile.name: each for each in observed.readings}
+        self.content = Content({name: each.profile.home for name, each in self.readings.items()}, is_on=with_content)
+
+    @cached_property
+    def profiles(self) -> list[str]:
+        """Those that have vanished too: their money was spent all the same."""
+        return sorted({*self.readings, *(name for name, _ in self.ledger.profiles.imported())})
+
+    @cached_property
+    def rooms(self) -> dict[str, str]:
+        return {key: name or key for each in self.readings.values() for key, name in each.settings.rooms}
+
+    def profile(self, name: str) -> Profile:
+        return self.readings[name].profile if name in self.readings else Profile(name, self.observed.root)
+
+    def named_profiles(self, given: str | None, error: type[BadQuery] = BadQuery) -> list[str]:
+        return self.profiles if given is None else [_known("profile", given, self.profiles, error)]
+
+    def select(self, query: Query, default_days: float) -> tuple[Selection, str]:
+        """With the words for it, as they stand in a sentence."""
+        start, end, label = query.period(self.now, self.zone, default_days)
+        profiles = self.named_profiles(query.profile)
+        source = None if query.source is None else _known("source", query.source, self.ledger.periods.sources())
+        label += f" in the profile {profiles[0]}" * bool(query.profile) + f" from {source}" * bool(source)
+        return Selection(profiles, source, start, end), label
+
+    def select_for_verdicts(self, query: Query) -> tuple[Selection, str]:
+        """By default the reliability window, which the metrics slide by the hour."""
+        window = self.config.verdict_window
+        selection, label = self.select(query, window / DAY)
+        return selection if query.has_period else selection._replace(start=self.now // HOUR * HOUR - window), label
+
+    def priced(self, usage: Iterable[Booked]) -> list[Priced]:
+        charge, profile = self.tariff.charge, self.profile
+        return [
+            Priced(each, charge(profile(each.profile), each.kind.route, each.kind.recorded, each.used, each.day * DAY))
+            for each in usage
+        ]
+
+    def usage(self, selection: Selection, *, by_call: bool | None = None) -> list[Priced]:
+        """Cut as the window gauges are: by call within the last day, and by quarter-hour before that."""
+        by_call = selection.start >= self.now - DAY if by_call is None else by_call
+        return self.priced(
+            self.ledger.periods.usage(selection if by_call else self.quarters(selection), by_call=by_call)
+        )
+
+    def quarters(self, selection: Selection) -> Selection:
+        end = selection.end if selection.end > self.now else selection.end // QUARTER * QUARTER
+        return selection._replace(start=selection.start // QUARTER * QUARTER, end=end)
+
+    def costs_of(self, sessions: Iterable[int]) -> dict[int, Costs]:
+        return totals_by(self.priced(self.ledger.periods.of_sessions(sessions)), lambda each: each.booked.session)
+
+    def survey(self, name: str) -> tuple[list[Agent], WorkSurvey]:
+        """While the store cannot be read, its silence is no sign that a turn is stuck."""
+        readings = self.readings[name]
+        now = self.now if readings.is_store_current else readings.store_read_at or self.now
+        agents = find_agents(self.ledger, name, readings.waits, now)
+        return agents, WorkSurvey(self.ledger, self.tariff, readings.profile, agents, now)
+
+    def report(
+        self,
+        name: str,
+        title: str,
+        summary: str,
+        sections: Iterable[Table],
+        selection: Selection | None = None,
+        *,
+        csv: str | None = None,
+        notes: Iterable[str] = (),
+    ) -> Report:
+        listed_sections = [*sections]  # first, as making them may find that content cannot be read
+        every_note = [*notes, *self._gaps(selection), *self.content.problems]
+        return Report(name, title, summary, listed_sections, self.now, self.zone, every_note, selection, csv)
+
+    def _gaps(self, selection: Selection | None) -> Iterable[str]:
+        profiles, health = selection.profiles if selection else self.profiles, self.observed.health
+        down = [name for name in profiles if name in self.readings and not self.readings[name].is_store_current]
+        unread = [
+            name
+            for name in profiles
+            if name not in down
+            and (name, Source.STORE) not in self.ledger.profiles.imported()
+            and Source.STORE in health.get(name, ())
+            and (self.profile(name).home / "state.db").exists()
+        ]
+        if unread or not self.readings:
+            yield "Hermes's history is still being read, so the figures are not whole yet."
+        if down:
+            yield f"The store cannot be read now in {listed(down)}, so recent work is missing."
+        if selection and self.now - self.config.retention > max(selection.start, self._first_use(selection)):
+            days = self.config.retention / DAY
+            yield f"Turns, tool calls and errors are kept for {days:.0f} days. Tokens and cost are kept for good."
+
+    def _first_use(self, selection: Selection) -> float:
+        return min((self.ledger.periods.first_use(name) or inf for name in selection.profiles), default=inf)
+
+
+def _known(what: str, given: str, known: list[str], error: type[BadQuery] = BadQuery) -> str:
+    if given in known:
+        return given
+    if found := next((name for name in known if name.lower() == given.strip().lower()), None):
+        return found
+    raise unknown(what, given, known, error)

@@ -1,0 +1,161 @@
+"""Cron jobs, and the runs of one."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+from lens_exporter.facts import MINUTE, Outcome
+from lens_exporter.hermes.cron import CronRun
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.session_list import Listed
+from lens_exporter.metrics import cron
+from lens_exporter.reports import links
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.costs import total
+from lens_exporter.reports.query import NotFound, Query, unknown
+from lens_exporter.reports.report import (
+    Cash,
+    Clock,
+    Count,
+    Data,
+    Facts,
+    Minor,
+    Name,
+    Report,
+    Seconds,
+    State,
+    Table,
+    Text,
+    Time,
+    Tokens,
+    Usd,
+)
+from lens_exporter.reports.wording import counted
+
+_DEFAULT_DAYS = 30
+
+
+class JobRow(NamedTuple):
+    job: Text
+    state: State
+    last_run_at: Time
+    profile: Minor[Name]
+    schedule: Minor[Name]
+    next_run_at: Minor[Time]
+    failure_streak: Annotated[Minor[Count], "Failures in a row"]
+    id: Data[Name]
+    is_overdue: Data[bool]
+    is_undelivered: Data[bool]
+
+
+class Run(NamedTuple):
+    started_at: Clock
+    result: State
+    session: Name
+    took_seconds: Minor[Seconds]
+    cost_usd: Cash
+    list_price_usd: Minor[Usd]
+    tokens: Minor[Tokens]
+
+
+def job_rows(context: Context, profile: str) -> list[JobRow]:
+    if (readings := context.readings.get(profile)) is None:
+        return []
+    gauges = cron.collect(context.ledger, readings.cron, readings.cron_histories, readings.cron_read_at)
+    rows = []
+    for job, name, schedule in gauges[cron.INFO]:
+        own = {
+            family: value for family, samples in gauges.items() if isinstance(value := samples.get((job,)), int | float)
+        }
+        states = {
+            "paused": not own[cron.ENABLED],
+            "failed": own[cron.LAST_FAILED],
+            "overdue": own[cron.OVERDUE],
+            "undelivered": own[cron.UNDELIVERED],
+            "ok": cron.LAST_RUN in own,
+        }
+        rows.append(
+            JobRow(
+                links.to(name, "cron", profile, job),
+                next((state for state, holds in states.items() if holds), "new"),
+                own.get(cron.LAST_RUN),
+                profile,
+                schedule,
+                own.get(cron.NEXT_RUN),
+                own[cron.STREAK],
+                job,
+                bool(states["overdue"]),
+                bool(states["undelivered"]),
+            )
+        )
+    return rows
+
+
+def cron_report(context: Context, profile: str, job: str, query: Query) -> Report:
+    (profile,) = context.named_profiles(profile, NotFound)
+    jobs = {str(row.id): row for row in job_rows(context, profile)}
+    selection, label = context.select(query._replace(profile=profile), _DEFAULT_DAYS)
+    of_job = [("job", job.__eq__)]
+    if job not in jobs and not context.ledger.session_list.find(selection._replace(start=0), of_job):
+        raise unknown(f"cron job in the profile {profile} with the id", job, jobs, NotFound)
+    runs = _joined(context.ledger.session_list.find(selection, of_job), _records(context, selection, job))
+    page, paging = query.paged(runs)
+    failed = sum(_result(*each) in ("failed", "crashed") for each in runs)
+    summary = f"{counted(len(runs), 'run')} {label}, of which {failed:,} failed."
+    if job in jobs and (streak := jobs[job].failure_streak):
+        summary = f"Its last {'run has' if streak == 1 else f'{streak:.0f} runs have'} failed. {summary}"
+    rows = [_run(context, *each) for each in page]
+    sections = [
+        *([Facts("job", "About it", jobs[job])] if job in jobs else []),
+        Table("runs", "Runs", Run, rows, "The cost of a run includes its subagents.", paging=paging),
+    ]
+    notes = [] if job in jobs else ["Hermes no longer has this job."]
+    title = f"Cron job: {jobs[job].job if job in jobs else job}"
+    return context.report("cron_job", title, summary, sections, selection, csv="runs", notes=notes)
+
+
+def _records(context: Context, selection: Selection, job: str) -> list[CronRun]:
+    runs = readings.cron.runs if (readings := context.readings.get(selection.profiles[0])) else ()
+    return [run for run in runs if run.job == job and selection.start <= run.started_at < selection.end]
+
+
+def _joined(sessions: Sequence[Listed], records: Sequence[CronRun]) -> list[tuple[Listed | None, CronRun | None]]:
+    """Newest first. A script's run has no session, and before Hermes 0.19 no run has a record."""
+    left = sorted((each for each in sessions if each.hermes_id.startswith("cron_")), key=lambda each: each.started_at)
+    runs: list[tuple[float, Listed | None, CronRun | None]] = []
+    for record in sorted(records, key=lambda each: -each.started_at):
+        place = bisect_left(left, record.started_at - 1, key=lambda each: each.started_at)
+        is_its = place < len(left) and left[place].started_at <= (record.finished_at or record.started_at + MINUTE)
+        runs.append((record.started_at, left.pop(place) if is_its else None, record))
+    runs += [(each.started_at, each, None) for each in left]
+    return [(session, record) for _, session, record in sorted(runs, key=lambda run: -run[0])]
+
+
+def _result(session: Listed | None, record: CronRun | None) -> str:
+    """Hermes ends the session of a failed run as it does any other."""
+    if record and (record.finished_at or record.failed or record.crashed):
+        return "crashed" if record.crashed else "failed" if record.failed else "ok"
+    if session and session.has_failed:
+        return "failed"
+    return "unfinished" if record or (session and session.outcome == Outcome.OPEN) else "not_recorded"
+
+
+def _run(context: Context, listed: Listed | None, record: CronRun | None) -> Run:
+    seconds = record.finished_at - record.started_at if record and record.finished_at and not record.crashed else None
+    if listed is None:
+        return Run(record and record.started_at, _result(None, record), None, seconds, None, None, None)
+    ledger = context.ledger
+    session, spent = (
+        ledger.sessions.get(listed.id),
+        total(context.priced(ledger.periods.of_sessions(ledger.traces.family(listed.id)))),
+    )
+    seconds = seconds or (session.ended_at and max(0, session.ended_at - listed.started_at))
+    return Run(
+        listed.started_at,
+        _result(listed, record),
+        links.session(session),
+        seconds,
+        spent.cash,
+        spent.list_price,
+        spent.tokens,
+    )

@@ -1,0 +1,31 @@
+"""The paths of the pages. Alerts and dashboards link to them, so they never change."""
+
+from urllib.parse import quote, urlencode
+
+from lens_exporter.ledger.sessions import Session
+from lens_exporter.reports.query import Query
+from lens_exporter.reports.report import Link
+from lens_exporter.reports.session_filter import as_term
+
+PARAMETERS = dict(zip(Query._fields, ("days", "from", "to", "profile", "source", "page", "limit"), strict=True))
+_ANY = Query()
+
+
+def to(text: str, *segments: str, query: Query = _ANY, **parameters: str | None) -> Link:
+    """`query` hands its period, profile and source on."""
+    given = {PARAMETERS[name]: value for name, value in query._replace(page=None, limit=None)._asdict().items()}
+    search = urlencode({name: value for name, value in (given | parameters).items() if value})
+    return Link(text, "/" + "/".join(quote(each, safe="") for each in segments) + f"?{search}" * bool(search))
+
+
+def session(session: Session) -> Link:
+    return to(session.key.hermes_id, "sessions", session.profile, session.key.hermes_id)
+
+
+def sessions(text: str, facet: str, query: Query) -> Link:
+    """To the sessions that have exactly this model, tool or the like."""
+    return to(text, "sessions", query=query, q=as_term(f"{facet}:={text}"))
+
+
+def fault(fault_id: str, query: Query = _ANY) -> Link:
+    return to(fault_id, "faults", fault_id, query=query)

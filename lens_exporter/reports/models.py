@@ -1,0 +1,245 @@
+"""Which model to trust, and where a cheaper one would do."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Annotated, NamedTuple
+
+from lens_exporter.analysis import cheaper_routes
+from lens_exporter.analysis.comparison import MOST_MODELS, Caveat, Comparison
+from lens_exporter.analysis.evidence import Evidence, ModelEvidence, combined, compare, gather
+from lens_exporter.analysis.reliability import Sample, rank_models
+from lens_exporter.facts import Rates, Route
+from lens_exporter.judge.task_type import TaskType
+from lens_exporter.judge.tasks import TaskStatus
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.reports import links
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.costs import Costs, totals_by
+from lens_exporter.reports.query import BadQuery, Query, unknown
+from lens_exporter.reports.report import (
+    Cash,
+    Count,
+    Data,
+    Minor,
+    Name,
+    Ratio,
+    Report,
+    Seconds,
+    State,
+    Table,
+    Text,
+    Tokens,
+    Usd,
+)
+from lens_exporter.reports.rules import rule_scores
+from lens_exporter.reports.wording import counted, joined, percent, usd
+
+Bound = Annotated[Ratio, "Abandons at most"]
+_CAVEATS = {Caveat.PROMPT_SIZES: "prompt size", Caveat.SOURCES: "source", Caveat.TASK_TYPES: "type of task"}
+_MOST_ROUTES = 30
+
+
+class ModelRow(NamedTuple):
+    rank: Count
+    model: Name
+    failure_bound_ratio: Bound
+    abandoned: Minor[Count]
+    tasks: Count
+    cost_usd: Cash
+    list_price_usd: Minor[Usd]
+    recovery_ratio: Annotated[Minor[Ratio], "Recovers"]
+    api_error_ratio: Annotated[Minor[Ratio], "API errors"]
+    retry_ratio: Annotated[Minor[Ratio], "Retried"]
+    median_latency_seconds: Annotated[Minor[Seconds], "Latency"]
+    mostly: Minor[State]
+    clean: Data[Count]
+    recovered: Data[Count]
+    completed: Data[Count]
+    sessions: Data[Count]
+    retried_sessions: Data[Count]
+    api_attempts: Data[Count]
+    api_errors: Data[Count]
+    model_calls: Data[Count]
+    tokens: Data[Tokens]
+
+
+class ComparedModel(NamedTuple):
+    model: Name
+    combined_work_usd: Annotated[Usd, "All their work on it"]
+    leads_as: Text
+    own_work_usd: Annotated[Minor[Usd], "Its own work"]
+    failure_bound_ratio: Minor[Bound]
+    median_latency_seconds: Annotated[Minor[Seconds], "Latency"]
+    cache_hit_ratio: Annotated[Minor[Ratio], "Cache hits"]
+    pick: Annotated[Minor[Name], "As reliable, for less"]
+    own_work_on_pick_usd: Annotated[Minor[Usd], "Its work on that"]
+
+
+class CheaperRoute(NamedTuple):
+    model: Name
+    candidate: Name
+    saving_usd: Usd
+    evidence: State
+    cost_usd: Minor[Cash]
+    candidate_cost_usd: Minor[Usd]
+    provider: Minor[Name]
+    candidate_provider: Minor[Name]
+
+
+def models_report(context: Context, query: Query, compared: Sequence[str] = ()) -> Report:
+    (selection, label), floor = context.select_for_verdicts(query), context.config.reliability.sample_floor
+    evidence = evidence_of(context, selection)
+    costs = totals_by(context.usage(selection), lambda each: each.booked.kind.route.model)
+    samples = {model: each.work.sample for model, each in evidence.items()}
+    ranked = rank_models(samples, floor)
+    savings = cheaper_routes.cheaper_routes(
+        [r for each in evidence.values() for r in each.routes.values()], samples, floor
+    )
+    page, paging = query.paged([*dict.fromkeys([*ranked, *costs, *sorted(evidence)])])
+    rows = [_row(links.sessions(m, "model", query), evidence.get(m), costs[m], ranked, floor) for m in page]
+    routes = [
+        CheaperRoute(
+            now.model,
+            each.route.model,
+            each.saving,
+            each.evidence.name.lower(),
+            now.used.cost,
+            each.cost,
+            now.provider,
+            each.route.provider,
+        )
+        for now, alternatives in savings.advice
+        for each in alternatives
+    ]
+    note = (
+        "A task is a session's work on one model. It is abandoned if it ends on an API error. The rank is by the most "
+        f"that the true share can be, with 95% confidence. A rank or a rate needs {floor} samples."
+    )
+    route_note = "What each route's real tokens would have cost on another proven model. A subscription counts as $0."
+    sections = [
+        Table("models", "Evidence", ModelRow, rows, note, paging=paging),
+        _comparison(context, selection, evidence, _chosen(compared, evidence)),
+        Table("cheaper_routes", "Cheaper routes", CheaperRoute, routes[:_MOST_ROUTES], route_note, "None found."),
+        *([] if selection.source else [rule_scores(context, selection)]),
+    ]
+    notes = ["API errors, latency and rules are not kept by source, so they are left out."] * bool(selection.source)
+    summary = _verdict(samples, ranked, savings, floor, label)
+    return context.report("models", "Models", summary, sections, selection, csv="models", notes=notes)
+
+
+def evidence_of(context: Context, selection: Selection) -> Evidence:
+    _, source, start, end = selection
+    return combined(
+        gather(context.ledger, context.tariff, context.profile(name), start, context.now, end=end, source=source)
+        for name in selection.profiles
+    )
+
+
+def _verdict(
+    samples: Mapping[str, Sample], ranked: Sequence[str], savings: cheaper_routes.Savings, floor: int, label: str
+) -> str:
+    if not ranked:
+        tasks, model = max(((sample.trials, model) for model, sample in samples.items()), default=(0, ""))
+        nearest = f"; {model} is nearest, with {tasks}" * bool(tasks)
+        return f"No model has the {counted(floor, 'finished task')} that a verdict needs {label}{nearest}."
+    best = samples[ranked[0]]
+    verdict = (
+        f"{ranked[0]} is the {'most reliable' if ranked[1:] else 'only proven'} model {label}, "
+        f"with {best.failures:,} of {counted(best.trials, 'task')} abandoned "
+        f"(a true share of at most {percent(best.bound(floor) or 0)})"
+    )
+    proven = [
+        (each.saving, now.model, each.route.model)
+        for now, alternatives in savings.advice
+        for each in alternatives
+        if each.evidence is cheaper_routes.Evidence.AS_RELIABLE
+    ]
+    if not proven:
+        return f"{verdict}, and no cheaper route has proven as reliable."
+    saving, current, candidate = max(proven)
+    return f"{verdict}, and {candidate} would have done the work of {current} as reliably for {usd(saving)} less."
+
+
+def _row(model: str, evidence: ModelEvidence | None, costs: Costs, ranked: Sequence[str], floor: int) -> ModelRow:
+    each = evidence or ModelEvidence()
+    work, attempts = each.work, each.attempts
+    types: Counter[TaskType] = Counter()
+    for (task_type, status), count in each.tasks.items():
+        types[task_type] += count * (status is not TaskStatus.EXCLUDED)
+    return ModelRow(
+        ranked.index(model) + 1 if model in ranked else None,
+        model,
+        work.sample.bound(floor),
+        *work.sample,
+        costs.cash,
+        costs.list_price,
+        work.recovery_rate if work.sample.is_proven(floor) else None,
+        attempts.rate(floor),
+        each.retries.rate(floor),
+        _latency(each, floor),
+        types.most_common(1)[0][0].name.lower() if +types else None,
+        *work[:3],
+        *each.retries[::-1],
+        *attempts[::-1],
+        costs.used.calls,
+        costs.tokens,
+    )
+
+
+def _latency(evidence: ModelEvidence, floor: int) -> float | None:
+    return evidence.median_latency if sum(evidence.api.latencies.values()) >= floor else None
+
+
+def _chosen(given: Sequence[str], evidence: Evidence) -> list[str]:
+    """By default, the busiest."""
+    calls = {model: sum(route.used.calls for route in each.routes.values()) for model, each in evidence.items()}
+    known = {model.lower(): model for model in sorted(evidence, key=lambda model: (-calls[model], model))}
+    names = [
+        part.strip()
+        for each in given
+        for part in ([each] if each.lower() in known else each.split(","))
+        if part.strip()
+    ]
+    for name in names:
+        if name.lower() not in known:
+            raise unknown("model in this period called", name, known.values())
+    if len(chosen := [*dict.fromkeys(known[name.lower()] for name in names)]) > MOST_MODELS:
+        raise BadQuery(f"{len(chosen)} models were chosen, and at most {MOST_MODELS} can be compared.")
+    return chosen or [model for model in known.values() if calls[model]][:MOST_MODELS]
+
+
+def _comparison(context: Context, selection: Selection, evidence: Evidence, models: Sequence[str]) -> Table:
+    def rates_of(route: Route) -> Rates | None:
+        return context.tariff.terms(context.profile(selection.profiles[0]), route, context.now).rates
+
+    floor = context.config.reliability.sample_floor
+    result = compare(evidence, models, floor, rates_of)
+    rows = [
+        ComparedModel(
+            model,
+            result.combined_cost[model],
+            _leads(result, model),
+            result.cost_of_own_mix[model][model],
+            evidence[model].work.sample.bound(floor),
+            _latency(evidence[model], floor),
+            Costs(evidence[model].main_work).cache_hit_ratio,
+            pick,
+            result.cost_of_own_mix[model][pick] if pick else None,
+        )
+        for model in models
+        for pick in [result.picks.get(model)]
+    ]
+    note = "Their real tokens, at each model's list price or yours. A subscription counts as $0."
+    if result.caveats:
+        note += f" Take care: their work differed in {joined(_CAVEATS[each] for each in result.caveats)}."
+    return Table("comparison", "Comparison", ComparedModel, rows, note)
+
+
+def _leads(result: Comparison, model: str) -> str | None:
+    leaders = {
+        "cheapest": result.cheapest,
+        "most reliable": result.most_reliable,
+        "fastest": result.fastest,
+        "best cached": result.best_cached,
+    }
+    return ", ".join(title for title, leader in leaders.items() if leader == model) or None

@@ -1,0 +1,149 @@
+"""The home page: what needs attention, the fleet, the collectors, and the hosts that may be contacted."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
+
+from lens_exporter.analysis.gateways import serving_gateway
+from lens_exporter.facts import DAY
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.metrics import fleet
+from lens_exporter.metrics.family import Samples
+from lens_exporter.reports import attention, links
+from lens_exporter.reports.accounts import Accounts
+from lens_exporter.reports.attention import Concern
+from lens_exporter.reports.budgets import budgets_table
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.costs import total, totals_by
+from lens_exporter.reports.cron import JobRow, job_rows
+from lens_exporter.reports.query import SKEW_SECONDS
+from lens_exporter.reports.report import Cash, Count, Facts, Minor, Name, Report, State, Table, Text, Time, Tokens, Usd
+from lens_exporter.reports.wording import counted, joined
+
+_MOST_JOBS = 200
+
+
+class LastDay(NamedTuple):
+    cost_usd: Annotated[Usd, "Cash, 24 hours"]
+    list_price_usd: Annotated[Usd, "List price, 24 hours"]
+    tokens: Annotated[Tokens, "Tokens, 24 hours"]
+    running_sessions: Count
+
+
+class ProfileRow(NamedTuple):
+    profile: Name
+    state: State
+    gateway: State
+    cost_usd: Annotated[Cash, "Cash, 24h"]
+    list_price_usd: Annotated[Minor[Usd], "List price, 24h"]
+    running_sessions: Annotated[Minor[Count], "Running"]
+    last_active_at: Minor[Time]
+    main_model: Minor[Name]
+    title: Minor[Text]
+
+
+class CollectorRow(NamedTuple):
+    collector: Name
+    state: State
+    last_success_at: Time
+    problem: Text
+
+
+class HostRow(NamedTuple):
+    host: Name
+    vendor: Name
+    profiles: Minor[Text]
+
+
+def overview_report(context: Context) -> Report:
+    ledger, now = context.ledger, context.now
+    usage = context.usage(Selection(context.profiles, None, now - DAY + 1e-3, now + SKEW_SECONDS))
+    costs, whole = totals_by(usage, lambda each: each.booked.profile), total(usage)
+    gateways = {name: each.gateway for name, each in context.readings.items() if each.gateway}
+    concerns, profiles, jobs = list[Concern](), [], []
+    for name, readings in context.readings.items():
+        (agents, survey), gateway = context.survey(name), serving_gateway(name, gateways)
+        gauges = fleet.collect(ledger, name, agents, survey.running, now)
+        profiles.append(
+            ProfileRow(
+                links.to(name, "sessions", profile=name),
+                _current(gauges[fleet.AGENT_STATE]),
+                gateway.state if gateway else None,
+                costs[name].cash,
+                costs[name].list_price,
+                survey.running,
+                ledger.activity.latest(name),
+                _current(gauges[fleet.MAIN_MODEL]),
+                readings.settings.title or None,
+            )
+        )
+        jobs += job_rows(context, name)
+        concerns += [concern for work in survey.shown() for concern in attention.of_work(context, work)]
+        concerns += attention.of_profile(context, name, costs[name].cash or 0, gateway)
+
+    accounts, budgets, collectors = (
+        Accounts(context, context.profiles),
+        budgets_table(context, with_month=False),
+        [*_collectors(context)],
+    )
+    account_tables = accounts.accounts(), accounts.quotas(with_use=False), accounts.balances()
+    concerns += [concern for job in jobs for concern in attention.of_job(context, job)]
+    concerns += [concern for row in budgets.rows for concern in attention.of_budget(row)]
+    concerns += attention.of_accounts(context, *(table.rows for table in account_tables))
+    concerns += [
+        Concern(attention.WARNING, f"{row.collector} collector", row.problem) for row in collectors if row.problem
+    ]
+    running = sum(row.running_sessions or 0 for row in profiles)
+    jobs.sort(key=lambda row: row.state in ("ok", "new", "paused"))
+    sections = [
+        Table("attention", "Needs attention", Concern, attention.worst_first(concerns)),
+        Facts("last_day", "Last 24 hours", LastDay(whole.cash, whole.list_price, whole.tokens, running)),
+        Table("fleet", "Fleet", ProfileRow, profiles),
+        Table("cron_jobs", "Cron jobs", JobRow, jobs[:_MOST_JOBS]),
+        budgets,
+        account_tables[1],
+        account_tables[0],
+        Table("collectors", "Collectors", CollectorRow, collectors),
+        _hosts(context),
+    ]
+    return context.report("overview", "Overview", _summary(concerns, running), sections)
+
+
+def _summary(concerns: list[Concern], running: float) -> str:
+    critical, warnings = (sum(each.severity == level for each in concerns) for level in attention.SEVERITIES[:2])
+    found = joined(
+        [counted(critical, "critical problem") * bool(critical), counted(warnings, "warning") * bool(warnings)]
+    )
+    verdict = (
+        f"{found} need{'s' * (critical + warnings == 1)} attention." if found else "Nothing urgent needs attention."
+    )
+    return f"{verdict} {counted(running, 'session')} {'is' if running == 1 else 'are'} running."
+
+
+def _current(samples: Samples) -> str | None:
+    return next((label for (label,), value in samples.items() if value), None)
+
+
+def _collectors(context: Context) -> Iterator[CollectorRow]:
+    by_name = defaultdict(list)
+    for profile, collectors in context.observed.health.items():
+        for name, health in collectors.items():
+            by_name[name].append((profile, health))
+    for name, runs in sorted(by_name.items()):
+        problem = " ".join(f"{profile}: " * bool(profile) + str(each.error) for profile, each in runs if each.error)
+        oldest = min(each.last_success for _, each in runs)
+        yield CollectorRow(name, "down" if problem else "up", oldest or None, problem or None)
+
+
+def _hosts(context: Context) -> Table:
+    holders: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for each in view.found.accounts if (view := context.observed.vendors) else ():
+        if each.method:
+            holders[each.credential.host or "(by its own program)", each.vendor] |= {*each.profiles}
+    rows = [HostRow(*key, ", ".join(sorted(profiles))) for key, profiles in sorted(holders.items())]
+    note = "A key goes only to its own vendor, to ask for quotas and balances. Nothing else is sent anywhere."
+    if context.observed.is_demo:
+        note = "The demo contacts none of them: their answers are made up."
+    return Table(
+        "hosts", "Hosts that may be contacted", HostRow, rows, note * bool(rows), "None. Nothing is sent anywhere."
+    )

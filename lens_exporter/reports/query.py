@@ -1,0 +1,100 @@
+"""What a report is asked for, as it was typed: in a command's flags, or in a page's address."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta, tzinfo
+from typing import NamedTuple, TypeVar
+
+from lens_exporter.errors import ExporterError
+from lens_exporter.facts import DAY, MINUTE
+from lens_exporter.hermes.cells import EARLIEST, LATEST
+from lens_exporter.reports.report import Paging
+from lens_exporter.reports.wording import counted, listed, quoted
+
+T = TypeVar("T")
+
+DEFAULT_LIMIT, MOST_ROWS, _MOST_DAYS = 50, 10_000, 10_000
+SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
+
+
+class BadQuery(ExporterError):
+    """The message names what was wrong, and what is known."""
+
+
+class NotFound(BadQuery):
+    pass
+
+
+def unknown(what: str, given: str, known: Iterable[str], error: type[BadQuery] = BadQuery) -> BadQuery:
+    return error(f"there is no {what} {quoted(given)}. Known: {listed(known)}.")
+
+
+class Period(NamedTuple):
+    start: float  # 0 for all time
+    end: float
+    label: str  # as it stands in a sentence
+
+
+class Query(NamedTuple):
+    days: str | None = None
+    start: str | None = None
+    end: str | None = None
+    profile: str | None = None
+    source: str | None = None
+    page: str | None = None
+    limit: str | None = None
+
+    @property
+    def has_period(self) -> bool:
+        return any(each is not None for each in self[:3])
+
+    def period(self, now: float, zone: tzinfo | None, default_days: float) -> Period:
+        if self.days is not None and self.start is not None:
+            raise BadQuery("give either days or from, not both.")
+        days = default_days
+        if self.days is not None:
+            days = _whole("days", self.days.strip().lower().removesuffix("d"), 0, _MOST_DAYS)
+        end = now if self.end is None else _moment("to", self.end, zone)
+        start = (days and end - days * DAY) if self.start is None else _moment("from", self.start, zone)
+        if start >= min(end, now):
+            raise BadQuery(f"the period begins {'after it ends' if start >= end else 'in the future'}.")
+        if self.start is None and self.end is None:
+            label = f"in the last {'24 hours' if days == 1 else counted(days, 'day')}" if days else "in all time"
+        else:
+            label = f"from {_written(start, zone)} " * bool(start)
+            label += f"to {'now' if end >= now else _written(end, zone, is_end=True)}"
+        return Period(
+            start, end if end < now else now + SKEW_SECONDS, label if start or not self.end else f"up {label}"
+        )
+
+    def paged(self, rows: Sequence[T], default_limit: int = DEFAULT_LIMIT) -> tuple[Sequence[T], Paging]:
+        limit = default_limit if self.limit is None else _whole("limit", self.limit, 1, MOST_ROWS)
+        pages = max(1, -(-len(rows) // limit))
+        page = pages if self.page == "last" else _whole("page", self.page or "1", 1, pages)
+        return rows[(page - 1) * limit : page * limit], Paging(page, pages, limit, len(rows))
+
+
+def _whole(name: str, text: str, least: int, most: int) -> int:
+    if not (re.fullmatch("[0-9]{1,9}", text.strip()) and least <= int(text) <= most):
+        raise BadQuery(f"{name} is {quoted(text)}, but must be a whole number from {least} to {most:,}.")
+    return int(text)
+
+
+def _moment(name: str, text: str, zone: tzinfo | None) -> float:
+    """A date after `to` is in the period."""
+    text = text.strip()
+    with suppress(ValueError, OverflowError, OSError):
+        if re.fullmatch(r"[0-9]{10}(\.[0-9]*)?", text):
+            at = float(text)
+        else:
+            moment = datetime.fromisoformat(text) + timedelta(days=name == "to" and len(text) <= len("2026-12-25"))
+            at = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+        if EARLIEST < at < LATEST:
+            return at
+    raise BadQuery(f"{name} is {quoted(text)}, which is not a time; write it as in 2026-12-25 or 2026-12-25T18:00.")
+
+
+def _written(at: float, zone: tzinfo | None, *, is_end: bool = False) -> str:
+    moment = datetime.fromtimestamp(at, zone)
+    return f"{moment:%Y-%m-%d %H:%M}" if moment.hour or moment.minute else f"{moment - timedelta(days=is_end):%Y-%m-%d}"

@@ -1,0 +1,167 @@
+"""What a report is made of. A row is a named tuple: its fields are the JSON and CSV names, which never change."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from enum import Enum, auto
+from functools import cache
+from typing import Annotated, Any, NamedTuple, Self, TypeVar, get_type_hints
+
+from lens_exporter.ledger.periods import Selection
+
+T = TypeVar("T")
+Row = tuple[Any, ...]
+
+
+class Unit(Enum):
+    TEXT = auto()
+    NAME = auto()  # an identifier, which is not broken across lines
+    STATE = auto()  # a word of ours
+    COUNT = auto()
+    TOKENS = auto()
+    AMOUNT = auto()
+    USD = auto()
+    RATIO = auto()
+    SECONDS = auto()
+    TIME = auto()
+    CLOCK = auto()  # a time that matters to the second
+
+
+class Rank(Enum):
+    MAIN = auto()
+    MINOR = auto()  # left out where there is little room
+    DATA = auto()  # only in JSON and CSV
+    BODY = auto()  # a long text, which stands under its row
+
+
+Text = Annotated[str | None, Unit.TEXT]
+Name = Annotated[str | None, Unit.NAME]
+State = Annotated[str | None, Unit.STATE]
+Count = Annotated[float | None, Unit.COUNT]
+Tokens = Annotated[float | None, Unit.TOKENS]
+Amount = Annotated[float | None, Unit.AMOUNT]
+Usd = Annotated[float | None, Unit.USD]
+Cash = Annotated[Usd, "Cash"]
+Ratio = Annotated[float | None, Unit.RATIO]
+Seconds = Annotated[float | None, Unit.SECONDS]
+Time = Annotated[float | None, Unit.TIME]
+Clock = Annotated[float | None, Unit.CLOCK]
+Body = Annotated[str | None, Rank.BODY]
+Minor = Annotated[T, Rank.MINOR]
+Data = Annotated[T, Rank.DATA]
+
+
+class Link(str):
+    """Text that a page shows as a link to one of its own paths."""
+
+    path: str
+
+    def __new__(cls, text: str, path: str) -> Self:
+        link = super().__new__(cls, text)
+        link.path = path
+        return link
+
+
+class Column(NamedTuple):
+    position: int
+    key: str
+    title: str
+    unit: Unit
+    rank: Rank
+
+    @property
+    def is_number(self) -> bool:
+        return self.unit not in (Unit.TEXT, Unit.NAME, Unit.STATE, Unit.TIME, Unit.CLOCK)
+
+
+@cache
+def columns_of(row_type: type[Row]) -> list[Column]:
+    """A string among a field's annotations is its title. Otherwise that is its name, less the unit."""
+    columns = []
+    for position, (key, hint) in enumerate(get_type_hints(row_type, include_extras=True).items()):
+        notes = {type(note): note for note in getattr(hint, "__metadata__", ())}
+        words = re.sub("_(usd|ratio|seconds|at)$", "", key).replace("_", " ").capitalize().replace("Api ", "API ")
+        columns.append(
+            Column(position, key, notes.get(str, words), notes.get(Unit, Unit.TEXT), notes.get(Rank, Rank.MAIN))
+        )
+    return columns
+
+
+class Paging(NamedTuple):
+    page: int
+    pages: int
+    limit: int
+    total: int
+
+    def __str__(self) -> str:
+        first = (self.page - 1) * self.limit
+        return f"{first + 1:,} to {min(first + self.limit, self.total):,} of {self.total:,}"
+
+
+@dataclass
+class Table:
+    key: str
+    title: str
+    row_type: type[Row]
+    rows: Sequence[Any]  # of that type
+    note: str = ""
+    if_empty: str = ""  # without it, people are not shown an empty table
+    paging: Paging | None = None
+
+    @property
+    def columns(self) -> list[Column]:
+        return columns_of(self.row_type)
+
+    def shown(self, *ranks: Rank) -> list[Column]:
+        """The columns of these ranks that say anything."""
+        said = (each for each in self.columns if any(row[each.position] not in (None, "") for row in self.rows))
+        return [each for each in said if each.rank in ranks]
+
+    @property
+    def heads(self) -> list[Column]:
+        return self.shown(Rank.MAIN, Rank.MINOR)
+
+    @property
+    def bodies(self) -> list[Column]:
+        return self.shown(Rank.BODY)
+
+
+class Facts(Table):
+    """A single row. A page shows its main numbers large."""
+
+    def __init__(self, key: str, title: str, row: Row, note: str = "") -> None:
+        super().__init__(key, title, type(row), [row], note)
+
+
+@dataclass
+class Chart(Table):
+    """A bar for each row. The row's fields are its label, its height, and optionally a part of that and a mark."""
+
+    marks: str = field(default="", kw_only=True)  # what a mark means
+
+    @property
+    def peak(self) -> float:
+        return float(max((row[1] or 0 for row in self.rows), default=0))
+
+
+@dataclass
+class Report:
+    name: str
+    title: str
+    summary: str  # the answer
+    sections: list[Table]
+    now: float
+    zone: tzinfo | None
+    notes: list[str] = field(default_factory=list)  # what it lacks, and why
+    selection: Selection | None = None
+    csv_section: str | None = None
+
+    def section(self, key: str) -> Table:
+        return next(each for each in self.sections if each.key == key)
+
+    @property
+    def shown(self) -> list[Table]:
+        return [
+            each for each in self.sections if each.if_empty or (each.peak if isinstance(each, Chart) else each.rows)
+        ]

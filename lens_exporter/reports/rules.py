@@ -1,0 +1,145 @@
+"""Instruction rules: their scores, and the turns that broke them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Annotated, NamedTuple
+
+from lens_exporter.analysis.reliability import Sample, rank_by_rule
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.sessions import Session
+from lens_exporter.reports import links
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.query import NotFound, Query, unknown
+from lens_exporter.reports.report import Clock, Count, Minor, Name, Ratio, Report, Table, Text
+from lens_exporter.reports.wording import counted
+from lens_exporter.rules.grading import RuleVerdict
+from lens_exporter.rules.model import Rule
+
+_MOST_BROKEN = 50
+
+
+class RuleScore(NamedTuple):
+    rule: Name
+    name: Minor[Text]
+    passed_ratio: Ratio
+    failed: Count
+    turns: Count
+    best_model: Minor[Name]
+
+
+class ModelScore(NamedTuple):
+    rank: Count
+    model: Name
+    passed_ratio: Ratio
+    failed: Count
+    turns: Count
+    failure_bound_ratio: Annotated[Minor[Ratio], "Fails at most"]
+
+
+class BrokenRule(NamedTuple):
+    rule: Name
+    name: Minor[Text]
+    turn_at: Clock
+    unmet: Name
+
+
+class FailingTurn(NamedTuple):
+    session: Name
+    turn_at: Clock
+    unmet: Name
+    model: Minor[Name]
+    profile: Minor[Name]
+
+
+def rule_scores(context: Context, selection: Selection) -> Table:
+    rules, floor = [rule for rule in context.config.all_rules if rule.enabled], _floor(context)
+    rows = []
+    for rule, samples in zip(rules, _samples(context, rules, selection), strict=True):
+        whole, best = _added(samples), next(iter(rank_by_rule(samples, floor)), None)
+        rows.append(RuleScore(links.to(rule.id, "rules", rule.id), rule.name, _passed(whole, floor), *whole, best))
+    return Table("rules", "Rules", RuleScore, rows)
+
+
+def rule_report(context: Context, rule_id: str, query: Query) -> Report:
+    rules = {rule.id: rule for rule in context.config.all_rules}
+    if (rule := rules.get(rule_id)) is None:
+        raise unknown("rule", rule_id, rules, NotFound)
+    (selection, label), floor = context.select_for_verdicts(query), _floor(context)
+    (samples,) = _samples(context, [rule], selection)
+    ranked, whole = rank_by_rule(samples, floor), _added(samples)
+    scores = [
+        ModelScore(
+            ranked.index(model) + 1 if model in ranked else None,
+            model,
+            _passed(samples[model], floor),
+            *samples[model],
+            samples[model].bound(floor),
+        )
+        for model in dict.fromkeys([*ranked, *sorted(samples)])
+    ]
+    failed = [
+        turn
+        for name in selection.profiles
+        for turn in context.ledger.rules.failed_turns(name, rule.digest, selection.start)
+    ]
+    page, paging = query.paged(sorted(failed, key=lambda turn: -turn.key.at))
+    turns = [
+        FailingTurn(links.session(session), key.at, _unmet(rule, expectation), model, session.profile)
+        for key, model, expectation in page
+        for session in [context.ledger.sessions.get(key.thread)]
+    ]
+    summary = f"It was broken in {whole.failures:,} of the {counted(whole.trials, 'turn')} that it applied to {label}."
+    sections = [
+        Table("models", "By model", ModelScore, scores, f"A rate needs {counted(floor, 'turn')}."),
+        Table("turns", "Turns that broke it", FailingTurn, turns, paging=paging),
+    ]
+    notes = [] if rule.enabled else ["This rule is paused, so new turns are not graded."]
+    return context.report("rule", f"Rule: {rule.name}", summary, sections, selection, csv="turns", notes=notes)
+
+
+def broken_rules(context: Context, session: Session) -> Table:
+    rules = [rule for rule in context.config.all_rules if rule.covers(session.profile)]
+    start = 0 if session.id == session.thread else session.key.started_at
+    rows = [
+        BrokenRule(links.to(rule.id, "rules", rule.id), rule.name, at, _unmet(rule, grade.failed))
+        for at, grades in sorted(context.ledger.rules.of_thread(session.thread), key=lambda each: -each[0])
+        for rule in rules
+        if at >= start and (grade := grades.get(rule.digest)) and grade.failed is not None
+    ]
+    note = f"The latest {_MOST_BROKEN} of {len(rows):,}." * (len(rows) > _MOST_BROKEN)
+    return Table("broken_rules", "Broken rules", BrokenRule, rows[:_MOST_BROKEN], note)
+
+
+def _samples(context: Context, rules: Sequence[Rule], selection: Selection) -> list[dict[str, Sample]]:
+    """For each rule, by model."""
+    counts: dict[str, dict[str, Counter[RuleVerdict]]] = defaultdict(lambda: defaultdict(Counter))
+    digests = frozenset(rule.digest for rule in rules)
+    for profile in selection.profiles if rules else ():
+        graded = context.ledger.rules.counts(profile, digests, selection.start)
+        if selection.end <= context.now:
+            graded = graded - context.ledger.rules.counts(profile, digests, selection.end)
+        for (digest, model, verdict), turns in graded.items():
+            if verdict in (RuleVerdict.PASS, RuleVerdict.FAIL):
+                counts[digest][model][verdict] += turns
+    return [
+        {model: Sample(each[RuleVerdict.FAIL], each.total()) for model, each in counts[rule.digest].items()}
+        for rule in rules
+    ]
+
+
+def _added(samples: Mapping[str, Sample]) -> Sample:
+    return Sample(sum(each.failures for each in samples.values()), sum(each.trials for each in samples.values()))
+
+
+def _floor(context: Context) -> int:
+    return context.config.reliability.rule_sample_floor
+
+
+def _passed(sample: Sample, floor: int) -> float | None:
+    return None if (rate := sample.rate(floor)) is None else 1 - rate
+
+
+def _unmet(rule: Rule, expectation: int) -> str:
+    """Without its patterns, which may be what must not be shown."""
+    clause = rule.expectations[expectation]
+    return f"{'not ' * clause.negate}{clause.kind} {clause.params.tool.strip('*')}".strip()

@@ -1,0 +1,107 @@
+"""The filters of the list of sessions, such as `model:opus failed:yes cost:>1`."""
+
+import operator
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from lens_exporter.facts import Outcome
+from lens_exporter.ledger.session_list import FACETS
+from lens_exporter.reports.query import BadQuery, unknown
+from lens_exporter.reports.wording import quoted
+
+RUNNING = "running"
+_OUTCOMES = (RUNNING, *Outcome)
+_MEASURES = ("tokens", "cost", "list_price")
+_KEYS = ("profile", "source", *FACETS, "id", "outcome", "failed", "fault", *_MEASURES, "text")
+_MOST_CHARS, _MOST_TERMS = 500, 12
+_COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "=": operator.eq}
+_AMOUNT = re.compile(r"([<>]=?|=)?\$?([0-9]{1,3}(?:,[0-9]{3})+|[0-9]*\.?[0-9]+)([kmb]?)")
+_ANSWERS = {"yes": True, "true": True, "no": False, "false": False}
+
+
+@dataclass(frozen=True)
+class NameTest:
+    """A part of a name, or after `=` the whole of it, in any case."""
+
+    given: str
+
+    def __call__(self, name: str) -> bool:
+        wanted = self.given.casefold()
+        return name.casefold() == wanted[1:] if wanted.startswith("=") else wanted in name.casefold()
+
+
+@dataclass
+class SessionFilter:
+    """All its parts must hold."""
+
+    profile: str | None = None
+    source: str | None = None
+    fault: str | None = None
+    outcome: str | None = None
+    failed: bool | None = None
+    ids: list[NameTest] = field(default_factory=list)
+    facets: list[tuple[str, NameTest]] = field(default_factory=list)
+    measures: list[tuple[str, Callable[[float], bool]]] = field(default_factory=list)
+    words: list[str] = field(default_factory=list)
+
+    def add(self, key: str, value: str) -> None:
+        if not value:
+            raise BadQuery(f"the filter {key}: has no value; write it with no space, as in model:opus.")
+        if key in FACETS:
+            self.facets.append((key, NameTest(value)))
+        elif key in _MEASURES:
+            self.measures.append((key, _amount_test(key, value)))
+        elif key == "id":
+            self.ids.append(NameTest(value))
+        elif key not in _KEYS:
+            hint = f"{unknown('filter', key, _KEYS)} To search for it as text, write text:{key}:…"
+            raise BadQuery(hint)
+        elif getattr(self, key) is not None:
+            raise BadQuery(f"the filter {key}: is given twice, and a session has only one.")
+        elif key == "failed":
+            self.failed = _ANSWERS[_choice("answer for failed:", value, _ANSWERS)]
+        else:
+            setattr(self, key, _choice(key, value, _OUTCOMES) if key == "outcome" else value.removeprefix("="))
+
+
+def parse_filter(text: str) -> SessionFilter:
+    if len(text) > _MOST_CHARS or len(terms := _terms(text)) > _MOST_TERMS:
+        raise BadQuery(f"the filter is too long: it may have {_MOST_TERMS} terms and {_MOST_CHARS} characters.")
+    found = SessionFilter()
+    for term in terms:
+        # `cost>1` is plainly meant as a filter, and `https://…` as text.
+        match = re.fullmatch(r"([A-Za-z_]+)(?::(?!//)|(?=[<>]))(.*)", term, re.DOTALL)
+        if match and match[1].lower() != "text":
+            found.add(match[1].lower(), match[2])
+        elif words := match[2] if match else term:
+            found.words.append(words)
+    return found
+
+
+def as_term(argument: str) -> str:
+    """For a command's argument that the shell kept whole, as in `project:"my api"`."""
+    return f'"{argument}"' if " " in argument and not re.search(r'"|\s\w+[:<>]', argument) else argument
+
+
+def _terms(text: str) -> list[str]:
+    lexer = shlex.shlex(re.sub("[\u201c\u201d]", '"', text), posix=True)  # phones curl their quotes
+    lexer.quotes, lexer.escape, lexer.commenters, lexer.whitespace_split = '"', "", "", True
+    try:
+        return [*lexer]
+    except ValueError:
+        raise BadQuery(f"the filter {quoted(text)} has a quote that is not closed.") from None
+
+
+def _choice(what: str, value: str, known: Iterable[str]) -> str:
+    if value.lower() not in known:
+        raise unknown(what, value, known)
+    return value.lower()
+
+
+def _amount_test(key: str, value: str) -> Callable[[float], bool]:
+    if not (match := _AMOUNT.fullmatch(value.lower())):
+        raise BadQuery(f"{quoted(value)} is no amount for {key}:; write it as in tokens:>500k or cost:<=0.5.")
+    amount = float(match[2].replace(",", "")) * {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}[match[3]]
+    return lambda figure: _COMPARISONS[match[1] or ">="](round(figure, 9), amount)

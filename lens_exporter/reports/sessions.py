@@ -1,0 +1,178 @@
+"""The list of sessions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from lens_exporter.facts import Outcome
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.session_list import Listed
+from lens_exporter.ledger.sessions import Session
+from lens_exporter.reports import links
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.costs import Costs
+from lens_exporter.reports.query import BadQuery, Query, unknown
+from lens_exporter.reports.report import Cash, Count, Data, Minor, Name, Report, State, Table, Text, Time, Tokens, Usd
+from lens_exporter.reports.session_filter import RUNNING, SessionFilter, parse_filter
+from lens_exporter.reports.wording import counted, quoted
+
+DEFAULT_DAYS = 7
+ORDERS = ("failures", "recent", "cost", "tokens")
+_RUNNING_SECONDS = 300
+_MOST_SEARCHED = 2_000
+
+
+class SessionRow(NamedTuple):
+    """A session's own figures. Its subagents and continuations have rows of their own."""
+
+    session: Name
+    outcome: State
+    cost_usd: Cash
+    failures: Count  # of turns and tool calls
+    last_active_at: Time
+    tokens: Minor[Tokens]
+    title: Minor[Text]
+    profile: Minor[Name]
+    model: Minor[Name]
+    list_price_usd: Minor[Usd]
+    source: Minor[Name]
+    project: Minor[Name]
+    provider: Data[Name]
+    started_at: Data[Time]
+    ended_at: Data[Time]
+    end_reason: Data[Name]
+    turns: Data[Count]
+    failed_turns: Data[Count]
+    model_calls: Data[Count]
+    tool_calls: Data[Count]
+    tool_failures: Data[Count]
+    input_tokens: Data[Tokens]
+    cache_read_tokens: Data[Tokens]
+    cache_write_tokens: Data[Tokens]
+    output_tokens: Data[Tokens]
+
+
+def sessions_report(context: Context, query: Query, filter_text: str = "", order: str | None = None) -> Report:
+    wanted, order = parse_filter(filter_text), order or ORDERS[0]
+    if order not in ORDERS:
+        raise unknown("order", order, ORDERS)
+    for key in ("profile", "source"):
+        if len({each.lower() for each in (getattr(wanted, key), getattr(query, key)) if each}) > 1:
+            raise BadQuery(f"two different {key}s are given, and a session has only one.")
+    query = query._replace(profile=wanted.profile or query.profile, source=wanted.source or query.source)
+    selection, label = context.select(query, DEFAULT_DAYS)
+    found, notes = _search(context, _matching(context, selection, wanted), wanted.words)
+    page, paging = query.paged(sorted(found, key=_order(context, found, order)))
+    failed = sum(each.has_failed or each.has_tool_failure for each in found)
+    summary = f"{counted(len(found), 'session')}{f' with {quoted(filter_text.strip())}' * bool(filter_text.strip())} "
+    summary += f"{label}" + (f", of which {failed:,} had a failure." if found else ".")
+    table = Table(
+        "sessions",
+        "Failures first" if order == "failures" else "Latest first" if order == "recent" else f"By {order}",
+        SessionRow,
+        session_rows(context, [each.id for each in page]),
+        if_empty="None. Try a longer period or fewer filters.",
+        paging=paging,
+    )
+    return context.report("sessions", "Sessions", summary, [table], selection, csv=table.key, notes=notes)
+
+
+def session_rows(context: Context, ids: Sequence[int]) -> list[SessionRow]:
+    sessions = {each.id: each for each in context.ledger.sessions.get_all(ids)}
+    costs, work = context.costs_of(ids), context.ledger.session_list.work_done(ids)
+    titles = context.content.titles(sessions.values())
+    rows = []
+    for session in map(sessions.__getitem__, ids):
+        spent, done = costs[session.id], work[session.id]
+        rows.append(
+            SessionRow(
+                links.session(session),
+                outcome_of(context, session),
+                spent.cash,
+                done.failed_turns + done.tool_failures,
+                session.active_at or None,
+                spent.tokens,
+                titles.get(session.id),
+                session.profile,
+                session.model,
+                spent.list_price,
+                session.source,
+                session.project,
+                session.provider,
+                session.key.started_at or None,
+                session.ended_at,
+                session.end_reason,
+                done.turns,
+                done.failed_turns,
+                spent.used.calls,
+                done.tool_calls,
+                done.tool_failures,
+                *spent.used.lanes(),
+            )
+        )
+    return rows
+
+
+def outcome_of(context: Context, session: Session | Listed) -> str:
+    is_running = session.outcome == Outcome.OPEN and session.active_at >= context.now - _RUNNING_SECONDS
+    return RUNNING if is_running else str(session.outcome)
+
+
+def _matching(context: Context, selection: Selection, wanted: SessionFilter) -> list[Listed]:
+    ledger = context.ledger
+    found = ledger.session_list.find(selection, wanted.facets)
+    for facet, accepts in () if found else wanted.facets:
+        if not any(map(accepts, known := ledger.session_list.names(facet))):
+            raise unknown(facet, accepts.given.removeprefix("="), known)
+    if wanted.fault:
+        if wanted.fault.lower() not in ledger.periods.faults():
+            raise unknown("fault", wanted.fault, ledger.periods.faults())
+        hit = {each.session for each in ledger.periods.failures(selection, wanted.fault.lower())}
+        found = [each for each in found if each.id in hit]
+    found = [
+        each
+        for each in found
+        if wanted.failed in (None, bool(each.has_failed or each.has_tool_failure))
+        and (wanted.outcome is None or wanted.outcome == outcome_of(context, each))
+        and all(accepts(each.hermes_id) for accepts in wanted.ids)
+    ]
+    costs = context.costs_of(each.id for each in found) if wanted.measures else {}
+    for measure, accepts_figure in wanted.measures:
+        # An unknown cost is neither above nor below anything.
+        found = [e for e in found if (figure := _figure(costs[e.id], measure)) is not None and accepts_figure(figure)]
+    return found
+
+
+def _figure(costs: Costs, measure: str) -> float | None:
+    return costs.tokens if measure == "tokens" else costs.cash if measure == "cost" else costs.list_price
+
+
+def _search(context: Context, found: list[Listed], phrases: Sequence[str]) -> tuple[list[Listed], list[str]]:
+    """A word that is a session's whole id needs no content."""
+    notes = []
+    for words in phrases:
+        if named := [each for each in found if each.hermes_id == words]:
+            found = named
+            continue
+        if not context.content.is_on:
+            raise BadQuery(
+                f"{quoted(words)} is not a filter, and searching the text needs content, which is off. "
+                "Write a filter such as model:opus, id:2026 or cost:>1, or set pages.content in the config."
+            )
+        if len(found) > _MOST_SEARCHED:
+            notes.append(f"Only the latest {_MOST_SEARCHED:,} of {len(found):,} sessions were searched. Add a filter.")
+            found = sorted(found, key=lambda each: -each.active_at)[:_MOST_SEARCHED]
+        hit = context.content.mentioning(context.ledger.sessions.get_all(each.id for each in found), words)
+        found = [each for each in found if each.id in hit]
+    return found, notes
+
+
+def _order(context: Context, found: Sequence[Listed], order: str) -> Callable[[Listed], tuple[float, ...]]:
+    costs: Mapping[int, Costs] = context.costs_of(each.id for each in found) if order == "cost" else {}
+    weights: dict[str, Callable[[Listed], float]] = {
+        "failures": lambda each: 2 if each.has_failed else each.has_tool_failure,
+        "recent": lambda each: 0,
+        "cost": lambda each: costs[each.id].dollars,
+        "tokens": lambda each: each.tokens,
+    }
+    weight = weights[order]
+    return lambda each: (-weight(each), -each.active_at, each.id)

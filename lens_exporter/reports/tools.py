@@ -1,0 +1,77 @@
+"""Each tool's calls, and the weight of its results in the context."""
+
+from collections import Counter, defaultdict
+from functools import partial
+from typing import Annotated, NamedTuple
+
+from lens_exporter.ledger.labels import OTHER
+from lens_exporter.reports import links
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.query import Query
+from lens_exporter.reports.report import Count, Data, Minor, Name, Ratio, Report, Seconds, Table, Tokens, Usd
+from lens_exporter.reports.wording import percent, tokens
+from lens_exporter.tallies import Tally
+
+_COUNTS = (Tally.TOOL_CALLS, Tally.TOOL_FAILURES, Tally.TOOL_DENIALS)
+
+
+class ToolWeight(NamedTuple):
+    tool: Name
+    carried_tokens: Annotated[Tokens, "Carried"]
+    calls: Count
+    failure_ratio: Annotated[Ratio, "Failed"]
+    direct_tokens: Annotated[Minor[Tokens], "Direct"]
+    list_price_usd: Annotated[Minor[Usd], "Both at list price"]
+    mean_seconds: Annotated[Minor[Seconds], "Mean time"]
+    denials: Minor[Count]
+    group: Minor[Name]
+    failures: Data[Count]
+
+
+def tools_report(context: Context, query: Query) -> Report:
+    """From the counters, and so for all time."""
+    sums: dict[str, Counter[object]] = defaultdict(Counter)
+    groups, prices = {}, defaultdict[str, float](float)
+    timed: dict[str, list[float]] = defaultdict(lambda: [0, 0])
+    for profile in context.named_profiles(query.profile):
+        series = partial(context.ledger.counters.series, profile)
+        for tally in _COUNTS:
+            for (tool, group), (count,) in series(tally).items():
+                sums[tool][tally] += int(count)
+                groups[tool] = group
+        for (tool, part), (count,) in series(Tally.CONTEXT_TOKENS).items():
+            sums[tool][part] += round(count)
+        for (tool, _), (dollars,) in series(Tally.CONTEXT_PRICE).items():
+            prices[tool] += dollars
+        for (tool,), (*buckets, seconds) in series(Tally.TOOL_DURATION).items():
+            timed[tool] = [timed[tool][0] + seconds, timed[tool][1] + sum(buckets)]
+    rows = []
+    for tool, each in sorted(sums.items(), key=lambda each: (-each[1]["carried"], each[0])):
+        (calls, failures, denials), (seconds, logged) = map(each.__getitem__, _COUNTS), timed[tool]
+        rows.append(
+            ToolWeight(
+                tool if tool == OTHER else links.sessions(tool, "tool", query),
+                each["carried"],
+                calls,
+                failures / calls if calls else None,
+                each["direct"],
+                prices.get(tool),
+                seconds / logged if logged else None,
+                denials,
+                groups.get(tool),
+                failures,
+            )
+        )
+    summary = "No tool result has been carried in a prompt yet."
+    if carried := sum(row.carried_tokens or 0 for row in rows):
+        top = rows[0].carried_tokens or 0
+        summary = (
+            f"{rows[0].tool} weighs most: its results are {percent(top / carried)} of the {tokens(carried)} tokens "
+            "of tool output that prompts have carried."
+        )
+    note = (
+        "All time. A result enters the prompt once (direct), and each later call carries it again until a compression."
+    )
+    page, paging = query.paged(rows)
+    table = Table("tools", "By context weight", ToolWeight, page, note, paging=paging)
+    return context.report("tools", "Tools", summary, [table], csv=table.key)

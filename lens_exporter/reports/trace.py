@@ -1,0 +1,138 @@
+"""What happened in a session, in order. The ledger tells the events, and Hermes the text of one page of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from lens_exporter.facts import LogKind, Verdict
+from lens_exporter.ledger.sessions import Session
+from lens_exporter.ledger.traces import Logged, TracedCall, TracedTurn
+from lens_exporter.ledger.transcripts import OpenCall
+from lens_exporter.reports import links
+from lens_exporter.reports.content import TEXT_CHARS, CallText, ReplyText
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.query import Query
+from lens_exporter.reports.report import Body, Clock, Count, Data, Minor, Name, Seconds, State, Table, Text, Tokens
+from lens_exporter.reports.wording import percent, tokens
+
+_LIMIT = 100
+_TIMED_FROM_SCHEMA = 17  # before it, a turn's rows were all stamped at its end
+_LOG_EVENTS = {LogKind.API_ERROR: "api_error", LogKind.FALLBACK: "fallback", LogKind.RECOVERY: "recovery"}
+
+
+class Event(NamedTuple):
+    at: Clock
+    event: State
+    name: Name = None
+    status: State = None
+    took_seconds: Seconds = None
+    detail: Minor[Text] = None
+    fault: Minor[Name] = None
+    prompt_tokens: Data[Tokens] = None
+    cache_read_tokens: Data[Tokens] = None
+    output_tokens: Data[Tokens] = None
+    result_bytes: Data[Count] = None
+    prompt: Body = None
+    reasoning: Body = None
+    reply: Body = None
+    arguments: Body = None
+    result: Body = None
+
+
+class _Reply(NamedTuple):
+    message: int
+    earliest: float
+    latest: float
+
+
+class _End(NamedTuple):
+    turn: TracedTurn
+
+
+_Source = TracedTurn | _Reply | TracedCall | Logged | OpenCall | _End
+_SAME_MOMENT = {TracedTurn: 0, Logged: 1, _Reply: 2, TracedCall: 3, OpenCall: 4, _End: 5}
+
+
+def trace(
+    context: Context, thread: Sequence[Session], calls: Sequence[TracedCall], logged: Sequence[Logged], query: Query
+) -> Table:
+    """`thread` is a session and its continuations, whose calls and log lines these are."""
+    ordered = sorted(_sources(context, thread, calls, logged), key=lambda each: (each[0], _SAME_MOMENT[type(each[1])]))
+    page, paging = query.paged(ordered, _LIMIT)
+    by_id, content = {each.id: each for each in thread}, context.content
+    prompts = iter(content.prompts(thread, [e for _, e in page if isinstance(e, TracedTurn)], TEXT_CHARS))
+    replies = iter(content.replies(thread, [e for _, e in page if isinstance(e, _Reply)]))
+    texts = iter(content.calls([(by_id[e.session], e) for _, e in page if isinstance(e, TracedCall)]))
+    is_timed = has_tool_times(context, thread[0].profile)
+
+    rows = []
+    for at, source in page:
+        if isinstance(source, TracedTurn):
+            rows.append(Event(at, "turn", source.origin.value, prompt=next(prompts)))
+        elif isinstance(source, _Reply):
+            rows.append(_reply(at, next(replies)))
+        elif isinstance(source, TracedCall):
+            rows.append(_tool_call(at, source, next(texts), is_timed))
+        elif isinstance(source, Logged):
+            rows.append(_logged(source))
+        elif isinstance(source, OpenCall):
+            rows.append(Event(at, "tool_call", ", ".join(source.tools), "no_result_yet"))
+        else:
+            turn = source.turn
+            rows.append(Event(at, "turn_end", None, turn.ending, max(0, turn.ended_at - turn.started_at)))
+    return Table("trace", "Trace", Event, rows, if_empty="No turn or call of it is kept.", paging=paging)
+
+
+def has_tool_times(context: Context, profile: str) -> bool:
+    readings = context.readings.get(profile)
+    return not (readings and readings.schema_version and readings.schema_version < _TIMED_FROM_SCHEMA)
+
+
+def verdict_of(call: TracedCall) -> str:
+    return "ok" if call.verdict is Verdict.OK else call.verdict.name.lower()
+
+
+def _sources(
+    context: Context, thread: Sequence[Session], calls: Sequence[TracedCall], logged: Sequence[Logged]
+) -> Iterator[tuple[float, _Source]]:
+    first = thread[0]
+    replies = {call.asked_in: _Reply(call.asked_in, call.asked_at, call.asked_at) for call in calls if call.asked_in}
+    for turn in context.ledger.traces.turns(first.thread, 0 if first.id == first.thread else first.key.started_at):
+        yield min(turn.at, turn.started_at or turn.at), turn
+        if turn.last_reply:
+            replies.setdefault(turn.last_reply, _Reply(turn.last_reply, turn.at, turn.last_at))
+        if turn.ending:
+            yield max(turn.ended_at, turn.last_at), _End(turn)
+    for waiting in context.ledger.transcripts.open_calls(thread[-1].id):
+        replies[waiting.message] = _Reply(waiting.message, waiting.at, waiting.at)
+        yield waiting.at, waiting
+    yield from ((reply.latest, reply) for reply in replies.values())
+    yield from ((call.asked_at or call.at, call) for call in calls)
+    yield from ((line.at, line) for line in logged)
+
+
+def _reply(at: float, text: ReplyText) -> Event:
+    return Event(at, "reply", reasoning=text.reasoning, reply=text.text)
+
+
+def _tool_call(at: float, call: TracedCall, text: CallText, is_timed: bool) -> Event:
+    return Event(
+        at,
+        "tool_call",
+        call.tool,
+        verdict_of(call),
+        max(0, call.at - at) if is_timed and call.asked_at else None,
+        f"{tokens(call.result_bytes)} bytes",
+        call.fault and links.fault(call.fault),
+        result_bytes=call.result_bytes,
+        arguments=text.arguments,
+        result=text.result,
+    )
+
+
+def _logged(line: Logged) -> Event:
+    if line.kind is not LogKind.API_CALL:
+        status = "failed" if line.kind is LogKind.API_ERROR else None
+        return Event(line.at, _LOG_EVENTS[line.kind], line.model, status, detail=line.detail.replace("_", " "))
+    prompt, cached, output = line[-3:]
+    size = prompt and f"{tokens(prompt)} in, {percent((cached or 0) / prompt)} cached, {tokens(output or 0)} out"
+    return Event(line.at, "model_call", line.model, None, line.seconds, size or None, None, prompt, cached, output)

@@ -1,0 +1,98 @@
+"""Why a session cost what it did, in words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from lens_exporter.analysis.conversations import explain
+from lens_exporter.analysis.findings import Finding, Reason
+from lens_exporter.analysis.work import Work
+from lens_exporter.facts import MAIN_TASK, UNKNOWN, Link
+from lens_exporter.ledger.sessions import Session
+from lens_exporter.reports import links
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.costs import Costs, Priced, total, totals_by
+from lens_exporter.reports.report import Data, Minor, Name, Ratio, State, Text, Tokens, Usd
+from lens_exporter.reports.wording import counted, duration, percent, tokens, usd
+
+_MOST_EXPLAINED, _SUBAGENT_SHARE = 3, 0.3
+
+
+class Why(NamedTuple):
+    finding: State
+    explanation: Text
+    setting: Minor[Name] = None
+    value: Minor[Name] = None  # of the setting in Hermes's config
+    session: Minor[Name] = None  # where that is a subagent or a continuation
+    subject: Data[Name] = None
+    dollars_usd: Data[Usd] = None  # cash and list price alike
+    share_ratio: Data[Ratio] = None
+    tokens: Data[Tokens] = None
+
+
+def reasons(
+    context: Context, session: Session, family: Mapping[int, Session], usage: Sequence[Priced], work: Work | None
+) -> list[Why]:
+    """The most telling first. There is at least one wherever there is usage."""
+    by_session, whole = totals_by(usage, lambda each: each.booked.session), total(usage)
+    found = []
+    repeats = work.turn.repeats if work and work.turn else 0
+    if repeats >= context.config.thresholds.of_profile(session.profile).get("repeated_calls", repeats + 1):
+        found.append(Why("loop", f"It has called one tool {repeats} times in a row with the same arguments."))
+    helpers = [each for each in family.values() if each.link is Link.SUBAGENT and each.id != session.id]
+    if (share := sum(_share(by_session.get(each.id, Costs()), whole) for each in helpers)) >= _SUBAGENT_SHARE:
+        sentence = f"{percent(share)} of it was spent by {counted(len(helpers), 'subagent')}."
+        found.append(Why("subagents", sentence, share_ratio=share))
+    for member in map(family.__getitem__, [*by_session][:_MOST_EXPLAINED]):
+        where = None if member.id == session.id else links.session(member)
+        found += [why._replace(session=where) for why in findings(context, member)]
+    return [*found, *_largest_part(usage, whole)]
+
+
+def findings(context: Context, session: Session) -> list[Why]:
+    readings = context.readings.get(session.profile)
+    settings = dict(readings.settings.cost_settings) if readings and readings.settings.is_config_read else None
+    return [
+        Why(
+            each.reason.value,
+            _sentence(each),
+            each.setting,
+            each.setting and (UNKNOWN if settings is None else settings.get(each.setting, "default")),
+            None,
+            each.subject,
+            each.usd,
+            each.share,
+            each.tokens,
+        )
+        for each in explain(context.ledger, context.tariff, context.profile(session.profile), session)
+    ]
+
+
+def _sentence(finding: Finding) -> str:
+    share, size, calls = percent(finding.share or 0), tokens(finding.tokens or 0), finding.calls or 0
+    return {
+        Reason.CONTEXT_REREADS: f"A long context is read again on every call: {size} cached tokens over "
+        f"{calls:,} calls are {share} of their cost, with {counted(finding.compressions or 0, 'compression')}.",
+        Reason.CACHE_MISSES: f"The prompt keeps missing the cache: {size} uncached tokens over {calls:,} calls "
+        f"are {share} of their cost.",
+        Reason.HEAVY_TOOL_RESULTS: f"Results of {finding.subject} put about {size} tokens into the context, "
+        f"{share} of all tool output.",
+        Reason.HELPER_TASK_COST: f"The helper task {finding.subject} came to {usd(finding.usd or 0)}.",
+        Reason.LONG_SESSION: f"It has gone on for {duration(finding.seconds or 0)} and {calls:,} calls. "
+        "A new session would start with a small context.",
+    }[finding.reason]
+
+
+def _largest_part(usage: Sequence[Priced], whole: Costs) -> Iterator[Why]:
+    parts = totals_by(usage, lambda each: (each.booked.kind.route.model, each.booked.kind.task))
+    for (model, task), part in [*parts.items()][:1]:
+        share, used = _share(part, whole), part.used
+        sentence = f"{percent(share)} of it is {'main work' if task == MAIN_TASK else task} on {model}"
+        if used.calls:
+            prompt = tokens((part.tokens - used.output) / used.calls)
+            sentence += f": {counted(used.calls, 'call')}, with a prompt of {prompt} tokens on average"
+        yield Why("largest_part", f"{sentence}.", subject=model, share_ratio=share, tokens=part.tokens)
+
+
+def _share(part: Costs, whole: Costs) -> float:
+    """Of the dollars, or where there are none of the tokens."""
+    return part.dollars / whole.dollars if whole.dollars else part.tokens / (whole.tokens or 1)

@@ -1,0 +1,107 @@
+"""Figures as people read them."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, tzinfo
+from typing import Any, NamedTuple
+
+from lens_exporter.facts import DAY, HOUR, MINUTE
+from lens_exporter.reports.report import Unit
+
+ABSENT = "\u2013"  # unknown, or none of that kind; never zero
+# Controls, and the marks that would turn the text beside them around.
+_UNSAFE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_MOST_LISTED = 20
+
+
+def plain(text: str) -> str:
+    return _UNSAFE.sub("\ufffd", text)
+
+
+def usd(amount: float) -> str:
+    if 0 < amount < 0.00005:
+        return "<$0.0001"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def tokens(count: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if count >= size * 0.9995:
+            return f"{count / size:.3g}{suffix}" if count < size * 999.5 else f"{count / size:,.0f}{suffix}"
+    return f"{count:.0f}"
+
+
+def percent(ratio: float) -> str:
+    return f"{ratio:.1%}" if 0 < abs(ratio) < 0.0995 or 0.995 <= ratio < 1 else f"{ratio:,.0%}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f}s"
+    whole = round(seconds)
+    for size, name, smaller, smaller_name in ((DAY, "d", HOUR, "h"), (HOUR, "h", MINUTE, "m"), (MINUTE, "m", 1, "s")):
+        if whole >= size:
+            return f"{whole // size}{name}" + (f" {rest}{smaller_name}" if (rest := whole % size // smaller) else "")
+    return f"{whole}s"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """For a message that says what is known."""
+    known = [*names]
+    more = f" and {len(known) - _MOST_LISTED:,} more" * (len(known) > _MOST_LISTED)
+    return plain(", ".join(known[:_MOST_LISTED])) + more or "none"
+
+
+def quoted(given: str) -> str:
+    """For a message that repeats what was typed."""
+    return repr(given if len(given) <= 100 else f"{given[:100]}…")
+
+
+def joined(phrases: Iterable[str]) -> str:
+    *others, last = [phrase for phrase in phrases if phrase] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+class Wording(NamedTuple):
+    now: float
+    zone: tzinfo | None
+    is_relative: bool = True  # not in what is kept to be read later
+
+    def cell(self, value: Any, unit: Unit) -> str:
+        if value is None or value == "":
+            return ABSENT
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, str):
+            return plain(value.replace("_", " ") if unit is Unit.STATE else value)
+        if unit in (Unit.TIME, Unit.CLOCK):
+            return self.time(value) if unit is Unit.TIME else self.date(value, "%H:%M:%S")
+        if unit is Unit.AMOUNT:
+            return f"{value:,.2f}".removesuffix(".00")
+        units = {Unit.USD: usd, Unit.TOKENS: tokens, Unit.RATIO: percent, Unit.SECONDS: duration}
+        return units[unit](value) if unit in units else f"{value:,.0f}"
+
+    def time(self, at: float) -> str:
+        age = self.now - at
+        if not self.is_relative or abs(age) >= DAY:
+            return self.date(at, "%H:%M")
+        if -MINUTE < age < 10:
+            return "now"
+        span = duration(abs(age) if abs(age) < MINUTE else abs(age) // MINUTE * MINUTE)
+        return f"{span} ago" if age > 0 else f"in {span}"
+
+    def date(self, at: float, clock: str) -> str:
+        moment, today = (datetime.fromtimestamp(each, self.zone) for each in (at, self.now))
+        if not self.is_relative or moment.year != today.year:
+            return f"{moment:%Y-%m-%d {clock}}"
+        return f"{moment:{clock}}" if moment.date() == today.date() else f"{moment:%b} {moment.day} {moment:{clock}}"
+
+    def iso(self, at: float) -> str:
+        return datetime.fromtimestamp(at, self.zone).astimezone(self.zone).isoformat(timespec="milliseconds")
+
+    def as_of(self) -> str:
+        return f"As of {datetime.fromtimestamp(self.now, self.zone).astimezone(self.zone):%Y-%m-%d %H:%M:%S %Z}."
