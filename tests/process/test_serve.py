@@ -77,7 +77,7 @@ def test_gzip(served, encoding, gzipped):
 
 
 def test_other_routes(served):
-    assert b'<a href="metrics">' in served.get("/").body
+    assert b'<a href="/metrics">' in served.get("/").body
     assert [served.get(path).status for path in ("/", "/-/healthy", "/-/ready", "/state.db")] == [200, 200, 200, 404]
 
 
