@@ -2,6 +2,7 @@
 
 import time
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 import promql_parser as ast
 import pytest
@@ -78,6 +79,8 @@ def test_the_demo_fills_every_panel(processes):
         rows = grafana.rows(panel)
         titles = {options["displayName"] for options in panel.overrides.values() if "displayName" in options}
         assert titles <= {title for row in rows for title in row}, panel
+        if link := rows[0].get("link"):
+            assert stack.demo.get(urlsplit(link).path).status == 200, link
 
     # A misspelt value in one branch of an `or` would leave its query answered.
     unmatched = {
