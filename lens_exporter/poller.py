@@ -1,6 +1,5 @@
 """One poll: find the profiles, run their collectors in turns, and publish."""
 
-import fnmatch
 import logging
 import threading
 import time
@@ -10,16 +9,14 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from prometheus_client import ProcessCollector
-
 from lens_exporter.alert_probe import AlertProbe
 from lens_exporter.config import Config
-from lens_exporter.facts import DAY, HOUR, MINUTE, Amounts, Charge, Clock, Profile, Recorded, Route, Terms
+from lens_exporter.facts import DAY, HOUR, Amounts, Charge, Clock, Profile, Recorded, Route, Terms
 from lens_exporter.health import Health
 from lens_exporter.hermes.home import find_profiles
 from lens_exporter.ledger import Ledger
-from lens_exporter.metrics import exporter
 from lens_exporter.metrics.exposition import Snapshot
+from lens_exporter.metrics.own_publisher import OwnPublisher
 from lens_exporter.metrics.publisher import Publisher
 from lens_exporter.metrics.verdict_publisher import VerdictOptions
 from lens_exporter.observed import Observed
@@ -58,13 +55,14 @@ class Poller:
         self._watched: dict[Profile, Watch] = {}
         sources = options.collectors | ({Source.TURNS, Source.TASKS} if Source.STORE in options.collectors else set())
         self._publisher = Publisher(ledger, clock, options.hold, sources)
-        self._process = ProcessCollector(registry=None)
+        self._own_metrics = OwnPublisher(
+            self._publisher.exposition, clock, options.interval, options.pages_url, is_demo=options.is_demo
+        )
         self._stopping = threading.Event()
         self._expired_on: float | None = None
-        self._published_at = inf
         self._probe = AlertProbe(ledger.path.parent, clock)
         self._warned_of_zone = False
-        self._misnamed: set[str] = set()
+        self._misnamed: set[tuple[str, str]] = set()
         self._wanted_config, self._reload_ok = config, True
         self.health = Health(clock)
         client = Client(transport=options.vendor_transport)
@@ -109,20 +107,8 @@ class Poller:
                     self._publisher.publish(self._root, readings, vendors)
         health = {profile: {**collectors} for profile, collectors in self.health.by_profile.items()}
         self.observed = self.observed._replace(config=self._config, tariff=self._tariff, health=health)
-
-        exposition, is_daemon = self._publisher.exposition, self._options.interval is not None
-        exposition.set(exporter.BUILD_INFO, "", exporter.build_info())
-        exposition.set(exporter.RELOAD_OK, "", {(): self._reload_ok} if is_daemon else {})
-        exposition.set(exporter.PAGES_INFO, "", {(url,): 1} if (url := self._options.pages_url) else {})
-        exposition.set(exporter.DEMO_INFO, "", {(): 1} if self._options.is_demo else {})
-        if self._options.interval:
-            exposition.set(exporter.TEST_ALERT, "", {(at,): 1} if (at := self._probe.raised_at()) else {})
-            self._note_waking(self._options.interval)
-        for profile, collectors in health.items():
-            for family, samples in exporter.collect(collectors, self._options.interval).items():
-                exposition.set(family, profile, samples)
-        # node_exporter refuses a text file that repeats its own process metrics.
-        self.snapshot = exposition.snapshot(self._process.collect() if is_daemon else ())
+        test_alert = self._probe.raised_at() if self._options.interval else None
+        self.snapshot = self._own_metrics.snapshot(health, self._reload_ok, test_alert)
 
     def settle_vendors(self, *, wait: bool) -> None:
         """Books the replies that have come since the last poll, or with `wait` all that are on their way."""
@@ -142,12 +128,6 @@ class Poller:
 
     def terms(self, profile: Profile, route: Route, at: float) -> Terms:
         return self._tariff.terms(profile, route, at)
-
-    def _note_waking(self, interval: float) -> None:
-        now = self._clock.time()
-        if now - self._published_at > interval + MINUTE:
-            self._publisher.exposition.set(exporter.LAST_WAKE, "", {(): now})
-        self._published_at = now
 
     def _apply(self, config: Config) -> None:
         self._vendors.configure(config)
@@ -242,16 +222,11 @@ class Poller:
             each: self._watched.get(each) or Watch(self._ledger, self, self._clock, each) for each in profiles
         }
         known = [each.name for each in profiles]
-        named = {f"thresholds for {name}": name for name in self._config.thresholds.profiles}
-        named |= {
-            f"the rule {rule.id} for {rule.profile}": rule.profile for rule in self._config.all_rules if rule.profile
-        }
-        misnamed = {setting for setting, name in named.items() if name not in known}
-        for key, entries in (("prices", self._config.prices), ("subscriptions", self._config.subscriptions)):
-            patterns = {each.profile for each in entries}
-            misnamed |= {f"{key} for {each}" for each in patterns if not fnmatch.filter(known, each.lower())}
-        for setting in sorted(misnamed - self._misnamed):
-            log.warning("the config has %s, but the profiles are: %s", setting, ", ".join(known))
+        misnamed = {*self._config.unknown_profiles(known)}
+        for place, name in sorted(misnamed - self._misnamed):
+            log.warning(
+                "%s in the config names the profile %s, but the profiles are: %s", place, name, ", ".join(known)
+            )
         self._misnamed = misnamed
 
     def _is_up(self, collector: str, profile: Profile) -> bool:

@@ -3,7 +3,6 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from fnmatch import fnmatchcase
 
 from lens_exporter.config import Config
 from lens_exporter.facts import Clock, Profile
@@ -106,13 +105,6 @@ class VendorWatch:
             self._found = discover(credentials, self._config.vendors.options())
             self._inventory = inventory(credentials, self._found)
         self._credentials = credentials
-
-        known, section = [each.profile.name for each in credentials], self._config.vendors
-        for named in [*section.anthropic_cash_profiles, *(key.profile for key in section.keys if key.profile)]:
-            if known and not any(fnmatchcase(name, named.lower()) for name in known):
-                self._warn_once(
-                    f"the config's `vendors` names the profile {named}, but the profiles are: {', '.join(known)}"
-                )
 
     def _log_changes(self, shown: Sequence[Standing]) -> None:
         by_balance = defaultdict(list)

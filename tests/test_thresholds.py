@@ -85,7 +85,7 @@ def test_unknown_key_is_refused_with_a_suggestion(load, text):
 def test_unknown_profile_is_named_once_and_applies_when_it_appears(reload, hermes, exporter, caplog):
     assert published(reload("{profiles: {later: {turn_tool_calls: 7}}}"), "later") == {}
     exporter.poll()
-    assert caplog.text.count("thresholds for later") == 1
+    assert caplog.text.count("names the profile later") == 1
     hermes.profile("later")
     assert published(exporter.poll(), "later") == DEFAULTS | {"turn_tool_calls": 7}
 
@@ -105,7 +105,7 @@ def test_a_rule_for_an_unknown_profile_is_warned_of_once(hermes, exporter, caplo
     exporter.configure(rules={"no-loops": {"preset": "no_loops", "profile": "Ops"}})
     exporter.poll()
     exporter.poll()
-    assert caplog.messages.count("the config has the rule no-loops for Ops, but the profiles are: default") == 1
+    assert caplog.messages == ["the rule no-loops in the config names the profile Ops, but the profiles are: default"]
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_those_of_the_host_have_no_other_label(reload):
 def test_a_price_for_an_unknown_profile_is_warned_of(hermes, exporter, caplog):
     exporter.configure(subscriptions=[{"profile": "reserch"}, {"profile": "DEF*"}, {"provider": "x"}])
     exporter.poll()
-    assert caplog.messages == ["the config has subscriptions for reserch, but the profiles are: default"]
+    assert caplog.messages == ["subscriptions in the config names the profile reserch, but the profiles are: default"]
 
 
 def test_waking_is_told_from_a_poll_and_from_a_restart(hermes, exporter, clock):

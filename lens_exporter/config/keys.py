@@ -1,6 +1,7 @@
 """The keys of the config file."""
 
-from collections.abc import Iterable
+import fnmatch
+from collections.abc import Collection, Iterable
 from functools import cache
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
@@ -113,6 +114,18 @@ class Config(Section):
     def verdict_window(self) -> float:
         """No longer than the detail is kept."""
         return min(self.reliability.window, self.retention)
+
+    def unknown_profiles(self, known: Collection[str]) -> list[tuple[str, str]]:
+        """Where the config names a profile that is not among these, and the name."""
+        names = [("thresholds.profiles", name) for name in self.thresholds.profiles]
+        names += [(f"the rule {rule.id}", rule.profile) for rule in self.all_rules if rule.profile]
+        names += [("vendors.keys", key.profile.lower()) for key in self.vendors.keys if key.profile]
+        globs = [("vendors.anthropic_cash_profiles", glob) for glob in self.vendors.anthropic_cash_profiles]
+        globs += [("prices", each.profile) for each in self.prices]
+        globs += [("subscriptions", each.profile) for each in self.subscriptions]
+        return [(place, name) for place, name in names if name not in known] + [
+            (place, glob) for place, glob in globs if not fnmatch.filter(known, glob.lower())
+        ]
 
     def route_label(self, model: str) -> str | None:
         matching = (each for each in self.route_labels if RoutePattern(model=each.model).matches("", Route(model, "")))

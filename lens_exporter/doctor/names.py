@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 
 from lens_exporter.analysis.budgets import Scope
 from lens_exporter.config import Config
@@ -20,7 +19,9 @@ _MOST_LISTED = 20
 
 def check_names(report: Report, config: Config, seen: Sequence[Seen], booked: Booked) -> None:
     profiles = [each.profile.name for each in seen]
-    _warn(report, "profile", _named_profiles(config, profiles, booked), profiles)
+    # A profile that is gone still has its spend.
+    budgeted = [(key, name) for key, name in _budgets(config, Scope.PROFILE) if name not in booked.usage]
+    _warn(report, "profile", config.unknown_profiles([*profiles, *booked.usage]) + budgeted, profiles)
 
     if "cron" not in report.collectors_off and not report.has_failed("cron"):
         named = [("thresholds.cron_jobs", name) for name in config.thresholds.cron_jobs]
@@ -53,20 +54,6 @@ def check_account_names(report: Report, config: Config, accounts: Sequence[Stand
             each for each in named if not (re.fullmatch("[0-9a-f]{12}", each[1]) or each[1] in section.aliases.values())
         ]
     _warn(report, "account", named, labels)
-
-
-def _named_profiles(config: Config, profiles: Collection[str], booked: Booked) -> Iterator[tuple[str, str]]:
-    yield from (("thresholds.profiles", name) for name in config.thresholds.profiles)
-    yield from ((f"the rule {rule.id}", rule.profile) for rule in config.all_rules if rule.profile)
-    yield from (("vendors.keys", key.profile.lower()) for key in config.vendors.keys if key.profile)
-    # A profile that is gone still has its spend.
-    yield from ((key, name) for key, name in _budgets(config, Scope.PROFILE) if name not in booked.usage)
-    globs = [("vendors.anthropic_cash_profiles", glob) for glob in config.vendors.anthropic_cash_profiles]
-    globs += [("prices", each.profile) for each in config.prices]
-    globs += [("subscriptions", each.profile) for each in config.subscriptions]
-    for key, glob in globs:
-        if not any(fnmatchcase(name, glob.lower()) for name in [*profiles, *booked.usage]):
-            yield key, glob
 
 
 def _budgets(config: Config, scope: Scope) -> Iterator[tuple[str, str]]:

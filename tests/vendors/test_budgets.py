@@ -299,7 +299,9 @@ def test_a_subscription_is_known_before_the_first_import_and_a_key_corrects_the_
 def test_the_config_can_say_that_it_is_cash(subscriber, exporter, caplog):
     exporter.configure(vendors={"anthropic_cash_profiles": ["W*", "wrok"]})
     assert exporter.poll().cash == 41
-    assert caplog.messages == ["the config's `vendors` names the profile wrok, but the profiles are: default, work"]
+    assert caplog.messages == [
+        "vendors.anthropic_cash_profiles in the config names the profile wrok, but the profiles are: default, work"
+    ]
 
 
 def test_its_use_turns_into_cash_neither_at_a_start_nor_when_the_profile_is_deleted(subscriber, exporter):
