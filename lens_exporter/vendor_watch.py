@@ -20,6 +20,7 @@ from lens_exporter.vendors.subscriptions import anthropic_subscribers
 
 log = logging.getLogger(__name__)
 
+DEMO_MARK = "lens-exporter-demo"  # a file in a home whose keys are made up, and so never go to a real vendor
 _INTENDED = (Status.OK, Status.EXPIRED, Status.OPT_IN_NEEDED)
 
 
@@ -31,6 +32,7 @@ class VendorWatch:
     ) -> None:
         self._ledger, self._clock, self._health = ledger, clock, health
         self._enabled, self._may_ask = enabled, may_ask and not ledger.read_only
+        self._uses_network, self._is_demo = client.transport is None, False
         self._config = Config()
         self._readers: dict[Profile, CredentialsReader] = {}
         self._credentials: Sequence[ProfileCredentials] | None = None  # what the accounts were found in
@@ -60,7 +62,7 @@ class VendorWatch:
                     self._ledger.vendors.save_subscribers(self.subscribers)
                 self._saved_subscribers = self.subscribers
             self._polls.book_finished(self._config.timezone)
-            if self._may_ask:
+            if self._may_ask and not (self._is_demo and self._uses_network):
                 self._polls.start_due(self._found.accounts, self._clock.time())
 
     def settle(self, *, wait: bool) -> bool:
@@ -99,6 +101,7 @@ class VendorWatch:
         return [reader.credentials for reader in self._readers.values()]
 
     def _find_accounts(self, credentials: Sequence[ProfileCredentials]) -> None:
+        self._is_demo = any((each.profile.home / DEMO_MARK).exists() for each in credentials)
         self.subscribers = anthropic_subscribers(credentials, self.subscribers)
         if self._enabled:
             self._found = Discovery([], [])  # if the search fails, no key goes where it may no longer go

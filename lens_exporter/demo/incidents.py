@@ -22,7 +22,7 @@ def runaway(stage: Stage, calls: int = 36) -> Script:
 
     At a call every 10 s, it passes $1 with the 9th and $5 with the 23rd.
     """
-    session = Session(stage, "cli", SONNET, cwd=in_project("storefront"))
+    session = Session(stage, "cli", SONNET, cwd=in_project("storefront"), title="Get the build to pass")
     session.is_cached, session.may_fail, session.compresses_at = False, False, 200_000
     session.context_tokens = 18_000
     build = BUILD._replace(line="webpack: resolving module graph, 1412 modules, 0 from the cache")
@@ -33,7 +33,7 @@ def runaway(stage: Stage, calls: int = 36) -> Script:
 
 
 def loop(stage: Stage) -> Script:
-    session = Session(stage, "desktop", stage.bot.model, cwd=in_project("market-study"))
+    session = Session(stage, "desktop", stage.bot.model, cwd=in_project("market-study"), title="Fetch the price list")
     session.may_fail = False
     refused = Call(WEB_EXTRACT, "https://prices.example/plans", 4, 0, WEB_EXTRACT.faults[0])
     yield from session.turn("Fetch the current price list.", repeat(refused, 60), "", "guardrail_halt")

@@ -39,6 +39,7 @@ def conversation(stage: Stage, habit: Habit) -> Script:
             yield from usual_turn(session, work, prompt)
         if not number:
             session.use_helper("title_generation", FLASH, 420, 12)
+            session.set(title=prompt.partition(".")[0])
         if timeline.happens((1 - model.care) / 4):
             session.set(rewind_count=1)
         yield timeline.about(90, 0.8)

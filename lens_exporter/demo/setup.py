@@ -11,6 +11,7 @@ from lens_exporter.demo.cast import ASSISTANT, BOTS, BUILDER, DISABLED_MCP_SERVE
 from lens_exporter.demo.files import iso, replace_file
 from lens_exporter.facts import DAY
 from lens_exporter.hermes.observer import PLUGIN_FOLDER, PLUGIN_NAME
+from lens_exporter.vendor_watch import DEMO_MARK
 
 _COMPANIONS = {
     "TWILIO_AUTH_TOKEN": f"TWILIO_ACCOUNT_SID=AC{'0' * 32}\n",
@@ -37,6 +38,7 @@ def set_up_profile(home: Path, bot: Bot, now: float) -> None:
     }
     display: dict[str, object] = {"hermes-bots": {"title": bot.title}}
     if bot is ASSISTANT:
+        replace_file(home / DEMO_MARK, "This home is made up. lens-exporter sends its keys nowhere.\n")
         display["hermes-bots-groups"] = {"rooms": {ROOM_ID: {"roomId": ROOM_ID, "name": ROOM_NAME}}}
         logins = {name: {"access_token": f"made-up-{name}-login"} for name in ("openai-codex", "nous", "xai-oauth")}
         replace_file(home / "auth.json", json.dumps({"providers": logins}))

@@ -43,7 +43,7 @@ class Client:
     """Safe to share between threads. httpx is loaded by the first request."""
 
     def __init__(self, deadline: float = DEADLINE_SECONDS, transport: "httpx.BaseTransport | None" = None) -> None:
-        self.deadline, self._transport = deadline, transport
+        self.deadline, self.transport = deadline, transport
         self._lock = threading.Lock()
         self._http: httpx.Client | None = None
 
@@ -87,7 +87,7 @@ class Client:
                     logging.getLogger(library).setLevel(logging.CRITICAL + 1)
                 with suppress(OSError, ValueError, ImportError, httpx.InvalidURL):
                     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=()))
-                    self._http = httpx.Client(cookies=no_cookies, transport=self._transport)
+                    self._http = httpx.Client(cookies=no_cookies, transport=self.transport)
             if self._http is None:
                 raise VendorError(Status.UNREACHABLE, "HTTPS_PROXY, ALL_PROXY or SSL_CERT_FILE cannot be used")
             return self._http
