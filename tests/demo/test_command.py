@@ -57,11 +57,16 @@ def test_a_kept_demo_lives_beside_a_real_home_and_other_commands_can_reach_it(
     assert demo.scrape_when(lambda scrape: scrape.tool_calls > first.tool_calls).down() == set()
     assert "another demo is running in it" in refusal("--dir", kept)
 
-    suggested = shlex.split(demo.logged(r'try: lens-exporter (test-alert .*)"')[1])
-    assert processes.start(*EXPORTER, *suggested).wait() == 0
+    def suggested(command):
+        ran = processes.start(*EXPORTER, *shlex.split(demo.logged(f'try: lens-exporter ({command} .*)"')[1]))
+        assert ran.wait() == 0, ran.log
+        return ran.output
+
+    suggested("test-alert")
     demo.scrape_when(lambda scrape: scrape.sum("lens_exporter_test_alert_info") == 1)
 
     assert demo.stop(signal.SIGINT) == 0
+    assert "openrouter" in suggested("digest")
     assert {path.name for path in kept.iterdir()} == {MARK, "notes.txt", "config.yaml", "hermes", "state"}
     assert fingerprint(private_user) == before
 

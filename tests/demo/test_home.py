@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
+from lens_exporter.config import Config
 from lens_exporter.demo import files
 from lens_exporter.demo.folder import Folder
 from lens_exporter.demo.history import demo_config, play_history
@@ -150,6 +151,16 @@ def test_the_exporter_counts_what_the_home_holds(run):
     scrape = run.after[MOMENTS[-1]]
     assert scrape.sum("lens_tokens_total") == sum(rows(store, query)[0][0] for store in stores)
     assert scrape.tool_calls == sum(len(rows(store, "SELECT 1 FROM messages WHERE role = 'tool'")) for store in stores)
+
+
+def test_its_keys_go_to_no_real_vendor(tmp_path):
+    world = World(tmp_path / "hermes", NOON)
+    with closing(Ledger(tmp_path / "state")) as ledger:
+        poller = Poller(world.root, ledger, Config(), world, PollOptions())
+        poller.poll()
+        poller.settle_vendors(wait=True)
+        assert Scrape(poller.snapshot.body().decode()).sum("lens_inventory_info", name="deepseek", reason="") == 2
+        assert ledger.vendors.records() == {}  # one is saved before each request
 
 
 def test_people_work_by_day(run):
