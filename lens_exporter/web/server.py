@@ -1,26 +1,57 @@
-"""A threading WSGI server. A silent client ties up only its own thread, and only until it times out."""
+"""A threading WSGI server. A silent client ties up only its own thread, and only for a while."""
 
 import errno
 import io
 import logging
 import socket
 import sys
+from http import HTTPStatus
+from http.client import HTTPException
 from socketserver import TCPServer, ThreadingMixIn
-from typing import Any
+from typing import Any, cast
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 from wsgiref.types import WSGIApplication
 
 from lens_exporter.config.web import WebConfig
 from lens_exporter.errors import ExporterError
 from lens_exporter.web.basic_auth import BasicAuth
+from lens_exporter.web.connections import Connections
 from lens_exporter.web.site import Address, Site
 from lens_exporter.web.tls import Tls
 
 log = logging.getLogger(__name__)
 
+_REQUEST_BYTES = 64 * 2**10
+
+
+class _Request(io.BufferedReader):
+    """http.server bounds each line, but would hold a hundred of them."""
+
+    _left = _REQUEST_BYTES
+
+    def readline(self, size: int | None = -1, /) -> bytes:
+        line = super().readline(self._left + 1)
+        self._left -= len(line)
+        if self._left < 0 and len(line) <= _REQUEST_BYTES:  # a longer line gets http.server's own refusal
+            raise HTTPException(f"the request is larger than {_REQUEST_BYTES // 2**10} KiB")
+        return line
+
 
 class _Handler(WSGIRequestHandler):
-    timeout = 10
+    server: "Server"
+    rbufsize = 0
+
+    def setup(self) -> None:
+        super().setup()
+        self.rfile = _Request(cast(io.RawIOBase, self.rfile))
+
+    def parse_request(self) -> bool:
+        if not super().parse_request():
+            return False
+        if "Transfer-Encoding" in self.headers or self.headers.get("Content-Length", "0").strip() != "0":
+            self.send_error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, explain="No route takes a body")
+            return False
+        return self.server.connections.begin_reply(self.connection)
 
     def log_message(self, format: str, *args: object) -> None:
         log.debug("request: %s", format % args)
@@ -40,6 +71,7 @@ class Server(ThreadingMixIn, WSGIServer):
     def __init__(self, address: Address, config: WebConfig, external_url: str | None) -> None:
         self._hashes = config.basic_auth_users
         self._tls = config.tls_server_config and Tls(config.tls_server_config)
+        self.connections = Connections()
         self.address_family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
         try:
             super().__init__(address, _Handler)
@@ -58,12 +90,24 @@ class Server(ThreadingMixIn, WSGIServer):
         if self._tls:
             self._tls.refresh()
 
+    def get_request(self) -> tuple[socket.socket, Any]:
+        connection, client = super().get_request()
+        return self._tls.wrap(connection) if self._tls else connection, client
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        return self.connections.admit(request)
+
     def finish_request(self, request: Any, client_address: Any) -> None:
-        if not self._tls:
-            return super().finish_request(request, client_address)
-        request.settimeout(_Handler.timeout)
-        with self._tls.accept(request) as secured:
-            return super().finish_request(secured, client_address)
+        if self._tls:
+            self._tls.shake_hands(request)
+        super().finish_request(request, client_address)
+
+    def shutdown_request(self, request: Any) -> None:
+        self.connections.release(request)
+        super().shutdown_request(request)
+
+    def service_actions(self) -> None:
+        self.connections.cut_overdue()
 
     def server_bind(self) -> None:
         # The inherited method looks the host's name up in DNS.

@@ -21,15 +21,16 @@ class Tls:
         self._contents = [*map(_read, self._files)]
         self._context = _context(config)
 
-    def accept(self, connection: socket.socket) -> ssl.SSLSocket:
-        """Shakes hands, so call it on the connection's own thread."""
-        secured = self._context.wrap_socket(connection, server_side=True)
+    def wrap(self, connection: socket.socket) -> ssl.SSLSocket:
+        return self._context.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
+
+    def shake_hands(self, secured: ssl.SSLSocket) -> None:
+        """It waits for the client, so call it on the connection's own thread."""
+        secured.do_handshake()
         if allowed := self._config.client_allowed_sans:
             certificate: dict[str, Any] = secured.getpeercert() or {}
             if not any(name in allowed for _, name in certificate.get("subjectAltName", ())):
-                secured.close()
                 raise ssl.SSLCertVerificationError("the certificate has none of the allowed names")
-        return secured
 
     def refresh(self) -> None:
         """A renewal that is half done, or wrong, leaves the old certificate in use."""

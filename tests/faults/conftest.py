@@ -1,0 +1,1 @@
+from tests.support.process import processes, state  # noqa: F401
