@@ -10,10 +10,12 @@ from lens_exporter.ledger.usage import RECENT_SECONDS
 _KEY_GRACE_SECONDS = 7 * DAY
 # Whatever the retention: an account's record holds its back-off, and this month's spend.
 _ACCOUNT_SECONDS = 366 * DAY
+# A clock that is ahead for a while must not empty the windows of the last hour and day.
+_CLOCK_ERROR_SECONDS = DAY
 
 
 def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
-    db.execute("DELETE FROM usage_recent WHERE at < ?", [now - RECENT_SECONDS])
+    db.execute("DELETE FROM usage_recent WHERE at < ?", [now - RECENT_SECONDS - _CLOCK_ERROR_SECONDS])
     db.execute("DELETE FROM turn_marks WHERE at < ?", [now - 2 * DAY])
     db.execute("DELETE FROM vendor_accounts WHERE asked_at < ?", [now - _ACCOUNT_SECONDS])
     cutoff = now - retention
@@ -21,6 +23,11 @@ def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
         db.execute(f"DELETE FROM {table} WHERE at < ?", [cutoff])
     for part in (model_work, tool_history, rules):
         part.expire(db, cutoff)
+    db.execute(
+        """DELETE FROM last_use WHERE label = 'group' AND at < ? AND (profile, value) NOT IN (
+               SELECT profile, text FROM admitted_labels JOIN names ON id = value WHERE label = 'group')""",
+        [cutoff],
+    )
 
     (newest,) = db.execute("SELECT max(stamp) FROM log_events WHERE stamp < ?", [int(cutoff * 1000)]).fetchone()
     if newest is not None:
