@@ -46,8 +46,10 @@ def test_no_kill_changes_a_total(processes, tmp_path):
         with closing(RunningHermes(home, RealClock())) as hermes:
             work, witness = Work(hermes), Witness()
             work.turns(HISTORY_TURNS)
-            for _ in range(KILLS_EACH):
+            for kill in range(KILLS_EACH):
                 server = processes.serve(home, state, "--poll.interval", "10ms", command=LOADED)
+                if kill >= KILLS_EACH / 2:
+                    server.ready()
                 kills["after" if kill_at_a_random_moment(server, rng, work, witness) else "before"] += 1
                 work.turns(rng.randrange(20))
             server = processes.serve(home, state)

@@ -84,9 +84,9 @@ def test_memory_series_files_and_detail_level_off(home, state, clock):
                 held.pop(0).delete()
             hermes.rotate_log()
             if day % 6 == 0 or day == DAYS:
-                assert not work.errors(scrape := witness.see(exporter.scrape()))
+                scrape = witness.see(exporter.scrape())
+                assert not work.errors(scrape)
                 measures.append(measure(exporter, scrape, state))
-                print(day, measures[-1][:2])
 
     middle, end = measures[len(measures) // 2 - 1], measures[-1]
     growth = (end.ledger_bytes - middle.ledger_bytes) / (end.sessions - middle.sessions)

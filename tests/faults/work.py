@@ -9,6 +9,7 @@ from datetime import UTC
 from tests.support.hermes import FAILED, OK, STEP, Hermes
 
 USD = 0.25
+LAST_SUCCESS = "lens_exporter_collector_last_success_timestamp_seconds"
 TOTALS = {
     "sessions": "lens_sessions_started_total",
     "turns": "lens_turns_total",
@@ -114,5 +115,5 @@ class Witness:
 
 
 def polled_at(scrape):
-    times = scrape.series("lens_exporter_collector_last_success_timestamp_seconds", collector="store")
-    return min((sample.value for sample in times), default=0)
+    """Tasks are judged last, and only once all stores and logs have been read."""
+    return scrape.sum(LAST_SUCCESS, collector="tasks", profile="default") or 0
