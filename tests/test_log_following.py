@@ -125,6 +125,16 @@ def test_a_real_repeat_within_a_millisecond_counts_twice_even_when_both_are_copi
     assert exporter.poll().sum(CALLS) == 2
 
 
+def test_copies_among_many_new_lines_are_left_out_and_no_others(hermes, exporter):
+    other = hermes.profile("other")
+    copied = [hermes.log_call(model="copied") for _ in range(3)]
+    exporter.poll()
+    for line in copied:
+        log_calls(other, 30)
+        other.append_log(line)
+    assert exporter.poll().by("model", CALLS) == {"copied": 3, "large": 90}
+
+
 def test_a_log_written_on_windows(hermes, exporter):
     log_calls(hermes, 2)
     hermes.log("Fallback activated: large → small (openrouter)")

@@ -10,12 +10,13 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from lens_exporter.errors import SourceError
 from lens_exporter.hermes.database import read_database
-from tests.support import fingerprint
+from tests.support import DAY, HOUR, fingerprint
 from tests.support.hermes import Hermes
 
 STORE_DOWN = [("default", "store")]
@@ -211,6 +212,42 @@ class TestBesideAWriter:
         os.utime(hermes.store, ns=(before.st_atime_ns, before.st_mtime_ns))
         assert hermes.store.stat().st_size == before.st_size
         assert exporter.poll().cash == 3
+
+
+class TestARestart:
+    """The store has $1 in it already."""
+
+    def restart(self, exporter):
+        """The scrape after it, and how often a store was read."""
+        exporter.stop()
+        with patch("lens_exporter.hermes.store.read_database", wraps=read_database) as read:
+            return exporter.poll(), read.call_count
+
+    def test_a_store_that_has_not_changed_is_not_opened(self, hermes, exporter):
+        session = hermes.session()
+        session.turn(1)
+        exporter.poll(after=HOUR)
+        scrape, reads = self.restart(exporter)
+        assert (scrape.cash, reads) == (2, 0)
+        session.turn(2)
+        assert exporter.poll().cash == 4
+
+    def test_spend_without_a_message_is_found_in_an_old_session(self, hermes, exporter):
+        session = hermes.session()
+        session.turn(1)
+        exporter.poll(after=DAY)
+        session.spend(2, task="title_generation")
+        assert self.restart(exporter)[0].cash == 4
+
+    def test_a_commit_that_stat_missed_before_the_stop_is_still_read(self, hermes, exporter):
+        session = hermes.session()
+        session.turn(1)
+        exporter.poll(after=0)
+        before = hermes.store.stat()
+        session.spend(2)
+        os.utime(hermes.store, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert hermes.store.stat().st_size == before.st_size
+        assert self.restart(exporter)[0].cash == 4
 
 
 @only_wal

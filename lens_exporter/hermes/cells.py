@@ -13,7 +13,7 @@ NAME_LIMIT = 128
 MAX_CALLS, MAX_TOKENS, MAX_USD = 10**8, 10**12, 10**6
 EARLIEST, LATEST = 1e9, 2.0**32  # the years 2001 and 2106
 
-_NUMBERS, _TEXTS = (int, float), (bytes, str)
+_NUMBERS = (int, float)
 _encode = msgpack.Encoder().encode
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -34,14 +34,18 @@ def digest_cells(cells: object) -> int:
 
 def identifier(cell: object) -> str:
     """An id in full, so that two never merge."""
-    if isinstance(cell, bytes):
+    if type(cell) is bytes:
         return cell.decode("utf-8", "backslashreplace")
+    if type(cell) is str and cell.isascii():
+        return cell
     return "" if cell is None else str(cell).encode("utf-8", "backslashreplace").decode()
 
 
 def name(cell: object) -> str:
     """One short line of valid text, fit to be a label; empty for a cell that holds none."""
-    return _clean(cell if len(cell) < 512 else cell[:512]) if isinstance(cell, _TEXTS) else ""
+    if type(cell) is str or type(cell) is bytes:
+        return _clean(cell if len(cell) < 512 else cell[:512])
+    return ""
 
 
 @lru_cache(maxsize=4096)

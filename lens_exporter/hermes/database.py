@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 _ATTEMPTS = 4
 _BUSY_SECONDS = 0.25
+_CACHED_PAGES = 64  # few pages are read twice, and a small cache is quicker to fill and to free
 _WAL_VERSION_OFFSET, _WAL_VERSION = 18, b"\x02"
 
 # Closing any descriptor of a file drops all of this process's POSIX locks on it, so reads never overlap.
@@ -88,6 +89,7 @@ def _fetch(
     uri = f"{path.resolve().as_uri()}?mode=ro&{options}"
     with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
         db.text_factory = bytes
+        db.execute(f"PRAGMA cache_size = {_CACHED_PAGES}")
         db.execute("BEGIN")
         return fetch(db, state)
 

@@ -6,7 +6,7 @@ the start of the message.
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,9 +16,10 @@ from lens_exporter.hermes.cells import EARLIEST, LATEST, digest, name
 _MAX_SECONDS = 7 * DAY
 _PARSED_CHARS = 2_000
 _API_CALL, _TOOL_CALL = LogKind.API_CALL, LogKind.TOOL  # looking a member up is slow in Python 3.11
+_name = lru_cache(maxsize=256)(name)  # for the two kinds of line that are nearly all
 
 _ENVELOPE = re.compile(
-    r"\ufeff?(\d{4}-\d\d-\d\d \d\d:\d\d):([0-6]\d),(\d{3}) ([A-Z]++) (?:\[([^]]++|.{1,300}?)\] )?[^ :]++: "
+    r"\ufeff?(\d\d\d\d-\d\d-\d\d \d\d:\d\d):([0-6]\d),(\d\d\d) ([A-Z]++) (?:\[([^]]++|.{1,300}?)\] )?[^ :]++: "
     r"(?:\[subagent-\d+\] )?(?=(.{0,5}))",
     re.ASCII,
 )
@@ -99,7 +100,7 @@ class ParsedLines(NamedTuple):
 
 def parse_lines(text: str, may_continue: bool) -> ParsedLines:
     events, unread, last = [], 0, None
-    for line in text.replace("\r\n", "\n").split("\n"):
+    for line in (text.replace("\r\n", "\n") if "\r" in text else text).split("\n"):
         envelope = _ENVELOPE.match(line)
         if envelope is None:
             if line.strip():
@@ -135,8 +136,8 @@ def _api(message: str) -> LogEvent | None:
         model, provider, prompt, output, latency, read, written = match.groups()
         return LogEvent(
             _API_CALL,
-            name(model),
-            name(provider),
+            _name(model),
+            _name(provider),
             "",
             _seconds(latency),
             int(prompt) if prompt else NOT_LOGGED,
@@ -162,7 +163,7 @@ def _invalid_response(message: str) -> LogEvent | None:
 def _tool(message: str) -> LogEvent | None:
     if match := _TOOL.match(message):
         worked, failed, seconds = match.groups()
-        return LogEvent(_TOOL_CALL, name(worked or failed), "", "", _seconds(seconds))
+        return LogEvent(_TOOL_CALL, _name(worked or failed), "", "", _seconds(seconds))
     if _TOOL_LOOK_ALIKE.match(message):
         raise ValueError
     return None
@@ -231,6 +232,7 @@ def _fields(pattern: re.Pattern[str], message: str) -> tuple[str, ...]:
     raise ValueError
 
 
+@lru_cache(maxsize=1024)
 def _seconds(text: str) -> float:
     if (seconds := float(text)) > _MAX_SECONDS:
         raise ValueError
@@ -239,7 +241,7 @@ def _seconds(text: str) -> float:
 
 @lru_cache(maxsize=64)
 def _minute_stamp(minute: str) -> int:
-    seconds = datetime.fromisoformat(minute).replace(tzinfo=UTC).timestamp()
+    seconds = datetime.fromisoformat(f"{minute}Z").timestamp()
     if not EARLIEST < seconds < LATEST:
         raise ValueError
     return int(seconds) * 1000

@@ -5,9 +5,12 @@ Rows are only fetched here. They are decoded after the transaction has ended.
 """
 
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable
+from itertools import repeat
+from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,7 +23,7 @@ T = TypeVar("T")
 Row = tuple[Any, ...]
 
 MESSAGE_LIMIT = 16 * 2**20
-MESSAGE_PAGE, SESSION_PAGE = 2_000, 250
+MESSAGE_PAGE, SESSION_PAGE = 4_000, 250
 _PAGE_SECONDS = 0.02
 _OVERSIZED_PART = 16 * 2**10
 _ANCESTOR_DEPTH = 8
@@ -113,10 +116,11 @@ class StoreView:
         page = MessagePage([], set(), False)
         usual_limit = self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MESSAGE_LIMIT)
         try:
-            query = (
-                f"SELECT rowid, {self._select('messages', MESSAGE_COLUMNS)} FROM messages WHERE rowid > ? ORDER BY 1"
-            )
-            is_last = self._fill(page.rows, self._db.execute(query, [row_id]), MESSAGE_PAGE)
+            # Each cell takes time to fetch, even a NULL, so the last columns are added here where a store lacks them.
+            columns = re.sub("(, NULL)+$", "", self._select("messages", MESSAGE_COLUMNS))
+            absent = (None,) * (len(MESSAGE_COLUMNS.split()) - len(columns.split()))
+            rows = self._db.execute(f"SELECT rowid, {columns} FROM messages WHERE rowid > ? ORDER BY 1", [row_id])
+            is_last = self._fill(page.rows, map(add, rows, repeat(absent)), MESSAGE_PAGE)
         except sqlite3.DataError:
             # The cursor reads ahead, so either of the next two rows is the big one.
             query = "SELECT rowid FROM messages WHERE rowid > ? ORDER BY 1 LIMIT 2"
@@ -135,11 +139,11 @@ class StoreView:
         finally:
             self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_limit)
 
-    def sessions_before(self, row_id: int | None) -> tuple[list[SessionRows], int | None]:
+    def sessions_before(self, row_id: int | None, most: int = SESSION_PAGE) -> tuple[list[SessionRows], int | None]:
         """A page, newest first, and where the next one begins."""
         rows: list[Row] = []
         query = f"SELECT {self._session_columns()}, s.rowid {_WITH_PARENT} WHERE s.rowid < ? ORDER BY s.rowid DESC"
-        is_last = self._fill(rows, self._db.execute(query, [2**63 - 1 if row_id is None else row_id]), SESSION_PAGE)
+        is_last = self._fill(rows, self._db.execute(query, [2**63 - 1 if row_id is None else row_id]), most)
         return self._with_usage([row[:-1] for row in rows]), None if is_last else rows[-1][-1]
 
     def newest_session_ids(self, count: int) -> list[Any]:

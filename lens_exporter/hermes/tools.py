@@ -42,7 +42,7 @@ def decode_requests(cell: Any) -> list[ToolRequest] | None:
         if not isinstance(listed, list):
             return None
         calls = [_lenient(call) for call in listed if isinstance(call, dict)]
-    return list(map(_request, calls))
+    return [_request(calls[0])] if len(calls) == 1 else [*map(_request, calls)]
 
 
 def call_digest(request: ToolRequest) -> int:

@@ -74,7 +74,8 @@ def decode_message(row: Row, horizon: float) -> Message | None:
         return Prompt(row_id, stamp, at, _digest(f"user {text}"), uid, summary, bad_cells, starts, text)
 
     if requests := decode_requests(calls) if calls else ():
-        key = _digest(" ".join([each.call_id or each.tools[0] for each in requests]))
+        ids = requests[0].call_id if len(requests) == 1 else ""
+        key = digest((ids or " ".join([each.call_id or each.tools[0] for each in requests])).encode())
         return Reply(row_id, stamp, at, key, uid, summary, bad_cells, True, requests)
     if is_bare_summary:
         return Reply(row_id, stamp, at, None, uid, summary, bad_cells)

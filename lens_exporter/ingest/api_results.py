@@ -1,6 +1,6 @@
 """Book one chunk's model calls and errors for the reliability verdicts: by day, and by session."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from lens_exporter.facts import DAY, UNKNOWN
 from lens_exporter.ledger import Ledger
@@ -12,12 +12,12 @@ class ApiResultBatch:
     def __init__(self, ledger: Ledger) -> None:
         self._work = ledger.work
         self._days: dict[tuple[str, int, str], ApiResults] = defaultdict(ApiResults)
+        self._latencies: dict[tuple[str, float, str], list[float]] = defaultdict(list)
         self._successes: dict[tuple[int, str], float] = {}
         self._errors: dict[tuple[int, str], float] = {}
 
     def add_success(self, holder: Holder, model: str, at: float, seconds: float) -> None:
-        latencies = self._days[holder.profile, int(at // DAY), model or UNKNOWN].latencies
-        latencies[seconds] = latencies.get(seconds, 0) + 1
+        self._latencies[holder.profile, at // DAY, model or UNKNOWN].append(seconds)
         self._successes[holder.session, model] = at
 
     def add_error(self, holder: Holder, model: str, at: float, kind: str) -> None:
@@ -29,6 +29,8 @@ class ApiResultBatch:
         self._days[holder.profile, int(at // DAY), model or UNKNOWN].fallbacks += 1
 
     def write(self) -> None:
+        for (profile, day, model), seconds in self._latencies.items():
+            self._days[profile, int(day), model].latencies = Counter(seconds)
         self._work.add_api_results(self._days)
         keys = [(session, model) for session, model in self._successes | self._errors if session and model]
         self._work.note_use([(*key, 0, 0, self._successes.get(key, 0), self._errors.get(key, 0)) for key in keys])

@@ -1,12 +1,12 @@
 """Book one chunk of log events: latency, errors, fallbacks, tool durations, and the marks of turns."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Collection, Sequence
 
 from lens_exporter.facts import DAY, MAIN_TASK, MINUTE, UNKNOWN, ErrorKind, LogEvent, LogKind
 from lens_exporter.ingest.api_results import ApiResultBatch
 from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.logs import PlacedEvent
 from lens_exporter.ledger.sessions import Holder
 from lens_exporter.tallies import Tally
 
@@ -15,12 +15,15 @@ _TURN_KINDS = frozenset([LogKind.TURN_START, LogKind.TURN_END, LogKind.REVIEW_ST
 
 
 class EventBatch:
-    """Use it within a ledger batch, and end with `write`."""
+    """Use it within a ledger batch, and end with `write`. `sessions` are the ids that its events name."""
 
-    def __init__(self, ledger: Ledger, owner: str, now: float) -> None:
+    def __init__(self, ledger: Ledger, owner: str, now: float, sessions: Collection[str]) -> None:
         self._ledger, self._no_session, self._now = ledger, Holder(owner, 0, 0, 0), now
-        self._holders = cache(ledger.sessions.holders)
+        # A line from the future was read in the wrong zone, and says nothing of when the session was at work.
+        self._timed_until = now + MINUTE
+        self._holders = ledger.sessions.holders_by_id(sessions)
         self._expired_until = ledger.logs.expired_until()
+        self._placed: list[PlacedEvent] = []
         self._latencies: dict[tuple[str, str, str], list[float]] = defaultdict(list)
         self._durations: dict[tuple[str, str], list[float]] = defaultdict(list)
         self._results = ApiResultBatch(ledger)
@@ -30,32 +33,35 @@ class EventBatch:
     def add(self, event: LogEvent, occurrence: int, at: float) -> None:
         if event.stamp <= self._expired_until:
             return
-        holders = self._holders(event.session) if event.session else ()
+        holders = self._holders[event.session] if event.session else ()
         holder = holders[0] if len(holders) == 1 else self._choose(holders, at)
-        kind, profile = event.kind, holder.profile
-        # A line from the future was read in the wrong zone, and says nothing of when the session was at work.
-        is_timed = holder.session and at <= self._now + MINUTE
-        if is_timed:
+        if is_timed := holder.session and at <= self._timed_until:
             self._active[holder] = at
-        if kind in _TURN_KINDS:
-            if is_timed:
-                self._marks.append((holder.thread, at, kind, event.digest, event.detail))
-        elif not self._ledger.logs.add(event, occurrence, at, profile, holder.session):
-            return
-        elif kind is _API_CALL:
-            self._latencies[profile, event.name, event.provider].append(event.seconds)
-            self._results.add_success(holder, event.name, at, event.seconds)
-        elif kind is _TOOL:
-            self._durations[profile, event.name].append(event.seconds)
-            if is_timed and at > self._now - DAY:  # before 0.18, only the log has a running turn's calls
-                self._marks.append((holder.thread, at, kind, event.digest, ""))
-        elif kind is LogKind.API_ERROR:
-            self._add_error(event, holder, at)
-        elif kind is LogKind.FALLBACK:
-            self._ledger.counters.add(profile, Tally.FALLBACKS, (self._admit(profile, "model", event.name),))
-            self._results.add_fallback(holder, event.name, at)
-        else:
-            self._ledger.counters.add(profile, Tally.API_RECOVERIES, (str(event.detail),))
+        if event.kind not in _TURN_KINDS:
+            self._placed.append(PlacedEvent(event, occurrence, at, holder))
+        elif is_timed:
+            self._marks.append((holder.thread, at, event.kind, event.digest, event.detail))
+
+    def _count(self, new: Sequence[PlacedEvent]) -> None:
+        recent = self._now - DAY
+        for each in new:
+            event, at, holder = each.event, each.at, each.holder
+            kind, profile = event.kind, holder.profile
+            if kind is _API_CALL:
+                self._latencies[profile, event.name, event.provider].append(event.seconds)
+                self._results.add_success(holder, event.name, at, event.seconds)
+            elif kind is _TOOL:
+                self._durations[profile, event.name].append(event.seconds)
+                # Before 0.18, only the log has a running turn's calls.
+                if recent < at <= self._timed_until and holder.session:
+                    self._marks.append((holder.thread, at, kind, event.digest, ""))
+            elif kind is LogKind.API_ERROR:
+                self._add_error(event, holder, at)
+            elif kind is LogKind.FALLBACK:
+                self._ledger.counters.add(profile, Tally.FALLBACKS, (self._admit(profile, "model", event.name),))
+                self._results.add_fallback(holder, event.name, at)
+            else:
+                self._ledger.counters.add(profile, Tally.API_RECOVERIES, (str(event.detail),))
 
     def _choose(self, holders: Sequence[Holder], at: float) -> Holder:
         """One process can log for several profiles, so a line belongs to the profile that has its session."""
@@ -67,6 +73,7 @@ class EventBatch:
         )
 
     def write(self) -> None:
+        self._count(self._ledger.logs.add(self._placed))
         self._ledger.sessions.mark_active(self._active)
         self._ledger.work.ask_to_judge({holder.session for holder in self._active})
         self._results.write()

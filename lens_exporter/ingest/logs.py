@@ -81,7 +81,7 @@ class LogFollower:
         horizon = max(now, modified) + 2 * DAY  # a wrong zone is off by 26 hours at most
 
         with ledger.batch():
-            batch = EventBatch(ledger, owner, now)
+            batch = EventBatch(ledger, owner, now, {event.session for event in events if event.session})
             for event in events:
                 stamp = event.stamp
                 at = log_time(stamp, zone, not_before, modified)

@@ -1,9 +1,8 @@
 """Book one page of messages: turns, tool calls, skills and compressions."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from operator import attrgetter
 
 from msgspec import Struct
 
@@ -98,17 +97,19 @@ class MessageBatch:
         self._book_context([each.context for _, each in transcripts], shown)
 
     def _count_tool_calls(self) -> None:
-        latest = {call.tool: call.at for call in sorted(self._tool_calls, key=attrgetter("at"))}
+        times: dict[tuple[str, Verdict], list[float]] = defaultdict(list)
+        for call in self._tool_calls:
+            times[call.tool, call.verdict].append(call.at)
         last_use: dict[tuple[str, str], float] = {}
-        for (tool, verdict), count in Counter([(call.tool, call.verdict) for call in self._tool_calls]).items():
-            doubtful = tool in self._invented_tools
+        for (tool, verdict), of_verdict in times.items():
+            count, doubtful = len(of_verdict), tool in self._invented_tools
             group = tool_group(tool, self._mcp_servers)
             labels = self._admit("tool", tool, doubtful), self._admit("group", group, doubtful)
             self._count(Tally.TOOL_CALLS, *labels, amount=count)
             self._count(Tally.TOOL_FAILURES, *labels, amount=count * (verdict is Verdict.FAILED))
             self._count(Tally.TOOL_DENIALS, *labels, amount=count * (verdict is Verdict.DENIED))
             for key in [("tool", labels[0])] + [("group", group)] * (not doubtful):
-                last_use[key] = max(last_use.get(key, 0), latest[tool])
+                last_use[key] = max(last_use.get(key, 0), max(of_verdict))
         self._ledger.tools.note_use(self._profile, last_use)
 
     def _open(self, session: Session) -> _Transcript:

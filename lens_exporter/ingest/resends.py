@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 
 from lens_exporter.facts import Prompt
 from lens_exporter.hermes.cells import identifier, plausible_time
@@ -18,6 +19,7 @@ class Resends:
         self, ledger: Ledger, page: Sequence[Row], read: Callable[[list[int]], list[Row]], horizon: float
     ) -> None:
         self._last: dict[int, tuple[float, str]] = {}
+        self._gist = cache(prompt_gist)
         prompts = [row for row in reversed(page) if row[2] == b"user"]
         since = {identifier(row[1]): (plausible_time(row[3]) or 0) - RESEND_SECONDS for row in prompts}
         earlier = {message: (thread, at) for thread, message, at in ledger.turns.last_prompts(since)}
@@ -33,4 +35,4 @@ class Resends:
         earlier_at, earlier_text = self._last.get(thread, (0, ""))
         self._last[thread] = at, text
         gap = at - earlier_at
-        return gap <= RESEND_SECONDS and is_resend(prompt_gist(earlier_text), prompt_gist(text), gap)
+        return gap <= RESEND_SECONDS and is_resend(self._gist(earlier_text), self._gist(text), gap)

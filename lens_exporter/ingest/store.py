@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any, TypeVar
 
 from lens_exporter.errors import SourceError
-from lens_exporter.facts import DAY, QUARTER, Clock, Landmark, Message, Pricer, Profile
+from lens_exporter.facts import DAY, MINUTE, QUARTER, Clock, Landmark, Message, Pricer, Profile
+from lens_exporter.hermes.cells import wide_digest
 from lens_exporter.hermes.database import DatabaseState, database_state
 from lens_exporter.hermes.sessions import decode_session, session_key
 from lens_exporter.hermes.settings import SettingsReader
@@ -25,6 +27,7 @@ log = logging.getLogger(__name__)
 
 # `stat` misses a commit that lands within one tick of the file system's clock.
 _SETTLE_SECONDS = 2
+_LONG_PAST_SECONDS = MINUTE  # a store that was last written before a start has settled, even if the two clocks differ
 _UNDECIDED_SECONDS = 1
 _ACTIVE_SECONDS = QUARTER
 _NEWEST_SESSIONS = 20
@@ -54,6 +57,7 @@ class StoreFollower:
         self._settings = settings
         self._path = profile.home / "state.db"
         self._cursor = ledger.profiles.cursor(profile.name) or StoreCursor(inode=0)
+        self._swept_state = ledger.profiles.swept_state(profile.name)
         self._state: DatabaseState | None = None
         self._moved_at = self._began_at = 0.0
         self._settled = False
@@ -84,7 +88,9 @@ class StoreFollower:
             if self._cursor.inode:
                 raise SourceError(f"{self._path} is missing")
             return  # Hermes has not run in this profile yet
-        if state != self._state:
+        if self._state is None:
+            self._begin(state)
+        elif state != self._state:
             self._state, self._moved_at, self._settled = state, self._clock.monotonic(), False
         while True:
             try:
@@ -93,6 +99,15 @@ class StoreFollower:
             except _Replaced as replaced:
                 self._start_over(*replaced.args)
                 yield
+
+    def _begin(self, state: DatabaseState) -> None:
+        is_long_past = self._clock.time() - state.modified > _LONG_PAST_SECONDS
+        self._state, self._moved_at = state, -inf if is_long_past else self._clock.monotonic()
+        if self._state_digest() == self._swept_state:  # so a restart need not read what has not changed
+            self._settled, self._sweep_owed, self._sweep_at_once = True, False, False
+
+    def _state_digest(self) -> int:
+        return wide_digest(repr((self._state, self._cursor.generation)).encode())
 
     def _catch_up(self) -> Iterator[None]:
         if not self._settled:
@@ -243,15 +258,16 @@ class StoreFollower:
         if self._sweep is None:
             self._sweep, self._sweep_owed = _Sweep(self._clock.time()), False
         sweep = self._sweep
-        page, position = [], sweep.position
+        page: list[SessionRows] = []
+        position, wanted = sweep.position, SESSION_PAGE * (3 if self._sweep_at_once else 1)
 
         def fetch(view: StoreView) -> tuple[tuple[list[SessionRows], int | None], int | None]:
-            return view.sessions_before(position), view.schema_version()
+            return view.sessions_before(position, wanted - len(page)), view.schema_version()
 
         for _ in range(READS_IN_A_BATCH if self._sweep_at_once else 1):
             (more, position), version = self._read(fetch)
             page += more
-            if position is None or len(page) >= 3 * SESSION_PAGE:
+            if position is None or len(page) >= wanted:
                 break
         page = [*{rows.id: rows for rows in page}.values()]  # a VACUUM between two reads can show a session twice
         with self._ledger.batch():
@@ -266,6 +282,8 @@ class StoreFollower:
         with ledger.batch():
             ledger.sessions.mark_gone(profile, gone, self._clock.time())
             ledger.profiles.save_cursor(profile, cursor)
+            if self._settled and not self._sweep_owed:
+                ledger.profiles.save_swept_state(profile, self._state_digest())
             if (profile, Source.STORE) not in ledger.profiles.imported():
                 self._finish_import()
         self._cursor, self._sweep, self._sweep_at_once = cursor, None, False

@@ -7,11 +7,14 @@ from lens_exporter.facts import Decision
 # A quote after a backslash is inside a string, such as a command's output, and forms no key.
 _APPROVED = re.compile(rb'(?<!\\)"approval": ?"(?:[^"\\]|\\.)*?(?:approved by the user|(auto-)approved by smart)')
 _REFUSED = re.compile(rb'(?<!\\)"(?:error|message)": ?"BLOCKED([^.]{0,80})')
+_KEY = b'"approval"'
 _TAIL_BYTES = 2_000  # the field follows the output
 
 
 def approval_in(content: bytes) -> Decision | None:
-    position = content.rfind(b'"approval"', -_TAIL_BYTES)
+    if content.find(_KEY, -_TAIL_BYTES) < 0:  # quicker than rfind
+        return None
+    position = content.rfind(_KEY)
     if position > 0 and (match := _APPROVED.match(content, position)):
         return Decision.AUTO_APPROVED if match[1] else Decision.APPROVED
     return None

@@ -62,6 +62,8 @@ def marked_models(models_by_task: Mapping[str, Collection[str]], rewinds: int, h
 
 
 def _final_model(session: SessionWork) -> str | None:
+    if len(session.models) == 1:
+        return session.models[0].model
     tried = {use.model: max(use.last_used or use.last_success or 0, use.last_error or 0) for use in session.models}
     latest = [model for model, at in tried.items() if at == max(tried.values())]
     if len(latest) == 1:

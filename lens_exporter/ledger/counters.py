@@ -2,8 +2,9 @@
 
 import sqlite3
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import json
@@ -48,11 +49,11 @@ class Counters:
         if amount or labels not in self._values[profile, tally]:
             self._staged(profile, tally, labels)[0] += amount
 
-    def observe(self, profile: str, tally: Tally, labels: LabelValues, values: Iterable[float]) -> None:
+    def observe(self, profile: str, tally: Tally, labels: LabelValues, values: Sequence[float]) -> None:
         staged, bounds = self._staged(profile, tally, labels), BUCKETS[tally]
-        for value in values:
-            staged[bisect_left(bounds, value)] += 1
-            staged[-1] += value
+        for bucket, count in Counter(map(partial(bisect_left, bounds), values)).items():
+            staged[bucket] += count
+        staged[-1] = sum(values, staged[-1])
 
     def release(self, key: SeriesKey) -> None:
         self._staged(*key)

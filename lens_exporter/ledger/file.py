@@ -51,7 +51,12 @@ class LedgerFile:
             # A kill during the switch to WAL would leave a journal, which the read-only check cannot roll back.
             db.execute("PRAGMA journal_mode = OFF")
         # FULL, so that not even a power cut takes back a value that was served.
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", f"cache_size = -{_CACHE_KIB}"):
+        for pragma in (
+            "journal_mode = WAL",
+            "synchronous = FULL",
+            f"cache_size = -{_CACHE_KIB}",
+            "temp_store = MEMORY",
+        ):
             db.execute(f"PRAGMA {pragma}")
         db.execute(f"PRAGMA journal_size_limit = {8 * 2**20}")
         db.executescript("BEGIN IMMEDIATE; COMMIT")  # fails now, not at the first poll, if it cannot be written

@@ -2,13 +2,26 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from lens_exporter.facts import LogEvent
 from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.sessions import Holder
+from lens_exporter.ledger.sql import insert_rows
 
-_INSERT = f"INSERT OR IGNORE INTO log_events VALUES (?{', ?' * 14})"
+_INSERT = "INSERT OR IGNORE INTO log_events VALUES {}"
+
+
+class PlacedEvent(Struct, gc=False):
+    """With its time and its session."""
+
+    event: LogEvent
+    occurrence: int  # how many identical lines came before it
+    at: float
+    holder: Holder
 
 
 class LogCursor(NamedTuple):
@@ -22,7 +35,6 @@ class LogCursor(NamedTuple):
 class Logs:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
-        self._insert = db.cursor()
 
     def cursors(self, profile: str) -> list[LogCursor]:
         query = "SELECT files FROM log_cursors WHERE profile = ?"
@@ -40,16 +52,22 @@ class Logs:
         row = self._db.execute("SELECT value FROM meta WHERE key = 'log_expired_until'").fetchone()
         return row[0] if row else 0
 
-    def add(self, event: LogEvent, occurrence: int, at: float, profile: str, session: int) -> bool:
-        """False if this line was counted before, from any log. `session` is 0 where it is not known."""
-        name = self._names.id
-        self._insert.execute(
-            _INSERT,
+    def add(self, placed: Sequence[PlacedEvent]) -> Sequence[PlacedEvent]:
+        """Returns those that were not counted before, from any log."""
+        db, name = self._db, self._names.id
+        rows = [
             (
-                event.stamp, event.digest, occurrence, round(at - event.stamp / 1000), name(profile), session,
-                int(event.kind), name(event.name), name(event.provider), name(event.detail),
-                round(event.seconds * 1000) if event.seconds > 0 else int(event.seconds), event.prompt_tokens,
-                event.cache_read_tokens, event.cache_write_tokens, event.output_tokens,
-            ),
-        )  # fmt: skip
-        return self._insert.rowcount == 1
+                (e := each.event).stamp, e.digest, each.occurrence, round(each.at - e.stamp / 1000),
+                name(each.holder.profile), each.holder.session, int(e.kind), name(e.name), name(e.provider),
+                name(e.detail), round(e.seconds * 1000) if e.seconds > 0 else int(e.seconds), e.prompt_tokens,
+                e.cache_read_tokens, e.cache_write_tokens, e.output_tokens,
+            )
+            for each in placed
+        ]  # fmt: skip
+        # Copies are rare, so all are tried at once. Only one at a time tells which they are.
+        db.execute("SAVEPOINT events")
+        if insert_rows(db, _INSERT, rows) < len(rows):
+            db.execute("ROLLBACK TO events")
+            placed = [each for each, row in zip(placed, rows, strict=True) if insert_rows(db, _INSERT, [row])]
+        db.execute("RELEASE events")
+        return placed

@@ -11,7 +11,7 @@ from lens_exporter.facts import DAY
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import ModelUse, TaskStatus
 from lens_exporter.ledger.names import Names
-from lens_exporter.ledger.sql import id_list
+from lens_exporter.ledger.sql import id_list, insert_rows
 
 
 class ApiResults(Struct, array_like=True):
@@ -27,7 +27,7 @@ class ApiResults(Struct, array_like=True):
         self.fallbacks += other.fallbacks
 
 
-class Task(NamedTuple):
+class Task(Struct, gc=False):
     session: int
     model: str
     profile: str
@@ -58,11 +58,14 @@ class ModelWork:
     def note_use(self, uses: Iterable[tuple[int, str, float, float, float, float]]) -> None:
         """Each is a session, a model and the four times of `ModelUse`, with 0 for none."""
         name = self._names.id
-        self._db.executemany(
-            """INSERT INTO session_models VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (session, model) DO UPDATE SET
-                   first_used = CASE WHEN first_used AND ?3 THEN min(first_used, ?3) ELSE max(first_used, ?3) END,
-                   last_used = max(last_used, ?4), last_success = max(last_success, ?5),
-                   last_error = max(last_error, ?6)""",
+        insert_rows(
+            self._db,
+            """INSERT INTO session_models VALUES {} ON CONFLICT (session, model) DO UPDATE SET
+                   first_used = CASE WHEN first_used AND excluded.first_used THEN min(first_used, excluded.first_used)
+                                     ELSE max(first_used, excluded.first_used) END,
+                   last_used = max(last_used, excluded.last_used),
+                   last_success = max(last_success, excluded.last_success),
+                   last_error = max(last_error, excluded.last_error)""",
             [(session, name(model), *times) for session, model, *times in uses],
         )
 
@@ -83,7 +86,7 @@ class ModelWork:
         return by_session
 
     def ask_to_judge(self, sessions: Iterable[int]) -> None:
-        self._db.executemany("REPLACE INTO unjudged VALUES (?, 0)", [(session,) for session in sessions])
+        insert_rows(self._db, "REPLACE INTO unjudged VALUES {}", [(session, 0) for session in sessions])
 
     def due(self, profile: str, now: float, after: int, most: int) -> list[int]:
         query = """SELECT session FROM unjudged CROSS JOIN sessions ON id = session
@@ -104,7 +107,7 @@ class ModelWork:
             )
             for t in tasks
         ]  # fmt: skip
-        self._db.executemany("INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        insert_rows(self._db, "INSERT INTO tasks VALUES {}", rows)
         self.revision.update(map(self._names.text, {row[0] for row in earlier} | {row[2] for row in rows}))
 
     def task_counts(self, profile: str, start: float, end: float) -> list[TaskCount]:

@@ -52,5 +52,13 @@ class Profiles:
             [self._names.id(profile), inode, cursor.generation, landmarks, cursor.swept_at, cursor.schema_version],
         )
 
+    def swept_state(self, profile: str) -> int | None:
+        """A digest of the store's files, as they were when all in them was last known to be booked."""
+        row = self._db.execute("SELECT value FROM meta WHERE key = ?", [f"swept_state:{profile}"]).fetchone()
+        return row[0] if row else None
+
+    def save_swept_state(self, profile: str, digest: int) -> None:
+        self._db.execute("REPLACE INTO meta VALUES (?, ?)", [f"swept_state:{profile}", digest])
+
     def forget_batch(self) -> None:
         self._imported = None

@@ -1,15 +1,15 @@
 """Sessions, and the marks that each profile's copy of one was last read at."""
 
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct, msgpack
 
 from lens_exporter.facts import NOTHING, Amounts, Distress, Link, Outcome, SessionKey
 from lens_exporter.ledger.names import Names
-from lens_exporter.ledger.sql import id_list, placeholders
+from lens_exporter.ledger.sql import id_list, insert_rows, placeholders
 
 _MAX_ANCESTORS = 200
 _LINKS, _OUTCOMES = {link.value: link for link in Link}, {outcome.value: outcome for outcome in Outcome}
@@ -71,11 +71,11 @@ class Holding(Struct, gc=False):
 
 _unpack_marks = msgpack.Decoder(Marks).decode
 _CHANGING = (*Session.__struct_fields__[2:], "tokens")
-_SAVE = f"""INSERT INTO sessions VALUES (?, ?, ?, {placeholders(_CHANGING)}) ON CONFLICT (id)
+_SAVE = f"""INSERT INTO sessions VALUES {{}} ON CONFLICT (id)
             DO UPDATE SET {", ".join(f"{column} = excluded.{column}" for column in _CHANGING)}"""
 
 
-class Holder(NamedTuple):
+class Holder(Struct, gc=False, frozen=True, cache_hash=True):
     profile: str
     session: int
     thread: int
@@ -108,7 +108,7 @@ class Sessions:
 
     def save(self, sessions: Collection[Session]) -> None:
         self.revision.update({session.profile for session in sessions})
-        self._db.executemany(_SAVE, map(self._row, sessions))
+        insert_rows(self._db, _SAVE, [*map(self._row, sessions)])
 
     def copied_from(self, session: Session) -> list[int]:
         """The ancestors whose messages a branch or a compression may have copied into it."""
@@ -138,8 +138,9 @@ class Sessions:
 
     def hold(self, profile: str, session_ids: Iterable[int]) -> None:
         profile_id = self._names.id(profile)
-        self._db.executemany(
-            """INSERT INTO holdings (session, profile) VALUES (?, ?)
+        insert_rows(
+            self._db,
+            """INSERT INTO holdings (session, profile) VALUES {}
                ON CONFLICT (session, profile) DO UPDATE SET gone_at = NULL WHERE gone_at IS NOT NULL""",
             [(session_id, profile_id) for session_id in session_ids],
         )
@@ -156,8 +157,9 @@ class Sessions:
     def save_marks(self, profile: str, generation: int, measured: Iterable[tuple[int, int, Marks]]) -> None:
         """Each is a session, the digest of its rows, and their marks."""
         profile_id = self._names.id(profile)
-        self._db.executemany(
-            "REPLACE INTO holdings VALUES (?, ?, ?, NULL, ?, ?)",
+        insert_rows(
+            self._db,
+            "REPLACE INTO holdings (session, profile, generation, digest, marks) VALUES {}",
             [(session, profile_id, generation, digest, _pack(marks)) for session, digest, marks in measured],
         )
 
@@ -174,12 +176,18 @@ class Sessions:
 
     def holders(self, hermes_id: str) -> list[Holder]:
         """Each session with this id, and a profile that has had it; present ones first."""
+        return self.holders_by_id([hermes_id])[hermes_id]
+
+    def holders_by_id(self, hermes_ids: Collection[str]) -> Mapping[str, list[Holder]]:
         rows = self._db.execute(
-            """SELECT h.profile, id, thread, started_at FROM sessions JOIN holdings h ON h.session = id
-               WHERE hermes_id = ? ORDER BY started_at DESC, gone_at NOT NULL""",
-            [hermes_id],
+            f"""SELECT hermes_id, h.profile, id, thread, started_at FROM sessions JOIN holdings h ON h.session = id
+                WHERE hermes_id IN ({placeholders(hermes_ids)}) ORDER BY started_at DESC, gone_at NOT NULL""",
+            [*hermes_ids],
         ).fetchall()
-        return [Holder(self._names.text(profile), *session) for profile, *session in rows]
+        found = defaultdict(list)
+        for hermes_id, profile, session, thread, started_at in rows:
+            found[hermes_id].append(Holder(self._names.text(profile), session, thread, started_at))
+        return found
 
     def _row(self, s: Session) -> tuple[object, ...]:
         name = self._names.id

@@ -9,7 +9,7 @@ from msgspec import Struct, msgpack
 
 from lens_exporter.facts import Verdict
 from lens_exporter.ledger.names import Names
-from lens_exporter.ledger.sql import id_list
+from lens_exporter.ledger.sql import id_list, insert_rows
 
 # A session that grows by a message at a time would otherwise get a row for each.
 _SMALL_KEY_LIST_BYTES = 1_024
@@ -62,8 +62,9 @@ class Transcripts:
                 added[session].keys += _unpack(last[1])
                 added[session].stamps += _unpack(last[2])
                 self._db.execute("DELETE FROM copy_keys WHERE rowid = ?", [last[0]])
-        self._db.executemany(
-            "INSERT INTO copy_keys VALUES (?, ?, ?)",
+        insert_rows(
+            self._db,
+            "INSERT INTO copy_keys VALUES {}",
             [(session, _pack(each.keys), _pack(each.stamps)) for session, each in added.items()],
         )
 
@@ -89,8 +90,9 @@ class Transcripts:
 
     def add_replies(self, profile: str, times: Mapping[int, Sequence[float]]) -> None:
         profile_id = self._names.id(profile)
-        self._db.executemany(
-            "INSERT INTO unbooked_replies VALUES (?, ?, ?)",
+        insert_rows(
+            self._db,
+            "INSERT INTO unbooked_replies VALUES {}",
             [(profile_id, session, _pack(replies)) for session, replies in times.items() if replies],
         )
 
@@ -105,8 +107,8 @@ class Transcripts:
 
     def add_tool_calls(self, profile: str, calls: Iterable[ToolCall]) -> None:
         name, profile_id = self._names.id, self._names.id(profile)
-        self._db.executemany(
-            "INSERT OR IGNORE INTO tool_calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        insert_rows(self._db,
+            "INSERT OR IGNORE INTO tool_calls VALUES {}",
             [
                 (
                     call.session, call.at, call.message, call.position, profile_id, name(call.tool), int(call.verdict),

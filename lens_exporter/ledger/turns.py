@@ -8,10 +8,9 @@ from typing import Any
 from lens_exporter.facts import DAY, Ending, LogKind, Origin, Turn, TurnMark
 from lens_exporter.ledger.activity import FAMILY
 from lens_exporter.ledger.names import Names
-from lens_exporter.ledger.sql import id_list, placeholders
+from lens_exporter.ledger.sql import id_list, insert_rows, placeholders
 
 _COLUMNS = ", ".join(Turn.__struct_fields__)
-_SAVE = f"REPLACE INTO turns VALUES ({placeholders(Turn.__struct_fields__)}, ?)"
 _ORIGINS, _KINDS = {each.value: each for each in Origin}, {each.value: each for each in LogKind}
 _ENDINGS = {each.value: each for each in Ending}
 
@@ -24,8 +23,9 @@ class Turns:
     def save(self, profile: str, turns: Collection[Turn]) -> None:
         self.revision[profile] += bool(turns)
         name, profile_id = self._names.id, self._names.id(profile)
-        self._db.executemany(
-            _SAVE,
+        insert_rows(
+            self._db,
+            "REPLACE INTO turns VALUES {}",
             [
                 (
                     t.thread, t.at, t.message, name(t.origin), t.last_at, t.last_reply, t.replies, t.tool_calls,
@@ -72,8 +72,9 @@ class Turns:
     def add_marks(self, marks: Iterable[tuple[int, float, LogKind, int, str]]) -> None:
         """Each is a thread, a time, a kind, the line's digest, and an ending or "" for none."""
         name = self._names.id
-        self._db.executemany(
-            "INSERT OR IGNORE INTO turn_marks VALUES (?, ?, ?, ?, ?)",
+        insert_rows(
+            self._db,
+            "INSERT OR IGNORE INTO turn_marks VALUES {}",
             [
                 (thread, at, int(kind), digest, name(ending) if ending else 0)
                 for thread, at, kind, digest, ending in marks

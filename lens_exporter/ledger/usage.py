@@ -11,14 +11,13 @@ from msgspec import Struct
 from lens_exporter.facts import DAY, HOUR, MAIN_TASK, QUARTER, Amounts, Billing, Recorded, Route, UsageKind
 from lens_exporter.ledger.activity import FAMILY
 from lens_exporter.ledger.names import Names
-from lens_exporter.ledger.sql import id_list
+from lens_exporter.ledger.sql import id_list, insert_rows
 
 RECENT_SECONDS = DAY + HOUR
 
 _PERIOD = "profile = ? AND at >= ? AND at < ?"
 _ADD = ", ".join(f"{column} = {column} + excluded.{column}" for column in (*Amounts._fields, "charged"))
 _SUMS = ", ".join(f"sum({column})" for column in Amounts._fields)
-_VALUES = ", ".join("?" * (len(Amounts._fields) + 1))
 
 
 class Booking(Struct, gc=False):
@@ -56,17 +55,20 @@ class Usage:
                 by_quarter.append((profile_id, int(at // QUARTER * QUARTER), kind_id, *used))
                 if at > now - RECENT_SECONDS:
                     recent.append((profile_id, at, session, kind_id, *used))
-        self._db.executemany(
-            f"INSERT INTO session_usage VALUES (?, ?, {_VALUES}) ON CONFLICT (session, kind) DO UPDATE SET {_ADD}",
+        insert_rows(
+            self._db,
+            f"INSERT INTO session_usage VALUES {{}} ON CONFLICT (session, kind) DO UPDATE SET {_ADD}",
             by_session,
         )
-        self._db.executemany(
-            f"""INSERT INTO usage_quarters VALUES (?, ?, ?, {_VALUES})
+        insert_rows(
+            self._db,
+            f"""INSERT INTO usage_quarters VALUES {{}}
                 ON CONFLICT (profile, at, kind) DO UPDATE SET {_ADD}""",
             by_quarter,
         )
-        self._db.executemany(
-            f"""INSERT INTO usage_recent VALUES (?, ?, ?, ?, {_VALUES})
+        insert_rows(
+            self._db,
+            f"""INSERT INTO usage_recent VALUES {{}}
                 ON CONFLICT (profile, at, session, kind) DO UPDATE SET {_ADD}""",
             recent,
         )

@@ -34,7 +34,7 @@ def traced(*arguments, **options):
     db = connect(*arguments, **options)
     db.set_trace_callback(trace)
     if "state.db" in str(arguments[0]):  # a slow disk: as reads are kept short, even a small store takes several
-        db.set_progress_handler(lambda: time.sleep(0.001), 200)
+        db.set_progress_handler(lambda: time.sleep(0.001), 100)
     return db
 sqlite3.connect = traced
 """
