@@ -3,6 +3,7 @@
 
     make_home.py OUT --size usual    5,500 sessions, about 130,000 messages, 3 profiles
     make_home.py OUT --size large    ten times that over 15 profiles: the biggest installs reported
+    make_home.py OUT --size long     one session of about 50,000 messages
 
 Tables come from the recorded 0.19 store; the search index is left empty. Sessions cover the last
 90 days. Each carries a 14 KB system prompt, as real ones do, which makes reading its totals costly.
@@ -18,7 +19,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 TEMPLATE = Path(__file__).resolve().parents[1] / "tests/homes/hermes-0.19/state.db"
-SIZES = {"tiny": (150, 2), "usual": (5_500, 3), "large": (55_000, 15)}
+SIZES = {"tiny": (150, 2), "usual": (5_500, 3), "large": (55_000, 15), "long": (1, 1)}
+LONG_TURNS = 3_850
 DAY = 86_400
 LOG_BYTES, LOG_BACKUPS = 5 * 2**20, 3
 # model, provider, status, USD per million tokens of input, cache read and output
@@ -74,9 +76,10 @@ class Profile:
             return json.dumps({"output": output, "exit_code": 2 * failed, "error": None})
         return json.dumps({"error": fault} if failed else {"content": body})
 
-    def session(self, start: float, number: int) -> None:
+    def session(self, start: float, number: int, turns: int = 0) -> None:
+        """With `turns`, it is a chat of that many."""
         rng = self.rng
-        source = rng.choices(["cron", "cli", "telegram"], [6, 2, 2])[0]
+        source = "telegram" if turns else rng.choices(["cron", "cli", "telegram"], [6, 2, 2])[0]
         stamp = time.strftime("%Y%m%d_%H%M%S", time.gmtime(start))
         sid = f"cron_{rng.choice(self.jobs)}_{stamp}" if source == "cron" else f"{stamp}_{number:06x}"
         if self.db.execute("SELECT 1 FROM sessions WHERE id = ?", [sid]).fetchone():
@@ -101,7 +104,7 @@ class Profile:
             sizes = f"in={prompt} out={out} total={prompt + out} latency={latency:.1f}s{cache}"
             say("INFO", f"API call #{used['api_call_count']}: {route} {sizes}")
 
-        for _ in range(1 if source == "cron" else rng.randint(1, 5)):
+        for _ in range(turns or (1 if source == "cron" else rng.randint(1, 5))):
             now += rng.uniform(1, 20)
             rows.append({"role": "user", "content": self.text(200), "timestamp": now})
             say("INFO", f"conversation turn: session={sid} {route} platform={source} history=0 msg='x'")
@@ -155,7 +158,7 @@ class Profile:
         """Keep what Hermes's rotation would have kept: the newest four files."""
         files, size = [[]], 0
         for at, message in sorted(self.log):
-            line = f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(at))},{int(at % 1 * 1e3):03} {message}\n"
+            line = log_line(at, message)
             if size + len(line) > LOG_BYTES:
                 files.append([])
                 size = 0
@@ -164,6 +167,14 @@ class Profile:
         folder.mkdir()
         for age, lines in enumerate(files[::-1][: LOG_BACKUPS + 1]):
             (folder / (f"agent.log.{age}" if age else "agent.log")).write_text("".join(lines))
+
+
+def log_line(at: float, message: str) -> str:
+    return f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(at))},{int(at % 1 * 1e3):03} {message}\n"
+
+
+def make_prose(rng: random.Random) -> str:
+    return "".join(rng.choice(WORDS) + rng.choice("       \n") for _ in range(60_000))
 
 
 def empty_store(path: Path, template: Path) -> sqlite3.Connection:
@@ -186,7 +197,7 @@ def main() -> None:
     args = parser.parse_args()
     sessions, profiles = SIZES[args.size]
     rng, end, truth = random.Random(args.seed), time.time() - 1_800, {}
-    prose = "".join(rng.choice(WORDS) + rng.choice("       \n") for _ in range(60_000))
+    prose = make_prose(rng)
     for index in range(profiles):
         name = f"bot{index}" if index else "default"
         home = args.out / "profiles" / name if index else args.out
@@ -195,8 +206,11 @@ def main() -> None:
         jobs = [f"{rng.getrandbits(48):012x}" for _ in range(8)]
         profile = Profile(empty_store(home / "state.db", args.template), rng, prose, jobs)
         count = sessions // 2 // (profiles - 1 if index else 1)
-        for number, start in enumerate(sorted(end - rng.uniform(0, 90 * DAY) for _ in range(count))):
-            profile.session(start, index * sessions + number)
+        if args.size == "long":
+            profile.session(end - 3 * DAY, 0, LONG_TURNS)
+        else:
+            for number, start in enumerate(sorted(end - rng.uniform(0, 90 * DAY) for _ in range(count))):
+                profile.session(start, index * sessions + number)
         profile.db.commit()
         profile.db.execute("PRAGMA journal_mode = WAL")
         profile.db.close()
