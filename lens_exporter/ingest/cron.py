@@ -23,23 +23,28 @@ class CronFollower:
         self.read_at = 0.0
         self._booked: object = None
         self.files = CronFiles()
-        self.histories: Mapping[str, JobHistory] = ledger.cron.histories(profile.name)
+        self.histories: Mapping[str, JobHistory] = {}  # only of the jobs that the files still have
 
     def poll(self) -> None:
         ledger = self._ledger
         self.files = files = self._reader.read()
         self.read_at = self._clock.time()
-        if files[:2] == self._booked or ledger.read_only:
+        if files[:2] == self._booked:
             return
         runs = defaultdict(list)
         for run in files.runs:
             runs[run.job].append(run)
         jobs = {job.id: job for job in files.jobs}
+        ids = dict.fromkeys([*jobs, *runs])
+        with ledger.reading():
+            self.histories = ledger.cron.histories(self._profile, ids)
+        if ledger.read_only:
+            return
         with ledger.batch():
-            after = {job: self._book(job, jobs.get(job), runs[job]) for job in dict.fromkeys([*jobs, *runs])}
+            after = {job: self._book(job, jobs.get(job), runs[job]) for job in ids}
             ledger.cron.save(self._profile, {job: new for job, new in after.items() if new != self.histories.get(job)})
             ledger.profiles.mark_imported(self._profile, Source.CRON)
-        self.histories, self._booked = {**self.histories, **after}, files[:2]
+        self.histories, self._booked = after, files[:2]
 
     def _book(self, job_id: str, job: CronJob | None, runs: Sequence[CronRun]) -> JobHistory:
         history = earlier = self.histories.get(job_id, JobHistory())

@@ -1,7 +1,7 @@
 """What has been counted of each cron job's runs."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
 
 from lens_exporter.ledger.names import Names
@@ -22,8 +22,9 @@ class CronJobs:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
 
-    def histories(self, profile: str) -> dict[str, JobHistory]:
-        rows = self._db.execute("SELECT * FROM cron_jobs WHERE profile = ?", [self._names.find(profile)])
+    def histories(self, profile: str, jobs: Iterable[str]) -> dict[str, JobHistory]:
+        query, profile_id = "SELECT * FROM cron_jobs WHERE profile = ? AND job = ?", self._names.find(profile)
+        rows = [row for job in jobs for row in self._db.execute(query, [profile_id, job])]
         return {job: JobHistory(*history) for _, job, *history in rows}
 
     def save(self, profile: str, histories: Mapping[str, JobHistory]) -> None:
