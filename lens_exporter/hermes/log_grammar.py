@@ -19,7 +19,8 @@ _API_CALL, _TOOL_CALL = LogKind.API_CALL, LogKind.TOOL  # looking a member up is
 _name = lru_cache(maxsize=256)(name)  # for the two kinds of line that are nearly all
 
 _ENVELOPE = re.compile(
-    r"\ufeff?(\d\d\d\d-\d\d-\d\d \d\d:\d\d):([0-6]\d),(\d\d\d) ([A-Z]++) (?:\[([^]]++|.{1,300}?)\] )?[^ :]++: "
+    r"[\0\ufeff]*+"  # a power cut, or a truncation under a writer, leaves NULs before the next line
+    r"(\d\d\d\d-\d\d-\d\d \d\d:\d\d):([0-6]\d),(\d\d\d) ([A-Z]++) (?:\[([^]]++|.{1,300}?)\] )?[^ :]++: "
     r"(?:\[subagent-\d+\] )?(?=(.{0,5}))",
     re.ASCII,
 )
