@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 HERMES_VENV := .venv-hermes
+TOKSCALE := .venv-tokscale
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
@@ -28,8 +29,9 @@ docs: $(VENV)/.dev
 	$(BIN)/python -m scripts.dashboards
 	$(BIN)/python -m scripts.alerts
 
-bench: $(VENV)/.runtime
-	$(BIN)/python benchmarks/first_import.py $(ARGS)
+# Needs npm, for one of the two programs that it compares with.
+bench: $(VENV)/.runtime $(HERMES_VENV)/.installed $(TOKSCALE)/.installed
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
@@ -52,4 +54,8 @@ $(VENV)/.dev: requirements-dev.txt $(VENV)/.runtime
 $(HERMES_VENV)/.installed: requirements-hermes.txt
 	$(PYTHON) -m venv $(HERMES_VENV)
 	$(HERMES_VENV)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+$(TOKSCALE)/.installed:
+	npm install --silent --no-save --ignore-scripts --prefix $(TOKSCALE) @tokscale/cli-linux-x64-gnu@4.17.0
 	@touch $@
