@@ -1,5 +1,6 @@
 """The command line: one module a command."""
 
+import gc
 from importlib import import_module
 
 import click
@@ -27,6 +28,7 @@ class _Group(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
+        gc.set_threshold(50_000)  # a batch holds that many objects, which the default would walk again and again
         try:
             return super().invoke(ctx)
         except ExporterError as error:

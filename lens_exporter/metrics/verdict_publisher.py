@@ -14,6 +14,7 @@ from lens_exporter.metrics.exposition import Exposition
 from lens_exporter.metrics.family import Family, Samples
 from lens_exporter.rules.model import Rule
 
+_MANY_SESSIONS = 1_000  # past this, one more hardly moves a verdict, and summing them would slow every poll
 _OF_A_PROFILE = [*models.PROFILE_FAMILIES, *faults.FAMILIES, *tool_use.GAUGES, *conversations.FAMILIES]
 
 
@@ -38,10 +39,12 @@ class VerdictPublisher:
         self._pricer, self._options = pricer, options
         self._versions: dict[tuple[str, str], object] = {}
         self._ranked_at: dict[str, float] = {}
+        self._gathered_at: dict[str, float] = {}  # of the large profiles
 
     def rank_again(self) -> None:
         """At the next publication, as what was ranked during a backlog is out of date."""
         self._ranked_at.clear()
+        self._gathered_at.clear()
 
     def publish(self, profiles: Mapping[Profile, ProfileSettings | None], is_whole: bool, now: float) -> None:
         """For the profiles whose first import is done. `is_whole` says that no other is under way."""
@@ -59,8 +62,11 @@ class VerdictPublisher:
         ledger, options, name = self._ledger, self._options, profile.name
         # Windows slide by the hour, which spares an idle home the work.
         hour, start = now // HOUR, now // HOUR * HOUR - options.window
-        if self._is_new("models", name, (hour, ledger.work.revision[name], ledger.usage.revision[name])):
+        is_due = name not in self._evidence or abs(now - self._gathered_at.get(name, 0)) >= MINUTE
+        if is_due and self._is_new("models", name, (hour, ledger.work.revision[name], ledger.usage.revision[name])):
             self._evidence[name], self._home_is_stale = gather(ledger, self._pricer, profile, start, now), True
+            if sum(each.retries.trials for each in self._evidence[name].values()) > _MANY_SESSIONS:
+                self._gathered_at[name] = now
             shown = combined([self._evidence[name]], partial(ledger.labels.shown, name, "model"))
             values = models.collect(models.PROFILE, shown, options.sample_floor)
             self._set(name, models.PROFILE_FAMILIES, values | models.collect_routes(shown, options.route_label))

@@ -44,6 +44,15 @@ def test_the_troubled_sessions_of_a_recorded_home(recording, exporter, home):
     assert sum(attempts.values()) == {"0.19": 10, "0.13": 8}[recording.version]
 
 
+def test_a_large_profiles_verdicts_follow_within_a_minute(hermes, exporter, monkeypatch):
+    monkeypatch.setattr("lens_exporter.metrics.verdict_publisher._MANY_SESSIONS", 1)
+    counted = []
+    for after in (5, 5, 5, MINUTE):
+        hermes.session().turn()
+        counted.append(exporter.poll(after).sum("lens_model_tasks"))
+    assert counted == [1, 2, 2, 4]
+
+
 def rewind(session):
     session.hermes.sql("ALTER TABLE sessions ADD COLUMN rewind_count INTEGER")
     session.set(rewind_count=1)
