@@ -17,6 +17,7 @@ from lens_exporter.reports.costs import total, totals_by
 from lens_exporter.reports.query import SKEW_SECONDS, NotFound, Query, unknown
 from lens_exporter.reports.report import (
     Amount,
+    Aside,
     Cash,
     Data,
     Facts,
@@ -88,9 +89,9 @@ class Consumer(NamedTuple):
     tokens: Tokens
     cost_usd: Minor[Cash]
     list_price_usd: Minor[Usd]
-    title: Minor[Text]
-    profile: Minor[Name]
-    project: Minor[Name]
+    title: Aside[Text]
+    profile: Aside[Name]
+    project: Aside[Name]
     last_active_at: Minor[Time]
 
 

@@ -33,7 +33,7 @@ from lens_exporter.reports.wording import counted
 
 GROUPINGS = ("bot", "room")
 NO_ROOM = "Outside any room"
-_MOST_CALLS, _MOST_SUBAGENTS, _MOST_FINISHED = 8, 8, 3
+_MOST_CALLS, _MOST_SUBAGENTS, _MOST_FINISHED = 8, 8, 2
 
 
 class TurnRow(NamedTuple):
@@ -85,9 +85,10 @@ def activity_report(context: Context, query: Query, by: str | None = None) -> Re
         turns += [row for _, row in rows]
         steps += [step._replace(profile=name) for work, row in rows for step in _steps(context, work, row)]
         resting += [] if rows else [_bot(context, name)]
-    # By name and start, and not by urgency, so that nothing jumps about as the page refreshes.
-    turns.sort(key=lambda row: (row.group == NO_ROOM, row.group, not row.is_in_progress, row.started_at))
     busy = [row for row in turns if row.is_in_progress]
+    at_work = {row.group for row in busy}
+    # Then by name and start, and not by urgency, so that little jumps about as the page refreshes.
+    turns.sort(key=lambda r: (r.group == NO_ROOM, r.group not in at_work, r.group, not r.is_in_progress, r.started_at))
     waiting = sum(row.state in (AgentState.WAITING_FOR_APPROVAL, AgentState.WAITING_FOR_ANSWER) for row in busy)
     summary = "No turn is in progress."
     if busy:

@@ -32,7 +32,7 @@ def worst_first(concerns: Iterable[Concern]) -> list[Concern]:
 
 
 def burn_over_threshold(last_hour: Spend, limits: Mapping[str, float]) -> tuple[str, str] | None:
-    """The severity, and words that follow "it", for the measure that is furthest over."""
+    """The severity, and words for the measure that is furthest over."""
     every = sum(last_hour.used.lanes())
     measures = [
         ("session_hourly_cost_usd", last_hour.cash or 0, usd, "in cash"),
@@ -43,7 +43,7 @@ def burn_over_threshold(last_hour: Spend, limits: Mapping[str, float]) -> tuple[
     over = [
         (
             figure / limits[key],
-            f"used {written(figure)} {what} in the last hour, and the threshold is {written(limits[key])}",
+            f"{written(figure)} {what} in the last hour, against a threshold of {written(limits[key])}",
         )
         for key, figure, written, what in measures
         if key in limits and figure >= limits[key]
@@ -56,7 +56,7 @@ def of_work(context: Context, work: Work) -> Iterator[Concern]:
     profile = work.session.profile
     limits, link = context.config.thresholds.of_profile(profile), links.session(work.session)
     if work.is_running and (burn := burn_over_threshold(work.last_hour, limits)):
-        yield Concern(burn[0], link, f"Runaway: it {burn[1]}.", profile)
+        yield Concern(burn[0], link, f"Runaway: {burn[1]}.", profile)
     if work.turn and work.turn.repeats >= limits.get("repeated_calls", work.turn.repeats + 1):
         yield Concern(
             WARNING, link, f"Loop: it has made the same tool call {work.turn.repeats} times in a row.", profile

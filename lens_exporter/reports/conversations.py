@@ -7,7 +7,7 @@ from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import Costs
 from lens_exporter.reports.query import Query
-from lens_exporter.reports.report import Cash, Count, Minor, Name, Report, Table, Text, Time, Tokens, Usd
+from lens_exporter.reports.report import Aside, Cash, Count, Minor, Name, Report, Table, Text, Time, Tokens, Usd
 from lens_exporter.reports.why import findings
 from lens_exporter.reports.wording import counted
 
@@ -21,8 +21,8 @@ class ConversationRow(NamedTuple):
     sessions: Minor[Count]
     tokens: Minor[Tokens]
     why: Minor[Text]
-    title: Minor[Text]
-    profile: Minor[Name]
+    title: Aside[Text]
+    profile: Aside[Name]
     dearest_session: Minor[Name]
     started_at: Minor[Time]
 

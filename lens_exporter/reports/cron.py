@@ -14,6 +14,7 @@ from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import total
 from lens_exporter.reports.query import NotFound, Query, unknown
 from lens_exporter.reports.report import (
+    Aside,
     Cash,
     Clock,
     Count,
@@ -39,8 +40,8 @@ class JobRow(NamedTuple):
     job: Text
     state: State
     last_run_at: Time
-    profile: Minor[Name]
-    schedule: Minor[Name]
+    profile: Aside[Name]
+    schedule: Aside[Name]
     next_run_at: Minor[Time]
     failure_streak: Annotated[Minor[Count], "Failures in a row"]
     id: Data[Name]

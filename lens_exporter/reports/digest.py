@@ -18,6 +18,8 @@ from lens_exporter.reports.days import day_spans
 from lens_exporter.reports.models import Bound, evidence_of
 from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import (
+    Amount,
+    Aside,
     Cash,
     Chart,
     Count,
@@ -31,6 +33,7 @@ from lens_exporter.reports.report import (
     Table,
     Text,
     Tokens,
+    Unit,
     Usd,
 )
 from lens_exporter.reports.rules import rule_scores
@@ -65,9 +68,9 @@ class Change(NamedTuple):
     figure: State
     now: Name
     before: Name
-    change_ratio: Ratio
-    value: Data[Usd]
-    previous_value: Data[Usd]
+    change_ratio: Annotated[float | None, Unit.CHANGE]
+    value: Data[Amount]
+    previous_value: Data[Amount]
 
 
 class BillingRow(NamedTuple):
@@ -132,11 +135,11 @@ class WeekdayRow(NamedTuple):
 
 
 class Notable(NamedTuple):
+    session: Name
     most: State
     figure: Name
-    session: Name
-    profile: Minor[Name]
-    title: Minor[Text]
+    profile: Aside[Name]
+    title: Aside[Text]
 
 
 def digest_report(context: Context, query: Query) -> Report:
@@ -174,8 +177,8 @@ def digest_report(context: Context, query: Query) -> Report:
     sections = [
         Facts("totals", "Totals", totals),
         Table("changes", "Against the period before", Change, changes),
-        _billing(billed),
         days,
+        _billing(billed),
         _attention(context, selection),
         _models(context, selection, usage, earlier_usage if earlier else None, query),
         budgets_table(context, with_month=True),
@@ -340,5 +343,5 @@ def _notable(context: Context, selection: Selection) -> Table:
             "messages": f"{each.messages:,}",
             "duration": duration(each.active_at - each.key.started_at),
         }[measure]
-        rows.append(Notable(measure, figure, links.session(each), each.profile, titles.get(each.id)))
+        rows.append(Notable(links.session(each), measure, figure, each.profile, titles.get(each.id)))
     return Table("notable_sessions", "Notable sessions", Notable, rows, "Each counts whole, whenever it began.")

@@ -15,6 +15,7 @@ from lens_exporter.reports.context import Context
 from lens_exporter.reports.days import day_spans
 from lens_exporter.reports.query import NotFound, Query, unknown
 from lens_exporter.reports.report import (
+    Aside,
     Body,
     Chart,
     Clock,
@@ -41,7 +42,7 @@ class FaultRow(NamedTuple):
     cause: State
     failures: Count
     signature: Text
-    sessions: Minor[Count]
+    sessions: Count
     last_seen_at: Minor[Time]
     pattern: Minor[State]
     days: Data[Count]
@@ -64,11 +65,11 @@ class HitSession(NamedTuple):
     session: Name
     failures: Count
     last_seen_at: Time
-    title: Minor[Text]
-    profile: Minor[Name]
+    title: Aside[Text]
+    profile: Aside[Name]
     model: Minor[Name]
-    source: Minor[Name]
-    project: Minor[Name]
+    source: Aside[Name]
+    project: Aside[Name]
 
 
 class Case(NamedTuple):
@@ -105,7 +106,7 @@ def failures_report(context: Context, query: Query) -> Report:
         Table("faults", "Tool faults", FaultRow, page, note, paging=paging),
         Table("api_errors", "API errors", ApiErrorRow, errors, "Each failed attempt in the log counts."),
     ]
-    return context.report("failures", "Failures", summary, sections, selection, csv="faults")
+    return context.report("failures", "Faults", summary, sections, selection, csv="faults")
 
 
 def fault_report(context: Context, given: str, query: Query) -> Report:

@@ -65,14 +65,14 @@ class ModelRow(NamedTuple):
 
 class ComparedModel(NamedTuple):
     model: Name
-    combined_work_usd: Annotated[Usd, "All their work on it"]
+    combined_work_usd: Annotated[Usd, "Cost of all their work"]
     leads_as: Text
-    own_work_usd: Annotated[Minor[Usd], "Its own work"]
+    own_work_usd: Annotated[Minor[Usd], "Cost of its own"]
     failure_bound_ratio: Minor[Bound]
     median_latency_seconds: Annotated[Minor[Seconds], "Latency"]
     cache_hit_ratio: Annotated[Minor[Ratio], "Cache hits"]
     pick: Annotated[Minor[Name], "As reliable, for less"]
-    own_work_on_pick_usd: Annotated[Minor[Usd], "Its work on that"]
+    own_work_on_pick_usd: Annotated[Minor[Usd], "Cost on that"]
 
 
 class CheaperRoute(NamedTuple):
@@ -149,7 +149,7 @@ def _verdict(
         f"(a true share of at most {percent(best.bound(floor) or 0)})"
     )
     proven = [
-        (each.saving, now.model, each.route.model)
+        (each.saving, now.model, each.route.model + ", on your subscription," * each.route.is_plan)
         for now, alternatives in savings.advice
         for each in alternatives
         if each.evidence is cheaper_routes.Evidence.AS_RELIABLE
@@ -229,7 +229,7 @@ def _comparison(context: Context, selection: Selection, evidence: Evidence, mode
         for model in models
         for pick in [result.picks.get(model)]
     ]
-    note = "Their real tokens, at each model's list price or yours. A subscription counts as $0."
+    note = "The same real tokens, priced on each model at its list price or yours. A subscription counts as $0."
     if result.caveats:
         note += f" Take care: their work differed in {joined(_CAVEATS[each] for each in result.caveats)}."
     return Table("comparison", "Comparison", ComparedModel, rows, note)

@@ -17,7 +17,21 @@ from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import total, totals_by
 from lens_exporter.reports.cron import JobRow, job_rows
 from lens_exporter.reports.query import SKEW_SECONDS
-from lens_exporter.reports.report import Cash, Count, Facts, Minor, Name, Report, State, Table, Text, Time, Tokens, Usd
+from lens_exporter.reports.report import (
+    Aside,
+    Cash,
+    Count,
+    Facts,
+    Minor,
+    Name,
+    Report,
+    State,
+    Table,
+    Text,
+    Time,
+    Tokens,
+    Usd,
+)
 from lens_exporter.reports.wording import counted, joined
 
 _MOST_JOBS = 200
@@ -39,7 +53,7 @@ class ProfileRow(NamedTuple):
     running_sessions: Annotated[Minor[Count], "Running"]
     last_active_at: Minor[Time]
     main_model: Minor[Name]
-    title: Minor[Text]
+    title: Aside[Text]
 
 
 class CollectorRow(NamedTuple):

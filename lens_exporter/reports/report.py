@@ -23,6 +23,7 @@ class Unit(Enum):
     AMOUNT = auto()
     USD = auto()
     RATIO = auto()
+    CHANGE = auto()
     SECONDS = auto()
     TIME = auto()
     CLOCK = auto()  # a time that matters to the second
@@ -31,6 +32,7 @@ class Unit(Enum):
 class Rank(Enum):
     MAIN = auto()
     MINOR = auto()  # left out where there is little room
+    ASIDE = auto()  # minor too, and on a page it stands in small print under the row's first cell
     DATA = auto()  # only in JSON and CSV
     BODY = auto()  # a long text, which stands under its row
 
@@ -49,6 +51,7 @@ Time = Annotated[float | None, Unit.TIME]
 Clock = Annotated[float | None, Unit.CLOCK]
 Body = Annotated[str | None, Rank.BODY]
 Minor = Annotated[T, Rank.MINOR]
+Aside = Annotated[T, Rank.ASIDE]
 Data = Annotated[T, Rank.DATA]
 
 
@@ -120,7 +123,7 @@ class Table:
 
     @property
     def heads(self) -> list[Column]:
-        return self.shown(Rank.MAIN, Rank.MINOR)
+        return self.shown(Rank.MAIN, Rank.MINOR, Rank.ASIDE)
 
     @property
     def bodies(self) -> list[Column]:

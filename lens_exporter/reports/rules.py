@@ -10,7 +10,7 @@ from lens_exporter.ledger.sessions import Session
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import NotFound, Query, unknown
-from lens_exporter.reports.report import Clock, Count, Minor, Name, Ratio, Report, Table, Text
+from lens_exporter.reports.report import Aside, Clock, Count, Minor, Name, Ratio, Report, Table, Text
 from lens_exporter.reports.wording import counted
 from lens_exporter.rules.grading import RuleVerdict
 from lens_exporter.rules.model import Rule
@@ -20,7 +20,7 @@ _MOST_BROKEN = 50
 
 class RuleScore(NamedTuple):
     rule: Name
-    name: Minor[Text]
+    name: Aside[Text]
     passed_ratio: Ratio
     failed: Count
     turns: Count
@@ -38,7 +38,7 @@ class ModelScore(NamedTuple):
 
 class BrokenRule(NamedTuple):
     rule: Name
-    name: Minor[Text]
+    name: Aside[Text]
     turn_at: Clock
     unmet: Name
 
@@ -48,7 +48,7 @@ class FailingTurn(NamedTuple):
     turn_at: Clock
     unmet: Name
     model: Minor[Name]
-    profile: Minor[Name]
+    profile: Aside[Name]
 
 
 def rule_scores(context: Context, selection: Selection) -> Table:

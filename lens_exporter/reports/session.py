@@ -76,8 +76,8 @@ class Totals(NamedTuple):
 
 
 class About(NamedTuple):
-    id: Data[Name]
-    title: Minor[Text]
+    id: Minor[Name]
+    title: Data[Text]
     outcome: Minor[State]
     profile: Minor[Name]
     source: Minor[Name]
@@ -158,7 +158,7 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
     logged = ledger.traces.logged(thread, session.key.started_at, active_at + HOUR)
     recent = ledger.usage.family_recent(session.id, context.now - HOUR + 1e-3)
     last_hour, whole = priced(recent, context.tariff, context.profile(session.profile)), total(usage)
-    why = reasons(context, session, family, usage, _work(context, session, active_at))
+    why = reasons(context, session, family, usage, calls, _work(context, session, active_at))
     about = _about(context, session)
     subagents = [each.id for each in family.values() if each.id not in thread]
 
@@ -206,7 +206,7 @@ def _summary(
     )
     sentence = f"This session{f', with its {others},' * bool(others)} has used {whole}."
     burn = burn_over_threshold(last_hour, context.config.thresholds.of_profile(session.profile))
-    return f"{sentence} It {burn[1]}." if burn else sentence
+    return f"{sentence} It has burned {burn[1]}." if burn else sentence
 
 
 def _notes(context: Context, session: Session, about: About) -> Iterator[str]:

@@ -11,7 +11,21 @@ from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import Costs
 from lens_exporter.reports.query import BadQuery, Query, unknown
-from lens_exporter.reports.report import Cash, Count, Data, Minor, Name, Report, State, Table, Text, Time, Tokens, Usd
+from lens_exporter.reports.report import (
+    Aside,
+    Cash,
+    Count,
+    Data,
+    Minor,
+    Name,
+    Report,
+    State,
+    Table,
+    Text,
+    Time,
+    Tokens,
+    Usd,
+)
 from lens_exporter.reports.session_filter import RUNNING, SessionFilter, parse_filter
 from lens_exporter.reports.wording import counted, quoted
 
@@ -26,16 +40,16 @@ class SessionRow(NamedTuple):
 
     session: Name
     outcome: State
+    failed: Text
     cost_usd: Cash
-    failures: Count  # of turns and tool calls
-    last_active_at: Time
-    tokens: Minor[Tokens]
-    title: Minor[Text]
-    profile: Minor[Name]
-    model: Minor[Name]
     list_price_usd: Minor[Usd]
-    source: Minor[Name]
-    project: Minor[Name]
+    last_active_at: Minor[Time]
+    tokens: Minor[Tokens]
+    title: Aside[Text]
+    profile: Aside[Name]
+    model: Minor[Name]
+    source: Aside[Name]
+    project: Aside[Name]
     provider: Data[Name]
     started_at: Data[Time]
     ended_at: Data[Time]
@@ -83,18 +97,19 @@ def session_rows(context: Context, ids: Sequence[int]) -> list[SessionRow]:
     rows = []
     for session in map(sessions.__getitem__, ids):
         spent, done = costs[session.id], work[session.id]
+        failed = (done.failed_turns, "turn"), (done.tool_failures, "call")
         rows.append(
             SessionRow(
                 links.session(session),
                 outcome_of(context, session),
+                ", ".join(counted(count, what) for count, what in failed if count) or None,
                 spent.cash,
-                done.failed_turns + done.tool_failures,
+                spent.list_price,
                 session.active_at or None,
                 spent.tokens,
                 titles.get(session.id),
                 session.profile,
                 session.model,
-                spent.list_price,
                 session.source,
                 session.project,
                 session.provider,

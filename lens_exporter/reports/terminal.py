@@ -76,7 +76,7 @@ def _grid(columns: dict[Column, list[Text]], width: int) -> Grid:
         widest = max(cell_len(cell.plain) for cell in columns[column])
         return _GAP + max(len(column.title), min(widest, _PROSE_WIDTH) if column.unit is Unit.TEXT else widest)
 
-    for minor in [each for each in reversed(columns) if each.rank is Rank.MINOR]:
+    for minor in [each for each in reversed(columns) if each.rank is not Rank.MAIN]:
         if sum(map(least_width, columns)) > width + _GAP:
             del columns[minor]
     fits = sum(map(least_width, columns)) <= width + _GAP

@@ -35,6 +35,7 @@ class Event(NamedTuple):
     reasoning: Body = None
     reply: Body = None
     arguments: Body = None
+    error: Body = None
     result: Body = None
 
 
@@ -60,7 +61,14 @@ def trace(
     page, paging = query.paged(ordered, _LIMIT)
     by_id, content = {each.id: each for each in thread}, context.content
     prompts = iter(content.prompts(thread, [e for _, e in page if isinstance(e, TracedTurn)], TEXT_CHARS))
-    replies = iter(content.replies(thread, [e for _, e in page if isinstance(e, _Reply)]))
+    # What the model wrote as it asked for some calls stands with the first of them.
+    first_calls = {call.asked_in: call for call in reversed(calls) if call.asked_in}
+    spoken = {
+        e: e if isinstance(e, _Reply) else _Reply(e.asked_in, e.asked_at, e.asked_at)
+        for _, e in page
+        if isinstance(e, _Reply) or (isinstance(e, TracedCall) and first_calls.get(e.asked_in) is e)
+    }
+    replies = dict(zip(spoken, content.replies(thread, [*spoken.values()]), strict=True))
     texts = iter(content.calls([(by_id[e.session], e) for _, e in page if isinstance(e, TracedCall)]))
     is_timed = has_tool_times(context, thread[0].profile)
 
@@ -69,9 +77,9 @@ def trace(
         if isinstance(source, TracedTurn):
             rows.append(Event(at, "turn", source.origin.value, prompt=next(prompts)))
         elif isinstance(source, _Reply):
-            rows.append(_reply(at, next(replies)))
+            rows.append(Event(at, "reply", reasoning=replies[source].reasoning, reply=replies[source].text))
         elif isinstance(source, TracedCall):
-            rows.append(_tool_call(at, source, next(texts), is_timed))
+            rows.append(_tool_call(at, source, next(texts), replies.get(source, ReplyText()), is_timed))
         elif isinstance(source, Logged):
             rows.append(_logged(source))
         elif isinstance(source, OpenCall):
@@ -94,27 +102,20 @@ def verdict_of(call: TracedCall) -> str:
 def _sources(
     context: Context, thread: Sequence[Session], calls: Sequence[TracedCall], logged: Sequence[Logged]
 ) -> Iterator[tuple[float, _Source]]:
-    first = thread[0]
-    replies = {call.asked_in: _Reply(call.asked_in, call.asked_at, call.asked_at) for call in calls if call.asked_in}
+    first, waiting = thread[0], context.ledger.transcripts.open_calls(thread[-1].id)
+    asking = {call.asked_in for call in calls} | {call.message for call in waiting}
     for turn in context.ledger.traces.turns(first.thread, 0 if first.id == first.thread else first.key.started_at):
         yield min(turn.at, turn.started_at or turn.at), turn
-        if turn.last_reply:
-            replies.setdefault(turn.last_reply, _Reply(turn.last_reply, turn.at, turn.last_at))
+        if turn.last_reply and turn.last_reply not in asking:
+            yield turn.last_at, _Reply(turn.last_reply, turn.at, turn.last_at)
         if turn.ending:
             yield max(turn.ended_at, turn.last_at), _End(turn)
-    for waiting in context.ledger.transcripts.open_calls(thread[-1].id):
-        replies[waiting.message] = _Reply(waiting.message, waiting.at, waiting.at)
-        yield waiting.at, waiting
-    yield from ((reply.latest, reply) for reply in replies.values())
+    yield from ((call.at, call) for call in waiting)
     yield from ((call.asked_at or call.at, call) for call in calls)
     yield from ((line.at, line) for line in logged)
 
 
-def _reply(at: float, text: ReplyText) -> Event:
-    return Event(at, "reply", reasoning=text.reasoning, reply=text.text)
-
-
-def _tool_call(at: float, call: TracedCall, text: CallText, is_timed: bool) -> Event:
+def _tool_call(at: float, call: TracedCall, text: CallText, said: ReplyText, is_timed: bool) -> Event:
     return Event(
         at,
         "tool_call",
@@ -124,7 +125,10 @@ def _tool_call(at: float, call: TracedCall, text: CallText, is_timed: bool) -> E
         f"{tokens(call.result_bytes)} bytes",
         call.fault and links.fault(call.fault),
         result_bytes=call.result_bytes,
+        reasoning=said.reasoning,
+        reply=said.text,
         arguments=text.arguments,
+        error=text.error,
         result=text.result,
     )
 

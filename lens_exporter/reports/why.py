@@ -1,13 +1,15 @@
 """Why a session cost what it did, in words."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from lens_exporter.analysis.conversations import explain
 from lens_exporter.analysis.findings import Finding, Reason
 from lens_exporter.analysis.work import Work
-from lens_exporter.facts import MAIN_TASK, UNKNOWN, Link
+from lens_exporter.facts import MAIN_TASK, UNKNOWN, Link, Verdict
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.ledger.traces import TracedCall
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import Costs, Priced, total, totals_by
@@ -15,6 +17,7 @@ from lens_exporter.reports.report import Data, Minor, Name, Ratio, State, Text, 
 from lens_exporter.reports.wording import counted, duration, percent, tokens, usd
 
 _MOST_EXPLAINED, _SUBAGENT_SHARE = 3, 0.3
+_LEAST_FAILURES, _FAILED_SHARE = 5, 0.5
 
 
 class Why(NamedTuple):
@@ -30,7 +33,12 @@ class Why(NamedTuple):
 
 
 def reasons(
-    context: Context, session: Session, family: Mapping[int, Session], usage: Sequence[Priced], work: Work | None
+    context: Context,
+    session: Session,
+    family: Mapping[int, Session],
+    usage: Sequence[Priced],
+    calls: Sequence[TracedCall],
+    work: Work | None,
 ) -> list[Why]:
     """The most telling first. There is at least one wherever there is usage."""
     by_session, whole = totals_by(usage, lambda each: each.booked.session), total(usage)
@@ -38,6 +46,11 @@ def reasons(
     repeats = work.turn.repeats if work and work.turn else 0
     if repeats >= context.config.thresholds.of_profile(session.profile).get("repeated_calls", repeats + 1):
         found.append(Why("loop", f"It has called one tool {repeats} times in a row with the same arguments."))
+    failures = Counter(call.tool for call in calls if call.verdict is Verdict.FAILED)
+    for tool, count in failures.most_common(1):
+        if count >= max(_LEAST_FAILURES, _FAILED_SHARE * len(calls)):
+            sentence = f"It keeps trying what fails: {count:,} of its {len(calls):,} tool calls are failures of {tool}."
+            found.append(Why("failing_tool", sentence, subject=tool, share_ratio=count / len(calls)))
     helpers = [each for each in family.values() if each.link is Link.SUBAGENT and each.id != session.id]
     if (share := sum(_share(by_session.get(each.id, Costs()), whole) for each in helpers)) >= _SUBAGENT_SHARE:
         sentence = f"{percent(share)} of it was spent by {counted(len(helpers), 'subagent')}."
@@ -90,6 +103,7 @@ def _largest_part(usage: Sequence[Priced], whole: Costs) -> Iterator[Why]:
         if used.calls:
             prompt = tokens((part.tokens - used.output) / used.calls)
             sentence += f": {counted(used.calls, 'call')}, with a prompt of {prompt} tokens on average"
+            sentence += f", {percent(part.cache_hit_ratio or 0)} of it cached"
         yield Why("largest_part", f"{sentence}.", subject=model, share_ratio=share, tokens=part.tokens)
 
 

@@ -80,6 +80,8 @@ class Wording(NamedTuple):
             return plain(value.replace("_", " ") if unit is Unit.STATE else value)
         if unit in (Unit.TIME, Unit.CLOCK):
             return self.time(value) if unit is Unit.TIME else self.date(value, "%H:%M:%S")
+        if unit is Unit.CHANGE:
+            return "+" * (value > 0) + percent(value)
         if unit is Unit.AMOUNT:
             return f"{value:,.2f}".removesuffix(".00")
         units = {Unit.USD: usd, Unit.TOKENS: tokens, Unit.RATIO: percent, Unit.SECONDS: duration}
