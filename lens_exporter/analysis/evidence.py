@@ -85,8 +85,9 @@ def gather(
     *,
     end: float = inf,
     source: str | None = None,
+    with_api: bool = True,
 ) -> Evidence:
-    """API results are not kept by source, so with one they are left out."""
+    """API results are not kept by source, so with one, leave them out."""
     models: dict[str, ModelEvidence] = defaultdict(ModelEvidence)
     for _, route, recorded, used in ledger.spending.main_work(profile.name, start, end, source):
         billing, _, usd = pricer.charge(profile, route, recorded, used, now)
@@ -101,7 +102,7 @@ def gather(
         if row.status:
             evidence.tasks[row.task_type, row.status] = evidence.sources[row.source] = row.sessions
         models[stored_name(row.model) if row.status else row.model].add(evidence)
-    for model, results in () if source else ledger.work.api_results(profile.name, start, end).items():
+    for model, results in ledger.work.api_results(profile.name, start, end).items() if with_api else ():
         models[stored_name(model)].api.add(results)
     return dict(models)
 

@@ -13,6 +13,7 @@ from lens_exporter.ledger.sql import id_list
 WIDEST_OFFSET = 14 * HOUR  # of a log's zone from UTC
 _COLUMNS = ", ".join(Amounts._fields)
 _SUMS = ", ".join(f"sum({column})" for column in Amounts._fields)
+_ROUTE = "model, provider, named_subscription, recorded"
 _IN_PERIOD = "at >= :start AND at < :end"
 
 
@@ -92,12 +93,21 @@ class Periods:
         query = "SELECT min(at) FROM usage_quarters WHERE profile = ?"
         return self._db.execute(query, [self._names.find(profile)]).fetchone()[0] or None
 
-    def usage(self, selection: Selection, *, by_call: bool = False) -> list[Booked]:
-        """The quarter-hours that begin in the period, or else its calls, which are kept for a day."""
-        table = "usage_recent" if by_call else "usage_quarters"
-        # Kinds that differ only in their project are one here, which leaves far fewer sums to price.
-        query = f"""SELECT profile, CAST(at / {DAY} AS INTEGER), min(kind), 0, {_SUMS} {self._usage(table, selection)}
-                    GROUP BY 1, 2, model, provider, named_subscription, recorded, task, source"""
+    def usage(self, selection: Selection, *, by_call: bool = False, by_source: bool = False) -> list[Booked]:
+        """The quarter-hours that begin in the period, or else its calls, which are kept for a day.
+
+        By route, as each sum must be priced and fewer are quicker. So a kind's task is not to be relied on, nor its
+        source unless that is asked for.
+        """
+        rows = self._usage("usage_recent" if by_call else "usage_quarters", selection)
+        query = f"""SELECT profile, CAST(at / {DAY} AS INTEGER), min(kind), 0, {_SUMS} {rows}
+                    GROUP BY 1, 2, {_ROUTE}{", source" * by_source}"""
+        return self._booked(query, bounds(selection))
+
+    def undated_usage(self, selection: Selection) -> list[Booked]:
+        """The same in one sum for all its days, which will do for cash: only list prices depend on the day."""
+        query = f"""SELECT profile, CAST(:end / {DAY} AS INTEGER), min(kind), 0, {_SUMS}
+                    {self._usage("usage_quarters", selection)} GROUP BY 1, {_ROUTE}"""
         return self._booked(query, bounds(selection))
 
     def recent_by_session(self, selection: Selection) -> list[Booked]:

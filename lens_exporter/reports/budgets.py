@@ -74,7 +74,7 @@ def _local_cash(context: Context) -> dict[str, LocalCash]:
     }
     for start, end in pairwise([*sorted({*windows.values()}), context.now + SKEW_SECONDS]):
         for booked, charge in context.priced(
-            context.ledger.periods.usage(Selection(context.profiles, None, start, end))
+            context.ledger.periods.undated_usage(Selection(context.profiles, None, start, end))
         ):
             for window in (
                 name for name, begins in windows.items() if begins <= start and charge.billing is Billing.METERED

@@ -64,12 +64,11 @@ class Context:
             for each in usage
         ]
 
-    def usage(self, selection: Selection, *, by_call: bool | None = None) -> list[Priced]:
+    def usage(self, selection: Selection, *, part_of: Selection | None = None, by_source: bool = False) -> list[Priced]:
         """Cut as the window gauges are: by call within the last day, and by quarter-hour before that."""
-        by_call = selection.start >= self.now - DAY if by_call is None else by_call
-        return self.priced(
-            self.ledger.periods.usage(selection if by_call else self.quarters(selection), by_call=by_call)
-        )
+        by_call = (part_of or selection).start >= self.now - DAY
+        cut = selection if by_call else self.quarters(selection)
+        return self.priced(self.ledger.periods.usage(cut, by_call=by_call, by_source=by_source))
 
     def quarters(self, selection: Selection) -> Selection:
         end = selection.end if selection.end > self.now else selection.end // QUARTER * QUARTER

@@ -210,8 +210,10 @@ def _usage_by_day(context: Context, selection: Selection) -> tuple[list[Priced],
         else max(selection.start, min(first_use, selection.end - 1))
     )
     spans, days = day_spans(start, selection.end, context.zone)
-    by_call = selection.start >= context.now - DAY
-    by_day = [context.usage(selection._replace(start=span.start, end=span.end), by_call=by_call) for span in spans]
+    by_day = [
+        context.usage(selection._replace(start=span.start, end=span.end), part_of=selection, by_source=True)
+        for span in spans
+    ]
     rows = [
         DayRow(span.label, each.cash, each.list_price, each.tokens)
         for span, each in zip(spans, map(total, by_day), strict=True)
@@ -259,7 +261,7 @@ def _models(
     context: Context, selection: Selection, usage: Sequence[Priced], earlier: Sequence[Priced] | None, query: Query
 ) -> Table:
     costs, before = (totals_by(part, lambda each: each.booked.kind.route.model) for part in (usage, earlier or ()))
-    samples = {model: each.work.sample for model, each in evidence_of(context, selection).items()}
+    samples = {model: each.work.sample for model, each in evidence_of(context, selection, with_api=False).items()}
     floor = context.config.reliability.sample_floor
     ranked = rank_models(samples, floor)
     rows = [

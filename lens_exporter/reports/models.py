@@ -88,7 +88,7 @@ class CheaperRoute(NamedTuple):
 
 def models_report(context: Context, query: Query, compared: Sequence[str] = ()) -> Report:
     (selection, label), floor = context.select_for_verdicts(query), context.config.reliability.sample_floor
-    evidence = evidence_of(context, selection)
+    evidence = evidence_of(context, selection, with_api=not selection.source)
     costs = totals_by(context.usage(selection), lambda each: each.booked.kind.route.model)
     samples = {model: each.work.sample for model, each in evidence.items()}
     ranked = rank_models(samples, floor)
@@ -127,10 +127,19 @@ def models_report(context: Context, query: Query, compared: Sequence[str] = ()) 
     return context.report("models", "Models", summary, sections, selection, csv="models", notes=notes)
 
 
-def evidence_of(context: Context, selection: Selection) -> Evidence:
+def evidence_of(context: Context, selection: Selection, *, with_api: bool) -> Evidence:
     _, source, start, end = selection
     return combined(
-        gather(context.ledger, context.tariff, context.profile(name), start, context.now, end=end, source=source)
+        gather(
+            context.ledger,
+            context.tariff,
+            context.profile(name),
+            start,
+            context.now,
+            end=end,
+            source=source,
+            with_api=with_api,
+        )
         for name in selection.profiles
     )
 
