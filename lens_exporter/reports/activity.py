@@ -80,7 +80,8 @@ def activity_report(context: Context, query: Query, by: str | None = None) -> Re
         running = sorted(
             (each for each in context.survey(name)[1].shown() if each.is_running), key=lambda e: -e.active_at
         )
-        shown = [each for each in running if each.turn] + [each for each in running if not each.turn][:_MOST_FINISHED]
+        finished = sorted((e for e in running if not e.turn), key=lambda e: by == "room" and not e.session.room)
+        shown = [each for each in running if each.turn] + finished[:_MOST_FINISHED]
         rows = [(work, row) for work in shown if (row := _turn(context, work, by))]
         turns += [row for _, row in rows]
         steps += [step._replace(profile=name) for work, row in rows for step in _steps(context, work, row)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from lens_exporter.errors import SourceError
-from lens_exporter.facts import Origin, Prompt, Reply, ToolRequest, ToolResult
+from lens_exporter.facts import SUBAGENT, Origin, Prompt, Reply, ToolRequest, ToolResult
 from lens_exporter.hermes.content import Place, Said, find_mentions, read_messages, read_titles
 from lens_exporter.judge.telling_line import telling_line
 from lens_exporter.ledger.sessions import Session
@@ -20,7 +20,7 @@ T = TypeVar("T")
 TITLE_CHARS, LINE_CHARS, TEXT_CHARS = 120, 300, 2_000
 _WHOLE = 2**20
 CRON_TOOLS = ("cronjob", "cronjob_manage")  # their arguments and results quote cron prompts
-_PATH = re.compile(r"^(?:path|file_path|file|filename): \"?(.+?)\"?$|\*\*\* (?:Add|Update|Delete) File: (.+)$", re.M)
+_PATH = re.compile(r"^(?:path|file_path|file|filename): (.+)$|\*\*\* (?:Add|Update|Delete) File: (.+)$", re.M)
 
 
 class CallText(NamedTuple):
@@ -137,7 +137,7 @@ def _place(session: Session, message: int, at: float) -> tuple[Session, Place]:
 
 
 def _is_cron(session: Session) -> bool:
-    return session.source == "cron" or session.key.hermes_id.startswith("cron_")
+    return session.source == "cron" or (session.cron_job is not None and session.source != SUBAGENT)
 
 
 def _is_asked(said: Said) -> bool:

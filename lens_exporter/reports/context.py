@@ -1,5 +1,6 @@
 """All that a report is made from."""
 
+import os
 from collections.abc import Iterable
 from functools import cached_property
 from math import inf
@@ -48,7 +49,7 @@ class Context:
         start, end, label = query.period(self.now, self.zone, default_days)
         profiles = self.named_profiles(query.profile)
         source = None if query.source is None else _known("source", query.source, self.ledger.periods.sources())
-        label += f" in the profile {profiles[0]}" * bool(query.profile) + f" from {source}" * bool(source)
+        label += (f" in the profile {profiles[0]}" if query.profile else "") + (f" from {source}" if source else "")
         return Selection(profiles, source, start, end), label
 
     def select_for_verdicts(self, query: Query) -> tuple[Selection, str]:
@@ -100,15 +101,14 @@ class Context:
         return Report(name, title, summary, listed_sections, self.now, self.zone, every_note, selection, csv)
 
     def _gaps(self, selection: Selection | None) -> Iterable[str]:
-        profiles, health = selection.profiles if selection else self.profiles, self.observed.health
+        profiles = selection.profiles if selection else self.profiles
         down = [name for name in profiles if name in self.readings and not self.readings[name].is_store_current]
         unread = [
             name
             for name in profiles
             if name not in down
             and (name, Source.STORE) not in self.ledger.profiles.imported()
-            and Source.STORE in health.get(name, ())
-            and (self.profile(name).home / "state.db").exists()
+            and os.path.exists(self.profile(name).home / "state.db")  # noqa: PTH110 (pathlib's can raise)
         ]
         if unread or not self.readings:
             yield "Hermes's history is still being read, so the figures are not whole yet."

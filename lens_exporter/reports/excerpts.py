@@ -3,7 +3,7 @@
 import json
 import re
 
-from lens_exporter.judge.redaction import redact
+from lens_exporter.judge.redaction import REDACTED, redact
 
 # Redaction makes one line, and must see a secret that spans several. This space stands in for their breaks.
 _BREAK = "\u2000"
@@ -23,7 +23,7 @@ def excerpt(text: str, most: int) -> str:
 
 
 def legible(value: object, depth: int = 0) -> str:
-    """JSON as a line for each field. Short values keep their quotes, which tell redaction where a secret ends."""
+    """JSON as a line for each field."""
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, str):
@@ -34,12 +34,12 @@ def legible(value: object, depth: int = 0) -> str:
     if isinstance(value, str) or depth >= _DEEPEST:
         return value if isinstance(value, str) else "…"
     if isinstance(value, dict):
-        return "\n".join(f"{key}: {_field(inner, depth)}" for key, inner in value.items() if inner not in (None, ""))
+        return "\n".join(_field(key, inner, depth) for key, inner in value.items() if inner not in (None, ""))
     if isinstance(value, list):
         return "\n".join(legible(inner, depth + 1) for inner in value)
     return "" if value is None else json.dumps(value)
 
 
-def _field(value: object, depth: int) -> str:
-    text = legible(value, depth + 1)
-    return f'"{text}"' if isinstance(value, str) and " " in text and '"' not in text and len(text) < 200 else text
+def _field(key: str, value: object, depth: int) -> str:
+    """Without its quotes, redaction could not tell where a secret ends. So it is asked about the name."""
+    return f"{key}: {REDACTED if redact(f'{key}: x').endswith(REDACTED) else legible(value, depth + 1)}"

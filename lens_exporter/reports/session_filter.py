@@ -48,7 +48,7 @@ class SessionFilter:
 
     def add(self, key: str, value: str) -> None:
         if not value:
-            raise BadQuery(f"the filter {key}: has no value; write it with no space, as in model:opus.")
+            raise BadQuery(f"the filter {key}: has no value. Put no space after it. In a shell, quote it: 'cost:>1'.")
         if key in FACETS:
             self.facets.append((key, NameTest(value)))
         elif key in _MEASURES:

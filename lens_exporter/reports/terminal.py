@@ -17,6 +17,7 @@ from lens_exporter.reports.wording import Wording, plain
 
 _STYLES = {"bad": "red", "warn": "yellow", "good": "green", "busy": "cyan"}
 _PIPE_WIDTH, _PROSE_WIDTH, _GAP = 1_000, 24, 2
+_BODY_LINES, _BODY_CHARS = 4, 500
 
 
 def as_table(report: Report) -> str:
@@ -44,7 +45,7 @@ def _parts(table: Table, wording: Wording, width: int) -> Iterator[RenderableTyp
         value = row[column.position]
         style = _STYLES.get(tone_of(value), "") if column.unit is Unit.STATE else ""
         text = wording.cell(value, column.unit)
-        return Text(text if column.rank is Rank.BODY else text.replace("\n", " "), style)
+        return Text(_shortened(text) if column.rank is Rank.BODY else text.replace("\n", " "), style)
 
     if table.note:
         yield Text(plain(table.note), "dim")
@@ -67,6 +68,12 @@ def _parts(table: Table, wording: Wording, width: int) -> Iterator[RenderableTyp
     if (paging := table.paging) and paging.pages > 1:
         onward = f" For more, add --page {paging.page + 1}." * (paging.page < paging.pages)
         yield Text(f"Rows {paging}.{onward}", "dim")
+
+
+def _shortened(text: str) -> str:
+    """The other formats have more of it."""
+    start = "\n".join(text[:_BODY_CHARS].splitlines()[:_BODY_LINES])
+    return start if start == text else f"{start}…"
 
 
 def _grid(columns: dict[Column, list[Text]], width: int) -> Grid:

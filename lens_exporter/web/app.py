@@ -5,6 +5,7 @@ from typing import Protocol
 
 from flask import Flask, Response, request
 from prometheus_client.exposition import choose_encoder
+from werkzeug.routing import BaseConverter
 
 from lens_exporter.facts import Clock
 from lens_exporter.metrics.exposition import Snapshot
@@ -20,9 +21,15 @@ class Published(Protocol):
     ready: bool
 
 
+class _Anything(BaseConverter):
+    """API clients choose their sessions' ids, which may have slashes or line breaks anywhere."""
+
+    regex, part_isolating = "(?s:.+)", False
+
+
 def create_app(published: Published, site: Site, clock: Clock = time) -> Flask:
     app = Flask(__name__, static_folder=None)
-    app.url_map.merge_slashes = False  # a session's id may have any
+    app.url_map.merge_slashes, app.url_map.converters["anything"] = False, _Anything
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.wsgi_app = Prefixed(app.wsgi_app, site.external_url)  # type: ignore[method-assign]
     app.register_blueprint(pages(lambda: published.observed, site, clock))

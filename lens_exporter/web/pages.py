@@ -79,7 +79,7 @@ def sessions(context: Context, query: Query) -> Report:
     return sessions_report(context, query, _given("q") or "", _given("sort"))
 
 
-@_page("/sessions/<profile>/<path:session_id>", _PAGING)
+@_page("/sessions/<profile>/<anything:session_id>", _PAGING)
 def session(context: Context, query: Query, profile: str, session_id: str) -> Report | str:
     found = find_session(context, session_id, profile)
     return session_prompt(context, found) if _given("format") == "prompt" else session_report(context, found, query)
@@ -115,12 +115,12 @@ def conversations(context: Context, query: Query) -> Report:
     return conversations_report(context, query)
 
 
-@_page("/cron/<profile>/<path:job>", f"days from to {_PAGING}")
+@_page("/cron/<profile>/<anything:job>", f"days from to {_PAGING}")
 def cron(context: Context, query: Query, profile: str, job: str) -> Report:
     return cron_report(context, profile, job, query)
 
 
-@_page("/accounts/<vendor>/<path:name>", f"quota {_PAGING}")
+@_page("/accounts/<vendor>/<anything:name>", f"quota {_PAGING}")
 def account(context: Context, query: Query, vendor: str, name: str) -> Report:
     return account_report(context, vendor, name, _given("quota"), query)
 

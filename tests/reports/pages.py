@@ -1,0 +1,70 @@
+"""The pages within the test's process."""
+
+import re
+from functools import cache
+from html import unescape
+from types import SimpleNamespace
+
+from lens_exporter.web.app import create_app
+from lens_exporter.web.site import Address, Site
+
+LOCAL = Site(Address("127.0.0.1", 10642))
+_current = SimpleNamespace()
+
+
+class _Current:
+    """Lets the tests share an app, as compiling its templates takes longer than most of them."""
+
+    def __getattr__(self, name):
+        return getattr(_current.poller(), name)
+
+    def time(self):
+        return _current.clock.time()
+
+
+@cache
+def _client(site):
+    app = create_app(_Current(), site, _Current())
+    app.testing = True
+    return app.test_client()
+
+
+class Pages:
+    def __init__(self, poller, clock):
+        self._poller, self._clock, self.site = poller, clock, LOCAL
+
+    def request(self, path, method="GET", host="localhost", **parameters):
+        _current.poller, _current.clock = self._poller, self._clock
+        return _client(self.site).open(path, method=method, headers={"Host": host}, query_string=parameters or None)
+
+    def text(self, path, status=200, **parameters):
+        reply = self.request(path, **parameters)
+        assert reply.status_code == status, reply.text
+        return reply.text
+
+    def json(self, path, **parameters):
+        reply = self.request(path, format="json", **parameters)
+        assert reply.status_code == 200, reply.text
+        return reply.json
+
+    def ids(self, **parameters):
+        return [row["session"] for row in self.json("/sessions", **parameters)["sessions"]]
+
+    def crawl(self, start="/", alike=1_000):
+        """Every page and download that can be reached, by its address. `alike` limits those of one kind."""
+        found, kinds, waiting = {}, {}, [start]
+        for path in waiting:
+            kind = re.sub(r"(?<=.)/[^/?]+|(?<!format)=[^&]*", "*", path.removeprefix(start.rstrip("/")))
+            if path not in found and kinds.setdefault(kind, 0) < alike:
+                kinds[kind] += 1
+                reply = self.request(path)
+                assert reply.status_code == 200, (path, reply.text)
+                found[path] = reply.text
+                reply.close()
+                if reply.mimetype == "text/html":
+                    waiting += map(unescape, re.findall(r'(?:href|src)="(/[^"#]*)', found[path]))
+        return found
+
+
+def column(rows, key, by):
+    return {row[by]: row[key] for row in rows}
