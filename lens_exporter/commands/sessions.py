@@ -4,7 +4,7 @@ import click
 
 from lens_exporter.commands.reporting import Printer, page_options, period_options, printer_options
 from lens_exporter.reports.query import Query
-from lens_exporter.reports.session_filter import as_term
+from lens_exporter.reports.session_filter import from_arguments
 from lens_exporter.reports.sessions import DEFAULT_DAYS, ORDERS, sessions_report
 
 
@@ -19,4 +19,4 @@ def sessions(printer: Printer, query: Query, terms: tuple[str, ...], sort: str) 
 
     A FILTER is a word to search for, or one like model:opus, project:api, failed:yes, 'tokens:>500k' or 'cost:>1'.
     """
-    printer.print(lambda context: sessions_report(context, query, " ".join(map(as_term, terms)), sort))
+    printer.print(lambda context: sessions_report(context, query, from_arguments(terms), sort))

@@ -58,7 +58,7 @@ class Query(NamedTuple):
         end = now if self.end is None else _moment("to", self.end, zone)
         start = (days and end - days * DAY) if self.start is None else _moment("from", self.start, zone)
         if start >= min(end, now):
-            raise BadQuery(f"the period begins {'after it ends' if start >= end else 'in the future'}.")
+            raise BadQuery(f"the period begins {'in the future' if start >= now else 'after it ends'}.")
         if self.start is None and self.end is None:
             label = f"in the last {'24 hours' if days == 1 else counted(days, 'day')}" if days else "in all time"
         else:

@@ -2,7 +2,6 @@
 
 import operator
 import re
-import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -18,6 +17,7 @@ _KEYS = ("profile", "source", *FACETS, "id", "outcome", "failed", "fault", *_MEA
 _MOST_CHARS, _MOST_TERMS = 500, 12
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "=": operator.eq}
 _AMOUNT = re.compile(r"([<>]=?|=)?\$?([0-9]{1,3}(?:,[0-9]{3})+|[0-9]*\.?[0-9]+)([kmb]?)")
+_QUOTED, _CURLED = '(?:"[^"]*")++', "\u201c\u201d"  # phones curl their quotes
 _ANSWERS = {"yes": True, "true": True, "no": False, "false": False}
 
 
@@ -80,18 +80,23 @@ def parse_filter(text: str) -> SessionFilter:
     return found
 
 
-def as_term(argument: str) -> str:
-    """For a command's argument that the shell kept whole, as in `project:"my api"`."""
-    return f'"{argument}"' if " " in argument and not re.search(r'"|\s\w+[:<>]', argument) else argument
+def as_term(text: str) -> str:
+    """So that it is read as one term, whatever it holds."""
+    return '"{}"'.format(text.replace('"', '""')) if re.search(f'[\\s"{_CURLED}]', text) else text
+
+
+def from_arguments(arguments: Iterable[str]) -> str:
+    """The shell has taken the quotes off `project:"my api"`. An argument may also hold several filters."""
+    return " ".join(each if re.search(rf'["{_CURLED}]|\s\w+[:<>]', each) else as_term(each) for each in arguments)
 
 
 def _terms(text: str) -> list[str]:
-    lexer = shlex.shlex(re.sub("[\u201c\u201d]", '"', text), posix=True)  # phones curl their quotes
-    lexer.quotes, lexer.escape, lexer.commenters, lexer.whitespace_split = '"', "", "", True
-    try:
-        return [*lexer]
-    except ValueError:
-        raise BadQuery(f"the filter {quoted(text)} has a quote that is not closed.") from None
+    """Within quotes, two of them stand for one."""
+    straight = text if '"' in text else re.sub(f"[{_CURLED}]", '"', text)
+    if straight.count('"') % 2:
+        raise BadQuery(f"the filter {quoted(text)} has a quote that is not closed.")
+    terms = re.findall(rf'(?:{_QUOTED}|[^\s"])+', straight)
+    return [re.sub(_QUOTED, lambda part: part[0][1:-1].replace('""', '"'), term) for term in terms]
 
 
 def _choice(what: str, value: str, known: Iterable[str]) -> str:

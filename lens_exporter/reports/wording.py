@@ -1,7 +1,7 @@
 """Figures as people read them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
@@ -66,6 +66,14 @@ def joined(phrases: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+_WRITERS: dict[Unit, Callable[[float], str]] = {
+    Unit.USD: usd,
+    Unit.TOKENS: tokens,
+    Unit.RATIO: percent,
+    Unit.SECONDS: duration,
+}
+
+
 class Wording(NamedTuple):
     now: float
     zone: tzinfo | None
@@ -81,11 +89,10 @@ class Wording(NamedTuple):
         if unit in (Unit.TIME, Unit.CLOCK):
             return self.time(value) if unit is Unit.TIME else self.date(value, "%H:%M:%S")
         if unit is Unit.CHANGE:
-            return "+" * (value > 0) + percent(value)
+            return f"+{percent(value)}" if value > 0 else percent(value)
         if unit is Unit.AMOUNT:
             return f"{value:,.2f}".removesuffix(".00")
-        units = {Unit.USD: usd, Unit.TOKENS: tokens, Unit.RATIO: percent, Unit.SECONDS: duration}
-        return units[unit](value) if unit in units else f"{value:,.0f}"
+        return _WRITERS[unit](value) if unit in _WRITERS else f"{value:,.0f}"
 
     def time(self, at: float) -> str:
         age = self.now - at

@@ -61,7 +61,8 @@ def test_from_an_alert_to_its_cause_to_the_fault_and_the_list(page, demo, runnin
     alert = prometheus.until(runaway)[0]
     prometheus.close()
     page.goto(alert["annotations"]["page_url"])
-    expect(page.locator("h1")).to_contain_text(alert["labels"]["session"])
+    expect(page.locator("h1")).to_have_text("Get the build to pass")
+    expect(page.locator("#session")).to_contain_text(alert["labels"]["session"])
     expect(page.locator(".summary")).to_contain_text("It keeps trying what fails")
     expect(page.locator("#findings")).to_contain_text("compression.proactive_prune_min_result_chars")
     expect(page.locator("#trace")).to_contain_text("npm run build")

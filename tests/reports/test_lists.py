@@ -2,9 +2,12 @@
 
 import json
 from html import unescape
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from lens_exporter.reports import links
+from lens_exporter.reports.query import Query
 from tests.reports.pages import column
 from tests.support import DAY, HOUR, NOON
 from tests.support.hermes import FAILED
@@ -59,6 +62,14 @@ def test_filters(four, pages):
         "model:llama failed:yes": set(),
     }
     assert {text: set(pages.ids(q=text)) for text in expected} == expected
+
+
+@pytest.mark.parametrize("model", ["my llama:8b", 'the "big" one', '7"', "\u201cbig\u201d", "=x", "no\u00a0break"])
+def test_a_link_finds_a_name_whatever_it_holds(hermes, exporter, pages, model):
+    hermes.session("other", model=f"{model}2").turn()
+    hermes.session("s", model=model).turn()
+    exporter.poll()
+    assert pages.ids(**dict(parse_qsl(urlsplit(links.sessions(model, "model", Query()).path).query))) == ["s"]
 
 
 def test_the_command_takes_filters_as_a_shell_gives_them(four, command):
