@@ -1,6 +1,7 @@
 """Read text from `state.db` on demand, for a report. Nothing here is redacted yet."""
 
 import json
+import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -12,7 +13,8 @@ from typing import NamedTuple, TypeVar
 from lens_exporter.facts import Message, SessionKey
 from lens_exporter.hermes.cells import identifier
 from lens_exporter.hermes.database import read_database
-from lens_exporter.hermes.store import MESSAGE_COLUMNS, Row, StoreView
+from lens_exporter.hermes.large_cells import Row, rows_of
+from lens_exporter.hermes.store import MESSAGE_COLUMNS, StoreView
 from lens_exporter.hermes.transcript import BadRow, content_text, decode_message
 from lens_exporter.hermes.turn_text import message_text
 
@@ -102,15 +104,15 @@ class _ContentView(StoreView):
         return results
 
     def message(self, place: Place) -> Row | None:
-        columns = ", ".join(map(self._bounded, [*MESSAGE_COLUMNS.split(), "reasoning", "reasoning_content"]))
-        query = f"SELECT rowid, {columns} FROM messages WHERE rowid = ? AND timestamp BETWEEN ? AND ?"
-        row: Row | None = self._db.execute(query, [place.id, place.earliest, place.latest]).fetchone()
-        return row if row and identifier(row[1]) in place.sessions else None
+        row = self._message_cells(f"{MESSAGE_COLUMNS} reasoning reasoning_content", place.id)
+        if not (row and identifier(row[1]) in place.sessions and isinstance(row[3], int | float)):
+            return None
+        return tuple(map(_start_of, row)) if place.earliest <= row[3] <= place.latest else None
 
     def title(self, session: SessionKey) -> object:
-        title = f"substr({self._select('sessions', 'title')}, 1, {_CELL_BYTES})"
-        query = f"SELECT {title} FROM sessions WHERE id = ? AND started_at = ?"
-        return (self._db.execute(query, session).fetchone() or [None])[0]
+        columns = self._select("sessions", "started_at title")
+        rows = rows_of(self._db, "sessions", columns, "WHERE id = ?", session.hermes_id)
+        return next((_start_of(title) for started_at, title in rows if started_at == session.started_at), None)
 
     def ids(self, session: str) -> list[int]:
         return [row_id for (row_id,) in self._db.execute("SELECT rowid FROM messages WHERE session_id = ?", [session])]
@@ -120,8 +122,11 @@ class _ContentView(StoreView):
         tests = [f"{cell} LIKE ?{number} ESCAPE '!'" for number in range(1, len(patterns) + 1) for cell in cells]
         query = f"""SELECT rowid, session_id FROM messages
                     WHERE rowid IN ({", ".join(map(str, ids))}) AND ({" OR ".join(tests)})"""
-        return self._db.execute(query, patterns).fetchall()
+        try:
+            return self._db.execute(query, patterns).fetchall()
+        except sqlite3.DataError:  # one has a large cell, so any of them may have the words
+            return [row for row_id in ids if (row := self._message_cells("session_id", row_id))]
 
-    def _bounded(self, column: str) -> str:
-        cell = self._select("messages", column)
-        return f"substr(CAST({cell} AS BLOB), 1, {_CELL_BYTES})" if column in _LONG_COLUMNS else cell
+
+def _start_of(cell: object) -> object:
+    return cell[:_CELL_BYTES] if isinstance(cell, bytes) else cell

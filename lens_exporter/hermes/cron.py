@@ -11,13 +11,12 @@ from msgspec import Meta, Struct
 from lens_exporter.facts import MINUTE
 from lens_exporter.hermes.cells import digest, name, plausible_time
 from lens_exporter.hermes.database import DatabaseState, database_state, read_database
+from lens_exporter.hermes.large_cells import rows_of
 from lens_exporter.hermes.small_files import Count, SmallFile, from_json, iso_time
 
 _DEFAULT_NAME_CHARS = 50
 _FAILED_STATUSES = ("error", "blocked_config")
-_RUNS_QUERY = (
-    "SELECT job_id, status, claimed_at, started_at, finished_at FROM executions ORDER BY rowid DESC LIMIT 5000"
-)
+_RUN_COLUMNS, _NEWEST_RUNS = "job_id, status, claimed_at, started_at, finished_at", "ORDER BY rowid DESC LIMIT 5000"
 
 
 @dataclass(frozen=True)
@@ -163,7 +162,7 @@ def _parse_tick(content: bytes) -> float:
 
 def _fetch_runs(db: sqlite3.Connection, _: DatabaseState) -> list[tuple[Any, ...]]:
     has_tables = db.execute("SELECT 1 FROM sqlite_master").fetchone()  # none while Hermes is creating it
-    return db.execute(_RUNS_QUERY).fetchall() if has_tables else []
+    return rows_of(db, "executions", _RUN_COLUMNS, _NEWEST_RUNS) if has_tables else []
 
 
 def _decode_run(job: object, status: object, *times: object) -> CronRun | None:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from lens_exporter.errors import SourceError
-from lens_exporter.hermes.files import FileState, file_state, real_path, unreadable
+from lens_exporter.hermes.files import FileState, file_state, real_path, require_regular, unreadable
+from lens_exporter.hermes.large_cells import CELL_LIMIT
 
 T = TypeVar("T")
 
@@ -50,6 +51,9 @@ def read_database(path: Path, fetch: Callable[[sqlite3.Connection, DatabaseState
             before = database_state(path)
             if before is None:
                 raise SourceError(f"{path} is missing")
+            for suffix, part in zip(("", "-wal", "-journal"), before, strict=True):
+                if part:
+                    require_regular(f"{path}{suffix}", part)
             lockless = _is_dormant_wal(path, before)
             try:
                 result = _fetch(path, before, lockless, fetch)
@@ -57,6 +61,8 @@ def read_database(path: Path, fetch: Callable[[sqlite3.Connection, DatabaseState
                 reason = _explain(error, before)
                 if database_state(path) == before or "locked" in reason:
                     break
+            except MemoryError:  # SQLite loads a key of an index whole, whatever the limit on cells
+                raise SourceError(f"cannot read {path}: out of memory. Give the exporter more") from None
             except Exception:
                 # A torn read can look like anything, such as a store with no tables.
                 if not lockless or database_state(path) == before:
@@ -89,6 +95,7 @@ def _fetch(
     uri = f"{path.resolve().as_uri()}?mode=ro&{options}"
     with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
         db.text_factory = bytes
+        db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, CELL_LIMIT)
         db.execute(f"PRAGMA cache_size = {_CACHED_PAGES}")
         db.execute("BEGIN")
         return fetch(db, state)

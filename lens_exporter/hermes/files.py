@@ -1,6 +1,7 @@
 """Tell whether a file changed, without opening it."""
 
 import os
+import stat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,12 @@ def file_state(path: Path | str) -> FileState | None:
     except OSError as error:
         raise unreadable(path, error) from error
     return FileState(status.st_ino, status.st_size, status.st_mtime, status.st_mode)
+
+
+def require_regular(path: Path | str, state: FileState) -> None:
+    """Opening a pipe would block every poll."""
+    if not stat.S_ISREG(state.mode):
+        raise SourceError(f"cannot read {path}: it is not a regular file")
 
 
 def real_path(path: Path) -> Path:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from lens_exporter.hermes.cells import wide_digest
-from lens_exporter.hermes.files import FileState, file_state, unreadable
+from lens_exporter.hermes.files import FileState, file_state, require_regular, unreadable
 
 LINE_LIMIT = 2**20
 _HEAD_BYTES, _TAIL_BYTES = 4096, 256
@@ -46,7 +46,10 @@ def list_logs(home: Path) -> list[LogFile]:
         raise unreadable(folder, error) from error
     ages = {f"{folder}/{name}": int(match[1] or 0) for name in names if (match := _LOG_NAME.fullmatch(name))}
     paths = sorted(ages, key=ages.__getitem__, reverse=True)
-    return [LogFile(path, state) for path in paths if (state := file_state(path))]
+    logs = [LogFile(path, state) for path in paths if (state := file_state(path))]
+    for log in logs:
+        require_regular(*log)
+    return logs
 
 
 def read_chunk(log: LogFile, known: Iterable[Position]) -> Chunk | None:

@@ -4,7 +4,6 @@ Hermes adds columns without raising the schema version, so a store is known by i
 Rows are only fetched here. They are decoded after the transaction has ended.
 """
 
-import os
 import re
 import sqlite3
 import time
@@ -18,14 +17,12 @@ from lens_exporter.errors import SourceError
 from lens_exporter.facts import Landmark
 from lens_exporter.hermes.cells import digest_cells
 from lens_exporter.hermes.database import DatabaseState, read_database
+from lens_exporter.hermes.large_cells import Row, bounded_row, rows_of
 
 T = TypeVar("T")
-Row = tuple[Any, ...]
 
-MESSAGE_LIMIT = 16 * 2**20
 MESSAGE_PAGE, SESSION_PAGE = 4_000, 250
 _PAGE_SECONDS = 0.02
-_OVERSIZED_PART = 16 * 2**10
 _ANCESTOR_DEPTH = 8
 
 _ACCOUNTING = (
@@ -107,14 +104,12 @@ class StoreView:
         return self._value("SELECT (SELECT max(rowid) FROM sessions) - (SELECT min(rowid) FROM sessions)") or 0
 
     def landmark(self, row_id: int) -> Landmark | None:
-        query = "SELECT rowid, session_id, role, timestamp FROM messages WHERE rowid = ?"
-        row = self._db.execute(query, [row_id]).fetchone()
+        row = self._message_cells("session_id role timestamp", row_id)
         return landmark_of(row) if row else None
 
     def messages_after(self, row_id: int) -> MessagePage:
         """At least two rows where there are two, so that a reader can always look one row ahead."""
         page = MessagePage([], set(), False)
-        usual_limit = self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MESSAGE_LIMIT)
         try:
             # Each cell takes time to fetch, even a NULL, so the last columns are added here where a store lacks them.
             columns = re.sub("(, NULL)+$", "", self._select("messages", MESSAGE_COLUMNS))
@@ -127,27 +122,27 @@ class StoreView:
             following = self._db.execute(query, [page.rows[-1][0] if page.rows else row_id]).fetchall()
             page.rows.extend([self._message(next_id, page.oversized) for (next_id,) in following])
             is_last = len(following) < 2
-        finally:
-            self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_limit)
         return page._replace(is_last=is_last)
 
     def messages(self, row_ids: Iterable[int]) -> list[Row]:
         """Those that are still there."""
-        usual_limit = self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MESSAGE_LIMIT)
-        try:
-            return [self._message(row_id, set()) for row_id in row_ids if self.landmark(row_id)]
-        finally:
-            self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_limit)
+        return [row for row_id in row_ids if (row := self._message_cells(MESSAGE_COLUMNS, row_id))]
 
     def sessions_before(self, row_id: int | None, most: int = SESSION_PAGE) -> tuple[list[SessionRows], int | None]:
         """A page, newest first, and where the next one begins."""
         rows: list[Row] = []
+        start = 2**63 - 1 if row_id is None else row_id
         query = f"SELECT {self._session_columns()}, s.rowid {_WITH_PARENT} WHERE s.rowid < ? ORDER BY s.rowid DESC"
-        is_last = self._fill(rows, self._db.execute(query, [2**63 - 1 if row_id is None else row_id]), most)
+        try:
+            is_last = self._fill(rows, self._db.execute(query, [start]), most)
+        except sqlite3.DataError:
+            query = "SELECT rowid FROM sessions WHERE rowid < ? ORDER BY 1 DESC"
+            following = self._db.execute(query, [rows[-1][-1] if rows else start])
+            is_last = self._fill(rows, ((*self._session(each), each) for (each,) in following), most - len(rows))
         return self._with_usage([row[:-1] for row in rows]), None if is_last else rows[-1][-1]
 
     def newest_session_ids(self, count: int) -> list[Any]:
-        return [row[0] for row in self._db.execute("SELECT id FROM sessions ORDER BY rowid DESC LIMIT ?", [count])]
+        return [row[0] for row in rows_of(self._db, "sessions", "id", "ORDER BY rowid DESC LIMIT ?", count)]
 
     def sessions(self, ids: Collection[Any]) -> list[SessionRows]:
         return self._with_usage(self._sessions(ids))
@@ -163,36 +158,40 @@ class StoreView:
         return [SessionRows(row, []) for row in found.values()]
 
     def _sessions(self, ids: Collection[Any]) -> list[Row]:
-        query = f"SELECT {self._session_columns()} {_WITH_PARENT} WHERE s.id IN ({_as_text(ids)})"
-        return self._db.execute(query, [*ids]).fetchall()
+        where = f"WHERE s.id IN ({_as_text(ids)})"
+        try:
+            return self._db.execute(f"SELECT {self._session_columns()} {_WITH_PARENT} {where}", [*ids]).fetchall()
+        except sqlite3.DataError:
+            return [
+                self._session(each) for (each,) in self._db.execute(f"SELECT rowid FROM sessions s {where}", [*ids])
+            ]
+
+    def _session(self, row_id: int) -> Row:
+        """The slow way, for when it or its parent may have a large cell."""
+        row, _ = bounded_row(self._db, "sessions", self._select("sessions", _SESSION), row_id)
+        parents = rows_of(self._db, "sessions", self._select("sessions", _PARENT), "WHERE id = CAST(? AS TEXT)", row[2])
+        return (*row, *(parents[0] if parents else [None] * len(_PARENT.split())))
 
     def _with_usage(self, sessions: list[Row]) -> list[SessionRows]:
         by_id = {row[0]: SessionRows(row, []) for row in sessions}
         if "session_id" in self._columns["session_model_usage"]:
             columns = self._select("session_model_usage", _USAGE)
-            query = f"SELECT {columns} FROM session_model_usage WHERE session_id IN ({_as_text(by_id)})"
-            for row in self._db.execute(query, [*by_id]):
+            where = f"WHERE session_id IN ({_as_text(by_id)})"
+            for row in rows_of(self._db, "session_model_usage", columns, where, *by_id):
                 if row[0] in by_id:
                     by_id[row[0]].usage.append(row)
         return list(by_id.values())
 
     def _message(self, row_id: int, oversized: set[int]) -> Row:
-        query = "SELECT rowid, {} FROM messages WHERE rowid = ?"
-        try:
-            return tuple(self._db.execute(query.format(self._select("messages", MESSAGE_COLUMNS)), [row_id]).fetchone())
-        except sqlite3.DataError:
+        row, is_cut = bounded_row(self._db, "messages", f"rowid, {self._select('messages', MESSAGE_COLUMNS)}", row_id)
+        if is_cut:
             oversized.add(row_id)
-            return (row_id, *(self._bounded_cell(column, row_id) for column in MESSAGE_COLUMNS.split()))
+        return tuple(row)
 
-    def _bounded_cell(self, column: str, row_id: int) -> Any:
-        """Of a cell past the limit, the two ends: a command's exit code follows its output."""
-        try:
-            return self._value(f"SELECT {self._select('messages', column)} FROM messages WHERE rowid = ?", row_id)
-        except sqlite3.DataError:
-            with self._db.blobopen("messages", column, row_id, readonly=True) as cell:
-                head = cell.read(_OVERSIZED_PART)
-                cell.seek(-_OVERSIZED_PART, os.SEEK_END)
-                return head + b"\n" + cell.read()
+    def _message_cells(self, columns: str, row_id: int) -> Row | None:
+        """After the row id."""
+        row, _ = bounded_row(self._db, "messages", f"rowid, {self._select('messages', columns)}", row_id)
+        return tuple(row) if row else None
 
     def _fill(self, page: list[Row], rows: Iterable[Row], most: int) -> bool:
         """Stop early on a slow disk: in DELETE mode Hermes cannot commit while we read. True at the end."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from lens_exporter.facts import Ending, Message, Origin, Prompt, Reply, ToolResult, Verdict
 from lens_exporter.hermes.cells import EARLIEST, digest, digest_cells, identifier, name, plausible_time
-from lens_exporter.hermes.store import Row
+from lens_exporter.hermes.large_cells import Row
 from lens_exporter.hermes.tools import decode_requests
 
 _ROLES = (b"user", b"assistant")

@@ -3,7 +3,6 @@
 Turns are found by their stamps, which survive an import or a restore, while ids need not.
 """
 
-import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import NamedTuple
 
 from lens_exporter.hermes.cells import identifier
 from lens_exporter.hermes.database import read_database
-from lens_exporter.hermes.store import MESSAGE_COLUMNS, MESSAGE_LIMIT, MESSAGE_PAGE, Row, StoreView
+from lens_exporter.hermes.large_cells import Row
+from lens_exporter.hermes.store import MESSAGE_COLUMNS, MESSAGE_PAGE, StoreView
 from lens_exporter.hermes.transcript import SUMMARY_STARTS, content_text, split_summary
 
 
@@ -66,16 +66,10 @@ class _TurnView(StoreView):
         return located
 
     def rows(self, places: Sequence[RowPlace]) -> list[Row | None]:
-        self._db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MESSAGE_LIMIT)
-        query = (
-            f"SELECT rowid, {self._select('messages', MESSAGE_COLUMNS)} FROM messages WHERE rowid = ? AND timestamp = ?"
-        )
         rows = []
         for place in places:
-            try:
-                rows.append(self._db.execute(query, [place.id, place.stamp]).fetchone())
-            except sqlite3.DataError:
-                rows.append(self._message(place.id, set()))
+            row = self._message_cells(MESSAGE_COLUMNS, place.id)
+            rows.append(row if row and row[3] == place.stamp else None)
             if time.perf_counter() > self._deadline:
                 break
         return rows
@@ -94,8 +88,7 @@ class _TurnView(StoreView):
         return []
 
     def _prompt(self, row_id: int, turn: TurnPlace) -> RowPlace | None:
-        query = "SELECT session_id, timestamp FROM messages WHERE rowid = ? AND role = 'user' AND timestamp <= ?"
-        for session, stamp in self._db.execute(query, [row_id, turn.at]):
-            if (session_id := identifier(session)) in turn.sessions:
-                return RowPlace(turn.sessions.index(session_id), row_id, stamp)
+        match self._message_cells("session_id role timestamp", row_id):
+            case _, session, b"user", float(stamp) if stamp <= turn.at and identifier(session) in turn.sessions:
+                return RowPlace(turn.sessions.index(identifier(session)), row_id, stamp)
         return None

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from lens_exporter.facts import Clock, Profile
-from lens_exporter.hermes.store import Row
+from lens_exporter.hermes.large_cells import Row
 from lens_exporter.hermes.turn_text import RowPlace, TurnPlace, locate_turns, read_rows
 from lens_exporter.ingest.turn_originals import originals
 from lens_exporter.ledger import Ledger

@@ -10,9 +10,10 @@ from lens_exporter.errors import SourceError
 from lens_exporter.facts import DAY, MINUTE, QUARTER, Clock, Landmark, Message, Pricer, Profile
 from lens_exporter.hermes.cells import wide_digest
 from lens_exporter.hermes.database import DatabaseState, database_state
+from lens_exporter.hermes.large_cells import Row
 from lens_exporter.hermes.sessions import decode_session, session_key
 from lens_exporter.hermes.settings import SettingsReader
-from lens_exporter.hermes.store import SESSION_PAGE, MessagePage, Row, SessionRows, StoreView, landmark_of, read_store
+from lens_exporter.hermes.store import SESSION_PAGE, MessagePage, SessionRows, StoreView, landmark_of, read_store
 from lens_exporter.hermes.transcript import BadRow, decode_message
 from lens_exporter.ingest.messages import MessageBatch
 from lens_exporter.ingest.resends import Resends

@@ -7,7 +7,7 @@ from math import inf
 from msgspec.structs import replace
 
 from lens_exporter.facts import Message, Prompt
-from lens_exporter.hermes.store import Row
+from lens_exporter.hermes.large_cells import Row
 from lens_exporter.hermes.transcript import BadRow, decode_message
 from lens_exporter.hermes.turn_text import RowPlace, message_text
 from lens_exporter.ingest.copies import BULK_SECONDS, BatchKeys, CopyFilter, SessionKeys
