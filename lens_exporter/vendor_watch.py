@@ -83,7 +83,8 @@ class VendorWatch:
         shown = standings(
             ((each, polls.record(each).state) for each in self._found.accounts), aliases, self._clock.time()
         )
-        self._log_changes(shown)
+        if self._may_ask:  # or the statuses are another run's news
+            self._log_changes(shown)
         profiles = frozenset(each.name for each in self._readers)
         return VendorView(
             profiles, self._found, self._inventory, polls.records if self._enabled else {}, aliases, shown

@@ -12,4 +12,4 @@ from lens_exporter.reports.query import Query
 @printer_options
 def digest(printer: Printer, query: Query) -> None:
     """Sum up a period, against the one before it."""
-    printer.print(lambda context: digest_report(context, query), asks_vendors=True)
+    printer.print(lambda context: digest_report(context, query))

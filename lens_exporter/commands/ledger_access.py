@@ -62,7 +62,7 @@ def open_ledger(shared: Shared, at: float | None = None) -> Iterator[Ledger]:
         try:
             ledger = Ledger(folder)
         except LedgerInUse:
-            log.info("another exporter keeps this ledger, so it is only read")
+            log.debug("another exporter keeps this ledger, so it is only read")
             ledger = Ledger(folder, read_only=True)
         yield resources.enter_context(closing(ledger))
 

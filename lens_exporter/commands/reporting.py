@@ -33,16 +33,15 @@ class Printer:
     output_format: str
     with_content: bool
 
-    def print(self, make: Callable[[Context], Report | str], *, asks_vendors: bool = False) -> None:
-        """Polls first, unless another exporter keeps the ledger up to date."""
+    def print(self, make: Callable[[Context], Report | str]) -> None:
+        """Polls first, unless another exporter keeps the ledger up to date. No vendor is asked."""
         shared, clock = self.shared, clock_at(self.at)
         config = shared.load_config()
-        options = PollOptions(shared.collectors, may_ask_vendors=asks_vendors and self.at is None, renders=False)
+        options = PollOptions(shared.collectors, may_ask_vendors=False, renders=False)
         with open_ledger(shared, self.at) as ledger:
             poller = Poller(shared.root, ledger, config, clock, options)
             with closing(ImportProgress()) as progress:
                 poller.poll(progress)
-            poller.settle_vendors(wait=True)
             with ledger.reading():
                 made = make(Context(ledger, poller.observed, clock.time(), with_content=self.with_content))
         render = FORMATS[self.output_format].render if self.output_format in FORMATS else as_table

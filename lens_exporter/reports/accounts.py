@@ -32,7 +32,7 @@ from lens_exporter.reports.report import (
     Tokens,
     Usd,
 )
-from lens_exporter.reports.wording import percent
+from lens_exporter.reports.wording import duration, listed, percent
 from lens_exporter.vendors.readings import Quota
 from lens_exporter.vendors.standing import Standing
 
@@ -107,6 +107,15 @@ class Accounts:
 
     def accounts(self) -> Table:
         return Table("accounts", "Vendor accounts", AccountRow, [*map(_account_row, self.standings)])
+
+    def gaps(self) -> Iterator[str]:
+        """A report asks no vendor, so it has only what `serve` or `once` last read."""
+        now, asked = self._context.now, [each for each in self.standings if each.interval]
+        if unread := sorted({each.vendor for each in asked if each.status is None}):
+            yield f"There is no reading yet from {listed(unread)}. `serve` and `once` ask vendors, and reports do not."
+        old = {e.vendor: age for e in asked if (age := now - (e.last_success or now)) > 3 * (e.interval or 0)}
+        if old:
+            yield f"The last readings from {listed(sorted(old))} are up to {duration(max(old.values()))} old."
 
     def quotas(self, *, with_use: bool = True) -> Table:
         rows = [

@@ -84,7 +84,7 @@ def test_the_daemon_neither_starts_nor_reloads_into_that(live_hermes, home, stat
     page = served.get("/sessions/default/s")
     assert page.status == 200 and b"zzprompt" not in page.body
     beside = processes.start(*EXPORTER, "session", "s", "--hermes.home", home, "--state.dir", state)
-    assert beside.wait() == 0 and "zzprompt" in beside.output and "only read" in beside.log
+    assert beside.wait() == 0 and "zzprompt" in beside.output and beside.log == ""
 
 
 def test_a_stuck_search_holds_up_no_poll_scrape_or_writer(home, clock, exporter, pages, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 
 from lens_exporter.vendors.adapters import OPT_INS
 from tests.support import fingerprint
+from tests.support.process import EXPORTER
 from tests.support.scrape import Scrape
 from tests.support.vendors import (
     CLAUDE_TOKEN,
@@ -126,6 +127,24 @@ def test_once_asks_nobody_at_a_set_time_or_beside_a_daemon(processes, live_herme
     write_credentials(home, env={"DEEPSEEK_API_KEY": KEY, "VAPI_API_KEY": KEY})
     assert once().by("vendor", "lens_vendor_balance", unit="USD") == {"deepseek": 7.35}
     assert stand_in.tunnels == ["api.deepseek.com:443"]
+
+
+def test_a_digest_asks_nobody_and_says_what_it_lacks(processes, live_hermes, home, state, stand_in, once):
+    def digest(*flags):
+        places = "--hermes.home", home, "--state.dir", state
+        process = processes.start(*EXPORTER, "digest", *places, "--format", "json", *flags)
+        assert (process.wait(), process.log) == (0, "")
+        return json.loads(process.output)
+
+    write_credentials(home, env={"DEEPSEEK_API_KEY": KEY, "BRIGHTDATA_API_KEY": KEY})
+    serve(stand_in, "deepseek")
+    serve(stand_in, "brightdata", as_json({}, 401))
+    assert "no reading yet from brightdata, deepseek" in digest()["notes"][0]
+    assert stand_in.tunnels == []
+    once()
+    later = digest("--at", str(time.time() + 86_400 + 60))
+    assert later["notes"] == ["The last readings from deepseek are up to 1d old."]
+    assert 7.35 in [row["balance"] for row in later["balances"]]
 
 
 def test_with_the_collector_off_nothing_is_sent_and_a_subscription_is_still_not_cash(
