@@ -11,7 +11,7 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.usage import DailyUsage
 
-FLAGS = LONG_OPEN, REAPED = "long_open", "reaped"
+LONG_OPEN, REAPED = "long_open", "reaped"
 MOST_RUNNING, MOST_FLAGGED, MOST_RESTING = 50, 10, 5
 _RUNNING_SECONDS = QUARTER
 _REAPING_REASONS = ("startup_orphan_reap", "max_runtime", "timeout")

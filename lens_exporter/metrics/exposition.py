@@ -1,7 +1,7 @@
 """The text that a scrape gets. It is kept by family and profile, and only what changed is rendered again."""
 
 import gzip
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -67,6 +67,11 @@ class Exposition:
             rendered[profile] = samples, self._lines(family, profile, samples)
         else:
             del rendered[profile]
+
+    def set_all(self, profile: str, families: Iterable[Family], values: Mapping[Family, Samples]) -> None:
+        """A family that has no values loses its series."""
+        for family in families:
+            self.set(family, profile, values.get(family, {}))
 
     def snapshot(self, extra: Iterable[Metric] = ()) -> Snapshot:
         blocks = [self._block(family) for family, rendered in self._rendered.items() if rendered]

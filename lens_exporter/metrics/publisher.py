@@ -1,7 +1,7 @@
 """Bring the exposition up to date after a poll."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
@@ -24,10 +24,10 @@ from lens_exporter.metrics import cron, fleet, gateways, live, sessions, setting
 from lens_exporter.metrics.catalogue import FAMILIES
 from lens_exporter.metrics.counters import CounterPublisher
 from lens_exporter.metrics.exposition import Exposition
-from lens_exporter.metrics.family import Family, Samples
 from lens_exporter.metrics.thresholds import ThresholdPublisher, Thresholds
 from lens_exporter.metrics.vendor_publisher import VendorPublisher, VendorView
 from lens_exporter.metrics.verdict_publisher import VerdictPublisher
+from lens_exporter.metrics.versions import Versions
 from lens_exporter.tallies import Source
 
 _PRESENT_ONLY = [
@@ -63,6 +63,8 @@ class Publisher:
         self._vendors = VendorPublisher(ledger, self.exposition)
         self.verdicts = VerdictPublisher(ledger, self.exposition)
         self._thresholds = ThresholdPublisher(self.exposition)
+        self._versions = Versions()
+        self._is_new, self._set = self._versions.is_new, self.exposition.set_all
         self._present: set[str] = set()
         self._at_work: set[str] = set()
 
@@ -78,7 +80,7 @@ class Publisher:
         self._thresholds.configure(thresholds)
         self._tariff, self._zone = tariff, zone
         self._windows = Windows(self._ledger, tariff, zone)
-        self._versions: dict[tuple[str, str], object] = {}
+        self._versions.clear()
 
     def publish(self, root: Path, readings: Sequence[Readings], vendors: VendorView | None) -> None:
         """A profile that has vanished keeps its totals and windows: its money was spent all the same."""
@@ -102,7 +104,7 @@ class Publisher:
                 self._publish_work(each, rooms, now if each.is_store_current else each.store_read_at or now)
         for name in self._present - present.keys():
             self._set(name, _PRESENT_ONLY, {})
-            self._versions = {key: version for key, version in self._versions.items() if key[1] != name}
+            self._versions.forget(name)
         self._present = {*present}
         judged = {
             each.profile: each.settings if each.settings.is_config_read else None
@@ -152,12 +154,3 @@ class Publisher:
             self._set(name, fleet.FAMILIES, fleet.collect(ledger, name, agents, survey.running, now))
             self._set(name, live.FAMILIES, live.collect(survey.shown(), rooms, partial(ledger.labels.shown, name)))
             (self._at_work.add if survey.running else self._at_work.discard)(name)
-
-    def _is_new(self, part: str, profile: str, version: object) -> bool:
-        is_new = self._versions.get((part, profile)) != version
-        self._versions[part, profile] = version
-        return is_new
-
-    def _set(self, profile: str, families: Iterable[Family], values: Mapping[Family, Samples]) -> None:
-        for family in families:
-            self.exposition.set(family, profile, values.get(family, {}))

@@ -1,6 +1,6 @@
 """Keep the verdicts up to date: models, faults, tools, conversations and rules."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
@@ -11,7 +11,7 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.labels import OTHER
 from lens_exporter.metrics import conversations, faults, models, rules, tool_use
 from lens_exporter.metrics.exposition import Exposition
-from lens_exporter.metrics.family import Family, Samples
+from lens_exporter.metrics.versions import Versions
 from lens_exporter.rules.model import Rule
 
 _MANY_SESSIONS = 1_000  # past this, one more hardly moves a verdict, and summing them would slow every poll
@@ -31,13 +31,14 @@ class VerdictOptions:
 
 class VerdictPublisher:
     def __init__(self, ledger: Ledger, exposition: Exposition) -> None:
-        self._ledger, self._exposition = ledger, exposition
+        self._ledger, self._versions = ledger, Versions()
+        self._is_new, self._set = self._versions.is_new, exposition.set_all
         self._evidence: dict[str, Evidence] = {}
         self._home_is_stale = False
 
     def configure(self, pricer: Pricer, options: VerdictOptions) -> None:
         self._pricer, self._options = pricer, options
-        self._versions: dict[tuple[str, str], object] = {}
+        self._versions.clear()
         self._ranked_at: dict[str, float] = {}
         self._gathered_at: dict[str, float] = {}  # of the large profiles
 
@@ -51,7 +52,7 @@ class VerdictPublisher:
         for name in self._evidence.keys() - {profile.name for profile in profiles}:
             self._set(name, [*_OF_A_PROFILE, *[each for each in rules.FAMILIES if each.tally is None]], {})
             del self._evidence[name]
-            self._versions = {key: version for key, version in self._versions.items() if key[1] != name}
+            self._versions.forget(name)
             self._home_is_stale = True
         for profile, settings in profiles.items():
             self._publish_profile(profile, settings, now)
@@ -95,12 +96,3 @@ class VerdictPublisher:
             models.collect(models.HOME, shown, floor) | models.collect_savings(home, floor, most),
         )
         self._home_is_stale = False
-
-    def _is_new(self, part: str, profile: str, version: object) -> bool:
-        is_new = self._versions.get((part, profile)) != version
-        self._versions[part, profile] = version
-        return is_new
-
-    def _set(self, profile: str, families: Iterable[Family], values: Mapping[Family, Samples]) -> None:
-        for family in families:
-            self._exposition.set(family, profile, values.get(family, {}))
