@@ -42,10 +42,13 @@ def bounded_row(db: sqlite3.Connection, table: str, columns: str, row_id: int) -
 
 def _ends_if_large(db: sqlite3.Connection, table: str, column: str, row_id: int) -> bytes | None:
     """Both ends, as a command's exit code follows its output."""
-    (kind,) = db.execute(f"SELECT typeof({column}) FROM {table} WHERE rowid = ?", [row_id]).fetchone()
-    if kind not in (b"text", b"blob"):
-        return None
-    with db.blobopen(table, column, row_id, readonly=True) as cell:
+    try:
+        cell = db.blobopen(table, column, row_id, readonly=True)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+            raise
+        return None  # a number or NULL. To ask `typeof` first would load the cell, in a REAL column
+    with cell:
         if len(cell) < CELL_LIMIT:
             return None
         head = cell.read(_END_BYTES)

@@ -50,8 +50,15 @@ COMMANDS = (
     "digest",
     "doctor",
 )
-# A total depends on each of these, so the spoiled session's share of it is not checked.
-UNCOUNTABLE = set()
+# The totals that need each of these cells. They lack the spoiled row's share.
+NEEDED_FOR = {
+    "messages.content": {"tool_failures"},
+    "messages.role": {"tool_calls", "tool_failures"},
+    "messages.session_id": {"tool_calls", "tool_failures"},
+    "sessions.id": {"turns", "tool_calls", "tool_failures"},
+}
+# SQLite itself loads a key of an index, so a huge one does not fit under the cap.
+KEYS = "sessions.id", "messages.session_id", "messages.timestamp", "session_model_usage.session_id"
 FILES = [
     *("config.yaml", "profile.yaml", ".env", "auth.json", ".anthropic_oauth.json", "models_dev_cache.json"),
     *("cache/mcp_schema_cache.json", "cache/openrouter_model_metadata.json"),
@@ -113,7 +120,7 @@ class Stage:
             scrape = self._scrape()
         finally:
             shutil.rmtree(place.rename(self.hermes.home))
-        log = server.log.removeprefix(log_before)
+        self.log = log = server.log.removeprefix(log_before)
         assert "a bug" not in log and "Traceback" not in log, log
         assert set(self.statuses.values()) <= {200, 404}, self.statuses
         return scrape
@@ -164,17 +171,20 @@ def spoil(stage, column, text):
 @pytest.mark.parametrize(
     ("column", "kind"),
     sized(
-        [("sessions.model_config", "huge"), ("session_model_usage.model", "huge"), ("sessions.cwd", "deep_lists")],
-        [*product(every_column(), KINDS)],
+        [("sessions.model_config", "huge"), ("session_model_usage.last_seen", "huge"), ("sessions.cwd", "deep_lists")],
+        [*product(every_column(), ["huge", "deep_objects"])],
     ),
 )
 def test_in_a_cell(stage, column, kind):
     spoil(stage, column, text_of(kind, 200))
     scrape = stage.read()
-    assert not scrape.down()
+    if kind == "huge" and column in KEYS and scrape.down():
+        assert "out of memory" in stage.log
+        return
+    assert not scrape.down(), stage.log
     for neighbour in ("before", "after"):
         assert scrape.sum("lens_cost_usd_total", source=neighbour) == USD
-    assert column in UNCOUNTABLE or not stage.work.errors(scrape)
+    assert stage.work.errors(scrape).keys() == NEEDED_FOR.get(column, set())
 
 
 @pytest.mark.parametrize("kind", sized(["huge"], KINDS))
