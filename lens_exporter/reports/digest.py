@@ -199,7 +199,9 @@ def digest_report(context: Context, query: Query) -> Report:
         )
     is_narrowed = selection.source or selection.end <= context.now
     notes = ["Budgets, quotas and balances are as they stand now, for every source."] * bool(is_narrowed)
-    return context.report("digest", "Digest", summary, sections, selection, csv="days", notes=[*notes, *accounts.gaps()])
+    return context.report(
+        "digest", "Digest", summary, sections, selection, csv="days", notes=[*notes, *accounts.gaps()]
+    )
 
 
 def _usage_by_day(context: Context, selection: Selection) -> tuple[list[Priced], Chart]:

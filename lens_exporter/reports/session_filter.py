@@ -69,6 +69,8 @@ class SessionFilter:
 def parse_filter(text: str) -> SessionFilter:
     if len(text) > _MOST_CHARS or len(terms := _terms(text)) > _MOST_TERMS:
         raise BadQuery(f"the filter is too long: it may have {_MOST_TERMS} terms and {_MOST_CHARS} characters.")
+    if re.search("[\ud800-\udfff]", text):  # how Python hands over an argument's bytes that are not UTF-8
+        raise BadQuery(f"the filter {quoted(text)} is not UTF-8. Check the terminal's encoding.")
     found = SessionFilter()
     for term in terms:
         # `cost>1` is plainly meant as a filter, and `https://…` as text.

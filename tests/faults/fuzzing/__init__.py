@@ -1,0 +1,1 @@
+"""Seeded fuzzing of our own parsers, mostly through the whole exporter."""

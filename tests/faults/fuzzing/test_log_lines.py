@@ -1,0 +1,82 @@
+import re
+from collections import defaultdict
+from datetime import UTC, datetime
+from functools import cache
+
+from tests.faults import sized
+from tests.faults.fuzzing.checks import SECRET, check_scrape, kept_by
+from tests.faults.fuzzing.mutation import as_bytes, spoiled_text
+from tests.support import HOMES
+from tests.support.exporter import Exporter
+
+ROUNDS, LINES = sized(3, 10), 500
+UNRECORDED = [
+    "Fallback activated: large → small (openrouter)",
+    "Credential 429 (rate limit) — rotated to pool entry a1b2c3",
+    "Stream drop on attempt 1/3 — retrying",
+    "Invalid API response (retry 1/3): empty",
+]
+# In the places where Hermes logs what a person, a tool or a vendor said.
+QUOTING = [
+    "conversation turn: session=s model=large provider=openrouter platform=cli history=0 msg='{}'",
+    "Tool terminal returned error (0.50s): {}",
+    "API call failed (attempt 1/3) error_type=E thread=T provider=p base_url=u model=m summary=HTTP 500: {}",
+]
+
+
+@cache
+def messages_by_kind():
+    """So that a rare kind of line is drawn as often as a common one."""
+    kinds = defaultdict(list)
+    for path in sorted(HOMES.glob("*/logs/agent.log")):
+        for message in re.findall(r"^\S+ \S+ [A-Z]+ (?:\[\S+\] )?\S+: (.*)", path.read_text("utf-8"), re.M):
+            if message.startswith(("API call", "tool ", "Tool ", "conversation turn", "Turn ended", "Non-retryable")):
+                kinds[re.match(r"\S+ \D{0,2}", message)[0]].append(message)
+    return [*kinds.values(), UNRECORDED]
+
+
+def line(rng, clock, message, session):
+    stamp = datetime.fromtimestamp(clock.advance(0.01), UTC).strftime("%Y-%m-%d %H:%M:%S,%f")[:-3]
+    return f"{stamp} {rng.choice(['INFO', 'INFO', 'WARNING', 'ERROR'])} [{session.id}] agent.loop: {message}"
+
+
+def spoiled_lines(rng, clock, session):
+    """With one sound call after each ten."""
+    for number in range(LINES):
+        message = re.sub(r"session=\S+", f"session={session.id}", rng.choice(rng.choice(messages_by_kind())))
+        yield spoiled_text(rng, line(rng, clock, message, session))
+        if number % 10 == 0:
+            said = f"{SECRET} {spoiled_text(rng, message)} {SECRET}".replace("\n", " ")
+            yield line(rng, clock, rng.choice(QUOTING).format(said), session)
+            sound = "API call #1: model=sound provider=sound in=1 out=1 total=2 latency=2.0s"
+            yield line(rng, clock, sound, session).replace(" ERROR ", " INFO ")
+
+
+def test_sound_lines_among_spoiled_ones_count_once_however_they_arrive(rng, hermes, exporter, clock, tmp_path, pages):
+    session = hermes.session()
+    session.prompt()
+    hermes.log_call(session, model="sound", provider="sound")
+    exporter.configure(label_limits=(limits := dict.fromkeys(["model", "provider", "tool"], 3)))
+    for number in range(1, ROUNDS + 1):
+        written = as_bytes("".join(f"{each}\n" for each in spoiled_lines(rng, clock, session)))
+        cut = rng.randrange(len(written))
+        hermes.append_log(written[:cut])
+        exporter.poll()
+        hermes.append_log(written[cut:])
+        scrape = check_scrape(exporter.poll())
+        assert scrape.sum("lens_api_latency_seconds_count", model="sound") == 1 + number * LINES // 10
+    assert scrape.sum("lens_exporter_unread_log_lines_total") > 0
+    assert SECRET not in kept_by(exporter)
+    for path in ("/", "/activity", "/models", "/tools", "/digest", f"/sessions/default/{session.id}"):
+        assert SECRET not in pages.text(path)
+
+    at_once = Exporter(hermes.home, tmp_path / "at-once", clock, label_limits=limits)
+    totals = at_once.poll()
+    at_once.stop()
+    for name in (
+        "api_latency_seconds_count",
+        "api_errors_total",
+        "tool_duration_seconds_count",
+        "model_fallbacks_total",
+    ):
+        assert totals.sum(f"lens_{name}") == scrape.sum(f"lens_{name}") > 0, name

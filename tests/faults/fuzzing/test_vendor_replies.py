@@ -1,0 +1,59 @@
+"""The replies skip HTTP, whose faults are in tests/vendors/test_bad_input.py."""
+
+import json
+from collections import Counter
+from urllib.parse import urlsplit
+
+from lens_exporter.vendors.adapters import OPT_INS
+from lens_exporter.vendors.client import Client
+from lens_exporter.vendors.reply import Reply
+from tests.faults import sized
+from tests.faults.fuzzing.checks import check_scrape, kept_by
+from tests.faults.fuzzing.mutation import ODD_TEXTS, as_bytes, spoiled_document, spoiled_text
+from tests.support import HOUR, MINUTE
+from tests.support.vendors import KEY, MARK, REPLIES, REQUESTS, document, stand_in, write_every_credential  # noqa: F401
+from tests.vendors.conftest import asked  # noqa: F401
+
+ROUTES = {
+    urlsplit(request.split()[1])[1:3]: (vendor, reply)
+    for vendor, requests in REQUESTS.items()
+    for request, reply in requests.items()
+}
+
+
+def spoiled_reply(rng, request):
+    vendor, usual = ROUTES[urlsplit(request.url)[1:3]]
+    others = sorted(path.stem for path in (REPLIES / vendor).glob("*.json"))
+    reply = document(f"{vendor}/{usual if rng.random() < 0.7 else rng.choice(others)}")
+    text = json.dumps(spoiled_document(rng, reply) if rng.random() < 0.8 else reply)
+    if rng.random() < 0.1:
+        text = spoiled_text(rng, text)
+    if rng.random() < 0.1:  # a vendor that repeats the key
+        text = text.replace(': "', f': "{request.headers.get("authorization", KEY)}', rng.randint(1, 3))
+    code = 200 if rng.random() < 0.9 else rng.choice([204, 302, 400, 401, 402, 403, 404, 429, 500])
+    wait = rng.choice([rng.choice(ODD_TEXTS), spoiled_text(rng, "Tue, 12 Jan 2027 12:30:00 GMT")])
+    return Reply(code, {"retry-after": wait} if rng.random() < 0.05 else {}, as_bytes(text))
+
+
+def test_spoiled_replies_give_finite_figures_and_leak_no_key(rng, hermes, exporter, asked, pages, monkeypatch, caplog):  # noqa: F811
+    seed, asks = rng.random(), Counter()
+
+    def send(client, request, hosts):
+        """Each account has a thread, so each request has a generator of its own."""
+        asks[request.url] += 1
+        return spoiled_reply(type(rng)(f"{seed} {request.url} {asks[request.url]}"), request)
+
+    monkeypatch.setattr(Client, "send", send)
+    write_every_credential(hermes.home)
+    exporter.configure(vendors={"opt_ins": sorted(OPT_INS)})
+    hermes.session().turn()
+    statuses = set()
+    for number in range(sized(10, 60)):
+        scrape = check_scrape(asked(after=number and rng.choice([6 * MINUTE, 20 * MINUTE, 1.2 * HOUR])))
+        statuses |= scrape.nonzero("status", "lens_vendor_status").keys()
+        assert "a bug" not in kept_by(exporter) + caplog.text
+        if number % 5 == 4:
+            shown = pages.text("/") + json.dumps([pages.json("/"), pages.json("/digest")], allow_nan=False)
+            assert MARK.lower() not in (shown + kept_by(exporter) + caplog.text).lower()
+            exporter.stop()  # so that the ledger's records are decoded again
+    assert {"ok", "bad_reply"} <= statuses
