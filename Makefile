@@ -5,7 +5,7 @@ TOKSCALE := .venv-tokscale
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-hermes lint docs bench pins
+.PHONY: run test test-hermes lint docs bench faults pins
 
 # Flags go in ARGS: make run ARGS="--web.listen-address 127.0.0.1:9000"
 run: $(VENV)/.runtime
@@ -32,6 +32,10 @@ docs: $(VENV)/.dev
 # Needs npm, for one of the two programs that it compares with.
 bench: $(VENV)/.runtime $(HERMES_VENV)/.installed $(TOKSCALE)/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# One at a time, as some print timings. To stage one fault: make faults ARGS="-k kills"
+faults: $(VENV)/.dev
+	FAULTS=full $(BIN)/python -m pytest --capture=no tests/faults $(ARGS)
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
