@@ -34,7 +34,10 @@ _SESSION_INFO, _JOB_INFO = series("lens_session_info"), series("lens_cron_job_in
 _SESSION_ID = Label("Session", "session", page=Page("/sessions/{profile}/{session}", _SESSION_INFO), width=215)
 _WAIT_START = series("lens_session_wait_start_timestamp_seconds")
 PROJECT = Label("Project", "project", source=_SESSION_INFO)
-_UP = 'up{job="lens-exporter", instance=~"$instance"}'
+_TARGET = 'up{job="lens-exporter", instance=~"$instance"}'
+_LAPTOP = 'up{job="lens-exporter", instance=~"$instance", sleeps="true"}'
+# The series of a host that pushes just vanish when it dies.
+_UP = f"({_TARGET} or on (instance) 0 * max_over_time({_TARGET}[1d]))"
 _NO_PROFILE = "No exporter answers, or none has found a Hermes profile."
 
 _AGENT_STATES: Words = {
@@ -136,11 +139,11 @@ def cron_tile() -> stat.Panel:
 
 
 def exporters_tile() -> stat.Panel:
-    unreachable = 'up{job="lens-exporter", instance=~"$instance", sleeps!="true"} == 0'
+    unreachable = f"{_UP} == 0 unless on (instance) max_over_time({_LAPTOP}[1d])"
     return tile(
         "Exporter faults",
-        "Exporters that Prometheus cannot reach, plus collectors that fail. Their figures are missing or old. A "
-        'laptop with the label sleeps="true" may be unreachable.',
+        "Exporters that Prometheus cannot reach or that stopped pushing in the last day, plus collectors that fail. "
+        'Their figures are missing or old. A laptop with the label sleeps="true" may be unreachable.',
         count(f"{unreachable} or {series('lens_exporter_collector_up')} == 0"),
         COUNT,
         scale=ANY_IS_BAD,

@@ -16,7 +16,8 @@ _ALERT = By("alertname, instance, profile, subject")
 
 def _firing(*matchers: str) -> str:
     """An alert about an account or the fleet has no instance or profile, and shows whichever are chosen."""
-    ours = 'alertname=~"Lens.*"', 'alertstate="firing"', 'instance=~"$instance|"', 'profile=~"$profile|"'
+    named = 'alertname=~"Lens.*"', 'alertname!="LensWatchdog"'  # which always fires
+    ours = *named, 'alertstate="firing"', 'instance=~"$instance|"', 'profile=~"$profile|"'
     return f"ALERTS{{{', '.join([*ours, *matchers])}}}"
 
 

@@ -174,7 +174,7 @@ def _billed_tile(title: str, period: str) -> stat.Panel:
         f"(sum({accounts}) or vector(0)) + sum({series('lens_budget_uncovered_spend_usd', in_period)})",
         USD,
         scale=tint(CASH),
-        caption="by vendors' own figures",
+        caption="by vendors, else by Hermes",
     )
 
 

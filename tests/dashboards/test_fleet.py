@@ -118,7 +118,8 @@ HOSTS = {
     "rack": RACK,
     "dead": 'up{job="lens-exporter"} 0',
     "laptop": 'up{job="lens-exporter",sleeps="true"} 0',
-    "": f'ALERTS{{alertname="LensQuotaNearlyUsed",alertstate="firing",severity="warning",{SHARED},quota="7d"}} 1',
+    "": f'ALERTS{{alertname="LensQuotaNearlyUsed",alertstate="firing",severity="warning",{SHARED},quota="7d"}} 1\n'
+    'ALERTS{alertname="LensWatchdog",alertstate="firing",severity="none"} 1',
 }
 
 
@@ -131,9 +132,10 @@ def grafana(tmp_path_factory):
     ]
     cash = 'lens_cost_usd_total{instance="desk",profile="default",model="m"}'
     spent = [f"{cash} {100 if ago > 60 else 106} {NOW - ago}\n" for ago in range(HOUR, -1, -15)]
+    gone = f'up{{instance="pusher",job="lens-exporter"}} 1 {NOW - HOUR}\n'
     with Processes(tmp_path_factory) as processes:
         history = processes.new_folder() / "history.om"
-        history.write_text("".join([*sorted(lines), *spent]) + "# EOF\n", encoding="utf-8")
+        history.write_text("".join([*sorted([*lines, gone]), *spent]) + "# EOF\n", encoding="utf-8")
         yield Grafana(start_with_history(processes, history, {}), NOW)
 
 
@@ -216,7 +218,9 @@ def test_a_session_is_measured_by_its_own_thresholds_and_links_to_its_own_instan
 
 
 def test_what_was_stopped_paused_or_may_sleep_is_no_fault(grafana):
-    assert [grafana.tile("overview", f"{each} faults") for each in ("Gateway", "Cron", "Exporter")] == [1, 2, 1]
+    assert [grafana.tile("overview", f"{each} faults") for each in ("Gateway", "Cron", "Exporter")] == [1, 2, 2]
+    reachable = dict(columns(grafana.table("live", "Exporters"), "Instance", "Reachable"))
+    assert reachable == {"desk": "Yes", "rack": "Yes", "dead": "No", "laptop": "No", "pusher": "No"}
     assert columns(grafana.table("live", "Cron jobs"), "Job", "State", "link") == [
         ("Broken", "Failing", "http://rack:10642/cron/ops/k"),
         ("Late", "Overdue", "http://rack:10642/cron/ops/j"),
