@@ -78,8 +78,9 @@ def demo(kept: Path | None, config_file: Path | None, serving: Serving) -> None:
 def _suggest_commands(folder: Folder) -> None:
     places = f"--hermes.home {shlex.quote(str(folder.home))} --state.dir {shlex.quote(str(folder.state))}"
     recently = date.today() - timedelta(days=3)  # all six weeks would take 2 GB
-    for command in ("sessions", "digest", "test-alert", f"backfill --from {recently}"):
+    for command in ("sessions", "digest", f"backfill --from {recently}"):
         log.info("try: lens-exporter %s %s --config.file %s", command, places, shlex.quote(str(folder.config)))
+    log.info("try: lens-exporter test-alert %s", places)
 
 
 @contextmanager

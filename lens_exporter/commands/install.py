@@ -50,7 +50,7 @@ def install(context: click.Context, home: Path | None, output: Path | None, upda
     except OSError as error:
         path = error.filename2 or error.filename or folder
         raise ExporterError(f"cannot write {path}: {error.strerror}. Check it, and run this again.") from error
-    click.echo(next_steps(folder, files, config, root if home else None))
+    click.echo(next_steps(folder, files, config, root if home else None, has_hermes=root is not None))
 
 
 def _root_if_any(home: Path | None) -> Path | None:

@@ -1,16 +1,18 @@
 """`lens-exporter test-alert`."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from lens_exporter.alert_probe import SHOWN_SECONDS, request_file
-from lens_exporter.commands.options import shared_options
+from lens_exporter.commands.options import home_option, state_dir_option
 from lens_exporter.errors import ExporterError, LedgerInUse
 from lens_exporter.ledger import Ledger
-from lens_exporter.places import Shared
+from lens_exporter.places import Shared, home_root
 
+_START_SECONDS = 4  # for an exporter that was started by the command before this one
 _PATIENCE_SECONDS = 70
 
 _RAISED = f"""\
@@ -24,41 +26,50 @@ If it does not, look for the first of these that is missing:
 
 
 @click.command("test-alert")
-@shared_options
-def test_alert(shared: Shared) -> None:
+@home_option
+@state_dir_option
+def test_alert(home: Path | None, state_dir: Path | None) -> None:
     """Send a harmless alert through Prometheus and Alertmanager.
 
     Run it beside `serve`, as the same user and with the same --hermes.home and --state.dir.
     """
-    state_dir = shared.state_dir()
-    if not _is_kept(state_dir):
+    state_dir = Shared(home_root(home), state_dir, None, frozenset()).state_dir()
+    if not (_happens((state_dir / "ledger.db").exists, _START_SECONDS) and _hand_over(state_dir)):
         raise ExporterError(
             f"no exporter is running with the state folder {state_dir}. "
             "Start `lens-exporter serve`, or name its folder with --state.dir."
         )
-    _hand_over(request_file(state_dir))
     click.echo(_RAISED)
+
+
+def _hand_over(state_dir: Path) -> bool:
+    """False if no exporter is there to take it."""
+    request = request_file(state_dir)
+    try:
+        request.touch()
+    except OSError as error:
+        raise ExporterError(f"cannot write {request}: {error.strerror}. Run this as the exporter's user.") from error
+    try:
+        # Only then is the ledger's lock tried: holding it would make an exporter fail that is just starting.
+        if not (_happens(lambda: not request.exists(), _START_SECONDS) or _is_kept(state_dir)):
+            return False
+        if not _happens(lambda: not request.exists(), _PATIENCE_SECONDS):
+            raise ExporterError(f"the exporter did not poll within {_PATIENCE_SECONDS} s. Look at its log.")
+        return True
+    finally:
+        request.unlink(missing_ok=True)
 
 
 def _is_kept(state_dir: Path) -> bool:
     try:
-        if (state_dir / "ledger.db").exists():
-            Ledger(state_dir).close()
+        Ledger(state_dir).close()
     except LedgerInUse:
         return True
     return False
 
 
-def _hand_over(request: Path) -> None:
-    try:
-        request.touch()
-    except OSError as error:
-        raise ExporterError(f"cannot write {request}: {error.strerror}. Run this as the exporter's user.") from error
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    try:
-        while request.exists():
-            if time.monotonic() > deadline:
-                raise ExporterError(f"the exporter did not poll within {_PATIENCE_SECONDS} s. Look at its log.")
-            time.sleep(0.1)
-    finally:
-        request.unlink(missing_ok=True)
+def _happens(condition: Callable[[], bool], within: float) -> bool:
+    deadline = time.monotonic() + within
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return condition()

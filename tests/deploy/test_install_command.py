@@ -78,10 +78,17 @@ def test_containers_can_read_their_parts_of_a_private_folder_whatever_the_umask(
     assert {stat.filemode(path.stat().st_mode) for path in folder.rglob("*")} == {"drwxr-xr-x", "-rw-r--r--"}
 
 
+def test_it_says_when_others_could_read_the_receivers_token(live_hermes, folder):
+    assert "chmod" not in install().stdout
+    folder.chmod(0o755)
+    assert f"chmod 700 {shlex.quote(str(folder))}\n" in install().stdout
+
+
 def test_without_hermes_it_writes_what_a_prometheus_server_needs(user, tmp_path):
     result = install("--output.dir", tmp_path / "out")
     assert result.exit_code == 0
     assert "no Hermes home" in result.stderr
+    assert "lens-exporter demo" in result.stdout
     assert [path.name for path in (tmp_path / "out" / "deploy").iterdir()] == ["prometheus"]
     assert [*user.iterdir()] == []
 
