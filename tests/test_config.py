@@ -79,6 +79,20 @@ def test_a_name_stays_as_it_was_typed(load, name):
     assert load(f"subscriptions:\n- model: {name}").subscriptions[0].model == name
 
 
+def test_a_no_break_space_or_curly_quote_counts_only_in_quotes(load):
+    patterns = "[a\xa0b, 'c\xa0d', '\u201ce\u201d', \u201c]"
+    (rule,) = load(f"rules:\n  r:\n    preset: {{forbid_text: {patterns}}}").rules
+    assert rule.expectations[0].params.patterns == ("a b", "c\xa0d", "\u201ce\u201d", "\u201c")
+
+
+def test_the_presets_case_and_a_decimal_point_are_read_as_meant(load):
+    config = load(
+        "preset: Lean\nbudgets: {all: 1.50}\nthresholds: {turn_cost_usd: 0.125, session_hourly_tokens: 1.500M}"
+    )
+    assert (config.preset, [*config.budget_limits().values()]) == ("lean", [1.5])
+    assert (config.thresholds.turn_cost_usd, config.thresholds.session_hourly_tokens) == (0.125, 1_500_000)
+
+
 def test_a_leading_zero_is_not_octal(load):
     assert load("label_limits: {tool: 010}").label_limits.tool == 10
 
@@ -109,7 +123,7 @@ def price(**keys):
         ("prices: [{input: 1, output: 1}]", "prices[1]: name a model, a provider or a profile"),
         ("prices: {model: a}", "prices must be a list"),
         ("subscriptions: [anthropic]", "subscriptions[1] must hold keys and values"),
-        ("subscriptions: [{provider: a, model: }]", "subscriptions[1].model: Input should be a valid string"),
+        ("subscriptions: [{provider: a, model: }]", "subscriptions[1].model: it has no value"),
         (price(input=-1), "prices[1].input: Input should be greater than or equal to 0"),
         (price(input="nan"), "prices[1].input: Input should be a finite number"),
         (price(input="0,5"), "not '0,5'"),
@@ -121,6 +135,13 @@ def price(**keys):
         ("label_limits: {tool: 1.5}", "not '1.5'"),
         ("label_limits:\n\ttool: 5", "write spaces in place of tabs"),
         ("timezone:\N{NO-BREAK SPACE}UTC\nretention: 9d", "it has no-break spaces"),
+        (price(model="\u201cqwen3:*\u201d"), "line 3: it has curly quotes"),
+        ("```yaml\npreset: lean\n```", "leave out the backticks"),
+        ("preset: small", "preset: Input should be 'full' or 'lean', not 'small'"),
+        ("budgets: {all: 1.500}", "budgets.all: '1.500' is ambiguous; write 1500"),
+        ("thresholds: {hourly_unpriced_tokens: 100.000}", "is ambiguous; write 100000"),
+        ("thresholds:\nrepeated_calls: 9", "(it belongs under thresholds or under thresholds.profiles.NAME)"),
+        ("pages:\n  preset: lean", "unknown key 'pages.preset' (it belongs at the top, with no indent)"),
         ("timezone=UTC", "the file must hold keys and values"),
         ("timezone: UTC\n---\nretention: 9d", "line 2"),
         ("timezone: !!python/name:os.getcwd", "line 1"),

@@ -7,12 +7,13 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from lens_exporter.analysis.budgets import Budget, Scope
-from lens_exporter.config.section import Section
+from lens_exporter.config.section import Section, refuse_thousands_dot
 
 
 def _usd(value: object) -> float:
     if isinstance(value, dict):
         raise ValueError("only `profiles` holds further keys here; a day's budgets go under `daily_budgets`")
+    refuse_thousands_dot(value)
     with suppress(ValueError):
         if 0 < (amount := float(str(value))) < inf:
             return amount

@@ -1,6 +1,7 @@
 """Read the config file, and say what is wrong with a bad one."""
 
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from types import NoneType
@@ -14,6 +15,8 @@ from lens_exporter.config.keys import Config
 from lens_exporter.errors import ExporterError
 
 _SIZE_LIMIT = 2**20
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
+_CURLY_QUOTED = re.compile("[\u2018-\u201f].+[\u2018-\u201f]")
 _Keys = TypeVar("_Keys", bound=BaseModel)
 
 
@@ -29,6 +32,17 @@ class _Loader(yaml.SafeLoader):
         for tag, construct in yaml.SafeLoader.yaml_constructors.items()
         if tag is None or tag.endswith((":null", ":str", ":seq", ":map"))
     }
+
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+        """What a word processor puts in would make a name or a pattern that silently matches nothing."""
+        text = super().construct_scalar(node)
+        if isinstance(node, yaml.ScalarNode) and node.style:  # quoted, and so meant as it stands
+            return text
+        if _CURLY_QUOTED.fullmatch(text):
+            raise yaml.MarkedYAMLError(
+                problem='it has curly quotes; write straight ones: "', problem_mark=node.start_mark
+            )
+        return text.replace(_NO_BREAK_SPACE, " ")
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         """YAML lets a repeated key silently replace the first."""
@@ -68,13 +82,15 @@ def load_file(keys: type[_Keys], path: Path, flag: str, *, required: bool = True
             problem += " (put a pattern that starts with * in quotes)"
         elif r"'\t'" in problem:
             problem += " (write spaces in place of tabs)"
+        elif "'`'" in problem:
+            problem += " (leave out the backticks of a copied example)"
     except yaml.YAMLError:
         problem = "it is not plain text in UTF-8"
     except ValueError as error:
         problem = str(error)
     except RecursionError:
         problem = "it is nested too deeply"
-    if "\N{NO-BREAK SPACE}".encode() in content:
+    if _NO_BREAK_SPACE.encode() in content:
         problem += " (it has no-break spaces, as text copied from a web page may; write plain ones)"
     raise ExporterError(f"bad config {path}: {problem}. Correct the file; docs/configuration.md lists every key.")
 
@@ -82,14 +98,30 @@ def load_file(keys: type[_Keys], path: Path, flag: str, *, required: bool = True
 def _describe(keys: type[BaseModel], error: ErrorDetails) -> str:
     place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
     if error["type"] == "extra_forbidden":
-        close = get_close_matches(str(error["loc"][-1]), _keys_at(keys, error["loc"][:-1]), n=1)
+        key = str(error["loc"][-1])
+        if places := [*dict.fromkeys(_places_of(key, keys))]:
+            return f"unknown key {place!r} (it belongs {' or '.join(places[:3])})"
+        close = get_close_matches(key, _keys_at(keys, error["loc"][:-1]), n=1)
         return f"unknown key {place!r}" + (f" (did you mean {close[0]!r}?)" if close else "")
     if error["type"] in ("model_type", "dict_type"):
         return f"{place or 'the file'} must hold keys and values, written as `key: value`"
     if error["type"] == "list_type":
         return f"{place} must be a list, with `- ` before each entry"
-    found = f", not {error['input']!r}" if error["type"].endswith("_parsing") else ""
-    return f"{place}: {error['msg'].removeprefix('Value error, ')}{found}"
+    if error["input"] is None and error["type"].endswith("_type"):
+        return f"{place}: it has no value"
+    found = f", not {error['input']!r}" if error["type"].endswith(("_parsing", "literal_error")) else ""
+    return f"{place}: {error['msg'].removeprefix('Value error, ')}{found}".removeprefix(": ")
+
+
+def _places_of(key: str, section: Any, place: str = "") -> Iterator[str]:
+    """Where a key is known that has been indented too much or too little."""
+    for inner in get_args(section):
+        yield from _places_of(key, inner, f"{place}.NAME" if get_origin(section) is dict else place)
+    fields = getattr(section, "model_fields", {})
+    if key in fields:
+        yield f"under {place.lstrip('.')}" if place else "at the top, with no indent"
+    for name, field in fields.items():
+        yield from _places_of(key, field.annotation, f"{place}.{name}")
 
 
 def _keys_at(keys: type[BaseModel], place: tuple[int | str, ...]) -> list[str]:

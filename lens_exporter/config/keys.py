@@ -91,7 +91,7 @@ class Config(Section):
     retention: Annotated[float, BeforeValidator(_retention)] = 90 * DAY
     prices: list[Price] = []
     subscriptions: list[Routes] = []
-    preset: Literal["full", "lean"] = "full"
+    preset: Annotated[Literal["full", "lean"], BeforeValidator(lambda value: str(value).lower())] = "full"
     label_limits: LabelLimits = LabelLimits()
     thresholds: Thresholds = Thresholds()
     budgets: Budgets = Budgets()

@@ -1,10 +1,17 @@
 """What every section of the config has in common."""
 
+import re
 from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Glob = Annotated[str, Field(min_length=1)]
+
+
+def refuse_thousands_dot(value: object) -> None:
+    """In much of the world, 1.500 is fifteen hundred."""
+    if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text := str(value).strip()):
+        raise ValueError(f"{text!r} is ambiguous; write {text.replace('.', '')}, or fewer decimals")
 
 
 class Section(BaseModel):

@@ -32,7 +32,17 @@ File = Annotated[Path, AfterValidator(_beside_the_file)]
 Version = Literal["TLS12", "TLS13"]
 
 
-class TlsConfig(Section):
+class _Guard(Section):
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_default(cls, values: object) -> object:
+        """Not here: a key whose entries are still commented out would leave the server open."""
+        if isinstance(values, dict) and (blank := [key for key in cls.model_fields if values.get(key, "") is None]):
+            raise ValueError(f"{blank[0]} has no value; fill it in, or remove the key")
+        return values
+
+
+class TlsConfig(_Guard):
     cert_file: File
     key_file: File
     client_auth_type: Literal["NoClientCert", "VerifyClientCertIfGiven", "RequireAndVerifyClientCert"] = "NoClientCert"
@@ -56,7 +66,7 @@ class TlsConfig(Section):
         return self
 
 
-class WebConfig(Section):
+class WebConfig(_Guard):
     tls_server_config: TlsConfig | None = None
     basic_auth_users: dict[Annotated[str, AfterValidator(_user)], Annotated[str, AfterValidator(_hash)]] = {}
 

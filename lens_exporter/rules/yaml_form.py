@@ -156,7 +156,8 @@ def _validated(form: type[_Form], values: object, keys: Collection[str], place: 
     except ValidationError as error:
         first = error.errors()[0]
         field = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
-        raise ValueError(f"{place}{field}: {first['msg'].removeprefix('Value error, ')}") from error
+        problem = "it has no value" if first["input"] is None else first["msg"].removeprefix("Value error, ")
+        raise ValueError(f"{place}{field}: {problem}") from error
 
 
 def _require_known(name: str, known: Collection[str], place: str) -> None:

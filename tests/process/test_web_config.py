@@ -127,6 +127,8 @@ def test_client_certificates(serve, fetch, more, admitted):
         ({"http_server_config": {"http2": False}}, "unknown key 'http_server_config'"),
         ({"basic_auth_user": {"a": HASH}}, "did you mean 'basic_auth_users'"),
         ({"basic_auth_users": {"a": "s3cret"}}, "basic_auth_users.a: it is not a bcrypt hash"),
+        ({"basic_auth_users": None}, "web.yml: basic_auth_users has no value"),
+        ({"tls_server_config": CLIENTS | {"client_allowed_sans": None}}, "client_allowed_sans has no value"),
         ({"basic_auth_users": {"a": None}}, "basic_auth_users.a"),
         ({"tls_server_config": {"cert_file": "server.crt"}}, "key_file"),
         ({"tls_server_config": TLS | {"key_file": "missing.key"}}, "missing.key: No such file"),
