@@ -25,9 +25,15 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensturnovertoolcalls{{ end }}'
   - alert: LensSlowTool
     expr: |
-      time() - lens_tool_start_timestamp_seconds{tool!~"clarify|delegate_task"}
-        >= ignoring (threshold, session, tool) group_left () lens_alert_threshold{threshold="tool_running_seconds"}
-      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      (
+        time() - lens_tool_start_timestamp_seconds{tool!~"clarify|delegate_task"}
+          >= ignoring (threshold, session, tool) group_left () lens_alert_threshold{threshold="tool_running_seconds"}
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        time() - lens_tool_start_timestamp_seconds{tool!~"clarify|delegate_task"}
+          >= ignoring (threshold, session, tool) group_left () lens_alert_threshold{threshold="tool_running_seconds"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensSlowTool", alertstate="firing"}
     keep_firing_for: 5m
     labels:
       severity: info
@@ -121,9 +127,15 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensloginexpired{{ end }}'
   - alert: LensGatewayStopped
     expr: |
-      lens_gateway_state{state="stopped"} == 1
-      and ignoring (threshold, state) lens_alert_threshold{threshold="gateway_stopped"}
-      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      (
+        lens_gateway_state{state="stopped"} == 1
+        and ignoring (threshold, state) lens_alert_threshold{threshold="gateway_stopped"}
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        lens_gateway_state{state="stopped"} == 1
+        and ignoring (threshold, state) lens_alert_threshold{threshold="gateway_stopped"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensGatewayStopped", alertstate="firing"}
     for: 15m
     keep_firing_for: 5m
     labels:

@@ -16,6 +16,7 @@ route:
     - matchers: ['alertname = "LensTestAlert"']
       group_by: [instance, raised_at]
       group_wait: 1s
+      group_interval: 1m
     - matchers: ['alertname = "LensWatchdog"']
       receiver: watchdog
       group_wait: 1s
@@ -23,6 +24,8 @@ route:
       repeat_interval: 1m
 
 receivers:
+  # It posts Alertmanager's own JSON. For Slack or Discord, write slack_configs or discord_configs in its place.
+  # In the Compose stack, 127.0.0.1 is the container: this machine is host.docker.internal.
   - name: webhook
     webhook_configs:
       - url: http://127.0.0.1:5001/
@@ -49,6 +52,10 @@ receivers:
 
 # Each names its alerts: `equal` alone would also match any two alerts that both lack those labels.
 inhibit_rules:
+  # A dead exporter's alerts end with its series, which would be sent as good news.
+  - source_matchers: ['alertname = "LensExporterDown"']
+    target_matchers: ['alertname =~ "Lens.*"', 'alertname != "LensTestAlert"']
+    equal: [instance]
   - source_matchers: ['alertname =~ "LensRunaway.*"', 'severity = "critical"']
     target_matchers: ['alertname =~ "LensRunaway.*"', 'severity = "warning"']
     equal: [instance, profile, session]

@@ -123,7 +123,7 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenslongwait{{ end }}'
 - name: lens-budgets
   rules:
-  - alert: LensDailySpend
+  - alert: LensDailySpendHigh
     expr: |
       sum without (model, provider, basis, window) (lens_window_cost_usd{window="24h"})
         >= ignoring (threshold) group_left () lens_alert_threshold{threshold="profile_daily_cost_usd"}
@@ -133,7 +133,7 @@ groups:
     annotations:
       summary: Profile {{ $labels.profile }} spent ${{ printf "%.2f" $value }} in the last 24 hours.
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdailyspend{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdailyspendhigh{{ end }}'
   - alert: LensBudgetAtRisk
     expr: |
       lens_budget_projected_usd and (lens_budget_projected_usd / lens_budget_limit_usd
@@ -174,7 +174,7 @@ groups:
   rules:
   - alert: LensQuotaNearlyUsed
     expr: |
-      max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds))
+      max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio))
         >= on (vendor, account) group_left () min by (vendor, account) (lens_alert_threshold{threshold="quota_used_ratio"})
     for: 2m
     keep_firing_for: 5m
@@ -186,8 +186,12 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensquotanearlyused{{ end }}'
   - alert: LensQuotaRunningOut
     expr: |
-      clamp_min(max by (vendor, account, quota) (lens_quota_exhaustion_timestamp_seconds and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds)) - time(), 0)
+      clamp_min(max by (vendor, account, quota) (lens_quota_exhaustion_timestamp_seconds and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio)) - time(), 0)
         <= on (vendor, account) group_left () max by (vendor, account) (lens_alert_threshold{threshold="quota_exhaustion_seconds"})
+      and max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio)) >= 0.5
+      unless max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio))
+        >= on (vendor, account) group_left () min by (vendor, account) (lens_alert_threshold{threshold="quota_used_ratio"})
+      unless on (vendor, account) time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds) >= 6 * 3600
     for: 15m
     keep_firing_for: 30m
     labels:
@@ -198,8 +202,9 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensquotarunningout{{ end }}'
   - alert: LensBalanceRunningOut
     expr: |
-      clamp_min(max by (vendor, account, unit) (lens_vendor_balance_exhaustion_timestamp_seconds and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds)) - time(), 0)
+      clamp_min(max by (vendor, account, unit) (lens_vendor_balance_exhaustion_timestamp_seconds and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_vendor_balance)) - time(), 0)
         <= on (vendor, account) group_left () max by (vendor, account) (lens_alert_threshold{threshold="balance_exhaustion_seconds"})
+      unless on (vendor, account) time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds) >= 6 * 3600
     for: 15m
     keep_firing_for: 30m
     labels:
@@ -210,7 +215,7 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensbalancerunningout{{ end }}'
   - alert: LensBalanceLow
     expr: |
-      max by (vendor, account, unit) (lens_vendor_balance and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds))
+      max by (vendor, account, unit) (lens_vendor_balance and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_vendor_balance))
         <= on (vendor, account) group_left () max by (vendor, account) (lens_alert_threshold{threshold="balance_amount"})
     for: 2m
     keep_firing_for: 5m
@@ -249,9 +254,8 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lenscredentialrefused{{ end }}'
   - alert: LensVendorStale
     expr: |
-      time() - max by (vendor, account) (
-        lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds
-      ) >= on (vendor, account) group_left () min by (vendor, account) (lens_alert_threshold{threshold="vendor_stale_seconds"})
+      time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds)
+        >= on (vendor, account) group_left () min by (vendor, account) (lens_alert_threshold{threshold="vendor_stale_seconds"})
       and on (vendor, account) lens_vendor_status{status=~"unreachable|bad_reply|rate_limited"} == 1
     for: 30m
     keep_firing_for: 5m
@@ -265,24 +269,40 @@ groups:
   rules:
   - alert: LensGatewayDown
     expr: |
-      lens_gateway_state{state=~"crashed|startup_failed|unresponsive"} == 1
-      and ignoring (threshold, state) lens_alert_threshold{threshold="gateway_down"}
-      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      (
+        max without (state) (max_over_time(lens_gateway_state{state=~"crashed|startup_failed|unresponsive"}[5m])) == 1
+        and ignoring (state) lens_gateway_state{state=~"crashed|startup_failed|unresponsive|starting"} == 1
+        and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        max without (state) (max_over_time(lens_gateway_state{state=~"crashed|startup_failed|unresponsive"}[5m])) == 1
+        and ignoring (state) lens_gateway_state{state=~"crashed|startup_failed|unresponsive|starting"} == 1
+        and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensGatewayDown", alertstate="firing"}
     for: 2m
     keep_firing_for: 5m
     labels:
       severity: critical
     annotations:
-      summary: 'The gateway of {{ $labels.profile }} is down: {{ $labels.state }}.'
+      summary: 'The gateway of {{ $labels.profile }} is down{{ with printf "lens_gateway_state{instance=%q,profile=%q} == 1" $labels.instance $labels.profile | query }}: {{ first . | label "state" }}{{ end }}.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensgatewaydown{{ end }}'
   - alert: LensPlatformDown
     expr: |
-      lens_platform_up == 0
-      and ignoring (platform) lens_gateway_up == 1
-      and ignoring (threshold, platform) lens_alert_threshold{threshold="platform_down"}
-      unless ignoring (state) lens_platform_info{state="paused"}
-      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      (
+        lens_platform_up == 0
+        and ignoring (platform) lens_gateway_up == 1
+        and ignoring (threshold, platform) lens_alert_threshold{threshold="platform_down"}
+        unless ignoring (state) lens_platform_info{state="paused"}
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        lens_platform_up == 0
+        and ignoring (platform) lens_gateway_up == 1
+        and ignoring (threshold, platform) lens_alert_threshold{threshold="platform_down"}
+        unless ignoring (state) lens_platform_info{state="paused"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensPlatformDown", alertstate="firing"}
     for: 5m
     keep_firing_for: 5m
     labels:
@@ -295,9 +315,15 @@ groups:
   rules:
   - alert: LensCronFailing
     expr: |
-      (lens_cron_job_failure_streak >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_failure_streak"})
-        * ignoring (name, schedule) group_left (name) lens_cron_job_info
-      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      (
+        (lens_cron_job_failure_streak >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_failure_streak"})
+          * ignoring (name, schedule) group_left (name) lens_cron_job_info
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        (lens_cron_job_failure_streak >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_failure_streak"})
+          * ignoring (name, schedule) group_left (name) lens_cron_job_info
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronFailing", alertstate="firing"}
     for: 5m
     keep_firing_for: 5m
     labels:
@@ -309,12 +335,22 @@ groups:
   - alert: LensCronOverdue
     expr: |
       (
-        (time() - lens_cron_job_next_run_timestamp_seconds or 0 * lens_cron_job_overdue)
-        and lens_cron_job_overdue == 1
-        and ignoring (threshold) lens_alert_threshold{threshold="cron_overdue"}
-      ) * ignoring (name, schedule) group_left (name) lens_cron_job_info
-      unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
-      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+        (
+          (time() - lens_cron_job_next_run_timestamp_seconds or 0 * lens_cron_job_overdue)
+          and lens_cron_job_overdue == 1
+          and ignoring (threshold) lens_alert_threshold{threshold="cron_overdue"}
+        ) * ignoring (name, schedule) group_left (name) lens_cron_job_info
+        unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        (
+          (time() - lens_cron_job_next_run_timestamp_seconds or 0 * lens_cron_job_overdue)
+          and lens_cron_job_overdue == 1
+          and ignoring (threshold) lens_alert_threshold{threshold="cron_overdue"}
+        ) * ignoring (name, schedule) group_left (name) lens_cron_job_info
+        unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronOverdue", alertstate="firing"}
     for: 5m
     keep_firing_for: 5m
     labels:
@@ -325,9 +361,15 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscronoverdue{{ end }}'
   - alert: LensCronUndelivered
     expr: |
-      (lens_cron_job_last_delivery_failed == 1 and ignoring (threshold) lens_alert_threshold{threshold="cron_undelivered"})
-        * ignoring (name, schedule) group_left (name) lens_cron_job_info
-      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      (
+        (lens_cron_job_last_delivery_failed == 1 and ignoring (threshold) lens_alert_threshold{threshold="cron_undelivered"})
+          * ignoring (name, schedule) group_left (name) lens_cron_job_info
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        (lens_cron_job_last_delivery_failed == 1 and ignoring (threshold) lens_alert_threshold{threshold="cron_undelivered"})
+          * ignoring (name, schedule) group_left (name) lens_cron_job_info
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronUndelivered", alertstate="firing"}
     for: 5m
     keep_firing_for: 5m
     labels:
@@ -338,11 +380,19 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscronundelivered{{ end }}'
   - alert: LensCronTickerDead
     expr: |
-      time() - lens_cron_ticker_heartbeat_timestamp_seconds
-        >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_ticker_silence_seconds"}
-      and ignoring (cron_job) lens_cron_job_enabled == 1
-      unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
-      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      (
+        time() - lens_cron_ticker_heartbeat_timestamp_seconds
+          >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_ticker_silence_seconds"}
+        and ignoring (cron_job) lens_cron_job_enabled == 1
+        unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        time() - lens_cron_ticker_heartbeat_timestamp_seconds
+          >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_ticker_silence_seconds"}
+        and ignoring (cron_job) lens_cron_job_enabled == 1
+        unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronTickerDead", alertstate="firing"}
     for: 2m
     keep_firing_for: 5m
     labels:
@@ -359,7 +409,7 @@ groups:
         / (sum without (model, kind) (increase(lens_api_errors_total[15m])) + sum without (model, source, task) (increase(lens_model_calls_total[15m])))
         >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_error_ratio"}
       and sum without (model, kind) (increase(lens_api_errors_total[15m]))
-        >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_least_errors"}
+        >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_min_errors"}
     for: 2m
     keep_firing_for: 5m
     labels:
@@ -374,7 +424,7 @@ groups:
         / sum without (group) (increase(lens_tool_calls_total[30m]))
         >= ignoring (threshold, tool) group_left () lens_alert_threshold{threshold="tool_failure_ratio"}
       and sum without (group) (increase(lens_tool_failures_total[30m]))
-        >= ignoring (threshold, tool) group_left () lens_alert_threshold{threshold="tool_least_failures"}
+        >= ignoring (threshold, tool) group_left () lens_alert_threshold{threshold="tool_min_failures"}
     for: 5m
     keep_firing_for: 5m
     labels:
@@ -388,7 +438,11 @@ groups:
   - alert: LensExporterDown
     expr: |
       up{job="lens-exporter", sleeps!="true"} == 0
-      or (0 * max_over_time(up{job="lens-exporter", sleeps!="true"}[1d]) unless on (instance) up{job="lens-exporter"})
+      or (
+        0 * max_over_time(up{job="lens-exporter", sleeps!="true"}[1d])
+        unless on (instance) up{job="lens-exporter"}
+        unless on (instance) max_over_time(up{job="lens-exporter", sleeps="true"}[1d])
+      )
     for: 3m
     keep_firing_for: 1m
     labels:
@@ -400,9 +454,15 @@ groups:
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensexporterdown{{ end }}'
   - alert: LensCollectorDown
     expr: |
-      lens_exporter_collector_up == 0
-      and ignoring (threshold, collector) lens_alert_threshold{threshold="collector_down"}
-      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      (
+        lens_exporter_collector_up == 0
+        and ignoring (threshold, collector) lens_alert_threshold{threshold="collector_down"}
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        lens_exporter_collector_up == 0
+        and ignoring (threshold, collector) lens_alert_threshold{threshold="collector_down"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCollectorDown", alertstate="firing"}
     for: 5m
     keep_firing_for: 5m
     labels:
@@ -413,12 +473,23 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscollectordown{{ end }}'
   - alert: LensCollectorStale
     expr: |
-      max without (profile, collector) (
-        time() - lens_exporter_collector_last_success_timestamp_seconds - lens_exporter_collector_interval_seconds
-          >= ignoring (threshold, collector) group_left () lens_alert_threshold{threshold="collector_stale_seconds"}
-        and lens_exporter_collector_up == 1
-      )
-      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      (
+        max without (profile, collector) (
+          time() - lens_exporter_collector_last_success_timestamp_seconds - lens_exporter_collector_interval_seconds
+            >= ignoring (threshold, collector) group_left () lens_alert_threshold{threshold="collector_stale_seconds"}
+          and lens_exporter_collector_up == 1
+          unless ignoring (collector) lens_exporter_collector_up{collector="store"} == 0
+        )
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        max without (profile, collector) (
+          time() - lens_exporter_collector_last_success_timestamp_seconds - lens_exporter_collector_interval_seconds
+            >= ignoring (threshold, collector) group_left () lens_alert_threshold{threshold="collector_stale_seconds"}
+          and lens_exporter_collector_up == 1
+          unless ignoring (collector) lens_exporter_collector_up{collector="store"} == 0
+        )
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCollectorStale", alertstate="firing"}
     for: 5m
     keep_firing_for: 5m
     labels:
@@ -460,6 +531,6 @@ groups:
     labels:
       severity: info
     annotations:
-      summary: This is the test that was asked for on {{ $labels.instance }} at {{ $labels.raised_at }}. Alerts reach you.
+      summary: 'This is the test that was asked for on {{ $labels.instance }} at {{ $labels.raised_at }}. Alerts reach you.{{ if ne $labels.job "lens-exporter" }} But LensExporterDown cannot: it needs a scrape job called lens-exporter, not {{ $labels.job }}.{{ end }}'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenstestalert{{ end }}'

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from lens_exporter.config.section import Section
+from lens_exporter.config.section import Section, refuse_thousands_dot
 from lens_exporter.durations import parse_duration
 from lens_exporter.facts import DAY, HOUR, MINUTE
 
@@ -19,6 +19,7 @@ def _number(value: object, advice: str = "a number above 0, as in 0.5, 40 or 5M"
     text = str(value).strip()
     if text.lower() in _OFF:
         return None
+    refuse_thousands_dot(text)
     match = re.fullmatch(r"([0-9_.e+-]+)([kKM]?)", text)
     with suppress(ValueError):
         if match and 0 < (number := float(match[1]) * {"": 1, "k": 1e3, "m": 1e6}[match[2].lower()]) < inf:
@@ -82,9 +83,9 @@ class _OfAgents(_OfCollectors):
     platform_down: Switch = 1
     cron_ticker_silence_seconds: Seconds = 5 * MINUTE
     api_error_ratio: Share = 0.25
-    api_least_errors: Number = 10
+    api_min_errors: Number = 10
     tool_failure_ratio: Share = 0.5
-    tool_least_failures: Number = 10
+    tool_min_failures: Number = 10
     hourly_unreadable_records: Number = 20
     # Those of the advisory alerts.
     turn_cost_usd: Number = 0.5

@@ -10,7 +10,6 @@ from scripts.alerts.rule import (
     PERCENT,
     SESSION,
     SESSION_PAGE,
-    UNLESS_JUST_WOKEN,
     Alert,
     is_on,
     label,
@@ -40,10 +39,10 @@ _ALERTS = [
         f"""
         time() - lens_tool_start_timestamp_seconds{{tool!~"clarify|delegate_task"}}
           {reaches("tool_running_seconds", "session", "tool")}
-        {UNLESS_JUST_WOKEN}
         """,
         f"{SESSION} has waited {DURATION} for the tool {label('tool')}.",
         SESSION_PAGE,
+        rests_after_waking=True,
     ),
     Alert(
         "LensUnreliableModel",
@@ -106,10 +105,10 @@ _ALERTS = [
         f"""
         lens_gateway_state{{state="stopped"}} == 1
         {is_on("gateway_stopped", "state")}
-        {UNLESS_JUST_WOKEN}
         """,
         f"The gateway of {_PROFILE} was stopped, so its bots and cron jobs do not run.",
         wait="15m",
+        rests_after_waking=True,
     ),
     Alert(
         "LensUnknownSchema",

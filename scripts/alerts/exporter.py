@@ -1,6 +1,6 @@
 """The exporter itself."""
 
-from scripts.alerts.rule import COUNT, DURATION, UNLESS_JUST_WOKEN, Alert, is_on, label, reaches
+from scripts.alerts.rule import COUNT, DURATION, Alert, is_on, label, reaches
 
 _INSTANCE = label("instance")
 _TARGET = 'up{job="lens-exporter", sleeps!="true"}'
@@ -8,10 +8,14 @@ _TARGET = 'up{job="lens-exporter", sleeps!="true"}'
 ALERTS = [
     Alert(
         "LensExporterDown",
-        # The series of a host that pushes just vanish when it dies.
+        # The series of a host that pushes just vanish when it dies. So do a laptop's from before it was marked as one.
         f"""
         {_TARGET} == 0
-        or (0 * max_over_time({_TARGET}[1d]) unless on (instance) up{{job="lens-exporter"}})
+        or (
+          0 * max_over_time({_TARGET}[1d])
+          unless on (instance) up{{job="lens-exporter"}}
+          unless on (instance) max_over_time(up{{job="lens-exporter", sleeps="true"}}[1d])
+        )
         """,
         f"The exporter on {_INSTANCE} is down or gone, so nothing watches its agents.",
         severity="critical",
@@ -26,25 +30,27 @@ ALERTS = [
         f"""
         lens_exporter_collector_up == 0
         {is_on("collector_down", "collector")}
-        {UNLESS_JUST_WOKEN}
         """,
         f"The collector {label('collector')}{{{{ with $labels.profile }}}} of {{{{ . }}}}{{{{ end }}}} fails, "
         "so its figures stand still.",
         wait="5m",
+        rests_after_waking=True,
     ),
     Alert(
         "LensCollectorStale",
-        # One alert a host, as a poll that hangs holds up every collector.
+        # One alert a host, as a poll that hangs holds up every collector. Those that judge what was read do not
+        # run while their store is down, which has an alert of its own.
         f"""
         max without (profile, collector) (
           time() - lens_exporter_collector_last_success_timestamp_seconds - lens_exporter_collector_interval_seconds
             {reaches("collector_stale_seconds", "collector")}
           and lens_exporter_collector_up == 1
+          unless ignoring (collector) lens_exporter_collector_up{{collector="store"}} == 0
         )
-        {UNLESS_JUST_WOKEN}
         """,
         f"A poll on {_INSTANCE} is {DURATION} late, so its figures stand still.",
         wait="5m",
+        rests_after_waking=True,
     ),
     Alert(
         "LensUnreadableRecords",
@@ -69,7 +75,9 @@ ALERTS = [
     Alert(
         "LensTestAlert",
         "lens_exporter_test_alert_info",
-        f"This is the test that was asked for on {_INSTANCE} at {label('raised_at')}. Alerts reach you.",
+        f"This is the test that was asked for on {_INSTANCE} at {label('raised_at')}. Alerts reach you."
+        '{{ if ne $labels.job "lens-exporter" }} But LensExporterDown cannot: it needs a scrape job called '
+        "lens-exporter, not {{ $labels.job }}.{{ end }}",
         severity="info",
         keep="1m",
     ),

@@ -5,10 +5,10 @@ from scripts.alerts.rule import (
     DURATION,
     JOB_PAGE,
     PERCENT,
-    UNLESS_JUST_WOKEN,
     Alert,
     is_on,
     label,
+    looked_up,
     reaches,
 )
 
@@ -17,18 +17,22 @@ _JOB = f"Cron job {label('name')} of {_PROFILE}"
 _NAMED = "* ignoring (name, schedule) group_left (name) lens_cron_job_info"
 # The ticker runs in the gateway.
 _UNLESS_STOPPED = 'unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1'
+_DOWN = "crashed|startup_failed|unresponsive"
+_STATE = looked_up("lens_gateway_state", ("instance", "profile"), ': {{ first . | label "state" }}', " == 1")
 
 GATEWAYS = [
     Alert(
         "LensGatewayDown",
+        # One that is restarted again and again keeps changing its state, which must not start `for` again.
         f"""
-        lens_gateway_state{{state=~"crashed|startup_failed|unresponsive"}} == 1
-        {is_on("gateway_down", "state")}
-        {UNLESS_JUST_WOKEN}
+        max without (state) (max_over_time(lens_gateway_state{{state=~"{_DOWN}"}}[5m])) == 1
+        and ignoring (state) lens_gateway_state{{state=~"{_DOWN}|starting"}} == 1
+        {is_on("gateway_down")}
         """,
-        f"The gateway of {_PROFILE} is down: {label('state')}.",
+        f"The gateway of {_PROFILE} is down{_STATE}.",
         severity="critical",
         wait="2m",
+        rests_after_waking=True,
     ),
     Alert(
         "LensPlatformDown",
@@ -37,10 +41,10 @@ GATEWAYS = [
         and ignoring (platform) lens_gateway_up == 1
         {is_on("platform_down", "platform")}
         unless ignoring (state) lens_platform_info{{state="paused"}}
-        {UNLESS_JUST_WOKEN}
         """,
         f"The gateway of {_PROFILE} is not connected to {label('platform')}.",
         wait="5m",
+        rests_after_waking=True,
     ),
 ]
 
@@ -50,11 +54,11 @@ CRON = [
         f"""
         (lens_cron_job_failure_streak {reaches("cron_failure_streak")})
           {_NAMED}
-        {UNLESS_JUST_WOKEN}
         """,
         f"{_JOB} has failed {COUNT} time(s) in a row.",
         JOB_PAGE,
         wait="5m",
+        rests_after_waking=True,
     ),
     Alert(
         "LensCronOverdue",
@@ -65,22 +69,22 @@ CRON = [
           {is_on("cron_overdue")}
         ) {_NAMED}
         {_UNLESS_STOPPED}
-        {UNLESS_JUST_WOKEN}
         """,
         f"{_JOB} {{{{ if $value }}}}is {DURATION} late{{{{ else }}}}has no next run{{{{ end }}}}.",
         JOB_PAGE,
         wait="5m",
+        rests_after_waking=True,
     ),
     Alert(
         "LensCronUndelivered",
         f"""
         (lens_cron_job_last_delivery_failed == 1 {is_on("cron_undelivered")})
           {_NAMED}
-        {UNLESS_JUST_WOKEN}
         """,
         f"{_JOB} ran, but its last result did not reach its target.",
         JOB_PAGE,
         wait="5m",
+        rests_after_waking=True,
     ),
     Alert(
         "LensCronTickerDead",
@@ -89,10 +93,10 @@ CRON = [
           {reaches("cron_ticker_silence_seconds")}
         and ignoring (cron_job) lens_cron_job_enabled == 1
         {_UNLESS_STOPPED}
-        {UNLESS_JUST_WOKEN}
         """,
         f"The cron scheduler of {_PROFILE} has not ticked for {DURATION}, so no job runs.",
         wait="2m",
+        rests_after_waking=True,
     ),
 ]
 
@@ -108,7 +112,7 @@ FAILURES = [
           / ({_ERRORS} + {_SUCCESSES})
           {reaches("api_error_ratio", "provider")}
         and {_ERRORS}
-          {reaches("api_least_errors", "provider")}
+          {reaches("api_min_errors", "provider")}
         """,
         f"{PERCENT} of the attempts by {_PROFILE} to call {label('provider')} failed in the last 15 minutes.",
         "/models",
@@ -121,7 +125,7 @@ FAILURES = [
           / sum without (group) (increase(lens_tool_calls_total[30m]))
           {reaches("tool_failure_ratio", "tool")}
         and {_FAILURES}
-          {reaches("tool_least_failures", "tool")}
+          {reaches("tool_min_failures", "tool")}
         """,
         f"{PERCENT} of the calls by {_PROFILE} to the tool {label('tool')} failed in the last 30 minutes.",
         "/faults",

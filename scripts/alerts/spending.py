@@ -10,6 +10,7 @@ from scripts.alerts.rule import (
     SESSION_PAGE,
     Alert,
     label,
+    looked_up,
     reaches,
 )
 
@@ -79,16 +80,14 @@ _EXCEEDED = f"""lens_budget_spent_usd and (lens_budget_spent_usd / lens_budget_l
 
 
 def _limit(metric: str, *labels: str) -> str:
-    selector = ",".join(f"{name}=%q" for name in labels)
-    query = f'printf "{metric}{{{selector}}}" {" ".join(f"$labels.{name}" for name in labels)}'
-    return f'{{{{ with {query} | query }}}}, which is ${{{{ first . | value | printf "%.2f" }}}}{{{{ end }}}}'
+    return looked_up(metric, labels, ', which is ${{ first . | value | printf "%.2f" }}')
 
 
 _LIMIT = _limit("lens_budget_limit_usd", "instance", *_BUDGET)
 
 BUDGETS = [
     Alert(
-        "LensDailySpend",
+        "LensDailySpendHigh",
         f"""
         sum without (model, provider, basis, window) (lens_window_cost_usd{{window="24h"}})
           {reaches("profile_daily_cost_usd")}

@@ -14,13 +14,20 @@ from scripts.alerts.rule import (
 
 _AMOUNT = f'{{{{ printf "%.2f" $value }}}} {label("unit")}'
 _IS_READ_ELSEWHERE = 'on (vendor, account) lens_vendor_status{status="ok"} == 1'
+_USED = freshest("lens_quota_used_ratio", "quota")
+_NEARLY_USED = f"{_USED}\n          >= {of_account('quota_used_ratio')}"
+_BALANCE_ENDS = freshest("lens_vendor_balance_exhaustion_timestamp_seconds", "unit", "lens_vendor_balance")
+_LATENESS = (
+    "time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds)"
+)
+# The last forecast of a login that is no longer used would come due by the clock alone.
+_UNLESS_OLD = f"unless on (vendor, account) {_LATENESS} >= 6 * 3600"
 
 ALERTS = [
     Alert(
         "LensQuotaNearlyUsed",
         f"""
-        {freshest("lens_quota_used_ratio", "quota")}
-          >= {of_account("quota_used_ratio")}
+        {_NEARLY_USED}
         """,
         f"{PERCENT} of the {label('quota')} quota of the {ACCOUNT} is used.",
         ACCOUNT_PAGE,
@@ -28,9 +35,14 @@ ALERTS = [
     ),
     Alert(
         "LensQuotaRunningOut",
+        # A window of five hours begins with its first use, so it nearly always begins too fast. And this alert ends
+        # when LensQuotaNearlyUsed starts: kept for longer, it would be heard again just after the reset.
         f"""
-        clamp_min({freshest("lens_quota_exhaustion_timestamp_seconds", "quota")} - time(), 0)
+        clamp_min({freshest("lens_quota_exhaustion_timestamp_seconds", "quota", "lens_quota_used_ratio")} - time(), 0)
           <= {of_account("quota_exhaustion_seconds", "max")}
+        and {_USED} >= 0.5
+        unless {_NEARLY_USED}
+        {_UNLESS_OLD}
         """,
         f"At this pace, the {label('quota')} quota of the {ACCOUNT} runs out in {DURATION}, before it resets.",
         ACCOUNT_PAGE,
@@ -40,8 +52,9 @@ ALERTS = [
     Alert(
         "LensBalanceRunningOut",
         f"""
-        clamp_min({freshest("lens_vendor_balance_exhaustion_timestamp_seconds", "unit")} - time(), 0)
+        clamp_min({_BALANCE_ENDS} - time(), 0)
           <= {of_account("balance_exhaustion_seconds", "max")}
+        {_UNLESS_OLD}
         """,
         f"At this pace, the {label('unit')} balance of the {ACCOUNT} runs out in {DURATION}.",
         ACCOUNT_PAGE,
@@ -86,9 +99,8 @@ ALERTS = [
         "LensVendorStale",
         # A vendor that has never answered has no figure that an alert could rely on.
         f"""
-        time() - max by (vendor, account) (
-          lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds
-        ) >= {of_account("vendor_stale_seconds")}
+        {_LATENESS}
+          >= {of_account("vendor_stale_seconds")}
         and on (vendor, account) lens_vendor_status{{status=~"unreachable|bad_reply|rate_limited"}} == 1
         """,
         f"A reading of the {ACCOUNT} is {DURATION} late, so its alerts rest on old figures.",

@@ -54,6 +54,7 @@ UNCOVERED = of("budget_uncovered_spend_usd", 'vendor="other",period="month"')
 PERIOD_END = of("budget_period_end_timestamp_seconds", 'period="month"')
 READ_AT = of("vendor_last_success_timestamp_seconds", A)
 READ = {READ_AT: ago(60), status("ok"): 1}
+LONG_UNREAD = {READ_AT: ago(21_900), of("vendor_poll_interval_seconds", A): 300, status("ok"): 0, status("expired"): 1}
 QUOTA, BALANCE = of("quota_used_ratio", A, 'quota="7d"'), of("vendor_balance", A, 'unit="USD"')
 QUOTA_ENDS = of("quota_exhaustion_timestamp_seconds", A, 'quota="7d"')
 BALANCE_ENDS = of("vendor_balance_exhaustion_timestamp_seconds", A, 'unit="USD"')
@@ -71,6 +72,9 @@ COLLECTOR, POLLED, INTERVAL = (
     of(f"exporter_collector_{name}", P, 'collector="store"')
     for name in ("up", "last_success_timestamp_seconds", "interval_seconds")
 )
+JUDGE_OF_A_BROKEN_STORE = {COLLECTOR: 0} | {
+    name.replace("store", "turns"): value for name, value in ((COLLECTOR, 1), (POLLED, 0), (INTERVAL, 5))
+}
 ROWS, LINES = (of(f"exporter_{name}_total", P, 'reason="oversized"') for name in ("skipped_rows", "unread_log_lines"))
 
 
@@ -123,7 +127,7 @@ DEFAULT = [
         severity="warning",
     ),
     Case(
-        "LensDailySpend",
+        "LensDailySpendHigh",
         limit("profile_daily_cost_usd", 10, P),
         {DAY_COST: 6, DAY_COST.replace('"m"', '"n"'): 4, DAY_COST.replace("24h", "7d"): 70},
         [{DAY_COST: 5.9}],
@@ -172,8 +176,8 @@ DEFAULT = [
     Case(
         "LensQuotaRunningOut",
         limit("quota_exhaustion_seconds", 86_400, A),
-        {QUOTA_ENDS: ahead(7_200), **READ},
-        [{QUOTA_ENDS: ahead(86_401)}],
+        {QUOTA_ENDS: ahead(7_200), QUOTA: 0.5, **READ},
+        [{QUOTA_ENDS: ahead(86_401)}, {QUOTA: 0.49}, {QUOTA: 0.9, **limit("quota_used_ratio", 0.9, A)}, LONG_UNREAD],
         ACCOUNT | {"quota": "7d"},
         "At this pace, the 7d quota of the codex account team runs out in 2h 0m 0s, before it resets.",
         ACCOUNT_PAGE,
@@ -181,8 +185,8 @@ DEFAULT = [
     Case(
         "LensBalanceRunningOut",
         limit("balance_exhaustion_seconds", 259_200, A),
-        {BALANCE_ENDS: ahead(259_200), **READ},
-        [{BALANCE_ENDS: ahead(259_201)}],
+        {BALANCE_ENDS: ahead(259_200), BALANCE: 9, **READ},
+        [{BALANCE_ENDS: ahead(259_201)}, LONG_UNREAD],
         ACCOUNT | {"unit": "USD"},
         "At this pace, the USD balance of the codex account team runs out in 3d 0h 0m 0s.",
         ACCOUNT_PAGE,
@@ -231,8 +235,13 @@ DEFAULT = [
         "LensGatewayDown",
         limit("gateway_down", 1, P),
         {gateway("crashed"): 1},
-        [{gateway("crashed"): 0, gateway("stopped"): 1}, {gateway("crashed"): steps(0, 69, 1, 32)}],
-        PROFILE | {"state": "crashed"},
+        [
+            {gateway("crashed"): 0, gateway("stopped"): 1},
+            {gateway("crashed"): 0, gateway("starting"): 1},
+            {gateway("crashed"): steps(0, 69, 1, 32)},
+            {gateway("crashed"): steps(0, 66, 1, 1, 0, 34), gateway("running"): steps(1, 66, 0, 1, 1, 34)},
+        ],
+        PROFILE,
         "The gateway of p is down: crashed.",
         severity="critical",
     ),
@@ -285,7 +294,7 @@ DEFAULT = [
     ),
     Case(
         "LensApiErrors",
-        limit("api_error_ratio", 0.25, P) | limit("api_least_errors", 10, P),
+        limit("api_error_ratio", 0.25, P) | limit("api_min_errors", 10, P),
         {ERRORS: rising(1), CALLS: rising(1)},
         [{CALLS: rising(3.1)}, {ERRORS: steps(0, 62, 1, 39), CALLS: steps(0, 62, 1, 39)}],
         PROFILE | {"provider": "x"},
@@ -294,7 +303,7 @@ DEFAULT = [
     ),
     Case(
         "LensToolFailing",
-        limit("tool_failure_ratio", 0.5, P) | limit("tool_least_failures", 10, P),
+        limit("tool_failure_ratio", 0.5, P) | limit("tool_min_failures", 10, P),
         {TOOL_FAILURES: rising(1), TOOL_CALLS: rising(2)},
         [{TOOL_CALLS: rising(2.1)}, {TOOL_FAILURES: steps(0, 60, 1, 41), TOOL_CALLS: steps(0, 60, 2, 41)}],
         PROFILE | {"tool": "t"},
@@ -330,7 +339,7 @@ DEFAULT = [
         "LensCollectorStale",
         limit("collector_stale_seconds", 300, P),
         {COLLECTOR: 1, POLLED: ago(305), INTERVAL: 5},
-        [{POLLED: ago(304)}, {INTERVAL: 600}, {COLLECTOR: 0}],
+        [{POLLED: ago(304)}, {INTERVAL: 600}, {COLLECTOR: 0}, JUDGE_OF_A_BROKEN_STORE],
         HOST,
         "A poll on a is 5m 0s late, so its figures stand still.",
     ),

@@ -21,8 +21,11 @@ def test_only_named_pairs_inhibit_and_each_runaway_has_a_group_of_its_own(proces
         alert("CronOverdue", profile="q", cron_job="j"),
         alert("BudgetAtRisk", period="month", **budget),
         alert("QuotaRunningOut", quota="5h", **quota),
+        alert("BudgetExceeded", "critical", instance="dead", period="month", **budget),
     ]
     heard = [
+        alert("ExporterDown", "critical", instance="dead"),
+        alert("TestAlert", "info", instance="dead"),
         alert("RunawayCost", "critical", profile="p", session="1"),
         alert("RunawayCost", profile="p", session="2"),
         alert("Loop", profile="p", session="1"),

@@ -56,10 +56,10 @@ def evaluated(prometheus):
 
 def test_a_runaway_and_a_test_alert_reach_the_webhook_and_the_runaway_resolves(processes, home, state, receiver):
     hermes = Hermes(home, Clock(time.time() - HOUR))
+    asked = processes.start(*EXPORTER, "test-alert", "--hermes.home", home, "--state.dir", state)  # a moment too soon
     exporter = processes.serve(home, state).ready()
     start_ruling_prometheus(processes, [exporter], start_alertmanager(processes, receiver))
 
-    asked = processes.start(*EXPORTER, "test-alert", "--hermes.home", home, "--state.dir", state)
     assert (asked.wait(), "LensTestAlert" in asked.output) == (0, True)
     assert receiver.gets(alertname="LensTestAlert")["annotations"]["summary"].endswith("Alerts reach you.")
 
@@ -131,7 +131,7 @@ def test_what_users_have_reported_fires_until_the_config_turns_it_off(preset, pr
         prometheus.until(lambda: found() == expected)
 
     lasting = {("LensRunawayFreshTokens", "retrying"), ("LensLongWait", "asking"), ("LensCronOverdue", "Report")}
-    lasting |= {("LensDailySpend", None), ("LensCronTickerDead", None)}
+    lasting |= {("LensDailySpendHigh", None), ("LensCronTickerDead", None)}
     fires(lasting | {("LensLoop", "retrying"), ("LensCronUndelivered", "Report"), ("LensBudgetExceeded", "all")})
     evaluated(prometheus)
 

@@ -20,7 +20,7 @@ def test_the_runbook_has_an_entry_for_each_alert_with_its_thresholds():
     for name, entry in entries.items():
         tuned = re.findall(r"`(\w+)`", entry.partition("**Tune:**")[2])
         used = [*dict.fromkeys(re.findall(r'threshold="(\w+)"', ALERTS[name]["expr"]))]
-        assert tuned == (used[:1] if name == "LensBudgetAtRisk" else used)
+        assert tuned == (used[:1] if name in ("LensBudgetAtRisk", "LensQuotaRunningOut") else used)
 
 
 def test_the_tables_have_each_threshold_with_its_default_alert_and_delay():

@@ -35,8 +35,10 @@ def test_a_host_that_pushes_is_missed_when_its_series_vanish(tmp_path):
 
 
 def test_a_laptop_sleeps_in_peace_but_its_runaways_fire(tmp_path):
+    marked = inputs({"up": "1 1 1"}) + inputs({"up": "_ _ _ 1 1 1"}, LAPTOP)
     run(
         tmp_path,
+        case("marked as one only today", marked, firing("LensExporterDown", 30, 0)),
         case("scraped", inputs({"up": 0}, LAPTOP), firing("LensExporterDown", 30, 0)),
         case("pushing", inputs({"up": "1 1 1"}, LAPTOP), firing("LensExporterDown", 30, 0)),
         case("awake", inputs(RUNAWAY, LAPTOP), firing("LensRunawayCost", 1)),
@@ -59,8 +61,10 @@ def test_a_shared_quota_fires_once_though_the_freshest_host_alternates(tmp_path)
 
     staggered = inputs(host(0, 0.95)) + inputs(host(1, 0.95), OTHER)
     after_reset = inputs(host(0, 0.95) | {READ_AT: -3_600}) + inputs(host(1, 0.02), OTHER)
+    unpermitted = inputs(host(0, 0.95)) + inputs(host(1, None), OTHER)
     run(
         tmp_path,
+        case("the other host's key cannot read it", unpermitted, firing("LensQuotaNearlyUsed", 30)),
         case("staggered", staggered, *(firing("LensQuotaNearlyUsed", minute) for minute in (3, 4, 30))),
         case("an old reading does not count", after_reset, firing("LensQuotaNearlyUsed", 30, 0)),
     )

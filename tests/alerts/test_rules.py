@@ -9,8 +9,8 @@ from lens_exporter.config.thresholds import THRESHOLDS
 from lens_exporter.metrics import lean
 from lens_exporter.metrics.catalogue import FAMILIES
 from scripts.alerts.__main__ import FILES, FOLDER, render
-from tests.alerts.cases import AT, CASES
-from tests.alerts.promtool import END, RULES, case, equals, firing, inputs, run
+from tests.alerts.cases import AT, CASES, P, gateway, limit
+from tests.alerts.promtool import END, HOST, RULES, case, equals, firing, inputs, run, steps
 
 ALERTS = {rule["alert"]: rule for rule in RULES if "alert" in rule}
 URL = "https://example.org/lens"
@@ -60,12 +60,34 @@ def test_it_fires_with_its_figure_and_links_but_not_on_a_near_miss_or_when_off(e
     if re.match(SLEEP_SENSITIVE, each.alert):
         woken = inputs(series | {"lens_exporter_last_wake_timestamp_seconds": 0})
         cases.append(case("grace after waking", woken, count(each, 9, 0), count(each, 25, 1)))
+        woken = inputs(series | {"lens_exporter_last_wake_timestamp_seconds": steps(None, 30, 1_800, 71)})
+        cases.append(case("waking does not resolve it", woken, *(count(each, minute, 1) for minute in (29, 39, 41))))
     run(tmp_path, *cases)
 
 
 def test_a_runaway_fires_at_the_first_evaluation(tmp_path):
     runaways = [each for each in CASES if "Runaway" in each.alert]
     run(tmp_path, *(case(each.alert, inputs(each.limits | each.series), count(each, 0, 1)) for each in runaways))
+
+
+def test_a_gateway_that_fails_at_each_restart_fires_once_and_stays(tmp_path):
+    states = {"crashed": "1 0 0 ", "starting": "0 1 0 ", "startup_failed": "0 0 1 "}
+    series = limit("gateway_down", 1, P) | {gateway(state): (cycle * 10).strip() for state, cycle in states.items()}
+    run(tmp_path, case("loop", inputs(series), *(firing("LensGatewayDown", minute) for minute in (2, 3, 4, 20))))
+
+
+def test_the_test_alert_tells_of_a_scrape_job_with_another_name(tmp_path):
+    host = HOST | {"job": "hermes"}
+    summary = (
+        "This is the test that was asked for on a at noon. Alerts reach you. "
+        "But LensExporterDown cannot: it needs a scrape job called lens-exporter, not hermes."
+    )
+    alert = {
+        "exp_labels": host | {"raised_at": "noon", "severity": "info"},
+        "exp_annotations": {"summary": summary, "page_url": "", "runbook_url": ""},
+    }
+    series = inputs({'lens_exporter_test_alert_info{raised_at="noon"}': 1}, host)
+    run(tmp_path, case("misnamed", series, {"alertname": "LensTestAlert", "eval_time": "1m", "exp_alerts": [alert]}))
 
 
 def test_the_watchdog_always_fires_and_nothing_else_does_without_data(tmp_path):
