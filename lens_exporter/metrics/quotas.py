@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from lens_exporter.analysis.consumption import Use, explained_share, token_shares
-from lens_exporter.analysis.quota_forecast import exhaustion_time, pace
-from lens_exporter.facts import DAY, HOUR, QUARTER, Billing
+from lens_exporter.analysis.quota_forecast import counts_model_use, exhaustion_time, pace, window_start
+from lens_exporter.facts import DAY, QUARTER, Billing
 from lens_exporter.metrics.vendors import AccountSample, account_gauge
-from lens_exporter.vendors.readings import USD, Quota
+from lens_exporter.vendors.readings import USD
 from lens_exporter.vendors.standing import Standing
 
 USED = account_gauge("lens_quota_used_ratio", "quota", "The share that is used. It can pass 1.")
@@ -53,8 +53,8 @@ def collect(standing: Standing) -> Iterator[AccountSample]:
 def collect_consumers(
     standing: Standing, use_since: Callable[[float], Sequence[Use]], shown: Callable[[str, str, str], str], now: float
 ) -> Iterator[AccountSample]:
-    for quota in (quota for reading in standing.readings for quota in reading.quotas if _counts_model_use(quota)):
-        start = quota.resets_at - quota.span if quota.resets_at and quota.span else None
+    for quota in (quota for reading in standing.readings for quota in reading.quotas if counts_model_use(quota)):
+        start = window_start(quota)
         uses = [
             use for use in use_since(start or (now - 7 * DAY) // QUARTER * QUARTER) if quota.model in use.model.lower()
         ]
@@ -70,8 +70,3 @@ def collect_consumers(
             # A plan's dollars are drawn by subscription use too.
             local = sum(use.usd for use in uses if use.billing is not Billing.UNPRICED)
             yield EXPLAINED, (quota.name,), explained_share(local, quota.used * quota.limit)
-
-
-def _counts_model_use(quota: Quota) -> bool:
-    """Not a limit on tool calls, nor one by the minute, which is over before anyone looks."""
-    return quota.unit != "calls" and (quota.span or HOUR) >= HOUR

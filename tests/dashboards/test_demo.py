@@ -14,7 +14,7 @@ from tests.support import DAY, ROOT
 from tests.support.process import ANY_PORT, EXPORTER, Process, eventually
 from tests.support.prometheus import Prometheus
 
-NOT_STAGED = 'state="paused"', "lens_vendor_lacks_permission", 'basis="actual"', 'severity="critical"'
+NOT_STAGED = 'state="paused"', "lens_vendor_lacks_permission", 'basis="actual"', 'severity="critical"', "sleeps="
 TABLES = [panel for panel in PANELS if panel.model["type"] == "table"]
 
 
