@@ -88,6 +88,12 @@ class Daemon:
             raise click.ClickException(f"a scrape got the status {status}:\n{self.log}")
         return body
 
+    def page(self, path: str) -> str:
+        status, body = self._get(path, {})
+        if status != 200:
+            raise click.ClickException(f"{path} got the status {status}:\n{body.decode()}\n{self.log}")
+        return body.decode()
+
     def _get(self, path: str, headers: Mapping[str, str]) -> tuple[int, bytes]:
         with closing(HTTPConnection("127.0.0.1", self._port, timeout=60)) as connection:
             connection.request("GET", path, headers=headers)
