@@ -1,7 +1,9 @@
 """Run the polls on a schedule and the web server beside them, until a signal says stop."""
 
+import gc
 import logging
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,12 +17,17 @@ from apscheduler.triggers.interval import IntervalTrigger
 from lens_exporter.config import Config
 from lens_exporter.errors import ExporterError
 from lens_exporter.poller import Poller
+from lens_exporter.right_of_way import right_of_way
 from lens_exporter.web.access import check_content
 from lens_exporter.web.app import create_app
 from lens_exporter.web.server import Server
 from lens_exporter.web.site import Site
 
 log = logging.getLogger(__name__)
+
+_SWITCH_SECONDS = (
+    0.0005  # a scrape waits this long for a busy thread at each of its steps; the default is ten times that
+)
 
 
 class _IntervalFromNow(IntervalTrigger):  # type: ignore[misc]
@@ -38,7 +45,7 @@ class Schedule:
         self._scheduler = BackgroundScheduler(timezone=UTC, executors={"default": ThreadPoolExecutor(1)})
         # Two instances on one thread: a run that is asked for during a poll waits for it, and is not dropped.
         self.job = self._scheduler.add_job(
-            poll,
+            right_of_way()(poll),
             _IntervalFromNow(seconds=interval, timezone=UTC),
             max_instances=2,
             misfire_grace_time=None,
@@ -74,8 +81,10 @@ def run(
     poller: Poller, server: Server, schedule: Schedule, signals: "SimpleQueue[int]", load: Callable[[], Config]
 ) -> None:
     check_content(poller.observed.config, server.site)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     poller.publish()  # what the ledger has, so that no scrape after a restart finds the totals missing
     server.set_app(create_app(poller, server.site))
+    gc.freeze()  # a collection stops every thread, and would take 70 ms to walk all that has been loaded
     threading.Thread(target=server.serve_forever, name="web", daemon=True).start()
     log.info("serving %s://%s/metrics", server.site.scheme, server.site.address)
     schedule.start()

@@ -1,5 +1,6 @@
 """The command line: one module a command."""
 
+import atexit
 import gc
 from importlib import import_module
 
@@ -29,6 +30,7 @@ class _Group(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         gc.set_threshold(50_000)  # a batch holds that many objects, which the default would walk again and again
+        atexit.register(gc.freeze)  # spares a last collection, which is a tenth of a report's time
         try:
             return super().invoke(ctx)
         except ExporterError as error:

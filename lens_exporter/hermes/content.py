@@ -17,6 +17,7 @@ from lens_exporter.hermes.large_cells import Row, rows_of
 from lens_exporter.hermes.store import MESSAGE_COLUMNS, StoreView
 from lens_exporter.hermes.transcript import BadRow, content_text, decode_message
 from lens_exporter.hermes.turn_text import message_text
+from lens_exporter.right_of_way import give_way
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,6 +27,7 @@ _LONG_COLUMNS = ("content", "tool_calls", "reasoning", "reasoning_content")
 # LIKE stops at the NUL that structured content begins with.
 _STRUCTURED_TEXT = "CASE WHEN content < ' ' THEN CAST(substr(CAST(content AS BLOB), 2) AS TEXT) END"
 _SEARCHED_AT_ONCE = 20
+_READ_SECONDS = 0.01  # half a poll's, as other pages' threads can draw a read out
 _PAUSE_SECONDS = 0.002  # between reads, in which a waiting poll, or Hermes, gets the file
 
 
@@ -89,6 +91,7 @@ def _in_short_reads(path: Path, items: Sequence[T], fetch: Callable[["_ContentVi
     while done < len(items):
         if done:
             time.sleep(_PAUSE_SECONDS)
+        give_way()
         results = read(done)
         done += len(results)
         yield from results
@@ -96,10 +99,10 @@ def _in_short_reads(path: Path, items: Sequence[T], fetch: Callable[["_ContentVi
 
 class _ContentView(StoreView):
     def some(self, items: Sequence[T], start: int, fetch: Callable[["_ContentView", T], R]) -> list[R]:
-        results = []
+        results, deadline = [], time.perf_counter() + _READ_SECONDS
         for position in range(start, len(items)):
             results.append(fetch(self, items[position]))
-            if time.perf_counter() > self._deadline:
+            if time.perf_counter() > deadline:
                 break
         return results
 
@@ -115,7 +118,9 @@ class _ContentView(StoreView):
         return next((_start_of(title) for started_at, title in rows if started_at == session.started_at), None)
 
     def ids(self, session: str) -> list[int]:
-        return [row_id for (row_id,) in self._db.execute("SELECT rowid FROM messages WHERE session_id = ?", [session])]
+        """As one row, since each row that is fetched can mean a wait for a busy thread."""
+        listed = self._value("SELECT group_concat(rowid) FROM messages WHERE session_id = ?", session)
+        return [*map(int, listed.split(b","))] if listed else []
 
     def mentions(self, ids: Sequence[int], patterns: Sequence[str]) -> list[Row]:
         cells = [_STRUCTURED_TEXT, *(self._select("messages", column) for column in _LONG_COLUMNS)]

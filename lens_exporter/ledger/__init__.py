@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -83,6 +83,9 @@ class Ledger:
                     cache.forget_batch()
                 raise
             self.counters.committed()
+
+    def before_each_query(self, call: Callable[[], None]) -> None:
+        self._db.set_trace_callback(lambda _: call())
 
     def expire(self, now: float, retention: float) -> None:
         with self.batch():

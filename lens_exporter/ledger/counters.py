@@ -4,7 +4,7 @@ import sqlite3
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from msgspec import json
@@ -25,17 +25,24 @@ class SeriesKey(NamedTuple):
 class Counters:
     def __init__(self, db: sqlite3.Connection, names: Names, profiles: Profiles) -> None:
         self._db, self._names, self._profiles = db, names, profiles
-        self._values: dict[tuple[str, Tally], dict[LabelValues, list[float]]] = defaultdict(dict)
         self._pending: dict[tuple[str, Tally, LabelValues], list[float]] = {}
         self._pending_holds: dict[SeriesKey, bool] = {}
         self._changed: set[tuple[str, Tally]] = set()
-        # Series that arose after their profile's first import, and have not been served with a value yet.
-        self.held: set[SeriesKey] = set()
-        for profile, tally, labels, value, held in db.execute("SELECT * FROM counters").fetchall():
-            key = SeriesKey(names.text(profile), Tally(tally), tuple(json.decode(labels)))
-            self._values[key[:2]][key.labels] = json.decode(value)
-            if held:
-                self.held.add(key)
+
+    @cached_property
+    def _values(self) -> dict[tuple[str, Tally], dict[LabelValues, list[float]]]:
+        """Read when first needed, as each page opens the ledger and few need these."""
+        values: dict[tuple[str, Tally], dict[LabelValues, list[float]]] = defaultdict(dict)
+        for *row, value in self._db.execute("SELECT profile, tally, labels, value FROM counters").fetchall():
+            key = self._key(*row)
+            values[key[:2]][key.labels] = json.decode(value)
+        return values
+
+    @cached_property
+    def held(self) -> set[SeriesKey]:
+        """Series that arose after their profile's first import, and have not been served with a value yet."""
+        rows = self._db.execute("SELECT profile, tally, labels FROM counters WHERE held").fetchall()
+        return {self._key(*row) for row in rows}
 
     def series(self, profile: str, tally: Tally) -> Mapping[LabelValues, Sequence[float]]:
         return self._values[profile, tally]
@@ -86,6 +93,9 @@ class Counters:
     def forget_batch(self) -> None:
         self._pending.clear()
         self._pending_holds.clear()
+
+    def _key(self, profile: int, tally: str, labels: str) -> SeriesKey:
+        return SeriesKey(self._names.text(profile), Tally(tally), tuple(json.decode(labels)))
 
     def _is_held(self, key: SeriesKey) -> bool:
         return self._pending_holds.get(key, key in self.held)

@@ -20,8 +20,9 @@ class ApiResults(Struct, array_like=True):
     fallbacks: int = 0
 
     def add(self, other: "ApiResults") -> None:
+        latencies = self.latencies
         for seconds, count in other.latencies.items():
-            self.latencies[seconds] = self.latencies.get(seconds, 0) + count
+            latencies[seconds] = latencies.get(seconds, 0) + count
         for kind, count in other.errors.items():
             self.errors[kind] = self.errors.get(kind, 0) + count
         self.fallbacks += other.fallbacks

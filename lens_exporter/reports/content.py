@@ -14,6 +14,7 @@ from lens_exporter.judge.telling_line import telling_line
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.traces import TracedCall, TracedTurn
 from lens_exporter.reports.excerpts import excerpt, legible
+from lens_exporter.right_of_way import give_way
 
 T = TypeVar("T")
 
@@ -105,6 +106,7 @@ class Content:
                     some = slice(tried, tried := 2 * tried + 1)
                     places = [(each, place) for each in group for place in hits[each.key.hermes_id][some]]
                     for (session, _), said in zip(places, self._read(places), strict=True):
+                        give_way()
                         if said and session.id not in found and wanted in _searchable(session, said).casefold():
                             found.add(session.id)
         return found

@@ -10,6 +10,7 @@ from werkzeug.routing import BaseConverter
 from lens_exporter.facts import Clock
 from lens_exporter.metrics.exposition import Snapshot
 from lens_exporter.observed import Observed
+from lens_exporter.right_of_way import right_of_way
 from lens_exporter.web.pages import pages
 from lens_exporter.web.prefix import Prefixed
 from lens_exporter.web.site import Site
@@ -33,8 +34,11 @@ def create_app(published: Published, site: Site, clock: Clock = time) -> Flask:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.wsgi_app = Prefixed(app.wsgi_app, site.external_url)  # type: ignore[method-assign]
     app.register_blueprint(pages(lambda: published.observed, site, clock))
+    for name in app.jinja_env.list_templates():  # compiled now, or the first page would take twice as long
+        app.jinja_env.get_template(name)
 
     @app.get("/metrics")
+    @right_of_way()
     def metrics() -> Response:
         _, content_type = choose_encoder(request.headers.get("Accept", ""))
         open_metrics = content_type.startswith("application/openmetrics-text")

@@ -33,6 +33,7 @@ from lens_exporter.reports.session_lookup import find_session
 from lens_exporter.reports.sessions import sessions_report
 from lens_exporter.reports.tools import tools_report
 from lens_exporter.reports.wording import quoted
+from lens_exporter.right_of_way import give_way
 from lens_exporter.web.access import is_known_host
 from lens_exporter.web.html import error_page, report_page, runbook_page
 from lens_exporter.web.site import Site
@@ -141,6 +142,7 @@ def pages(observe: Callable[[], Observed], site: Site, clock: Clock) -> Blueprin
                 raise unknown("parameter", strange[0], [*parameters, "format"])
             query, observed = Query(*map(_given, PARAMETERS.values())), observe()
             with turns, closing(Ledger(observed.state_dir, read_only=True)) as ledger, ledger.reading():
+                ledger.before_each_query(give_way)
                 ledger.labels.limits = observed.config.label_limits.model_dump()
                 context = Context(ledger, observed, clock.time(), with_content=observed.config.pages.content)
                 response = _response(context, view(context, query, **path), parameters)

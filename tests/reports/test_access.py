@@ -3,10 +3,11 @@
 import re
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
+from lens_exporter import right_of_way
 from lens_exporter.config import Config
 from lens_exporter.errors import ExporterError
 from lens_exporter.hermes import content, database
@@ -110,11 +111,25 @@ def test_a_stuck_search_holds_up_no_poll_scrape_or_writer(home, clock, exporter,
         assert search.result() == ["s"]
 
 
+def test_a_page_waits_for_a_poll_but_not_for_a_long_one(hermes, exporter, pages, monkeypatch):
+    hermes.session("s").turn()
+    exporter.poll()
+    with ThreadPoolExecutor() as pool:
+        with right_of_way.right_of_way():
+            assert pool.submit(pages.ids).result(PATIENCE) == ["s"]
+        monkeypatch.setattr(right_of_way, "_LONGEST_SECONDS", PATIENCE)
+        with right_of_way.right_of_way():
+            page = pool.submit(pages.ids)
+            assert pool.submit(pages.text, "/metrics").result(PATIENCE)
+            assert not wait([page], 0.2).done
+        assert page.result(PATIENCE) == ["s"]
+
+
 def test_on_a_slow_disk_a_search_lets_go_of_the_store_after_each_step(hermes, exporter, monkeypatch):
     for number in range(5):
         hermes.session(f"s{number}").turn(prompt="needle" * (number % 2))
     reads, fetch = [], database._fetch
-    monkeypatch.setattr("lens_exporter.hermes.store._PAGE_SECONDS", -1)
+    monkeypatch.setattr("lens_exporter.hermes.content._READ_SECONDS", -1)
     monkeypatch.setattr(database, "_fetch", lambda *arguments: reads.append(1) or fetch(*arguments))
     assert content.find_mentions(hermes.store, [f"s{number}" for number in range(5)], "needle").keys() == {"s1", "s3"}
     assert len(reads) == 6
