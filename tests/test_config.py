@@ -142,6 +142,8 @@ def price(**keys):
         ("thresholds: {hourly_unpriced_tokens: 100.000}", "is ambiguous; write 100000"),
         ("thresholds:\nrepeated_calls: 9", "(it belongs under thresholds or under thresholds.profiles.NAME)"),
         ("pages:\n  preset: lean", "unknown key 'pages.preset' (it belongs at the top, with no indent)"),
+        (" preset: lean\nretention: 9d", "its indent does not match"),
+        ("budgets:\n    all: 3\n  openrouter: 2", "its indent does not match"),
         ("timezone=UTC", "the file must hold keys and values"),
         ("timezone: UTC\n---\nretention: 9d", "line 2"),
         ("timezone: !!python/name:os.getcwd", "line 1"),

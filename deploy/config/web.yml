@@ -8,6 +8,6 @@
 #  client_auth_type: RequireAndVerifyClientCert
 #  client_ca_file: clients-ca.crt
 
-# Each user with a bcrypt hash, as `htpasswd -nBC 10 prometheus` prints it.
+# Each user with a bcrypt hash, which is what `htpasswd -nBC 10 ''` prints after the colon.
 #basic_auth_users:
 #  prometheus: PASTE-THE-HASH-HERE

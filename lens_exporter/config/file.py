@@ -82,6 +82,8 @@ def load_file(keys: type[_Keys], path: Path, flag: str, *, required: bool = True
             problem += " (put a pattern that starts with * in quotes)"
         elif r"'\t'" in problem:
             problem += " (write spaces in place of tabs)"
+        elif "found '<block" in problem:
+            problem += " (its indent does not match those above it)"
         elif "'`'" in problem:
             problem += " (leave out the backticks of a copied example)"
     except yaml.YAMLError:

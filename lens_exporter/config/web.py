@@ -18,7 +18,7 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 def _hash(text: str) -> str:
     if not _BCRYPT.fullmatch(text):  # it may be a password, so it is not repeated
-        raise ValueError("it is not a bcrypt hash; make one with `htpasswd -nBC 10 ''`")
+        raise ValueError("it is not a bcrypt hash; make one with `htpasswd -nBC 10 ''`, and paste it from its $ on")
     return text
 
 
