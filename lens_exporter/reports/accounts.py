@@ -228,7 +228,7 @@ def _consumers(context: Context, standing: Standing, quota: Quota | None, query:
     )
     costs, whole = totals_by(usage, lambda each: each.booked.session), total(usage).tokens
     page, paging = query.paged(sorted(costs, key=lambda session: -costs[session].tokens))
-    sessions = {each.id: each for each in ledger.sessions.get_all(page)}
+    sessions = context.sessions(page)
     titles = context.content.titles(sessions.values())
     rows = [
         Consumer(

@@ -149,7 +149,7 @@ def _turn(context: Context, work: Work, by: str) -> TurnRow | None:
 
 def _steps(context: Context, work: Work, turn: TurnRow) -> list[Step]:
     ledger, start = context.ledger, turn.started_at or 0
-    family = {each.id: each for each in ledger.sessions.get_all(ledger.traces.family(work.session.id))}
+    family = context.family(work.session)
     calls = ledger.traces.tool_calls(family, start)[-_MOST_CALLS:]
     texts = context.content.calls([(family[call.session], call) for call in calls], TITLE_CHARS)
     is_timed = has_tool_times(context, work.session.profile)

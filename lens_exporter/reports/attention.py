@@ -1,6 +1,7 @@
 """What needs attention now, by the thresholds that the alerts use."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
 from lens_exporter.analysis.budget_projection import Outlook
@@ -13,7 +14,7 @@ from lens_exporter.reports.budgets import BudgetRow
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.cron import JobRow
 from lens_exporter.reports.report import Link, Minor, Name, State, Text
-from lens_exporter.reports.wording import counted, duration, percent, tokens, usd
+from lens_exporter.reports.wording import duration, percent, tokens, usd
 from lens_exporter.vendors.readings import Status
 
 CRITICAL, WARNING, INFO = SEVERITIES = "critical", "warning", "info"
@@ -52,20 +53,22 @@ def burn_over_threshold(last_hour: Spend, limits: Mapping[str, float]) -> tuple[
     return (CRITICAL if times >= _CRITICAL_TIMES else WARNING, words) if over else None
 
 
+def repeats_over_threshold(work: Work, limits: Mapping[str, float]) -> int | None:
+    return work.turn.repeats if work.turn and work.turn.repeats >= limits.get("repeated_calls", inf) else None
+
+
 def of_work(context: Context, work: Work) -> Iterator[Concern]:
     profile = work.session.profile
     limits, link = context.config.thresholds.of_profile(profile), links.session(work.session)
     if work.is_running and (burn := burn_over_threshold(work.last_hour, limits)):
         yield Concern(burn[0], link, f"Runaway: {burn[1]}.", profile)
-    if work.turn and work.turn.repeats >= limits.get("repeated_calls", work.turn.repeats + 1):
-        yield Concern(
-            WARNING, link, f"Loop: it has made the same tool call {work.turn.repeats} times in a row.", profile
-        )
+    if repeats := repeats_over_threshold(work, limits):
+        yield Concern(WARNING, link, f"Loop: it has made the same tool call {repeats} times in a row.", profile)
     waited = max((context.now - since for each in work.agents if (since := each.waiting_since)), default=0)
-    if waited and waited >= limits.get("waiting_seconds", waited + 1):
+    if waited and waited >= limits.get("waiting_seconds", inf):
         yield Concern(WARNING, link, f"It has waited {duration(waited)} for a person.", profile)
     size = sum(work.total.used.lanes())
-    if work.flag and size >= limits.get("open_session_tokens", size + 1):
+    if work.flag and size >= limits.get("open_session_tokens", inf):
         fate = (
             "has been open for over a day" if work.flag == LONG_OPEN else "was ended by Hermes, as orphaned or too long"
         )
@@ -74,7 +77,7 @@ def of_work(context: Context, work: Work) -> Iterator[Concern]:
 
 def of_profile(context: Context, profile: str, day_cash: float, gateway: Gateway | None) -> Iterator[Concern]:
     limits, cron = context.config.thresholds.of_profile(profile), context.readings[profile].cron
-    if day_cash >= (limit := limits.get("profile_daily_cost_usd", day_cash + 1)):
+    if day_cash >= (limit := limits.get("profile_daily_cost_usd", inf)):
         link = links.to(profile, "sessions", profile=profile, days="1", sort="cost")
         yield Concern(
             WARNING, link, f"It spent {usd(day_cash)} in 24 hours, and the threshold is {usd(limit)}.", profile
@@ -92,13 +95,11 @@ def of_profile(context: Context, profile: str, day_cash: float, gateway: Gateway
 
 
 def of_job(context: Context, row: JobRow) -> Iterator[Concern]:
-    limits, streak = (
-        context.config.thresholds.of_job(str(row.profile), str(row.id), str(row.job)),
-        row.failure_streak or 0,
-    )
+    limits = context.config.thresholds.of_job(str(row.profile), str(row.id), str(row.job))
+    streak = row.failure_streak or 0
+    runs = "run has" if streak == 1 else f"{streak:,.0f} runs have"
     problems = {
-        f"This cron job has failed {counted(streak, 'time')} in a row.": streak
-        >= limits.get("cron_failure_streak", streak + 1),
+        f"This cron job's last {runs} failed.": streak >= limits.get("cron_failure_streak", inf),
         "This cron job is overdue.": row.is_overdue and "cron_overdue" in limits,
         "This cron job's last result was not delivered.": row.is_undelivered and "cron_undelivered" in limits,
     }
@@ -135,7 +136,7 @@ def of_accounts(
             yield Concern(WARNING, account.account, f"{account.vendor} refuses this credential.")
     for quota in quotas:
         used = quota.used_ratio or 0
-        if used >= limits(quota).get("quota_used_ratio", used + 1):
+        if used >= limits(quota).get("quota_used_ratio", inf):
             yield Concern(WARNING, quota.vendor, f"{percent(used)} of the quota {quota.quota} is used.")
         elif left := ends_soon(quota, "quota_exhaustion_seconds"):
             yield Concern(WARNING, quota.vendor, f"The quota {quota.quota} will run out in {left}, before it resets.")

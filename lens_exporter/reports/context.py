@@ -10,6 +10,7 @@ from lens_exporter.analysis.work import WorkSurvey
 from lens_exporter.facts import DAY, HOUR, QUARTER, Profile
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.periods import Booked, Selection
+from lens_exporter.ledger.sessions import Session
 from lens_exporter.observed import Observed
 from lens_exporter.reports.content import Content
 from lens_exporter.reports.costs import Costs, Priced, totals_by
@@ -75,6 +76,16 @@ class Context:
         end = selection.end if selection.end > self.now else selection.end // QUARTER * QUARTER
         return selection._replace(start=selection.start // QUARTER * QUARTER, end=end)
 
+    def sessions(self, ids: Iterable[int]) -> dict[int, Session]:
+        return {each.id: each for each in self.ledger.sessions.get_all(ids)}
+
+    def family(self, session: Session) -> dict[int, Session]:
+        """Itself, its continuations and their subagents."""
+        return self.sessions(self.ledger.traces.family(session.id))
+
+    def first_use(self, selection: Selection) -> float:
+        return min((self.ledger.periods.first_use(name) or inf for name in selection.profiles), default=inf)
+
     def costs_of(self, sessions: Iterable[int]) -> dict[int, Costs]:
         return totals_by(self.priced(self.ledger.periods.of_sessions(sessions)), lambda each: each.booked.session)
 
@@ -114,12 +125,9 @@ class Context:
             yield "Hermes's history is still being read, so the figures are not whole yet."
         if down:
             yield f"The store cannot be read now in {listed(down)}, so recent work is missing."
-        if selection and self.now - self.config.retention > max(selection.start, self._first_use(selection)):
+        if selection and self.now - self.config.retention > max(selection.start, self.first_use(selection)):
             days = self.config.retention / DAY
             yield f"Turns, tool calls and errors are kept for {days:.0f} days. Tokens and cost are kept for good."
-
-    def _first_use(self, selection: Selection) -> float:
-        return min((self.ledger.periods.first_use(name) or inf for name in selection.profiles), default=inf)
 
 
 def _known(what: str, given: str, known: list[str], error: type[BadQuery] = BadQuery) -> str:

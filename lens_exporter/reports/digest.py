@@ -1,15 +1,12 @@
 """A period at a glance, against the one before it."""
 
-from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.reliability import Sample, rank_models
 from lens_exporter.facts import DAY, Billing
-from lens_exporter.hermes.tools import SKILL_ACTIONS
-from lens_exporter.ledger.periods import Selection, ToolTotal
-from lens_exporter.reports import attention, links
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.reports import attention, insights, links
 from lens_exporter.reports.accounts import Accounts
 from lens_exporter.reports.budgets import budgets_table
 from lens_exporter.reports.context import Context
@@ -19,7 +16,6 @@ from lens_exporter.reports.models import Bound, evidence_of
 from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import (
     Amount,
-    Aside,
     Cash,
     Chart,
     Count,
@@ -31,17 +27,15 @@ from lens_exporter.reports.report import (
     Report,
     State,
     Table,
-    Text,
     Tokens,
     Unit,
     Usd,
 )
 from lens_exporter.reports.rules import rule_scores
-from lens_exporter.reports.wording import counted, duration, percent, tokens, usd
+from lens_exporter.reports.wording import counted, percent, tokens, usd
 
 DEFAULT_DAYS = 7
-_TOP, _MOST_SKILL_CALLS = 8, 2_000
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_TOP = 8
 
 
 class Totals(NamedTuple):
@@ -103,45 +97,6 @@ class ModelRow(NamedTuple):
     failure_bound_ratio: Minor[Bound]
 
 
-class SourceRow(NamedTuple):
-    source: Name
-    sessions: Count
-    cost_usd: Cash
-    list_price_usd: Minor[Usd]
-    tokens: Tokens
-
-
-class ToolRow(NamedTuple):
-    tool: Name
-    calls: Count
-    failures: Count
-    denials: Minor[Count]
-
-
-class SkillRow(NamedTuple):
-    skill: Name
-    views: Count
-    edits: Count
-
-
-class HourRow(NamedTuple):
-    hour: Name
-    model_calls: Count
-
-
-class WeekdayRow(NamedTuple):
-    weekday: Name
-    model_calls: Count
-
-
-class Notable(NamedTuple):
-    session: Name
-    most: State
-    figure: Name
-    profile: Aside[Name]
-    title: Aside[Text]
-
-
 def digest_report(context: Context, query: Query) -> Report:
     selection, label = context.select(query, DEFAULT_DAYS)
     periods = context.ledger.periods
@@ -186,13 +141,15 @@ def digest_report(context: Context, query: Query) -> Report:
         accounts.spend(),
         accounts.balances(),
         *([] if selection.source else [rule_scores(context, selection)]),
-        _sources(usage, sources, query),
-        _tools(tools, query),
-        _skills(context, selection, tools),
-        *_active_times(context, selection),
-        _notable(context, selection),
+        insights.sources(usage, sources, query),
+        insights.top_tools(tools, query),
+        insights.top_skills(context, selection, tools),
+        *insights.active_times(context, selection),
+        insights.notable_sessions(context, selection),
     ]
-    summary = f"{counted(sources.total(), 'session')} used {whole} {label}."
+    summary = f"No session was at work {label}."
+    if usage or sources:
+        summary = f"{counted(sources.total(), 'session')} used {whole} {label}."
     if changes and (change := changes[0].change_ratio) is not None:
         summary += (
             f" That is {percent(abs(change))} {'more' if change >= 0 else 'less'} cash than in the period before."
@@ -205,12 +162,9 @@ def digest_report(context: Context, query: Query) -> Report:
 
 
 def _usage_by_day(context: Context, selection: Selection) -> tuple[list[Priced], Chart]:
-    first_use = min(filter(None, map(context.ledger.periods.first_use, selection.profiles)), default=context.now)
-    start = (
-        selection.start
-        if context.now - selection.start <= 31 * DAY
-        else max(selection.start, min(first_use, selection.end - 1))
-    )
+    start = selection.start
+    if context.now - start > 31 * DAY:  # a long chart begins with the first use
+        start = max(start, min(context.first_use(selection), context.now, selection.end - 1))
     spans, days = day_spans(start, selection.end, context.zone)
     by_day = [
         context.usage(selection._replace(start=span.start, end=span.end), part_of=selection, by_source=True)
@@ -281,71 +235,3 @@ def _models(
         for model, each in sorted(costs.items(), key=lambda each: -each[1].used.calls)[:_TOP]
     ]
     return Table("models", "Top models", ModelRow, rows)
-
-
-def _sources(usage: Sequence[Priced], sessions: Counter[str], query: Query) -> Table:
-    costs = totals_by(usage, lambda each: each.booked.kind.source)
-    rows = [
-        SourceRow(
-            links.to(name, "sessions", query=query._replace(source=name)),
-            sessions[name],
-            *costs[name][1:3],
-            costs[name].tokens,
-        )
-        for name in dict.fromkeys([*costs, *sorted(sessions)])
-    ]
-    return Table("sources", "Sources", SourceRow, rows)
-
-
-def _tools(tools: Sequence[ToolTotal], query: Query) -> Table:
-    top = sorted(tools, key=lambda each: (-each.calls, each.tool))[: 2 * _TOP]
-    return Table(
-        "tools", "Top tools", ToolRow, [ToolRow(links.sessions(each.tool, "tool", query), *each[1:]) for each in top]
-    )
-
-
-def _skills(context: Context, selection: Selection, tools: Sequence[ToolTotal]) -> Table:
-    """The ledger dates the calls, and Hermes knows which skill each was for."""
-    calls = sum(each.calls for each in tools if each.tool in SKILL_ACTIONS)
-    asked = context.ledger.periods.requests(selection, SKILL_ACTIONS, _MOST_SKILL_CALLS) if calls else []
-    sessions = {each.id: each for each in context.ledger.sessions.get_all({session for session, _, _ in asked})}
-    counts = context.content.skills([(sessions[session], message, at) for session, message, at in asked])
-    rows = [
-        SkillRow(skill, *(counts[skill, tool] for tool in SKILL_ACTIONS))
-        for skill in sorted({skill for skill, _ in counts})
-    ]
-    rows.sort(key=lambda row: -(row.views or 0) - (row.edits or 0))
-    note = f"From the latest {counts.total():,} of {calls:,} calls that Hermes still has." * (counts.total() < calls)
-    return Table("skills", "Top skills", SkillRow, rows[:_TOP], note)
-
-
-def _active_times(context: Context, selection: Selection) -> tuple[Chart, Chart]:
-    hours, weekdays = [0.0] * 24, [0.0] * 7
-    for at, calls in context.ledger.periods.calls_by_quarter(context.quarters(selection)).items():
-        moment = datetime.fromtimestamp(at, context.zone)
-        hours[moment.hour] += calls
-        weekdays[moment.weekday()] += calls
-    return (
-        Chart("hours", "Active hours", HourRow, [HourRow(f"{hour:02}:00", calls) for hour, calls in enumerate(hours)]),
-        Chart("weekdays", "Active days", WeekdayRow, [*map(WeekdayRow, _WEEKDAYS, weekdays)]),
-    )
-
-
-def _notable(context: Context, selection: Selection) -> Table:
-    ledger = context.ledger
-    leaders = ledger.session_list.notable(selection)
-    sessions = {each.id: each for each in ledger.sessions.get_all(leaders.values())}
-    costs, work = context.costs_of(sessions), ledger.session_list.work_done(sessions)
-    titles = context.content.titles(sessions.values())
-    rows = []
-    for measure, each in ((measure, sessions[session]) for measure, session in leaders.items()):
-        spent = costs[each.id]
-        figure = {
-            "cost": usd(spent.dollars) + " (list)" * bool(spent.list_price),
-            "tokens": tokens(spent.tokens),
-            "tool_calls": f"{work[each.id].tool_calls:,}",
-            "messages": f"{each.messages:,}",
-            "duration": duration(each.active_at - each.key.started_at),
-        }[measure]
-        rows.append(Notable(links.session(each), measure, figure, each.profile, titles.get(each.id)))
-    return Table("notable_sessions", "Notable sessions", Notable, rows, "Each counts whole, whenever it began.")

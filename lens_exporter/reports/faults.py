@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lens_exporter.analysis.fault_patterns import fault_history, top_faults
+from lens_exporter.facts import DAY
 from lens_exporter.judge.faults import Fault
 from lens_exporter.ledger.periods import FailedCall, Selection
 from lens_exporter.ledger.sessions import Session
@@ -96,9 +97,10 @@ def failures_report(context: Context, query: Query) -> Report:
     summary = f"No tool call failed {label}."
     if rows:
         top, current = rows[0], sum(row.is_still_happening for row in rows)
+        recently = f", of which {current:,} happened in the last 24 hours" * (selection.start < context.now - DAY)
         summary = (
-            f"{counted(len(failures), 'tool call')} failed {label}, from {counted(len(rows), 'fault')}, of which "
-            f"{current:,} happened in the last 24 hours. The commonest is {_described(top)}: "
+            f"{counted(len(failures), 'tool call')} failed {label}, from {counted(len(rows), 'fault')}{recently}. "
+            f"The commonest is {_described(top)}: "
             f"{counted(top.failures or 0, 'time')} in {counted(top.sessions or 0, 'session')}."
         )
     note = "A fault is a tool's failure, less the paths, ids and numbers that vary."
@@ -202,7 +204,7 @@ def _sessions_hit(context: Context, failures: Sequence[FailedCall], query: Query
     counts = Counter(each.session for each in failures)
     last = {each.session: each.at for each in sorted(failures, key=lambda each: each.at)}
     page, paging = query.paged(sorted(counts, key=lambda session: (-counts[session], -last[session])))
-    sessions = {each.id: each for each in context.ledger.sessions.get_all(page)}
+    sessions = context.sessions(page)
     titles = context.content.titles(sessions.values())
     rows = [
         HitSession(

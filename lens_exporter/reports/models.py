@@ -63,6 +63,12 @@ class ModelRow(NamedTuple):
     tokens: Data[Tokens]
 
 
+class ErrorRow(NamedTuple):
+    model: Name
+    kind: State
+    errors: Count
+
+
 class ComparedModel(NamedTuple):
     model: Name
     combined_work_usd: Annotated[Usd, "Cost of all their work"]
@@ -120,6 +126,7 @@ def models_report(context: Context, query: Query, compared: Sequence[str] = ()) 
         Table("models", "Evidence", ModelRow, rows, note, paging=paging),
         _comparison(context, selection, evidence, _chosen(compared, evidence)),
         Table("cheaper_routes", "Cheaper routes", CheaperRoute, routes[:_MOST_ROUTES], route_note, "None found."),
+        _api_errors(evidence),
         *([] if selection.source else [rule_scores(context, selection)]),
     ]
     notes = ["API errors, latency and rules are not kept by source, so they are left out."] * bool(selection.source)
@@ -199,6 +206,12 @@ def _latency(evidence: ModelEvidence, floor: int) -> float | None:
     return evidence.median_latency if sum(evidence.api.latencies.values()) >= floor else None
 
 
+def _api_errors(evidence: Evidence) -> Table:
+    rows = [ErrorRow(model, *each) for model in sorted(evidence) for each in sorted(evidence[model].api.errors.items())]
+    rows.sort(key=lambda row: -(row.errors or 0))
+    return Table("api_errors", "API errors", ErrorRow, rows, "The Faults page says when each was last seen.")
+
+
 def _chosen(given: Sequence[str], evidence: Evidence) -> list[str]:
     """By default, the busiest."""
     calls = {model: sum(route.used.calls for route in each.routes.values()) for model, each in evidence.items()}
@@ -246,7 +259,7 @@ def _comparison(context: Context, selection: Selection, evidence: Evidence, mode
 
 def _leads(result: Comparison, model: str) -> str | None:
     leaders = {
-        "cheapest": result.cheapest,
+        "cheapest paid": result.cheapest,
         "most reliable": result.most_reliable,
         "fastest": result.fastest,
         "best cached": result.best_cached,

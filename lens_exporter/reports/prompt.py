@@ -10,13 +10,13 @@ from lens_exporter.ledger.traces import TracedCall
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.faults import fault_report, latest_cases
 from lens_exporter.reports.query import Query
-from lens_exporter.reports.report import Chart, Report, Unit
+from lens_exporter.reports.report import Chart, Report, Row, Unit
 from lens_exporter.reports.session import session_report
 from lens_exporter.reports.trace import verdict_of
 from lens_exporter.reports.wording import Wording, plain
 
 LIMIT = 12_000
-_EVIDENCE_CHARS, _CALL_CHARS, _MOST_ROWS, _MOST_CALLS = 6_000, 240, 8, 30
+_EVIDENCE_CHARS, _CALL_CHARS, _MOST_ROWS, _MOST_BARS, _MOST_CALLS = 6_000, 240, 8, 15, 30
 # What these tools are given, or give back, is what someone said.
 _TALK = ("clarify", "delegate", "message", "mail", "memory", "session_search", "speech", "todo", "kanban", "handoff")
 _CAUTION = (
@@ -35,7 +35,7 @@ _FAULT_TASK = (
 
 def session_prompt(context: Context, session: Session) -> str:
     report = session_report(context, session, Query(limit="1"))
-    family = {each.id: each for each in context.ledger.sessions.get_all(context.ledger.traces.family(session.id))}
+    family = context.family(session)
     calls = context.ledger.traces.tool_calls(family)
     seen, failed = Counter[str | None](), []
     for call in (call for call in reversed(calls) if call.verdict is not Verdict.OK):
@@ -77,18 +77,23 @@ def _within(lines: Iterable[str], most: int) -> str:
 def _evidence(report: Report, keys: Sequence[str]) -> Iterator[str]:
     wording = Wording(report.now, report.zone, is_relative=False)
     for table in (table for table in map(report.section, keys) if table.rows):
-        rows = table.rows[:: -(-len(table.rows) // 15)] if isinstance(table, Chart) else table.rows[:_MOST_ROWS]
+        rows = _some_bars(table) if isinstance(table, Chart) else table.rows[:_MOST_ROWS]
         yield f"\n{table.title}{f' ({len(rows)} of {len(table.rows)})' * (len(rows) < len(table.rows))}:"
         for row in rows:
             cells = {
                 each.key: wording.cell(row[each.position], each.unit)
-                for each in table.heads
-                if row[each.position] not in (None, False)
-                and each.key != "title"  # Hermes makes it from the conversation
+                for each in table.heads + table.bodies
+                if row[each.position] is not None and each.key != "title"  # Hermes makes that from the conversation
             }
             if _is_talk(cells.get("tool", "")):
                 cells.pop("signature", None)
             yield _line(cells)
+
+
+def _some_bars(chart: Chart) -> list[Row]:
+    """The highest of each stretch, so that a burst is not missed."""
+    step = -(-len(chart.rows) // _MOST_BARS)
+    return [max(chart.rows[at : at + step], key=lambda row: row[1]) for at in range(0, len(chart.rows), step)]
 
 
 def _calls(context: Context, calls: Sequence[tuple[Session, TracedCall]]) -> Iterator[str]:

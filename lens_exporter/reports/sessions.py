@@ -91,7 +91,7 @@ def sessions_report(context: Context, query: Query, filter_text: str = "", order
 
 
 def session_rows(context: Context, ids: Sequence[int]) -> list[SessionRow]:
-    sessions = {each.id: each for each in context.ledger.sessions.get_all(ids)}
+    sessions = context.sessions(ids)
     costs, work = context.costs_of(ids), context.ledger.session_list.work_done(ids)
     titles = context.content.titles(sessions.values())
     rows = []
@@ -170,8 +170,8 @@ def _search(context: Context, found: list[Listed], phrases: Sequence[str]) -> tu
             continue
         if not context.content.is_on:
             raise BadQuery(
-                f"{quoted(words)} is not a filter, and searching the text needs content, which is off. "
-                "Write a filter such as model:opus, id:2026 or cost:>1, or set pages.content in the config."
+                f"{quoted(words)} is not a filter, and searching the text needs content, which is off. Write a filter "
+                "such as model:opus, id:2026 or cost:>1, or turn content on: pages.content in the config, or --content."
             )
         if len(found) > _MOST_SEARCHED:
             notes.append(f"Only the latest {_MOST_SEARCHED:,} of {len(found):,} sessions were searched. Add a filter.")

@@ -11,25 +11,28 @@ from lens_exporter.facts import MAIN_TASK, UNKNOWN, Link, Verdict
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.traces import TracedCall
 from lens_exporter.reports import links
+from lens_exporter.reports.attention import repeats_over_threshold
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import Costs, Priced, total, totals_by
-from lens_exporter.reports.report import Data, Minor, Name, Ratio, State, Text, Tokens, Usd
+from lens_exporter.reports.report import Body, Data, Minor, Name, Ratio, State, Text, Tokens, Usd
 from lens_exporter.reports.wording import counted, duration, percent, tokens, usd
 
 _MOST_EXPLAINED, _SUBAGENT_SHARE = 3, 0.3
 _LEAST_FAILURES, _FAILED_SHARE = 5, 0.5
+_DEFAULT = "default"
 
 
 class Why(NamedTuple):
     finding: State
     explanation: Text
-    setting: Minor[Name] = None
-    value: Minor[Name] = None  # of the setting in Hermes's config
+    setting: Data[Name] = None
+    value: Data[Name] = None  # of the setting in Hermes's config
     session: Minor[Name] = None  # where that is a subagent or a continuation
     subject: Data[Name] = None
     dollars_usd: Data[Usd] = None  # cash and list price alike
     share_ratio: Data[Ratio] = None
     tokens: Data[Tokens] = None
+    advice: Body = None
 
 
 def reasons(
@@ -43,8 +46,7 @@ def reasons(
     """The most telling first. There is at least one wherever there is usage."""
     by_session, whole = totals_by(usage, lambda each: each.booked.session), total(usage)
     found = []
-    repeats = work.turn.repeats if work and work.turn else 0
-    if repeats >= context.config.thresholds.of_profile(session.profile).get("repeated_calls", repeats + 1):
+    if work and (repeats := repeats_over_threshold(work, context.config.thresholds.of_profile(session.profile))):
         found.append(Why("loop", f"It has called one tool {repeats} times in a row with the same arguments."))
     failures = Counter(call.tool for call in calls if call.verdict is Verdict.FAILED)
     for tool, count in failures.most_common(1):
@@ -69,15 +71,21 @@ def findings(context: Context, session: Session) -> list[Why]:
             each.reason.value,
             _sentence(each),
             each.setting,
-            each.setting and (UNKNOWN if settings is None else settings.get(each.setting, "default")),
+            value,
             None,
             each.subject,
             each.usd,
             each.share,
             each.tokens,
+            each.setting and f"Hermes's setting {each.setting} governs this. Its value is {_written(value)}.",
         )
         for each in explain(context.ledger, context.tariff, context.profile(session.profile), session)
+        for value in [each.setting and (UNKNOWN if settings is None else settings.get(each.setting, _DEFAULT))]
     ]
+
+
+def _written(value: str | None) -> str | None:
+    return "the default" if value == _DEFAULT else value
 
 
 def _sentence(finding: Finding) -> str:

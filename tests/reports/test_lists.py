@@ -200,7 +200,7 @@ def test_a_fault_has_its_trend_sessions_and_cases(hermes, exporter, pages, clock
 def test_an_empty_home_has_every_page(hermes, exporter, pages, command):
     exporter.poll()
     assert len(pages.crawl()) > 20
-    assert "0 sessions used nothing that Hermes recorded" in command("digest")
+    assert "No session was at work in the last 7 days." in command("digest")
 
 
 def test_a_first_import_says_that_it_is_not_whole(hermes, exporter, pages):

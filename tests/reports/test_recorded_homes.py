@@ -35,6 +35,14 @@ def test_the_digest_equals_the_truth_and_the_metrics(recording, exporter, comman
     assert column(digest["sources"], "sessions", "source") == scrape.by("source", "lens_sessions_started_total")
 
 
+def test_the_models_page_has_the_api_errors_by_kind(recording, exporter, pages):
+    scrape, by_kind = exporter.poll(), Counter()
+    for row in pages.json("/models")["api_errors"]:
+        by_kind[row["kind"]] += row["errors"]
+    assert by_kind == scrape.nonzero("kind", "lens_api_errors_total")
+    assert by_kind.total() == sum(recording.truth["expected"]["agent_log"]["total"]["failed_attempts"].values())
+
+
 def test_each_profile_and_the_list_add_up(recording, exporter, pages):
     exporter.poll()
     for profile, truth in recording.truth["expected"]["state_db"]["profiles"].items():

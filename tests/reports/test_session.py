@@ -93,6 +93,17 @@ def test_the_chart_and_the_findings(hermes, exporter, pages):
     # 1.48M cached tokens at $0.30, beside 20k others at $3 and 2k of output at $15.
     assert finding["dollars_usd"] == 0.444 == scrape.sum("lens_cost_finding_usd", finding="context_rereads")
     assert finding["share_ratio"] == pytest.approx(0.444 / 0.534)
+    advice = "setting compression.threshold_tokens governs this. Its value is 180000."
+    assert advice in pages.text("/sessions/default/s")
+
+
+def test_the_prompt_keeps_a_zero_and_a_lone_peak(hermes, command):
+    session = hermes.session("s")
+    session.spend(input_tokens=1_000_000)
+    for prompt in [1_000, 77_000] + [1_000] * 58:
+        log_call(session, prompt, 0)
+    prompt = command("session", "s", "--prompt")
+    assert '"cache_hit_ratio": "0%"' in prompt and '"call": "2", "prompt_tokens": "77k"' in prompt
 
 
 def test_a_loop_on_a_failing_tool_leads_the_answer(hermes, exporter, pages):
