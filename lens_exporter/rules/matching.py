@@ -39,7 +39,8 @@ def compile_regex(pattern: str) -> "regex.Pattern[str]":
     import regex  # most homes have no regex rule
 
     # Compiling has no time limit, and it writes counted repeats out, so nested ones multiply.
-    repeats = [(is_group, int(count) or 1) for is_group, count in _COUNTED_REPEAT.findall(pattern)]
+    unescaped = re.sub(r"(?s)\\.", "x", pattern)  # an escaped bracket opens nothing
+    repeats = [(is_group, int(count) or 1) for is_group, count in _COUNTED_REPEAT.findall(unescaped)]
     single = max((count for is_group, count in repeats if not is_group), default=1)
     if single * prod(count for is_group, count in repeats if is_group) > _MOST_REPEATS:
         raise ValueError("its repeat counts are too large")

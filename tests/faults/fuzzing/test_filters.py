@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from lens_exporter.hermes import cells
@@ -61,9 +59,10 @@ def test_a_spoiled_filter_is_answered_or_refused_in_a_few_words(rng, pages):
         reply = pages.request("/sessions", q=as_bytes(text), format=rng.choice(["json", "html"]))
         statuses.add(reply.status_code)
         assert reply.status_code in (200, 400), text
-        assert "<script>" not in reply.text or reply.is_json
-        if reply.is_json and reply.status_code == 400:
-            assert len(json.dumps(reply.json)) < 2_000, text
+        if reply.mimetype == "text/html":
+            assert "<script>" not in reply.text, text
+        elif reply.status_code == 400:
+            assert len(reply.text) < 2_000 and reply.text.rstrip("\n").isprintable(), text
     assert statuses == {200, 400}
 
 

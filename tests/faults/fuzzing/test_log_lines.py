@@ -57,6 +57,7 @@ def test_sound_lines_among_spoiled_ones_count_once_however_they_arrive(rng, herm
     session.prompt()
     hermes.log_call(session, model="sound", provider="sound")
     exporter.configure(label_limits=(limits := dict.fromkeys(["model", "provider", "tool"], 3)))
+    exporter.poll()  # so that the sound model keeps its name
     for number in range(1, ROUNDS + 1):
         written = as_bytes("".join(f"{each}\n" for each in spoiled_lines(rng, clock, session)))
         cut = rng.randrange(len(written))

@@ -114,9 +114,9 @@ def test_a_spoiled_rule_is_refused_in_a_few_words_or_can_be_graded(rng, load, fo
     assert outcomes["refused"] and outcomes[RuleVerdict.PASS] and outcomes[RuleVerdict.FAIL]
 
 
-def test_a_spoiled_regex_is_refused_or_can_be_searched(rng, load):
-    for _ in range(sized(150, 1_000)):
-        params = {"patterns": [spoiled_text(rng, rng.choice(REGEXES))], "regex": True}
+def test_a_spoiled_regex_can_be_searched_if_only_literally(rng, load):
+    for pattern in ["a{999999,}", *[spoiled_text(rng, rng.choice(REGEXES)) for _ in range(sized(150, 1_000))]]:
+        params = {"patterns": [pattern], "regex": True}
         text = as_text("export", [{"id": "mine", "then": [{"kind": "reply_avoids", "params": params}]}])
         for rule in load("export", text).rules_file:
             assert grade(rule, TURN).verdict is not RuleVerdict.NOT_APPLICABLE, text
