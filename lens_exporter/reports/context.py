@@ -122,7 +122,7 @@ class Context:
             and os.path.exists(self.profile(name).home / "state.db")  # noqa: PTH110 (pathlib's can raise)
         ]
         if unread or not self.readings:
-            yield "Hermes's history is still being read, so the figures are not whole yet."
+            yield "Not all of Hermes's history has been read, so the figures are not whole yet."
         if down:
             yield f"The store cannot be read now in {listed(down)}, so recent work is missing."
         if selection and self.now - self.config.retention > max(selection.start, self.first_use(selection)):

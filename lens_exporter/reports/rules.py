@@ -100,14 +100,18 @@ def rule_report(context: Context, rule_id: str, query: Query) -> Report:
 def broken_rules(context: Context, session: Session) -> Table:
     rules = [rule for rule in context.config.all_rules if rule.covers(session.profile)]
     start = 0 if session.id == session.thread else session.key.started_at
-    rows = [
-        BrokenRule(links.to(rule.id, "rules", rule.id), rule.name, at, _unmet(rule, grade.failed))
+    broken = [
+        (rule, at, grade.failed)
         for at, grades in sorted(context.ledger.rules.of_thread(session.thread), key=lambda each: -each[0])
         for rule in rules
         if at >= start and (grade := grades.get(rule.digest)) and grade.failed is not None
     ]
-    note = f"The latest {_MOST_BROKEN} of {len(rows):,}." * (len(rows) > _MOST_BROKEN)
-    return Table("broken_rules", "Broken rules", BrokenRule, rows[:_MOST_BROKEN], note)
+    rows = [
+        BrokenRule(links.to(rule.id, "rules", rule.id), rule.name, at, _unmet(rule, expectation))
+        for rule, at, expectation in broken[:_MOST_BROKEN]
+    ]
+    note = f"The latest {_MOST_BROKEN} of {len(broken):,}." * (len(broken) > _MOST_BROKEN)
+    return Table("broken_rules", "Broken rules", BrokenRule, rows, note)
 
 
 def _samples(context: Context, rules: Sequence[Rule], selection: Selection) -> list[dict[str, Sample]]:

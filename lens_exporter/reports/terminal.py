@@ -1,5 +1,6 @@
 """A report for a terminal."""
 
+import io
 import sys
 from collections.abc import Iterator
 
@@ -22,20 +23,19 @@ _BODY_LINES, _BODY_CHARS = 4, 500
 
 def as_table(report: Report) -> str:
     """Coloured and fitted to the window on a terminal. In a pipe, a row is one whole line."""
-    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH, highlight=False)
-    wording = Wording(report.now, report.zone)
-    with console.capture() as output:
-        console.print(Text(plain(report.title), "bold"), Text(plain(report.summary)), sep="\n")
-        for note in report.notes:
-            console.print(Text(plain(note), "yellow"))
-        for table in report.shown:
-            console.print()
-            console.print(Text(plain(table.title), "bold"))
-            for part in _parts(table, wording, console.width):
-                console.print(part)
+    output, is_terminal, wording = io.StringIO(), sys.stdout.isatty(), Wording(report.now, report.zone)
+    console = Console(file=output, force_terminal=is_terminal, width=None if is_terminal else _PIPE_WIDTH)
+    console.print(Text(plain(report.title), "bold"), Text(plain(report.summary)), sep="\n")
+    for note in report.notes:
+        console.print(Text(plain(note), "yellow"))
+    for table in report.shown:
         console.print()
-        console.print(Text(wording.as_of(), "dim"))
-    return "".join(f"{line.rstrip()}\n" for line in output.get().splitlines())
+        console.print(Text(plain(table.title), "bold"))
+        for part in _parts(table, wording, console.width):
+            console.print(part)
+    console.print()
+    console.print(Text(wording.as_of(), "dim"))
+    return "".join(f"{line.rstrip()}\n" for line in output.getvalue().splitlines())
 
 
 def _parts(table: Table, wording: Wording, width: int) -> Iterator[RenderableType]:

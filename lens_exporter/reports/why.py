@@ -14,7 +14,7 @@ from lens_exporter.reports import links
 from lens_exporter.reports.attention import repeats_over_threshold
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import Costs, Priced, total, totals_by
-from lens_exporter.reports.report import Body, Data, Minor, Name, Ratio, State, Text, Tokens, Usd
+from lens_exporter.reports.report import Body, Data, Minor, Name, Ratio, State, Tokens, Usd
 from lens_exporter.reports.wording import counted, duration, percent, tokens, usd
 
 _MOST_EXPLAINED, _SUBAGENT_SHARE = 3, 0.3
@@ -24,7 +24,7 @@ _DEFAULT = "default"
 
 class Why(NamedTuple):
     finding: State
-    explanation: Text
+    explanation: Body
     setting: Data[Name] = None
     value: Data[Name] = None  # of the setting in Hermes's config
     session: Minor[Name] = None  # where that is a subagent or a continuation

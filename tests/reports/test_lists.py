@@ -2,6 +2,7 @@
 
 import json
 from html import unescape
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -11,6 +12,7 @@ from lens_exporter.reports.query import Query
 from tests.reports.pages import column
 from tests.support import DAY, HOUR, NOON
 from tests.support.hermes import FAILED
+from tests.support.process import EXPORTER
 
 
 @pytest.fixture
@@ -117,6 +119,14 @@ def test_bad_input_is_named_with_what_is_known(four, pages):
         assert [word for word in words if word not in text] == [], path
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no /dev/full")
+def test_a_table_to_a_full_disk(processes, live_hermes, home, state, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")  # as in containers, where even an empty write fails
+    with Path("/dev/full").open("wb") as full:
+        report = processes.start(*EXPORTER, "sessions", "--hermes.home", home, "--state.dir", state, stdout=full)
+    assert report.wait() == 1 and report.log.startswith("Error: cannot write the report: No space left")
+
+
 def test_the_commands_refuse_the_same(four, command):
     assert "no session 'nope'. The latest: switched" in command("session", "nope", status=1)
     assert "no profile 'opps'. Known: default, ops" in command("digest", "--profile", "opps", status=1)
@@ -207,6 +217,6 @@ def test_a_first_import_says_that_it_is_not_whole(hermes, exporter, pages):
     hermes.session().turn()
     exporter.start()
     exporter.poller.publish()
-    assert all("still being read" in pages.text(path) for path in ("/", "/sessions", "/digest", "/models", "/activity"))
+    assert all("not whole yet" in pages.text(path) for path in ("/", "/sessions", "/digest", "/models", "/activity"))
     exporter.poll()
     assert pages.json("/digest")["notes"] == []
