@@ -77,15 +77,18 @@ def findings(context: Context, session: Session) -> list[Why]:
             each.usd,
             each.share,
             each.tokens,
-            each.setting and f"Hermes's setting {each.setting} governs this. Its value is {_written(value)}.",
+            each.setting and _advice(each.setting, value),
         )
         for each in explain(context.ledger, context.tariff, context.profile(session.profile), session)
         for value in [each.setting and (UNKNOWN if settings is None else settings.get(each.setting, _DEFAULT))]
     ]
 
 
-def _written(value: str | None) -> str | None:
-    return "the default" if value == _DEFAULT else value
+def _advice(setting: str, value: str | None) -> str:
+    advice = f"Hermes's setting {setting} governs this. Its value is {'the default' if value == _DEFAULT else value}."
+    if setting.startswith("compression.") and value == _DEFAULT:
+        advice += " Through Hermes 0.19 there is only compression.threshold."
+    return advice
 
 
 def _sentence(finding: Finding) -> str:

@@ -96,6 +96,10 @@ def test_the_chart_and_the_findings(hermes, exporter, pages):
     advice = "setting compression.threshold_tokens governs this. Its value is 180000."
     assert advice in pages.text("/sessions/default/s")
 
+    (hermes.home / "config.yaml").unlink()
+    exporter.poll()
+    assert "default. Through Hermes 0.19 there is only compression.threshold." in pages.text("/sessions/default/s")
+
 
 def test_the_prompt_keeps_a_zero_and_a_lone_peak(hermes, command):
     session = hermes.session("s")
