@@ -67,7 +67,7 @@ def test_the_whole_machines_clock_jumps_and_it_sleeps(work, exporter, clock, see
             assert not work.errors(exporter.poll())
     work.turn()
     exporter.poll()
-    scrape = exporter.poll(after=2 * DAY)
+    scrape = exporter.poll(after=3 * DAY)  # past all the jumps back, so that no work lies in the future
     assert not work.errors(scrape)
     assert scrape.cash_in("30d") == work.truth["cash"]
 
