@@ -102,7 +102,11 @@ def task_type_of(request: ToolRequest, so_far: TaskType = _GENERAL, defer_commit
         raw = request.arguments
         if is_shell:
             hints = _PROGRAM_HINTS if so_far < _CODING else _AGENT_HINTS
-            if type(raw) is str and hints.isdisjoint(raw.encode("ascii", "replace").translate(_LETTERS_ONLY).split()):
+            if (
+                type(raw) is str
+                and len(raw) < _TEXT_CHARS  # the words of a huge one would take ten times its memory
+                and hints.isdisjoint(raw.encode("ascii", "replace").translate(_LETTERS_ONLY).split())
+            ):
                 continue
             shown, has_bare_commit = _command_type(_decoded(raw))
             so_far = max(so_far, shown, _CODING if has_bare_commit and not defer_commit else _GENERAL)

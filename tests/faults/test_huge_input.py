@@ -200,6 +200,23 @@ def as_json(kind):
     return DEEP.get(kind) or json.dumps(text_of(kind, 200))
 
 
+@pytest.mark.parametrize("form", sized(["wrapped"], ["json", "wrapped", "text"]))
+def test_a_turn_of_messages_that_are_each_just_within_the_limit(stage, form):
+    output = "a line that a noisy build wrote\n" * (15 * MB // 33)
+    result = json.dumps({"output": output, "exit_code": 1})
+    results = {"json": result, "wrapped": f"<untrusted_tool_result>\n\n{result}", "text": f"Error: {output}"}
+    session, calls = stage.work.session(), sized(2, 20)
+    session.prompt(output)
+    for number in range(calls):
+        session.tool(result=results[form], arguments={"command": "make" if number else output})
+    session.reply()
+    stage.work.truth.update(turns=1, tool_calls=calls, tool_failures=calls)
+    stage.spoiled = session.id
+    scrape = stage.read()
+    assert not (scrape.down() or stage.work.errors(scrape))
+    assert not scrape.sum("lens_exporter_skipped_rows_total")
+
+
 @pytest.mark.parametrize(("column", "kind"), sized([("status", "huge")], [*product(RUN_COLUMNS, KINDS)]))
 def test_in_a_cron_run(stage, column, kind):
     (stage.hermes.home / "cron").mkdir()
