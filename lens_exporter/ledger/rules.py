@@ -4,6 +4,8 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
+from itertools import compress, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import msgpack
@@ -190,14 +192,14 @@ class RuleVerdicts:
             "SELECT model, rules, grades, count(*) FROM graded_turns WHERE profile = ? AND at >= ? GROUP BY 1, 2, 3",
             [self._names.find(profile), start],
         ).fetchall()
-        by_number: Counter[tuple[str, int, int]] = Counter()
-        for model, rules, grades, turns in rows:
-            places, numbers = _places(self._names.text(rules)), _unpack(grades)
-            for digest in digests & places.keys():
-                by_number[digest, model, numbers[places[digest]]] += turns
         counts: Counts = Counter()
-        for (digest, model, number), turns in by_number.items():
-            counts[digest, self._names.text(model), _grade(number).verdict] += turns
+        for (model, rules), group in groupby(rows, itemgetter(0, 1)):
+            _, _, grades, turns = zip(*group, strict=True)
+            columns = zip(*map(_unpack, grades), strict=True)
+            for digest, numbers in zip(self._names.text(rules).split(), columns, strict=True):
+                for number in {*numbers} if digest in digests else ():
+                    key = digest, self._names.text(model), _grade(number).verdict
+                    counts[key] += sum(compress(turns, map(number.__eq__, numbers)))
         return counts
 
     def _lacking(self, profile_id: int | None, digests: Collection[str]) -> str:
