@@ -22,8 +22,8 @@ from benchmarks.homes import Home, Homes
 from benchmarks.new_turns import Chat
 from benchmarks.processes import ROOT, Daemon, longest_read_ms, run_module, serving
 
-_REQUESTS, _DIGESTS, _TURNS, _TURN_SECONDS = 5, 3, 20, 4
-_POLL_INTERVAL, _SCRAPE_EVERY = "200ms", 0.05
+_REQUESTS, _DIGESTS, _TURNS, _TURN_SECONDS = 5, 3, 40, 4
+_POLL_SECONDS, _SCRAPE_EVERY = 0.2, 0.05
 # A word in nearly every message, a word in none, and all of history. Each has a client that asks without a pause.
 _SLOW_PAGES = "/sessions?q=handler", "/sessions?q=nowhere", "/digest?days=0"
 _LISTS = "/", "/activity", "/sessions", "/faults", "/models", "/digest", "/tools", "/conversations", "/runbook"
@@ -113,7 +113,7 @@ def _page(daemon: Daemon, name: str, path: str) -> Figure:
 def _beside_slow_pages(home: Home, places: list[object]) -> Iterator[Figure]:
     first_start = time.time() - 2 * _TURNS * _TURN_SECONDS
     starts = (first_start + number * _TURN_SECONDS for number in range(2 * _TURNS))
-    with _serving(home, places, "--poll.interval", _POLL_INTERVAL) as daemon:
+    with _serving(home, places, "--poll.interval", f"{1000 * _POLL_SECONDS:.0f}ms") as daemon:
         with closing(Chat(home.root)) as chat:
             quiet = _delays(daemon, chat, starts)
             with _asking_for_slow_pages(daemon) as seconds:
@@ -124,9 +124,9 @@ def _beside_slow_pages(home: Home, places: list[object]) -> Iterator[Figure]:
     alone, beside = (statistics.quantiles(each.scrapes, n=20)[-1] for each in (quiet, busy))
     detail = f"{beside:.0f} ms, and {alone:.0f} ms without them; worst {max(busy.scrapes):.0f} ms"
     yield Figure("What they add to a scrape, 95th percentile", beside - alone, "ms", 25, detail)
-    alone, beside = (statistics.median(each.turns) for each in (quiet, busy))
+    alone, beside = (statistics.mean(each.turns) for each in (quiet, busy))
     detail = f"{beside:.0f} ms from a commit to a scrape, and {alone:.0f} ms without them"
-    yield Figure("What they add to a poll, median", beside - alone, "ms", 100, detail)
+    yield Figure("What they add to a poll, mean", beside - alone, "ms", 100, detail)
     yield Figure("Longest read of a store beside them", longest_read_ms(daemon.log), "ms", 50)
 
 
@@ -159,8 +159,9 @@ def _delays(daemon: Daemon, chat: Chat, starts: Iterator[float]) -> _Delays:
         delays.scrapes.append(1000 * (time.perf_counter() - began))
         return re.findall(rb"\nlens_turns_total{.*", gzip.decompress(body))
 
-    for _ in range(_TURNS):
+    for number in range(_TURNS):
         before = turns()
+        time.sleep(_POLL_SECONDS * number / _TURNS)  # so that commits fall at every point between two polls
         chat.add_turn(next(starts))
         committed = time.perf_counter()
         while turns() == before:
