@@ -3,10 +3,12 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from functools import cache
 
+from lens_exporter.facts import NOT_LOGGED, LogKind
+from lens_exporter.hermes.log_grammar import parse_lines
 from tests.faults import sized
 from tests.faults.fuzzing.checks import SECRET, check_scrape, kept_by
 from tests.faults.fuzzing.mutation import as_bytes, spoiled_text
-from tests.support import HOMES
+from tests.support import DAY, HOMES
 from tests.support.exporter import Exporter
 
 ROUNDS, LINES = sized(3, 10), 500
@@ -30,8 +32,8 @@ def messages_by_kind():
     kinds = defaultdict(list)
     for path in sorted(HOMES.glob("*/logs/agent.log")):
         for message in re.findall(r"^\S+ \S+ [A-Z]+ (?:\[\S+\] )?\S+: (.*)", path.read_text("utf-8"), re.M):
-            if message.startswith(("API call", "tool ", "Tool ", "conversation turn", "Turn ended", "Non-retryable")):
-                kinds[re.match(r"\S+ \D{0,2}", message)[0]].append(message)
+            if kind := re.match("API call .|[Tt]ool |conversation turn|Turn ended|Non-retryable", message):
+                kinds[kind[0]].append(message)
     return [*kinds.values(), UNRECORDED]
 
 
@@ -52,11 +54,27 @@ def spoiled_lines(rng, clock, session):
             yield line(rng, clock, sound, session).replace(" ERROR ", " INFO ")
 
 
+def test_every_event_has_short_names_and_possible_figures(rng, hermes, clock):
+    session, kinds = hermes.session(), set()
+    for _ in range(sized(20, 200)):
+        text = as_bytes("\n".join(spoiled_lines(rng, clock, session))).decode(errors="replace")
+        parsed = parse_lines(text, may_continue=False)
+        assert len(parsed.events) + parsed.unread <= text.count("\n") + 1
+        for event in parsed.events:
+            kinds.add(event.kind)
+            for name in (event.name, event.provider, event.detail):
+                assert re.fullmatch(r"[^\x00-\x1f\x7f-\x9f]{0,128}", name), event
+            assert event.seconds == NOT_LOGGED or 0 <= event.seconds <= 7 * DAY, event
+            assert max(event.prompt_tokens, event.cache_read_tokens, event.output_tokens) < 10**12, event
+            assert 1e12 < event.stamp < 5e12, event
+    assert kinds == set(LogKind)
+
+
 def test_sound_lines_among_spoiled_ones_count_once_however_they_arrive(rng, hermes, exporter, clock, tmp_path, pages):
     session = hermes.session()
     session.prompt()
     hermes.log_call(session, model="sound", provider="sound")
-    exporter.configure(label_limits=(limits := dict.fromkeys(["model", "provider", "tool"], 3)))
+    exporter.configure(label_limits=(limits := dict.fromkeys(["model", "provider", "tool"], 100)))
     exporter.poll()  # so that the sound model keeps its name
     for number in range(1, ROUNDS + 1):
         written = as_bytes("".join(f"{each}\n" for each in spoiled_lines(rng, clock, session)))

@@ -1,18 +1,23 @@
 """The replies skip HTTP, whose faults are in tests/vendors/test_bad_input.py."""
 
 import json
+import re
 from collections import Counter
+from types import SimpleNamespace
 from urllib.parse import urlsplit
+
+import msgspec
+import pytest
 
 from lens_exporter.vendors.adapters import OPT_INS
 from lens_exporter.vendors.client import Client
+from lens_exporter.vendors.polling import AccountState, poll
 from lens_exporter.vendors.reply import Reply
 from tests.faults import sized
 from tests.faults.fuzzing.checks import check_scrape, kept_by
 from tests.faults.fuzzing.mutation import ODD_TEXTS, as_bytes, spoiled_document, spoiled_text
-from tests.support import HOUR, MINUTE
-from tests.support.vendors import KEY, MARK, REPLIES, REQUESTS, document, stand_in, write_every_credential  # noqa: F401
-from tests.vendors.conftest import asked  # noqa: F401
+from tests.support import DAY, HOUR, MINUTE
+from tests.support.vendors import MARK, NOW, REPLIES, REQUESTS, document, write_every_credential
 
 ROUTES = {
     urlsplit(request.split()[1])[1:3]: (vendor, reply)
@@ -21,30 +26,49 @@ ROUTES = {
 }
 
 
-def spoiled_reply(rng, request):
+@pytest.fixture
+def keys(hermes, household):
+    """Gives the home an account with each vendor."""
+    write_every_credential(hermes.home)
+    return {account.vendor: account.credential.secret.reveal() for account in household.accounts()}
+
+
+def spoiled_reply(rng, request, keys):
     vendor, usual = ROUTES[urlsplit(request.url)[1:3]]
     others = sorted(path.stem for path in (REPLIES / vendor).glob("*.json"))
     reply = document(f"{vendor}/{usual if rng.random() < 0.7 else rng.choice(others)}")
     text = json.dumps(spoiled_document(rng, reply) if rng.random() < 0.8 else reply)
     if rng.random() < 0.1:
         text = spoiled_text(rng, text)
-    if rng.random() < 0.1:  # a vendor that repeats the key
-        text = text.replace(': "', f': "{request.headers.get("authorization", KEY)}', rng.randint(1, 3))
+    if rng.random() < 0.2 and (texts := re.findall(r': ("[^"]*")', text)):
+        text = text.replace(rng.choice(texts), json.dumps(keys[vendor]))  # a vendor that repeats it
     code = 200 if rng.random() < 0.9 else rng.choice([204, 302, 400, 401, 402, 403, 404, 429, 500])
     wait = rng.choice([rng.choice(ODD_TEXTS), spoiled_text(rng, "Tue, 12 Jan 2027 12:30:00 GMT")])
     return Reply(code, {"retry-after": wait} if rng.random() < 0.05 else {}, as_bytes(text))
 
 
-def test_spoiled_replies_give_finite_figures_and_leak_no_key(rng, hermes, exporter, asked, pages, monkeypatch, caplog):  # noqa: F811
+def test_a_spoiled_reply_gives_a_state_that_can_be_kept(rng, household, keys):
+    client = SimpleNamespace(deadline=1, send=lambda request, _: spoiled_reply(rng, request, keys))
+    for account in household.accounts():
+        state = AccountState()
+        for _ in range(sized(100, 500) // (20 if account.vendor == "voximplant" else 1)):  # whose signing is slow
+            stored = msgspec.json.encode(state := poll(account, state, client, NOW, 0))
+            assert b"a bug" not in stored and MARK.lower().encode() not in stored.lower(), stored
+            assert msgspec.json.decode(stored, type=AccountState) == state  # NaN and infinity would not come back
+            assert state.due_at <= NOW + DAY
+
+
+def test_spoiled_replies_give_finite_figures_and_leak_no_key(
+    rng, hermes, exporter, asked, keys, pages, monkeypatch, caplog
+):
     seed, asks = rng.random(), Counter()
 
     def send(client, request, hosts):
         """Each account has a thread, so each request has a generator of its own."""
         asks[request.url] += 1
-        return spoiled_reply(type(rng)(f"{seed} {request.url} {asks[request.url]}"), request)
+        return spoiled_reply(type(rng)(f"{seed} {request.url} {asks[request.url]}"), request, keys)
 
     monkeypatch.setattr(Client, "send", send)
-    write_every_credential(hermes.home)
     exporter.configure(vendors={"opt_ins": sorted(OPT_INS)})
     hermes.session().turn()
     statuses = set()
