@@ -1,5 +1,6 @@
 """Read text from `state.db` on demand, for a report. Nothing here is redacted yet."""
 
+import gc
 import json
 import sqlite3
 import time
@@ -100,10 +101,14 @@ def _in_short_reads(path: Path, items: Sequence[T], fetch: Callable[["_ContentVi
 class _ContentView(StoreView):
     def some(self, items: Sequence[T], start: int, fetch: Callable[["_ContentView", T], R]) -> list[R]:
         results, deadline = [], time.perf_counter() + _READ_SECONDS
-        for position in range(start, len(items)):
-            results.append(fetch(self, items[position]))
-            if time.perf_counter() > deadline:
-                break
+        gc.disable()  # a collection that another page sets off would stop this thread too, with the store open
+        try:
+            for position in range(start, len(items)):
+                results.append(fetch(self, items[position]))
+                if time.perf_counter() > deadline:
+                    break
+        finally:
+            gc.enable()
         return results
 
     def message(self, place: Place) -> Row | None:
