@@ -94,7 +94,10 @@ def gather(
         used = used._replace(cost=usd if usd and billing is Billing.METERED else 0)
         rates = pricer.terms(profile, route, now).rates
         models[route.model].add_route(RouteUse(route.model, route.provider, used, rates, billing is Billing.INCLUDED))
-    stored_name = partial(_stored_name, [*models])
+    by_own_name: dict[str, list[str]] = defaultdict(list)
+    for model in models:
+        by_own_name[model.rpartition("/")[2]].append(model)
+    stored_name = partial(_stored_name, by_own_name)
     for row in ledger.work.task_counts(profile.name, start, end):
         if source not in (None, row.source):
             continue
@@ -107,9 +110,9 @@ def gather(
     return dict(models)
 
 
-def _stored_name(stored: Sequence[str], model: str) -> str:
+def _stored_name(by_own_name: Mapping[str, Sequence[str]], model: str) -> str:
     """The log may name a model without its vendor, and it alone knows of a session whose every call failed."""
-    alike = [each for each in stored if each.rpartition("/")[2] == model.rpartition("/")[2]]
+    alike = by_own_name.get(model.rpartition("/")[2], ())
     return alike[0] if len(alike) == 1 else model
 
 

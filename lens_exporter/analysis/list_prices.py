@@ -34,9 +34,23 @@ def list_rates(home: Path, provider: str, model: str, day: int) -> Rates | None:
 
 
 @lru_cache(maxsize=4096)
-def _catalogue_rates(vendor: str, model: str, day: int) -> Rates | None:
+def _is_in_catalogue(vendor: str, model: str) -> bool:
+    """A search in vain takes milliseconds, so it is not made again for each day."""
     # The catalogue takes 30 MB, and a local model named like a vendor's is not that vendor's.
     if vendor.partition(":")[0] in ("custom", "local", "unknown"):
+        return False
+    from genai_prices import Usage, calc_price
+
+    try:
+        calc_price(Usage(input_tokens=1), model, provider_id=vendor)
+    except (LookupError, ValueError) as error:
+        return not isinstance(error, LookupError)  # a price that is unusable today may serve on another day
+    return True
+
+
+@lru_cache(maxsize=4096)
+def _catalogue_rates(vendor: str, model: str, day: int) -> Rates | None:
+    if not _is_in_catalogue(vendor, model):
         return None
     from genai_prices import Usage, calc_price
     from genai_prices.types import TieredPrices

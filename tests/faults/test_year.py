@@ -13,7 +13,7 @@ from tests.faults.work import RunningHermes, Witness, Work
 from tests.support import DAY
 from tests.support.hermes import OK
 
-DAYS, POLLS_A_DAY, SESSIONS_A_POLL = sized((36, 1, 4), (365, 4, 7))
+DAYS, POLLS_A_DAY, SESSIONS_A_POLL = sized((36, 1, 4), (365, 2, 14))
 TOOLS, MODELS = 10_000, 1_000
 HERMES_KEEPS_DAYS = sized(2, 30)
 CONFIG = {"timezone": "UTC", "log_timezone": "UTC", "rules": {"no-loops": {"preset": "no_loops"}}} | sized(
