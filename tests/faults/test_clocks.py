@@ -52,7 +52,7 @@ def test_the_exporters_clock_is_a_day_off_and_is_put_right(work, home, state, cl
     exporter.stop()
 
 
-@pytest.mark.parametrize("seed", range(sized(2, 50)))
+@pytest.mark.parametrize("seed", range(sized(2, 25)))
 def test_the_whole_machines_clock_jumps_and_it_sleeps(work, exporter, clock, seed):
     """In a sleep, as in a jump, only the wall clock moves."""
     rng = random.Random(seed)

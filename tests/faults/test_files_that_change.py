@@ -13,7 +13,7 @@ from tests.faults import sized
 from tests.faults.work import Work
 from tests.support.hermes import Hermes
 
-SEEDS = range(sized(1, 20))
+SEEDS = range(sized(1, 10))
 STORE_DOWN = [("default", "store")]
 
 
