@@ -416,7 +416,7 @@ groups:
       severity: warning
     annotations:
       summary: '{{ humanizePercentage $value }} of the attempts by {{ $labels.profile }} to call {{ $labels.provider }} failed in the last 15 minutes.'
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/models{{ end }}'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/faults?days=1{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensapierrors{{ end }}'
   - alert: LensToolFailing
     expr: |

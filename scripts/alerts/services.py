@@ -115,7 +115,7 @@ FAILURES = [
           {reaches("api_min_errors", "provider")}
         """,
         f"{PERCENT} of the attempts by {_PROFILE} to call {label('provider')} failed in the last 15 minutes.",
-        "/models",
+        "/faults?days=1",
         wait="2m",
     ),
     Alert(

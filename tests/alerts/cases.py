@@ -299,7 +299,7 @@ DEFAULT = [
         [{CALLS: rising(3.1)}, {ERRORS: steps(0, 62, 1, 39), CALLS: steps(0, 62, 1, 39)}],
         PROFILE | {"provider": "x"},
         "50% of the attempts by p to call x failed in the last 15 minutes.",
-        "/models",
+        "/faults?days=1",
     ),
     Case(
         "LensToolFailing",
