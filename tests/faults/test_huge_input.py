@@ -201,7 +201,9 @@ def as_json(kind):
 
 
 @pytest.mark.parametrize("form", sized(["wrapped"], ["json", "wrapped", "text"]))
-def test_a_turn_of_messages_that_are_each_just_within_the_limit(stage, form):
+def test_a_turn_of_messages_that_are_each_just_within_the_limit(processes, form):
+    """These are read whole, and take most of the cap. They do not fit beside the profiles of all the other cases."""
+    (stage := Stage(processes)).new_profile()
     output = "a line that a noisy build wrote\n" * (15 * MB // 33)
     result = json.dumps({"output": output, "exit_code": 1})
     results = {"json": result, "wrapped": f"<untrusted_tool_result>\n\n{result}", "text": f"Error: {output}"}
