@@ -12,6 +12,7 @@ _SUGGESTED = 5
 def find_session(context: Context, given: str, profile: str | None) -> Session:
     """By Hermes's id, or the form that it has in a label. Of a reused id, the newest session."""
     ledger, profiles = context.ledger, context.named_profiles(profile, NotFound)
+    given = given.encode(errors="replace").decode()  # an argument can hold bytes that are not UTF-8
     alike = ledger.session_list.ids_from(given.strip().rsplit("~", 1)[0].partition("\ufffd")[0])
     ids = [given, given.strip(), *(each for each in alike if _is_label_of(given, each))]
     holders = next(filter(None, map(ledger.sessions.holders, ids)), [])

@@ -218,3 +218,8 @@ def test_the_command_needs_a_profile_only_where_an_id_is_in_two(hermes, command)
     hermes.profile("ops").session("both").turn(2.0)
     assert "default, ops. Add --profile" in command("session", "both", status=1)
     assert "$2.00 in cash" in command("session", " both ", "--profile", "OPS")
+
+
+def test_an_id_typed_in_another_encoding_is_unknown(hermes, command):
+    hermes.session("s").turn()
+    assert "there is no session 'caf?'. The latest: s." in command("session", "caf\udce9", status=1)
