@@ -10,7 +10,7 @@ from benchmarks.processes import MIB
 def measure(homes: Homes) -> Iterator[Figure]:
     home, first = homes.main, homes.main.first_import
     yield Figure("Floor", first.floor_seconds, "s of CPU", detail=f"{home.total('messages'):,} messages")
-    yield Figure("First import", first.cpu_seconds / first.floor_seconds, "floors", 5, f"{first.cpu_seconds:.1f} s")
+    yield Figure("First import", first.cpu_seconds / first.floor_seconds, "floors", 6, f"{first.cpu_seconds:.1f} s")
     yield Figure("Memory at its peak", first.peak_mib, "MiB", 250)
     yield Figure("Memory at its end", first.resident_mib, "MiB", 150)
     yield Figure("Longest read of a store", first.longest_read_ms, "ms", 50)

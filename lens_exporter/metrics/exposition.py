@@ -15,6 +15,7 @@ from lens_exporter.metrics.lean import lean_labels, lean_samples
 from lens_exporter.tallies import BUCKETS
 
 _EOF = b"# EOF\n"
+_number: Callable[[object], str] = floatToGoString
 
 
 class Block(NamedTuple):
@@ -60,13 +61,16 @@ class Exposition:
     def set(self, family: Family, profile: str, samples: Samples) -> None:
         """An empty profile means a series without that label. `samples` must not be changed afterwards."""
         rendered = self._rendered[family]
-        if samples == (rendered[profile][0] if profile in rendered else {}):
+        before, lines = rendered.get(profile) or ({}, b"")
+        if samples == before:
             return
         self._blocks.pop(family, None)
-        if samples:
-            rendered[profile] = samples, self._lines(family, profile, samples)
-        else:
+        if not samples:
             del rendered[profile]
+        elif samples.keys() == before.keys() and family.type != "histogram" and not self._is_lean:
+            rendered[profile] = samples, _with_values(lines, samples)
+        else:
+            rendered[profile] = samples, self._lines(family, profile, samples)
 
     def set_all(self, profile: str, families: Iterable[Family], values: Mapping[Family, Samples]) -> None:
         """A family that has no values loses its series."""
@@ -108,12 +112,19 @@ def _metric(family: Family, profile: str, names: Sequence[str], samples: Samples
             continue
         assert family.tally
         *buckets, total = value
-        bounds = [*map(floatToGoString, BUCKETS[family.tally]), "+Inf"]
+        bounds = [*map(_number, BUCKETS[family.tally]), "+Inf"]
         for bound, count in zip(bounds, accumulate(buckets), strict=True):
             metric.add_sample(f"{family.name}_bucket", labels | {"le": bound}, count)
         metric.add_sample(f"{family.name}_count", labels, sum(buckets))
         metric.add_sample(f"{family.name}_sum", labels, total)
     return metric
+
+
+def _with_values(lines: bytes, samples: Samples) -> bytes:
+    """The same series with new values. Labels take most of the time to render, and seldom change."""
+    series = [line.rpartition(b" ")[0] for line in lines.split(b"\n")[:-1]]
+    values = [_number(value).encode() for _, value in sorted(samples.items())]
+    return b"".join([b"%s %s\n" % pair for pair in zip(series, values, strict=True)])
 
 
 class _OneMetric(NamedTuple):

@@ -1,0 +1,26 @@
+from lens_exporter.metrics.exposition import Exposition
+from lens_exporter.metrics.family import gauge
+
+FAMILY = gauge("lens_example", "name", "An example.")
+ODD = 'a "b" 1\n\r\\'
+
+
+def sample_lines(exposition):
+    return exposition.snapshot().body().decode().split("\n")[2:-1]
+
+
+def test_a_new_value_goes_to_its_own_series_whatever_the_labels_hold():
+    exposition = Exposition([FAMILY])
+    exposition.set(FAMILY, "p q", {("z",): 1, (ODD,): 2})
+    exposition.set(FAMILY, "p q", {(ODD,): True, ("z",): 0.25})
+    assert sample_lines(exposition) == [
+        'lens_example{name="a \\"b\\" 1\\n\r\\\\",profile="p q"} 1.0',
+        'lens_example{name="z",profile="p q"} 0.25',
+    ]
+
+
+def test_a_series_that_takes_the_place_of_another_has_its_own_labels():
+    exposition = Exposition([FAMILY])
+    exposition.set(FAMILY, "", {("a",): 1})
+    exposition.set(FAMILY, "", {("b",): 2})
+    assert sample_lines(exposition) == ['lens_example{name="b"} 2.0']
