@@ -22,7 +22,7 @@ from typing import Any
 
 import click
 
-from lens_exporter.hermes.gateway import HEARTBEAT_SECONDS
+from lens_exporter.sources.hermes.gateway import HEARTBEAT_SECONDS
 from tests.support import Clock
 from tests.support.hermes import Hermes
 from tests.support.process import ANY_PORT, EXPORTER, Process

@@ -55,7 +55,7 @@ def _run_polls(root: Path, state: Path) -> Polls:
     # Imported here, as the process that starts the measurements must stay small.
     from lens_exporter.config import Config
     from lens_exporter.ledger import Ledger
-    from lens_exporter.poller import Poller, PollOptions
+    from lens_exporter.runtime.poller import Poller, PollOptions
 
     def poll() -> float:
         clock.skipped += _INTERVAL

@@ -4,7 +4,7 @@ import sys
 import time
 
 from lens_exporter.commands import main
-from lens_exporter.hermes import database
+from lens_exporter.sources.hermes import database
 
 _fetch, _longest = database._fetch, 0.0
 

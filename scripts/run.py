@@ -8,9 +8,9 @@ import click
 from lens_exporter.commands import main
 from lens_exporter.commands.demo import demo
 from lens_exporter.commands.serve import serve
-from lens_exporter.errors import ExporterError
-from lens_exporter.hermes.home import NoHome
-from lens_exporter.places import home_root
+from lens_exporter.common.errors import ExporterError
+from lens_exporter.config.places import home_root
+from lens_exporter.sources.hermes.home import NoHome
 
 _PARSER = click.Command("serve", params=serve.params, add_help_option=False)
 

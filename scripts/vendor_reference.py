@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from lens_exporter.vendors.adapter import Adapter, Method
-from lens_exporter.vendors.adapters import ADAPTERS, OPT_INS
-from lens_exporter.vendors.known_keys import EXPLANATIONS, Reason
-from lens_exporter.vendors.periods import span_name
+from lens_exporter.sources.vendors.adapter import Adapter, Method
+from lens_exporter.sources.vendors.adapters import ADAPTERS, OPT_INS
+from lens_exporter.sources.vendors.known_keys import EXPLANATIONS, Reason
+from lens_exporter.sources.vendors.periods import span_name
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "vendors.md"
 

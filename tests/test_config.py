@@ -2,9 +2,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from lens_exporter.common.durations import parse_duration
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import load_config
-from lens_exporter.durations import parse_duration
-from lens_exporter.errors import ExporterError
 from tests.support import DAY
 
 FULL = """\

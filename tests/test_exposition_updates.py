@@ -1,5 +1,5 @@
-from lens_exporter.metrics.exposition import Exposition
-from lens_exporter.metrics.family import gauge
+from lens_exporter.collectors.exposition import Exposition
+from lens_exporter.collectors.family import gauge
 
 FAMILY = gauge("lens_example", "name", "An example.")
 ODD = 'a "b" 1\n\r\\'

@@ -11,7 +11,7 @@ import yaml
 from click.testing import CliRunner
 
 from lens_exporter.commands import main
-from lens_exporter.hermes.observer import PLUGIN_FOLDER, ObserverReader
+from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, ObserverReader
 from tests.support import fingerprint
 from tests.support.observer import PLUGIN_SOURCE, PluginHost
 

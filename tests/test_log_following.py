@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from lens_exporter.hermes.log_tail import LINE_LIMIT
+from lens_exporter.sources.hermes.log_tail import LINE_LIMIT
 from tests.support import DAY
 
 CALLS = "lens_api_latency_seconds_count"

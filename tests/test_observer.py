@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from lens_exporter.errors import SourceError
-from lens_exporter.hermes.observer import PLUGIN_FOLDER, ApprovalWait, ObserverReader
+from lens_exporter.common.errors import SourceError
 from lens_exporter.plugin import OLDER_RECORDS, RECORDS, SIZE_LIMIT
+from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, ApprovalWait, ObserverReader
 from tests.support import NOON, fingerprint
 from tests.support.observer import PLUGIN_SOURCE, PluginHost
 

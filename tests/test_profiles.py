@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 import yaml
 
-from lens_exporter.hermes.home import NoHome, find_root
+from lens_exporter.sources.hermes.home import NoHome, find_root
 from tests.support import HOUR
 from tests.support.exporter import Exporter
 from tests.support.hermes import FAILED, Hermes

@@ -14,8 +14,8 @@ from unittest.mock import patch
 
 import pytest
 
-from lens_exporter.errors import SourceError
-from lens_exporter.hermes.database import read_database
+from lens_exporter.common.errors import SourceError
+from lens_exporter.sources.hermes.database import read_database
 from tests.support import DAY, HOUR, fingerprint
 from tests.support.hermes import Hermes
 
@@ -220,7 +220,7 @@ class TestARestart:
     def restart(self, exporter):
         """The scrape after it, and how often a store was read."""
         exporter.stop()
-        with patch("lens_exporter.hermes.store.read_database", wraps=read_database) as read:
+        with patch("lens_exporter.sources.hermes.store.read_database", wraps=read_database) as read:
             return exporter.poll(), read.call_count
 
     def test_a_store_that_has_not_changed_is_not_opened(self, hermes, exporter):

@@ -2,7 +2,7 @@ import threading
 from datetime import UTC, datetime, timedelta
 from queue import SimpleQueue
 
-from lens_exporter.daemon import Schedule
+from lens_exporter.commands.daemon import Schedule
 from tests.support import DAY
 from tests.support.process import PATIENCE, eventually
 

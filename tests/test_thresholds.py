@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import load_config
-from lens_exporter.errors import ExporterError
 
 DEFAULTS = {
     "session_hourly_cost_usd": 1,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lens_exporter.hermes.store import read_store
+from lens_exporter.sources.hermes.store import read_store
 from tests.support import DAY, HOUR
 from tests.support.exporter import small_batches
 from tests.support.hermes import Hermes

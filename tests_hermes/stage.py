@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lens_exporter.hermes.observer import ApprovalWait, ObserverReader
+from lens_exporter.sources.hermes.observer import ApprovalWait, ObserverReader
 from tests.support.scrape import Scrape
 from tests_hermes.exporter import Serve
 from tests_hermes.hermes import Hermes

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from lens_exporter import plugin
-from lens_exporter.hermes.observer import PLUGIN_FOLDER, plugin_version
+from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, plugin_version
 from tests_hermes.hermes import Gateway
 from tests_hermes.model import SMALL_MODEL, Reply
 from tests_hermes.waiting import until

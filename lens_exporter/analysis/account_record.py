@@ -7,9 +7,9 @@ from msgspec import Struct
 from lens_exporter.analysis.drawdown import Drawdown, follow
 from lens_exporter.analysis.meter import Meter, Total, follow_total
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD
-from lens_exporter.vendors.periods import Period
-from lens_exporter.vendors.polling import MOST_FIGURES, AccountState
-from lens_exporter.vendors.readings import USD, Balance, Reading
+from lens_exporter.sources.vendors.periods import Period
+from lens_exporter.sources.vendors.polling import MOST_FIGURES, AccountState
+from lens_exporter.sources.vendors.readings import USD, Balance, Reading
 
 AccountKey = tuple[str, str]  # the vendor, and the credential's id
 

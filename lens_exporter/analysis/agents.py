@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from lens_exporter.facts import QUARTER, Ending
-from lens_exporter.hermes.observer import ApprovalWait
-from lens_exporter.hermes.tools import QUESTION_TOOL
+from lens_exporter.common.clock import QUARTER
 from lens_exporter.judge.turns import TOOL_SILENCE_SECONDS, Span
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.threads import awaited_calls, resolve_threads
 from lens_exporter.ledger.transcripts import OpenCall
+from lens_exporter.model.turns import Ending
+from lens_exporter.sources.hermes.observer import ApprovalWait
+from lens_exporter.sources.hermes.tools import QUESTION_TOOL
 
 _AFTERGLOW_SECONDS = QUARTER
 # These can ask for approval with no call id.

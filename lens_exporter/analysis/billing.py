@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lens_exporter.analysis.list_prices import list_rates
-from lens_exporter.facts import DAY, Amounts, Billing, Charge, Profile, Rates, Recorded, Route, Terms
-from lens_exporter.hermes.price_lists import price_list_states
+from lens_exporter.common.clock import DAY
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import Amounts, Billing, Charge, Rates, Recorded, Route, Terms
+from lens_exporter.sources.hermes.price_lists import price_list_states
 
 CONFIGURED = "configured"
 _HAS_COST = (Recorded.ACTUAL, Recorded.ESTIMATED)

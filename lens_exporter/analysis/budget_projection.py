@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from lens_exporter.facts import DAY
-from lens_exporter.vendors.periods import Period
+from lens_exporter.common.clock import DAY
+from lens_exporter.sources.vendors.periods import Period
 
 _ENOUGH_ELAPSED = 0.05  # of a period, for its spend so far to stand in for a pace
 

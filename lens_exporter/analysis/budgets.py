@@ -8,10 +8,11 @@ from typing import NamedTuple
 from lens_exporter.analysis.budget_projection import Source, Spending, average_pace, combined
 from lens_exporter.analysis.vendor_cash import CashFigure
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, Sums
-from lens_exporter.facts import HOUR, Billing
-from lens_exporter.vendors.accounts import Discovery
-from lens_exporter.vendors.adapters import vendor_of
-from lens_exporter.vendors.periods import Period
+from lens_exporter.common.clock import HOUR
+from lens_exporter.model.usage import Billing
+from lens_exporter.sources.vendors.accounts import Discovery
+from lens_exporter.sources.vendors.adapters import vendor_of
+from lens_exporter.sources.vendors.periods import Period
 
 _STALE_SECONDS = HOUR
 

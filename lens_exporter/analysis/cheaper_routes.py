@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from lens_exporter.analysis.reliability import SAMPLE_FLOOR, Sample
-from lens_exporter.facts import Amounts, Rates
+from lens_exporter.model.usage import Amounts, Rates
 
 _LEAST_CASH, _LEAST_SAVING, _LEAST_SAVING_RATIO, _KEPT = 0.25, 0.05, 0.15, 3
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lens_exporter.analysis.cheaper_routes import RouteUse
 from lens_exporter.analysis.reliability import SAMPLE_FLOOR, Sample
-from lens_exporter.facts import NOTHING, Amounts, Rates
+from lens_exporter.model.usage import NOTHING, Amounts, Rates
 
 MOST_MODELS = 5
 _DOMINANT_SHARE, _PROMPT_RATIO = 0.6, 3

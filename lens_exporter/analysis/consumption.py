@@ -5,9 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from math import inf
 from typing import NamedTuple
 
-from lens_exporter.facts import DAY, MINUTE, QUARTER, Billing, Pricer, Profile
+from lens_exporter.common.clock import DAY, MINUTE, QUARTER
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.labels import OTHER
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import Billing, Pricer
 
 _NAMED = 5
 

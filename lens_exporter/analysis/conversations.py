@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from lens_exporter.analysis.findings import Finding, LoggedCall, SessionSpend, why_it_cost
 from lens_exporter.analysis.spend import Spend, priced
-from lens_exporter.facts import DAY, MAIN_TASK, Pricer, Profile
+from lens_exporter.common.clock import DAY
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.spending import TaskUsage
 from lens_exporter.ledger.usage import DailyUsage
+from lens_exporter.model.names import MAIN_TASK
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import Pricer
 
 
 class Conversation(NamedTuple):

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from apscheduler.triggers.cron import CronTrigger
 
-from lens_exporter.facts import HOUR, MINUTE
-from lens_exporter.hermes.cron import CronJob
+from lens_exporter.common.clock import HOUR, MINUTE
+from lens_exporter.sources.hermes.cron import CronJob
 
 _LEAST_GRACE, _MOST_GRACE = 2 * MINUTE, 2 * HOUR
 _STEP_PAST_THE_HOUR = re.compile(r"^\*/([6-9]\d|\d{3,})$")  # hourly to Hermes, but the trigger refuses it

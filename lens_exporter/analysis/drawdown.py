@@ -3,9 +3,9 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lens_exporter.facts import DAY, MINUTE
-from lens_exporter.vendors.periods import Period
-from lens_exporter.vendors.readings import Balance
+from lens_exporter.common.clock import DAY, MINUTE
+from lens_exporter.sources.vendors.periods import Period
+from lens_exporter.sources.vendors.readings import Balance
 
 _LONGEST_FORECAST = 3650 * DAY
 _OLDEST_BASELINE = 0.1  # of a period

@@ -11,11 +11,12 @@ from math import inf
 from lens_exporter.analysis.cheaper_routes import RouteUse
 from lens_exporter.analysis.comparison import Comparison, Contender, compare_models, first_price
 from lens_exporter.analysis.reliability import Sample, WorkRecord
-from lens_exporter.facts import NOTHING, Amounts, Billing, Pricer, Profile, Rates, Route
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import TaskStatus
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.model_work import ApiResults
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import NOTHING, Amounts, Billing, Pricer, Rates, Route
 
 
 @dataclass

@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from enum import StrEnum
 from typing import NamedTuple
 
-from lens_exporter.facts import DAY
+from lens_exporter.common.clock import DAY
 
 TOP_FAULTS = 20
 _RECURRING_DAYS, _BURST = 3, 5

@@ -5,8 +5,9 @@ from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
 
-from lens_exporter.facts import DAY, Rates
+from lens_exporter.common.clock import DAY
 from lens_exporter.judge.context_weight import CHARS_PER_TOKEN
+from lens_exporter.model.usage import Rates
 
 LEAST_USD = 0.5  # a cheaper session needs no explaining
 _LEAST_LOGGED_CALLS, _REREAD_SHARE, _MISS_SHARE = 20, 0.5, 0.4

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from lens_exporter.hermes.gateway import Gateway
+from lens_exporter.sources.hermes.gateway import Gateway
 
 
 def serving_gateway(profile: str, gateways: Mapping[str, Gateway]) -> Gateway | None:

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
-from lens_exporter.facts import DAY, HOUR, Rates
-from lens_exporter.hermes.price_lists import models_dev_rates, openrouter_rates
+from lens_exporter.common.clock import DAY, HOUR
+from lens_exporter.model.usage import Rates
+from lens_exporter.sources.hermes.price_lists import models_dev_rates, openrouter_rates
 
 # Hermes's provider names, where genai-prices knows the vendor by another. Nous resells at OpenRouter's prices.
 _VENDORS = {

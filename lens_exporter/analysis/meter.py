@@ -5,8 +5,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from lens_exporter.analysis.drawdown import is_baseline
-from lens_exporter.facts import HOUR
-from lens_exporter.vendors.periods import Period, utc_month
+from lens_exporter.common.clock import HOUR
+from lens_exporter.sources.vendors.periods import Period, utc_month
 
 _WIDEST_OFFSET = 14 * HOUR  # of any time zone from UTC
 _CLOSE = 0.1  # of a period

@@ -5,8 +5,8 @@
 
 from enum import StrEnum
 
-from lens_exporter.facts import HOUR
-from lens_exporter.vendors.readings import Quota
+from lens_exporter.common.clock import HOUR
+from lens_exporter.sources.vendors.readings import Quota
 
 _EARLY = 0.1  # the share of a window in which a pace says little
 _MARGIN = 0.1  # running out within this share of the reset is as good as lasting

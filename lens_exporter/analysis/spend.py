@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lens_exporter.facts import DAY, NOTHING, Amounts, Billing, Pricer, Profile
+from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.usage import DailyUsage
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import NOTHING, Amounts, Billing, Pricer
 
 
 class Spend(NamedTuple):

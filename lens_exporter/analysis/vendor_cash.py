@@ -7,11 +7,11 @@ from typing import NamedTuple
 from lens_exporter.analysis.account_record import AccountKey, AccountRecord, Trail
 from lens_exporter.analysis.budget_projection import Source
 from lens_exporter.analysis.meter import Meter
-from lens_exporter.facts import DAY
-from lens_exporter.vendors.accounts import Account
-from lens_exporter.vendors.periods import Period
-from lens_exporter.vendors.readings import USD
-from lens_exporter.vendors.standing import label_of
+from lens_exporter.common.clock import DAY
+from lens_exporter.sources.vendors.accounts import Account
+from lens_exporter.sources.vendors.periods import Period
+from lens_exporter.sources.vendors.readings import USD
+from lens_exporter.sources.vendors.standing import label_of
 
 
 class CashFigure(NamedTuple):

@@ -6,10 +6,12 @@ from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from lens_exporter.analysis.billing import Tariff
-from lens_exporter.facts import DAY, HOUR, MINUTE, NOTHING, QUARTER, Amounts, Billing, Profile
+from lens_exporter.common.clock import DAY, HOUR, MINUTE, QUARTER
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.usage import DailyUsage
-from lens_exporter.vendors.periods import Period
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import NOTHING, Amounts, Billing
+from lens_exporter.sources.vendors.periods import Period
 
 WINDOWS = ("1h", "24h", "7d", "30d", "today", "month", "last_month")
 WINDOW_OF_PERIOD = {"day": "today", "month": "month"}

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from lens_exporter.analysis.agents import Agent
 from lens_exporter.analysis.spend import Spend, priced
-from lens_exporter.facts import DAY, HOUR, QUARTER, Pricer, Profile
+from lens_exporter.common.clock import DAY, HOUR, QUARTER
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.usage import DailyUsage
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import Pricer
 
 LONG_OPEN, REAPED = "long_open", "reaped"
 MOST_RUNNING, MOST_FLAGGED, MOST_RESTING = 50, 10, 5

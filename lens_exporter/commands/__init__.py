@@ -7,7 +7,7 @@ from importlib import import_module
 import click
 
 from lens_exporter import __version__
-from lens_exporter.errors import ExporterError
+from lens_exporter.common.errors import ExporterError
 
 COMMANDS = (
     *("serve", "once", "demo", "doctor", "install", "test-alert", "backfill"),

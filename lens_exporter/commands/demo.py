@@ -16,12 +16,12 @@ import click
 
 from lens_exporter.commands.options import given_path, log_options
 from lens_exporter.commands.serve import Serving, run_server, serving_options
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import Config, load_config
 from lens_exporter.demo.folder import Folder, demo_folder
 from lens_exporter.demo.history import demo_config, play_history
 from lens_exporter.demo.world import World
-from lens_exporter.errors import ExporterError
-from lens_exporter.poller import PollOptions
+from lens_exporter.runtime.poller import PollOptions
 
 log = logging.getLogger(__name__)
 

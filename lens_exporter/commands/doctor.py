@@ -9,9 +9,9 @@ import click
 
 from lens_exporter.commands import options
 from lens_exporter.commands.ledger_access import print_output
+from lens_exporter.config.places import Shared
 from lens_exporter.doctor.examination import examine
 from lens_exporter.doctor.text import as_text
-from lens_exporter.places import Shared
 
 
 @click.command()

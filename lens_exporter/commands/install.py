@@ -11,12 +11,12 @@ from lens_exporter.commands.options import given_path, home_option
 from lens_exporter.commands.plugin_files import add_plugin, remove_plugin
 from lens_exporter.commands.service_files import Service, compose_stack, launch_agent, systemd_units
 from lens_exporter.commands.shipped_files import Outcome, portable_files, write_out
-from lens_exporter.errors import ExporterError
-from lens_exporter.facts import Profile
-from lens_exporter.hermes.files import real_path
-from lens_exporter.hermes.home import NoHome, find_profiles
-from lens_exporter.hermes.observer import PLUGIN_FOLDER, PLUGIN_NAME
-from lens_exporter.places import Shared, home_root
+from lens_exporter.common.errors import ExporterError
+from lens_exporter.config.places import Shared, home_root
+from lens_exporter.model.profiles import Profile
+from lens_exporter.sources.hermes.files import real_path
+from lens_exporter.sources.hermes.home import NoHome, find_profiles
+from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, PLUGIN_NAME
 
 _AFTER_REMOVAL = (
     "\nA running Hermes keeps the plugin loaded until you restart it.\n"

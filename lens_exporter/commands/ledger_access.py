@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import click
 
-from lens_exporter.errors import ExporterError, LedgerInUse
-from lens_exporter.facts import Clock
-from lens_exporter.hermes.cells import EARLIEST, LATEST
+from lens_exporter.common.clock import Clock
+from lens_exporter.common.errors import ExporterError, LedgerInUse
+from lens_exporter.config.places import Shared
 from lens_exporter.ledger import Ledger
-from lens_exporter.places import Shared
+from lens_exporter.sources.hermes.cells import EARLIEST, LATEST
 
 log = logging.getLogger(__name__)
 

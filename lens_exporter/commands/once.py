@@ -7,9 +7,9 @@ import click
 from lens_exporter.commands.ledger_access import at_option, clock_at, open_ledger, print_output
 from lens_exporter.commands.options import shared_options
 from lens_exporter.commands.progress import ImportProgress
-from lens_exporter.errors import LedgerError
-from lens_exporter.places import Shared
-from lens_exporter.poller import Poller, PollOptions
+from lens_exporter.common.errors import LedgerError
+from lens_exporter.config.places import Shared
+from lens_exporter.runtime.poller import Poller, PollOptions
 
 
 @click.command()

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from lens_exporter.commands.logs import LEVELS, configure_logging
-from lens_exporter.places import Shared, home_root
-from lens_exporter.poller import COLLECTORS
+from lens_exporter.config.places import Shared, home_root
+from lens_exporter.runtime.poller import COLLECTORS
 
 _COLLECTOR_HELP = {
     "store": "Read state.db: tokens, cost, sessions, turns and tool calls.",

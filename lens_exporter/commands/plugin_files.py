@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lens_exporter import plugin
-from lens_exporter.errors import ExporterError
-from lens_exporter.hermes.observer import MANIFEST, PLUGIN_FOLDER, plugin_version
+from lens_exporter.common.errors import ExporterError
+from lens_exporter.sources.hermes.observer import MANIFEST, PLUGIN_FOLDER, plugin_version
 
 # The manifest marks the folder as ours. It comes first and goes last, so an interrupted run can be repeated.
 _FILES = MANIFEST, "__init__.py"

@@ -11,14 +11,14 @@ import click
 from lens_exporter.commands.ledger_access import at_option, clock_at, open_ledger, print_output
 from lens_exporter.commands.options import shared_options, with_options
 from lens_exporter.commands.progress import ImportProgress
-from lens_exporter.errors import LedgerError
-from lens_exporter.places import Shared
-from lens_exporter.poller import Poller, PollOptions
+from lens_exporter.common.errors import LedgerError
+from lens_exporter.config.places import Shared
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.formats import FORMATS
 from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import Report
 from lens_exporter.reports.terminal import as_table
+from lens_exporter.runtime.poller import Poller, PollOptions
 
 Command = Callable[..., None]
 

@@ -12,16 +12,17 @@ from typing import Any
 
 import click
 
-from lens_exporter import __version__, daemon
+from lens_exporter import __version__
+from lens_exporter.commands import daemon
 from lens_exporter.commands.options import shared_options, web_config_option, with_options
 from lens_exporter.commands.progress import ImportProgress
+from lens_exporter.common.clock import DAY
+from lens_exporter.common.durations import parse_duration
 from lens_exporter.config import Config
+from lens_exporter.config.places import Shared
 from lens_exporter.config.web import load_web_config
-from lens_exporter.durations import parse_duration
-from lens_exporter.facts import DAY
 from lens_exporter.ledger import Ledger
-from lens_exporter.places import Shared
-from lens_exporter.poller import Poller, PollOptions
+from lens_exporter.runtime.poller import Poller, PollOptions
 from lens_exporter.web.server import Server
 from lens_exporter.web.site import Address
 

@@ -13,7 +13,7 @@ import psutil
 import tzlocal
 
 from lens_exporter.commands.shipped_files import PACKAGE, shipped, template
-from lens_exporter.errors import ExporterError
+from lens_exporter.common.errors import ExporterError
 
 USER_UNIT = "deploy/systemd/user/lens-exporter.service"
 SYSTEM_UNIT = "deploy/systemd/system/lens-exporter.service"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from lens_exporter.alert_probe import SHOWN_SECONDS, request_file
 from lens_exporter.commands.options import home_option, state_dir_option
-from lens_exporter.errors import ExporterError, LedgerInUse
+from lens_exporter.common.errors import ExporterError, LedgerInUse
+from lens_exporter.config.places import Shared, home_root
 from lens_exporter.ledger import Ledger
-from lens_exporter.places import Shared, home_root
+from lens_exporter.runtime.alert_probe import SHOWN_SECONDS, request_file
 
 _START_SECONDS = 4  # for an exporter that was started by the command before this one
 _PATIENCE_SECONDS = 70

@@ -11,8 +11,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.keys import Config
-from lens_exporter.errors import ExporterError
 
 _SIZE_LIMIT = 2**20
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"

@@ -10,6 +10,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from lens_exporter.analysis.billing import RoutePattern, Tariff
 from lens_exporter.analysis.budgets import Budget
+from lens_exporter.common.clock import DAY
+from lens_exporter.common.durations import parse_duration
 from lens_exporter.config.budgets import Budgets, FleetBudgets
 from lens_exporter.config.pages import Pages
 from lens_exporter.config.reliability import Reliability, RouteLabel
@@ -17,8 +19,7 @@ from lens_exporter.config.rules import ExportedRules
 from lens_exporter.config.section import Glob, Section
 from lens_exporter.config.thresholds import Thresholds
 from lens_exporter.config.vendors import Vendors
-from lens_exporter.durations import parse_duration
-from lens_exporter.facts import DAY, Rates, Route
+from lens_exporter.model.usage import Rates, Route
 from lens_exporter.rules.model import Rule
 from lens_exporter.rules.yaml_form import Rules
 

@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from lens_exporter.analysis.reliability import RULE_SAMPLE_FLOOR, SAMPLE_FLOOR
+from lens_exporter.common.clock import DAY
+from lens_exporter.common.durations import parse_duration
 from lens_exporter.config.section import Glob, Section
-from lens_exporter.durations import parse_duration
-from lens_exporter.facts import DAY
 
 
 def _window(value: object) -> float:

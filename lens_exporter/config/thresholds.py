@@ -7,9 +7,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from lens_exporter.common.clock import DAY, HOUR, MINUTE
+from lens_exporter.common.durations import parse_duration
 from lens_exporter.config.section import Section, refuse_thousands_dot
-from lens_exporter.durations import parse_duration
-from lens_exporter.facts import DAY, HOUR, MINUTE
 
 _OFF = ("off", "false", "no")  # a tool that rewrites YAML turns the one into the other
 _ON = ("on", "true", "yes")

@@ -12,9 +12,9 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from lens_exporter.analysis.billing import RoutePattern
 from lens_exporter.config.section import Glob, Section
-from lens_exporter.hermes.credentials import NamedKey
-from lens_exporter.vendors.adapter import Options
-from lens_exporter.vendors.adapters import ADAPTERS, OPT_INS, anthropic
+from lens_exporter.sources.hermes.credentials import NamedKey
+from lens_exporter.sources.vendors.adapter import Options
+from lens_exporter.sources.vendors.adapters import ADAPTERS, OPT_INS, anthropic
 
 _KEY_NAMES = [name for each in ADAPTERS for name in (*each.variables, *each.companions, *each.overrides)]
 _HOST_CHOICES = {each.vendor: each.hosts for each in ADAPTERS if len(each.hosts) > 1}

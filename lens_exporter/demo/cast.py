@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.demo.work import BRIEFING, CHAT, CHECKUP, CODING, OPERATIONS, RESEARCH, WRITING, Work
-from lens_exporter.facts import DAY, HOUR, MINUTE, Rates
+from lens_exporter.model.usage import Rates
 
 _FREE = Rates(0, 0, 0, 0)
 

@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 
+from lens_exporter.common.clock import HOUR, MINUTE
 from lens_exporter.demo.cast import FAILING_JOB, Job
 from lens_exporter.demo.files import Row, connect, iso, replace_file
 from lens_exporter.demo.routine import usual_turn
 from lens_exporter.demo.session import Attempt, Session, Stage
 from lens_exporter.demo.timeline import Script
-from lens_exporter.facts import HOUR, MINUTE
 
 _KEPT_RUNS = 1_000
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from lens_exporter.errors import ExporterError
+from lens_exporter.common.errors import ExporterError
 
 _MARK = "lens-exporter-demo.lock"
 

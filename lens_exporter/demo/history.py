@@ -4,17 +4,17 @@ from contextlib import closing
 from math import ceil
 
 from lens_exporter.analysis.windows import calendar_periods
+from lens_exporter.common.clock import DAY, HOUR
 from lens_exporter.config import Config, load_config
 from lens_exporter.demo.files import replace_file
 from lens_exporter.demo.folder import Folder
 from lens_exporter.demo.world import World
-from lens_exporter.facts import DAY, HOUR
-from lens_exporter.health import Health
-from lens_exporter.hermes.home import find_profiles
 from lens_exporter.ledger import Ledger
-from lens_exporter.vendor_watch import VendorWatch
-from lens_exporter.vendors.client import Client
-from lens_exporter.vendors.periods import WEEK
+from lens_exporter.runtime.health import Health
+from lens_exporter.runtime.vendor_watch import VendorWatch
+from lens_exporter.sources.hermes.home import find_profiles
+from lens_exporter.sources.vendors.client import Client
+from lens_exporter.sources.vendors.periods import WEEK
 
 # A balance's drawdown takes earlier readings. These are how long before the opening they were made.
 _READINGS = [*range(31 * DAY, DAY, -2 * DAY), *range(DAY, 0, -3 * HOUR), HOUR, 0]

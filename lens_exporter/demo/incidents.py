@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from itertools import repeat
 
+from lens_exporter.common.clock import MINUTE
 from lens_exporter.demo.cast import GPT, SONNET
 from lens_exporter.demo.routine import conversation, delegate, in_project, usual_calls, usual_turn
 from lens_exporter.demo.session import APPROVED, Call, Session, Stage
 from lens_exporter.demo.timeline import Script, Timeline
 from lens_exporter.demo.work import BUILD, CLEAN_UP, CODING, OPERATIONS, WEB_EXTRACT
-from lens_exporter.facts import MINUTE
 
 
 def recurring(timeline: Timeline, scene: Callable[[], Script], period: float) -> Script:

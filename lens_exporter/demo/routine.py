@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 
+from lens_exporter.common.clock import DAY
 from lens_exporter.demo.cast import FLASH, ROOM_ID, Habit, Model
 from lens_exporter.demo.session import Attempt, Call, Session, Stage, usual_call
 from lens_exporter.demo.timeline import Script
 from lens_exporter.demo.work import CHAT, CODING, RESEARCH, Tool, Work
-from lens_exporter.facts import DAY
 
 _DELEGATE = Tool("delegate_task", "goal", [], "All subagents have reported.", 0, 0)
 _ENDINGS = {"text_response": 97, "interrupted_by_user": 2.2, "max_iterations_reached": 0.8}

@@ -7,11 +7,11 @@ from pathlib import Path
 import yaml
 
 from lens_exporter import plugin
+from lens_exporter.common.clock import DAY
 from lens_exporter.demo.cast import ASSISTANT, BOTS, BUILDER, DISABLED_MCP_SERVER, ROOM_ID, ROOM_NAME, Bot
 from lens_exporter.demo.files import iso, replace_file
-from lens_exporter.facts import DAY
-from lens_exporter.hermes.observer import PLUGIN_FOLDER, PLUGIN_NAME
-from lens_exporter.vendor_watch import DEMO_MARK
+from lens_exporter.runtime.vendor_watch import DEMO_MARK
+from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, PLUGIN_NAME
 
 _COMPANIONS = {
     "TWILIO_AUTH_TOKEN": f"TWILIO_ACCOUNT_SID=AC{'0' * 32}\n",

@@ -7,7 +7,7 @@ from collections.abc import Generator
 from itertools import count
 from random import Random
 
-from lens_exporter.facts import HOUR
+from lens_exporter.common.clock import HOUR
 
 Script = Generator[float, None, None]  # yields how many seconds it waits
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 
 import httpx
 
+from lens_exporter.common.clock import DAY, HOUR
 from lens_exporter.demo.files import iso
 from lens_exporter.demo.timeline import Timeline, busy_seconds
-from lens_exporter.facts import DAY, HOUR
-from lens_exporter.vendors.periods import FIVE_HOURS, WEEK, Period, utc_day, utc_month, utc_week
+from lens_exporter.sources.vendors.periods import FIVE_HOURS, WEEK, Period, utc_day, utc_month, utc_week
 
 _WITH_OTHER_USE = 1.07  # a vendor also bills what is done with the key outside Hermes
 _NOUS_PLAN_USD = 20

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.demo import incidents, routine
 from lens_exporter.demo.cast import BOTS, FAILING_JOB, SONNET, Habit
 from lens_exporter.demo.cron import Scheduler
@@ -13,7 +14,6 @@ from lens_exporter.demo.setup import beat_gateway, home_of, set_up_profile
 from lens_exporter.demo.timeline import Script, Timeline
 from lens_exporter.demo.vendors import Vendors
 from lens_exporter.demo.work import CHAT
-from lens_exporter.facts import DAY, HOUR, MINUTE
 
 HISTORY = 42 * DAY
 _PRUNED_AFTER = 45 * DAY

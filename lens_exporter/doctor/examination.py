@@ -7,15 +7,15 @@ from pathlib import Path
 
 from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.config import Config
+from lens_exporter.config.places import Shared, home_root
 from lens_exporter.doctor.money import check_money
 from lens_exporter.doctor.names import check_account_names, check_names
 from lens_exporter.doctor.own_files import check_config, check_ledger, check_web_config
 from lens_exporter.doctor.profiles import check_profile
 from lens_exporter.doctor.report import ProfileFacts, Report
 from lens_exporter.doctor.vendors import check_accounts, list_credentials, read_credentials
-from lens_exporter.hermes.home import find_profiles
-from lens_exporter.places import Shared, home_root
-from lens_exporter.poller import COLLECTORS
+from lens_exporter.runtime.poller import COLLECTORS
+from lens_exporter.sources.hermes.home import find_profiles
 
 
 def examine(home: Path | None, flags: Shared, web_config_file: Path | None, now: float) -> Report:

@@ -4,11 +4,12 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
+from lens_exporter.common.clock import HOUR, QUARTER
 from lens_exporter.config import Config
 from lens_exporter.doctor.report import ProfileFacts, Report
-from lens_exporter.facts import HOUR, QUARTER, ProfileSettings
-from lens_exporter.hermes.log_sample import sample_log
-from lens_exporter.hermes.log_time import log_time, zone_error
+from lens_exporter.model.profiles import ProfileSettings
+from lens_exporter.sources.hermes.log_sample import sample_log
+from lens_exporter.sources.hermes.log_time import log_time, zone_error
 
 _QUIET_LEVELS = ("WARN", "WARNING", "ERROR", "CRITICAL", "FATAL")
 _LEAST_UNREAD_LINES = 20

@@ -11,11 +11,12 @@ from lens_exporter.analysis.billing import CONFIGURED, Tariff
 from lens_exporter.config import Config
 from lens_exporter.doctor.profiles import Seen
 from lens_exporter.doctor.report import Report
-from lens_exporter.facts import LANES, Amounts, Billing, Profile, Route
-from lens_exporter.hermes.credentials import ProfileCredentials
-from lens_exporter.vendors.accounts import held_for
-from lens_exporter.vendors.adapters import anthropic
-from lens_exporter.vendors.subscriptions import anthropic_subscribers
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import LANES, Amounts, Billing, Route
+from lens_exporter.sources.hermes.credentials import ProfileCredentials
+from lens_exporter.sources.vendors.accounts import held_for
+from lens_exporter.sources.vendors.adapters import anthropic
+from lens_exporter.sources.vendors.subscriptions import anthropic_subscribers
 
 # Providers that are sold as plans, which Hermes does not mark as included.
 _PLANS = ("*-oauth", "*-coding", "*-coding-*", "copilot", "copilot-*", "opencode-go")

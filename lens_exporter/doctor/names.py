@@ -10,9 +10,9 @@ from lens_exporter.doctor.own_files import Booked
 from lens_exporter.doctor.profiles import Seen
 from lens_exporter.doctor.report import Report
 from lens_exporter.judge.redaction import redact
-from lens_exporter.vendors.adapters import vendor_of
-from lens_exporter.vendors.inventory import Kind
-from lens_exporter.vendors.standing import Standing
+from lens_exporter.sources.vendors.adapters import vendor_of
+from lens_exporter.sources.vendors.inventory import Kind
+from lens_exporter.sources.vendors.standing import Standing
 
 _MOST_LISTED = 20
 

@@ -8,18 +8,18 @@ from math import inf
 from pathlib import Path
 
 from lens_exporter.analysis.account_record import AccountKey, AccountRecord
+from lens_exporter.common.clock import DAY
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import Config
+from lens_exporter.config.places import Shared
 from lens_exporter.config.web import load_web_config
 from lens_exporter.doctor.report import File, Report
-from lens_exporter.errors import ExporterError
-from lens_exporter.facts import DAY
 from lens_exporter.judge.redaction import redact
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.inspection import inspect
 from lens_exporter.ledger.usage import DailyUsage
-from lens_exporter.places import Shared
-from lens_exporter.tallies import Source
-from lens_exporter.vendor_polls import stored_records
+from lens_exporter.model.tallies import Source
+from lens_exporter.runtime.vendor_polls import stored_records
 from lens_exporter.web.tls import Tls
 
 RECENT_SECONDS = 30 * DAY

@@ -7,21 +7,23 @@ from operator import methodcaller
 from pathlib import Path
 from typing import NamedTuple
 
+from lens_exporter.common.clock import DAY
+from lens_exporter.common.errors import SourceError
 from lens_exporter.config import Config
 from lens_exporter.doctor.log import check_log
 from lens_exporter.doctor.own_files import RECENT_SECONDS, Booked
 from lens_exporter.doctor.report import ProfileFacts, Report
-from lens_exporter.errors import SourceError
-from lens_exporter.facts import DAY, NOTHING, Profile, ProfileSettings, Recorded, Route
-from lens_exporter.hermes.cron import CronReader
-from lens_exporter.hermes.database import database_state
-from lens_exporter.hermes.gateway import Gateway, GatewayReader
-from lens_exporter.hermes.observer import PLUGIN_NAME, ObserverReader
-from lens_exporter.hermes.sessions import decode_usage
-from lens_exporter.hermes.settings import SettingsReader
-from lens_exporter.hermes.store import SessionRows, read_store
-from lens_exporter.hermes.versions import KNOWN_SCHEMAS, shipped_plugin_version
 from lens_exporter.ingest.increases import measure
+from lens_exporter.model.profiles import Profile, ProfileSettings
+from lens_exporter.model.usage import NOTHING, Recorded, Route
+from lens_exporter.sources.hermes.cron import CronReader
+from lens_exporter.sources.hermes.database import database_state
+from lens_exporter.sources.hermes.gateway import Gateway, GatewayReader
+from lens_exporter.sources.hermes.observer import PLUGIN_NAME, ObserverReader
+from lens_exporter.sources.hermes.sessions import decode_usage
+from lens_exporter.sources.hermes.settings import SettingsReader
+from lens_exporter.sources.hermes.store import SessionRows, read_store
+from lens_exporter.sources.hermes.versions import KNOWN_SCHEMAS, shipped_plugin_version
 
 _SAMPLED_SESSIONS = 500
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from lens_exporter import __version__
-from lens_exporter.errors import ExporterError
+from lens_exporter.common.errors import ExporterError
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = "error", "warning", "info"

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from rich.filesize import decimal
 
 from lens_exporter.doctor.report import File, Finding, ProfileFacts, Report
-from lens_exporter.vendors.inventory import Kind
-from lens_exporter.vendors.known_keys import EXPLANATIONS, Reason
+from lens_exporter.sources.vendors.inventory import Kind
+from lens_exporter.sources.vendors.known_keys import EXPLANATIONS, Reason
 
 _WIDTH = 100
 

@@ -10,14 +10,14 @@ from lens_exporter.analysis.account_record import AccountRecord
 from lens_exporter.config.vendors import Vendors
 from lens_exporter.doctor.own_files import Booked
 from lens_exporter.doctor.report import Account, Credential, Report
-from lens_exporter.facts import Profile
-from lens_exporter.hermes.credentials import CredentialsReader, ProfileCredentials
-from lens_exporter.vendors.accounts import Discovery, discover, held_for
-from lens_exporter.vendors.adapters import ADAPTERS
-from lens_exporter.vendors.inventory import Item, Kind, inventory
-from lens_exporter.vendors.known_keys import PROVIDER_KEYS, UNMEASURED_SERVICES
-from lens_exporter.vendors.readings import Status
-from lens_exporter.vendors.standing import Standing, standings
+from lens_exporter.model.profiles import Profile
+from lens_exporter.sources.hermes.credentials import CredentialsReader, ProfileCredentials
+from lens_exporter.sources.vendors.accounts import Discovery, discover, held_for
+from lens_exporter.sources.vendors.adapters import ADAPTERS
+from lens_exporter.sources.vendors.inventory import Item, Kind, inventory
+from lens_exporter.sources.vendors.known_keys import PROVIDER_KEYS, UNMEASURED_SERVICES
+from lens_exporter.sources.vendors.readings import Status
+from lens_exporter.sources.vendors.standing import Standing, standings
 
 _ADAPTERS = {adapter.vendor: adapter for adapter in ADAPTERS}
 _REMEDIES = {

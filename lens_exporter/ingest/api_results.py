@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 
-from lens_exporter.facts import DAY, UNKNOWN
+from lens_exporter.common.clock import DAY
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.model_work import ApiResults
 from lens_exporter.ledger.sessions import Holder
+from lens_exporter.model.names import UNKNOWN
 
 
 class ApiResultBatch:

@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 from msgspec import msgpack
 
-from lens_exporter.facts import DAY, Pricer, Profile, Route
+from lens_exporter.common.clock import DAY
 from lens_exporter.judge.context_weight import CHARS_PER_TOKEN, ContextWeight, price_weight
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.tallies import Tally
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.tallies import Tally
+from lens_exporter.model.usage import Pricer, Route
 
 _PARTS = ("direct", "carried")
 _pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder(dict[str, int]).decode

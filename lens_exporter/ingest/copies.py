@@ -10,10 +10,11 @@ if its uid was seen, or if its key was seen in the session or the sessions that 
 The key alone is not enough, as people repeat themselves and providers reuse call ids.
 """
 
-from lens_exporter.facts import Link, Message, Prompt
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.transcripts import CopyKeys
+from lens_exporter.model.messages import Message, Prompt
+from lens_exporter.model.sessions import Link
 
 BULK_SECONDS = 10e-6
 _OPENING_GAP_SECONDS = 0.5

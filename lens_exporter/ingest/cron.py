@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from lens_exporter.facts import MINUTE, Clock, Profile
-from lens_exporter.hermes.cron import CronFiles, CronJob, CronReader, CronRun
+from lens_exporter.common.clock import MINUTE, Clock
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.cron import JobHistory
-from lens_exporter.tallies import Source, Tally
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.tallies import Source, Tally
+from lens_exporter.sources.hermes.cron import CronFiles, CronJob, CronReader, CronRun
 
 
 class CronFollower:

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from lens_exporter.facts import MINUTE, QUARTER, Amounts, StoredUsage
+from lens_exporter.common.clock import MINUTE, QUARTER
 from lens_exporter.ingest.increases import Increase
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.model.sessions import StoredUsage
+from lens_exporter.model.usage import Amounts
 
 _MOST_GUESSED_CALLS = 20_000
 _SLACK_SECONDS = MINUTE  # a row is stamped a little before it is committed

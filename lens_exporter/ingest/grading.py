@@ -6,15 +6,16 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from lens_exporter.facts import Clock, Profile
-from lens_exporter.hermes.large_cells import Row
-from lens_exporter.hermes.turn_text import RowPlace, TurnPlace, locate_turns, read_rows
+from lens_exporter.common.clock import Clock
 from lens_exporter.ingest.turn_originals import originals
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.rules import Plan, ThreadSession, TurnGrades, TurnKey
+from lens_exporter.model.profiles import Profile
 from lens_exporter.rules.grading import Grade, grade
 from lens_exporter.rules.model import Rule
 from lens_exporter.rules.turn import TurnText, build_turn
+from lens_exporter.sources.hermes.large_cells import Row
+from lens_exporter.sources.hermes.turn_text import RowPlace, TurnPlace, locate_turns, read_rows
 
 _PAGE = 100
 _STEP_SECONDS = 0.2

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from lens_exporter.facts import NOTHING, Amounts, Recorded, StoredUsage, UsageRow
 from lens_exporter.ledger.sessions import Marks, RowMark
+from lens_exporter.model.sessions import StoredUsage
+from lens_exporter.model.usage import NOTHING, Amounts, Recorded, UsageRow
 
 _LEAST = 1e-9  # below this, a difference in cost is rounding
 _UNREAD = RowMark(NOTHING, 0.0, 0.0)

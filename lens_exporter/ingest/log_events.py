@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from lens_exporter.facts import DAY, MAIN_TASK, MINUTE, UNKNOWN, ErrorKind, LogEvent, LogKind
+from lens_exporter.common.clock import DAY, MINUTE
 from lens_exporter.ingest.api_results import ApiResultBatch
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.logs import PlacedEvent
 from lens_exporter.ledger.sessions import Holder
-from lens_exporter.tallies import Tally
+from lens_exporter.model.logs import ErrorKind, LogEvent, LogKind
+from lens_exporter.model.names import MAIN_TASK, UNKNOWN
+from lens_exporter.model.tallies import Tally
 
 _API_CALL, _TOOL = LogKind.API_CALL, LogKind.TOOL  # looking a member up is slow in Python 3.11
 _TURN_KINDS = frozenset([LogKind.TURN_START, LogKind.TURN_END, LogKind.REVIEW_START])

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from datetime import tzinfo
 
-from lens_exporter.errors import SourceError
-from lens_exporter.facts import DAY, QUARTER, Clock, Profile
-from lens_exporter.hermes.log_grammar import parse_lines
-from lens_exporter.hermes.log_tail import Chunk, LogFile, Position, list_logs, read_chunk
-from lens_exporter.hermes.log_time import log_time, zone_error
+from lens_exporter.common.clock import DAY, QUARTER, Clock
+from lens_exporter.common.errors import SourceError
 from lens_exporter.ingest.log_events import EventBatch
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.logs import LogCursor
-from lens_exporter.tallies import Source, Tally
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.tallies import Source, Tally
+from lens_exporter.sources.hermes.log_grammar import parse_lines
+from lens_exporter.sources.hermes.log_tail import Chunk, LogFile, Position, list_logs, read_chunk
+from lens_exporter.sources.hermes.log_time import log_time, zone_error
 
 _REPEAT_MILLISECONDS = 2_000
 _TYPICAL_LINE_BYTES = 180

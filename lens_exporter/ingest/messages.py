@@ -6,8 +6,6 @@ from functools import partial
 
 from msgspec import Struct
 
-from lens_exporter.facts import SUBAGENT, UNKNOWN, Message, Origin, Pricer, Profile, Prompt, Reply, ToolResult, Verdict
-from lens_exporter.hermes.tools import BRIDGE, SKILL_ACTIONS, tool_group
 from lens_exporter.ingest.context import ContextMeter, book_context
 from lens_exporter.ingest.copies import BatchKeys, CopyFilter
 from lens_exporter.ingest.resends import Resends
@@ -20,7 +18,13 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.tool_history import Failure
 from lens_exporter.ledger.transcripts import UNKNOWN_CALL, OpenCall, ToolCall
-from lens_exporter.tallies import Tally
+from lens_exporter.model.messages import Message, Prompt, Reply, ToolResult, Verdict
+from lens_exporter.model.names import SUBAGENT, UNKNOWN
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.tallies import Tally
+from lens_exporter.model.turns import Origin
+from lens_exporter.model.usage import Pricer
+from lens_exporter.sources.hermes.tools import BRIDGE, SKILL_ACTIONS, tool_group
 
 _ABANDONED_CALLS_KEPT = 16
 _TASK_TYPES, _CODING = [*TaskType], TaskType.CODING  # looking a member up is slow in Python 3.11

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 
-from lens_exporter.facts import Prompt
-from lens_exporter.hermes.cells import identifier, plausible_time
-from lens_exporter.hermes.large_cells import Row
-from lens_exporter.hermes.transcript import BadRow, decode_message
 from lens_exporter.judge.resend import RESEND_SECONDS, is_resend, prompt_gist
 from lens_exporter.ledger import Ledger
+from lens_exporter.model.messages import Prompt
+from lens_exporter.sources.hermes.cells import identifier, plausible_time
+from lens_exporter.sources.hermes.large_cells import Row
+from lens_exporter.sources.hermes.transcript import BadRow, decode_message
 
 
 class Resends:

@@ -5,11 +5,12 @@ from collections.abc import Collection
 from itertools import count
 from operator import attrgetter
 
-from lens_exporter.facts import SUBAGENT, UNKNOWN, Link, SessionKey, StoredSession
 from lens_exporter.judge.outcome import session_outcome
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.tallies import Tally
+from lens_exporter.model.names import SUBAGENT, UNKNOWN
+from lens_exporter.model.sessions import Link, SessionKey, StoredSession
+from lens_exporter.model.tallies import Tally
 
 
 def register(ledger: Ledger, profile: str, stored: Collection[StoredSession]) -> dict[SessionKey, Session]:

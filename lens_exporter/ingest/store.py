@@ -6,22 +6,32 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Any, TypeVar
 
-from lens_exporter.errors import SourceError
-from lens_exporter.facts import DAY, MINUTE, QUARTER, Clock, Landmark, Message, Pricer, Profile
-from lens_exporter.hermes.cells import wide_digest
-from lens_exporter.hermes.database import DatabaseState, database_state
-from lens_exporter.hermes.large_cells import Row
-from lens_exporter.hermes.sessions import decode_session, session_key
-from lens_exporter.hermes.settings import SettingsReader
-from lens_exporter.hermes.store import SESSION_PAGE, MessagePage, SessionRows, StoreView, landmark_of, read_store
-from lens_exporter.hermes.transcript import BadRow, decode_message
+from lens_exporter.common.clock import DAY, MINUTE, QUARTER, Clock
+from lens_exporter.common.errors import SourceError
 from lens_exporter.ingest.messages import MessageBatch
 from lens_exporter.ingest.resends import Resends
 from lens_exporter.ingest.sessions import register
 from lens_exporter.ingest.usage import UsageBatch
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.profiles import StoreCursor
-from lens_exporter.tallies import Source, Tally
+from lens_exporter.model.messages import Landmark, Message
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.tallies import Source, Tally
+from lens_exporter.model.usage import Pricer
+from lens_exporter.sources.hermes.cells import wide_digest
+from lens_exporter.sources.hermes.database import DatabaseState, database_state
+from lens_exporter.sources.hermes.large_cells import Row
+from lens_exporter.sources.hermes.sessions import decode_session, session_key
+from lens_exporter.sources.hermes.settings import SettingsReader
+from lens_exporter.sources.hermes.store import (
+    SESSION_PAGE,
+    MessagePage,
+    SessionRows,
+    StoreView,
+    landmark_of,
+    read_store,
+)
+from lens_exporter.sources.hermes.transcript import BadRow, decode_message
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

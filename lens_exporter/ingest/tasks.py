@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from lens_exporter.facts import MAIN_TASK, Clock, Outcome
+from lens_exporter.common.clock import Clock
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import IDLE_SECONDS, ModelUse, SessionWork, marked_models, task_statuses
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.model_work import Task
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.tallies import Source
+from lens_exporter.model.names import MAIN_TASK
+from lens_exporter.model.sessions import Outcome
+from lens_exporter.model.tallies import Source
 
 _PAGE = 1_000
 _TASK_TYPES = [*TaskType]

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 
-from lens_exporter.facts import DAY, Clock, Ending, Origin, Turn
+from lens_exporter.common.clock import DAY, Clock
 from lens_exporter.judge.turns import Span
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.threads import resolve_threads
-from lens_exporter.tallies import Source, Tally
+from lens_exporter.model.tallies import Source, Tally
+from lens_exporter.model.turns import Ending, Origin, Turn
 
 _PAGE = 1_000
 _INSTANT = 1e-4

@@ -6,14 +6,14 @@ from math import inf
 
 from msgspec.structs import replace
 
-from lens_exporter.facts import Message, Prompt
-from lens_exporter.hermes.large_cells import Row
-from lens_exporter.hermes.transcript import BadRow, decode_message
-from lens_exporter.hermes.turn_text import RowPlace, message_text
 from lens_exporter.ingest.copies import BULK_SECONDS, BatchKeys, CopyFilter, SessionKeys
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.rules import ThreadSession, TurnGrades
 from lens_exporter.ledger.transcripts import CopyKeys
+from lens_exporter.model.messages import Message, Prompt
+from lens_exporter.sources.hermes.large_cells import Row
+from lens_exporter.sources.hermes.transcript import BadRow, decode_message
+from lens_exporter.sources.hermes.turn_text import RowPlace, message_text
 
 
 def originals(

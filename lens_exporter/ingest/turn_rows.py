@@ -2,11 +2,14 @@
 
 from collections import Counter
 
-from lens_exporter.facts import DAY, MINUTE, SUBAGENT, Ending, Origin, Reply, Turn
-from lens_exporter.hermes.tools import call_digest
+from lens_exporter.common.clock import DAY, MINUTE
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.tallies import Tally
+from lens_exporter.model.messages import Reply
+from lens_exporter.model.names import SUBAGENT
+from lens_exporter.model.tallies import Tally
+from lens_exporter.model.turns import Ending, Origin, Turn
+from lens_exporter.sources.hermes.tools import call_digest
 
 _ORIGINS = {"cron": Origin.CRON, SUBAGENT: Origin.SUBAGENT}
 

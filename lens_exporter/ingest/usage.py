@@ -3,10 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from lens_exporter.facts import LANES, Amounts, Billing, Pricer, Profile, StoredUsage, UsageKind
-from lens_exporter.hermes.cells import digest_cells
-from lens_exporter.hermes.sessions import decode_session, decode_usage, session_key
-from lens_exporter.hermes.store import SessionRows
 from lens_exporter.ingest.dating import Interval, call_times, split
 from lens_exporter.ingest.increases import measure
 from lens_exporter.ingest.sessions import register
@@ -14,7 +10,13 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.profiles import StoreCursor
 from lens_exporter.ledger.sessions import Marks, Session
 from lens_exporter.ledger.usage import RECENT_SECONDS, Booking
-from lens_exporter.tallies import Tally
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.sessions import StoredUsage
+from lens_exporter.model.tallies import Tally
+from lens_exporter.model.usage import LANES, Amounts, Billing, Pricer, UsageKind
+from lens_exporter.sources.hermes.cells import digest_cells
+from lens_exporter.sources.hermes.sessions import decode_session, decode_usage, session_key
+from lens_exporter.sources.hermes.store import SessionRows
 
 
 class UsageBatch:

@@ -2,7 +2,7 @@
 
 import re
 
-from lens_exporter.facts import Decision
+from lens_exporter.model.messages import Decision
 
 # A quote after a backslash is inside a string, such as a command's output, and forms no key.
 _APPROVED = re.compile(rb'(?<!\\)"approval": ?"(?:[^"\\]|\\.)*?(?:approved by the user|(auto-)approved by smart)')

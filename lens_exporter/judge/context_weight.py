@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from lens_exporter.facts import Rates
+from lens_exporter.model.usage import Rates
 
 CHARS_PER_TOKEN = 4
 

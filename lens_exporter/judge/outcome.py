@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from lens_exporter.facts import Outcome
+from lens_exporter.model.sessions import Outcome
 
 
 @lru_cache(maxsize=64)

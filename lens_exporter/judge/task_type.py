@@ -6,8 +6,8 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from lens_exporter.facts import ToolRequest
-from lens_exporter.hermes.tools import decoded
+from lens_exporter.model.messages import ToolRequest
+from lens_exporter.sources.hermes.tools import decoded
 
 
 class TaskType(IntEnum):

@@ -4,8 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from lens_exporter.facts import HOUR, MAIN_TASK, Outcome
+from lens_exporter.common.clock import HOUR
 from lens_exporter.judge.task_type import TaskType
+from lens_exporter.model.names import MAIN_TASK
+from lens_exporter.model.sessions import Outcome
 
 IDLE_SECONDS = HOUR  # most sessions are never closed
 _LEAD_SECONDS = 300

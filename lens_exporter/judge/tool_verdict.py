@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from lens_exporter.facts import Verdict
+from lens_exporter.model.messages import Verdict
 
 _SEARCHED_CHARS = 12_000
 _WRAPPER, _WRAPPER_END = "<untrusted_tool_result", "</untrusted_tool_result>"

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from lens_exporter.facts import HOUR, QUARTER, Ending, LogKind, Turn, TurnMark
+from lens_exporter.common.clock import HOUR, QUARTER
+from lens_exporter.model.logs import LogKind, TurnMark
+from lens_exporter.model.turns import Ending, Turn
 
 SILENCE_SECONDS = QUARTER
 TOOL_SILENCE_SECONDS = 2 * HOUR

@@ -4,10 +4,10 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lens_exporter.facts import Link, Outcome
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sessions import Session, Sessions
 from lens_exporter.ledger.sql import id_list, placeholders
+from lens_exporter.model.sessions import Link, Outcome
 
 LARGE_TOKENS = 5_000_000  # as in the index `large_sessions`
 _SAME_WORK = (Link.SUBAGENT, Link.COMPRESSION)

@@ -11,7 +11,7 @@ from msgspec import json
 
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.profiles import Profiles
-from lens_exporter.tallies import BUCKETS, Tally
+from lens_exporter.model.tallies import BUCKETS, Tally
 
 LabelValues = tuple[str, ...]
 

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from lens_exporter.errors import LedgerError, LedgerInUse
+from lens_exporter.common.errors import LedgerError, LedgerInUse
 from lens_exporter.ledger.schema import APPLICATION_ID, MIGRATIONS
 
 _BUSY_SECONDS = 2

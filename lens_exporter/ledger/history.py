@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from msgspec import json
 
-from lens_exporter.facts import LANES, QUARTER, Billing, LogKind, Verdict
+from lens_exporter.common.clock import QUARTER
 from lens_exporter.ledger.counters import Counters, LabelValues
 from lens_exporter.ledger.names import Names
-from lens_exporter.tallies import Source, Tally
+from lens_exporter.model.logs import LogKind
+from lens_exporter.model.messages import Verdict
+from lens_exporter.model.tallies import Source, Tally
+from lens_exporter.model.usage import LANES, Billing
 
 # The start of a quarter-hour, a tally, its labels before any was folded, and by how much it rose.
 Rise = tuple[int, Tally, LabelValues, float]

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from lens_exporter.errors import LedgerError
+from lens_exporter.common.errors import LedgerError
 from lens_exporter.ledger.file import checked_format, explained
 from lens_exporter.ledger.schema import MIGRATIONS
 

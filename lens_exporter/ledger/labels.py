@@ -3,10 +3,10 @@
 import sqlite3
 from collections.abc import Mapping
 
-from lens_exporter.facts import UNKNOWN
 from lens_exporter.ledger.counters import Counters
 from lens_exporter.ledger.names import Names
-from lens_exporter.tallies import Tally
+from lens_exporter.model.names import UNKNOWN
+from lens_exporter.model.tallies import Tally
 
 OTHER = "other"
 # Values of ours, which take no place under a cap.

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from lens_exporter.facts import LogEvent
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sessions import Holder
 from lens_exporter.ledger.sql import insert_rows
+from lens_exporter.model.logs import LogEvent
 
 _INSERT = "INSERT OR IGNORE INTO log_events VALUES {}"
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, msgpack
 
-from lens_exporter.facts import DAY
+from lens_exporter.common.clock import DAY
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import ModelUse, TaskStatus
 from lens_exporter.ledger.names import Names

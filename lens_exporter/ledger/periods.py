@@ -6,9 +6,13 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from lens_exporter.facts import DAY, HOUR, Amounts, Ending, LogKind, Recorded, Route, Verdict
+from lens_exporter.common.clock import DAY, HOUR
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list
+from lens_exporter.model.logs import LogKind
+from lens_exporter.model.messages import Verdict
+from lens_exporter.model.turns import Ending
+from lens_exporter.model.usage import Amounts, Recorded, Route
 
 WIDEST_OFFSET = 14 * HOUR  # of a log's zone from UTC
 _COLUMNS = ", ".join(Amounts._fields)

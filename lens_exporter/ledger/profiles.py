@@ -4,9 +4,9 @@ import json
 import sqlite3
 from typing import NamedTuple
 
-from lens_exporter.facts import Landmark
 from lens_exporter.ledger.names import Names
-from lens_exporter.tallies import Source
+from lens_exporter.model.messages import Landmark
+from lens_exporter.model.tallies import Source
 
 
 class StoreCursor(NamedTuple):

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from lens_exporter.facts import DAY
+from lens_exporter.common.clock import DAY
 from lens_exporter.ledger import model_work, rules, tool_history
 from lens_exporter.ledger.usage import RECENT_SECONDS
 

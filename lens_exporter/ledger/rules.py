@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from msgspec import msgpack
 
-from lens_exporter.facts import Link
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list
+from lens_exporter.model.sessions import Link
 from lens_exporter.rules.grading import Grade, RuleVerdict
 
 TABLES = """

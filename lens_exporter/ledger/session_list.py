@@ -4,10 +4,12 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from lens_exporter.facts import Ending, Outcome, Verdict
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.periods import Selection, bounds, name_ids, session_condition
 from lens_exporter.ledger.sql import id_list
+from lens_exporter.model.messages import Verdict
+from lens_exporter.model.sessions import Outcome
+from lens_exporter.model.turns import Ending
 
 _USED = "SELECT 1 FROM session_usage CROSS JOIN usage_kinds k ON k.id = kind WHERE session = s.id AND k.{0} IN ({{0}})"
 # For each facet: the condition on a session, given some names, and where all its names are.

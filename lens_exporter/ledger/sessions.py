@@ -7,9 +7,10 @@ from typing import Any
 
 from msgspec import Struct, msgpack
 
-from lens_exporter.facts import NOTHING, Amounts, Distress, Link, Outcome, SessionKey
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows, placeholders
+from lens_exporter.model.sessions import Distress, Link, Outcome, SessionKey
+from lens_exporter.model.usage import NOTHING, Amounts
 
 _MAX_ANCESTORS = 200
 _LINKS, _OUTCOMES = {link.value: link for link in Link}, {outcome.value: outcome for outcome in Outcome}

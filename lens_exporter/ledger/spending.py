@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from lens_exporter.facts import MAIN_TASK, QUARTER, Amounts, LogKind, Recorded, Route
+from lens_exporter.common.clock import QUARTER
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list
+from lens_exporter.model.logs import LogKind
+from lens_exporter.model.names import MAIN_TASK
+from lens_exporter.model.usage import Amounts, Recorded, Route
 
 _SUMS = ", ".join(f"sum({column})" for column in Amounts._fields)
 _KIND = "task, model, provider, named_subscription, recorded"

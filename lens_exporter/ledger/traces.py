@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from math import inf
 from typing import NamedTuple
 
-from lens_exporter.facts import Ending, LogKind, Origin, Verdict
 from lens_exporter.ledger.activity import FAMILY
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.periods import WIDEST_OFFSET
 from lens_exporter.ledger.sql import id_list
+from lens_exporter.model.logs import LogKind
+from lens_exporter.model.messages import Verdict
+from lens_exporter.model.turns import Ending, Origin
 
 _VERDICTS, _KINDS = [*Verdict], {kind.value: kind for kind in LogKind}
 _TROUBLE = id_list(map(int, (LogKind.API_ERROR, LogKind.FALLBACK, LogKind.RECOVERY)))

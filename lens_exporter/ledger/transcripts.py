@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec import Struct, msgpack
 
-from lens_exporter.facts import Verdict
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows
+from lens_exporter.model.messages import Verdict
 
 # A session that grows by a message at a time would otherwise get a row for each.
 _SMALL_KEY_LIST_BYTES = 1_024

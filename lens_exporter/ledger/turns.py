@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from lens_exporter.facts import DAY, Ending, LogKind, Origin, Turn, TurnMark
+from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.activity import FAMILY
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows, placeholders
+from lens_exporter.model.logs import LogKind, TurnMark
+from lens_exporter.model.turns import Ending, Origin, Turn
 
 _COLUMNS = ", ".join(Turn.__struct_fields__)
 _ORIGINS, _KINDS = {each.value: each for each in Origin}, {each.value: each for each in LogKind}

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from lens_exporter.facts import DAY, HOUR, MAIN_TASK, QUARTER, Amounts, Billing, Recorded, Route, UsageKind
+from lens_exporter.common.clock import DAY, HOUR, QUARTER
 from lens_exporter.ledger.activity import FAMILY
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows
+from lens_exporter.model.names import MAIN_TASK
+from lens_exporter.model.usage import Amounts, Billing, Recorded, Route, UsageKind
 
 RECENT_SECONDS = DAY + HOUR
 

@@ -4,8 +4,9 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lens_exporter.facts import DAY, Amounts, Recorded, Route
+from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.names import Names
+from lens_exporter.model.usage import Amounts, Recorded, Route
 
 _SUMS = ", ".join(f"sum({column})" for column in Amounts._fields)
 

@@ -8,9 +8,9 @@ from lens_exporter.analysis.account_record import AccountRecord
 from lens_exporter.analysis.consumption import Consumption, Use, token_shares
 from lens_exporter.analysis.quota_forecast import counts_model_use, exhaustion_time, pace, window_start
 from lens_exporter.analysis.windows import calendar_periods
-from lens_exporter.facts import DAY, QUARTER
+from lens_exporter.collectors import balances
+from lens_exporter.common.clock import DAY, QUARTER
 from lens_exporter.ledger.periods import Selection
-from lens_exporter.metrics import balances
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import total, totals_by
@@ -33,8 +33,8 @@ from lens_exporter.reports.report import (
     Usd,
 )
 from lens_exporter.reports.wording import duration, listed, percent
-from lens_exporter.vendors.readings import Quota
-from lens_exporter.vendors.standing import Standing
+from lens_exporter.sources.vendors.readings import Quota
+from lens_exporter.sources.vendors.standing import Standing
 
 _BY = {by: attrgetter(by) for by in ("profile", "project", "model")}
 

@@ -7,8 +7,8 @@ from lens_exporter.analysis.agents import State as AgentState
 from lens_exporter.analysis.agents import most_urgent
 from lens_exporter.analysis.spend import priced
 from lens_exporter.analysis.work import Work
-from lens_exporter.facts import Link
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.model.sessions import Link
 from lens_exporter.reports import links
 from lens_exporter.reports.content import LINE_CHARS, TITLE_CHARS
 from lens_exporter.reports.context import Context

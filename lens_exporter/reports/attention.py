@@ -7,7 +7,6 @@ from typing import NamedTuple
 from lens_exporter.analysis.budget_projection import Outlook
 from lens_exporter.analysis.spend import Spend
 from lens_exporter.analysis.work import LONG_OPEN, Work
-from lens_exporter.hermes.gateway import Gateway, GatewayState
 from lens_exporter.reports import links
 from lens_exporter.reports.accounts import AccountRow, BalanceRow, QuotaRow
 from lens_exporter.reports.budgets import BudgetRow
@@ -15,7 +14,8 @@ from lens_exporter.reports.context import Context
 from lens_exporter.reports.cron import JobRow
 from lens_exporter.reports.report import Link, Minor, Name, State, Text
 from lens_exporter.reports.wording import duration, percent, tokens, usd
-from lens_exporter.vendors.readings import Status
+from lens_exporter.sources.hermes.gateway import Gateway, GatewayState
+from lens_exporter.sources.vendors.readings import Status
 
 CRITICAL, WARNING, INFO = SEVERITIES = "critical", "warning", "info"
 _CRITICAL_TIMES = 5

@@ -10,12 +10,12 @@ from lens_exporter.analysis.budgets import Bills, Budget, LocalCash, Scope
 from lens_exporter.analysis.consumption import Consumption, cash_of
 from lens_exporter.analysis.vendor_cash import cash_figures
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, calendar_periods, window_starts
-from lens_exporter.facts import Billing
 from lens_exporter.ledger.periods import Selection
+from lens_exporter.model.usage import Billing
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import SKEW_SECONDS
 from lens_exporter.reports.report import Data, Minor, Name, State, Table, Time, Usd
-from lens_exporter.vendors.adapters import ADAPTERS, vendor_of
+from lens_exporter.sources.vendors.adapters import ADAPTERS, vendor_of
 
 _MONTHLY = Budget(Scope.ALL, "all", "month")
 

@@ -7,14 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from lens_exporter.errors import SourceError
-from lens_exporter.facts import SUBAGENT, Origin, Prompt, Reply, ToolRequest, ToolResult
-from lens_exporter.hermes.content import Place, Said, find_mentions, read_messages, read_titles
+from lens_exporter.common.errors import SourceError
+from lens_exporter.common.right_of_way import give_way
 from lens_exporter.judge.telling_line import telling_line
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.traces import TracedCall, TracedTurn
+from lens_exporter.model.messages import Prompt, Reply, ToolRequest, ToolResult
+from lens_exporter.model.names import SUBAGENT
+from lens_exporter.model.turns import Origin
 from lens_exporter.reports.excerpts import excerpt, legible
-from lens_exporter.right_of_way import give_way
+from lens_exporter.sources.hermes.content import Place, Said, find_mentions, read_messages, read_titles
 
 T = TypeVar("T")
 

@@ -7,17 +7,18 @@ from math import inf
 
 from lens_exporter.analysis.agents import Agent, find_agents
 from lens_exporter.analysis.work import WorkSurvey
-from lens_exporter.facts import DAY, HOUR, QUARTER, Profile
+from lens_exporter.common.clock import DAY, HOUR, QUARTER
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.periods import Booked, Selection
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.observed import Observed
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.tallies import Source
 from lens_exporter.reports.content import Content
 from lens_exporter.reports.costs import Costs, Priced, totals_by
 from lens_exporter.reports.query import BadQuery, Query, unknown
 from lens_exporter.reports.report import Report, Table
 from lens_exporter.reports.wording import Wording, listed
-from lens_exporter.tallies import Source
+from lens_exporter.runtime.observed import Observed
 
 
 class Context:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
-from lens_exporter.facts import NOTHING, Amounts, Billing, Charge
 from lens_exporter.ledger.periods import Booked
+from lens_exporter.model.usage import NOTHING, Amounts, Billing, Charge
 from lens_exporter.reports.wording import joined, tokens, usd
 
 K = TypeVar("K", bound=Hashable)

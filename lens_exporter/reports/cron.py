@@ -4,11 +4,11 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-from lens_exporter.facts import MINUTE, Outcome
-from lens_exporter.hermes.cron import CronRun
+from lens_exporter.collectors import cron
+from lens_exporter.common.clock import MINUTE
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.session_list import Listed
-from lens_exporter.metrics import cron
+from lens_exporter.model.sessions import Outcome
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import total
@@ -32,6 +32,7 @@ from lens_exporter.reports.report import (
     Usd,
 )
 from lens_exporter.reports.wording import counted
+from lens_exporter.sources.hermes.cron import CronRun
 
 _DEFAULT_DAYS = 30
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.reliability import Sample, rank_models
-from lens_exporter.facts import DAY, Billing
+from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.periods import Selection
+from lens_exporter.model.usage import Billing
 from lens_exporter.reports import attention, insights, links
 from lens_exporter.reports.accounts import Accounts
 from lens_exporter.reports.budgets import budgets_table

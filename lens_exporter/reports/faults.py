@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lens_exporter.analysis.fault_patterns import fault_history, top_faults
-from lens_exporter.facts import DAY
+from lens_exporter.common.clock import DAY
 from lens_exporter.judge.faults import Fault
 from lens_exporter.ledger.periods import FailedCall, Selection
 from lens_exporter.ledger.sessions import Session

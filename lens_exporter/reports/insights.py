@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from lens_exporter.hermes.tools import SKILL_ACTIONS
 from lens_exporter.ledger.periods import Selection, ToolTotal
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
@@ -25,6 +24,7 @@ from lens_exporter.reports.report import (
     Usd,
 )
 from lens_exporter.reports.wording import duration, tokens, usd
+from lens_exporter.sources.hermes.tools import SKILL_ACTIONS
 
 _MOST_TOOLS, _MOST_SKILLS, _MOST_SKILL_CALLS = 16, 8, 2_000
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")

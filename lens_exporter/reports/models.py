@@ -8,10 +8,10 @@ from lens_exporter.analysis import cheaper_routes
 from lens_exporter.analysis.comparison import MOST_MODELS, Caveat, Comparison
 from lens_exporter.analysis.evidence import Evidence, ModelEvidence, combined, compare, gather
 from lens_exporter.analysis.reliability import Sample, rank_models
-from lens_exporter.facts import Rates, Route
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import TaskStatus
 from lens_exporter.ledger.periods import Selection
+from lens_exporter.model.usage import Rates, Route
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import Costs, totals_by

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.gateways import serving_gateway
-from lens_exporter.facts import DAY
+from lens_exporter.collectors import fleet
+from lens_exporter.collectors.family import Samples
+from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.periods import Selection
-from lens_exporter.metrics import fleet
-from lens_exporter.metrics.family import Samples
 from lens_exporter.reports import attention, links
 from lens_exporter.reports.accounts import Accounts
 from lens_exporter.reports.attention import Concern

@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from lens_exporter.facts import Verdict
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.traces import TracedCall
+from lens_exporter.model.messages import Verdict
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.faults import fault_report, latest_cases
 from lens_exporter.reports.query import Query

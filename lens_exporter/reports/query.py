@@ -6,11 +6,11 @@ from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple, TypeVar
 
-from lens_exporter.errors import ExporterError
-from lens_exporter.facts import DAY, MINUTE
-from lens_exporter.hermes.cells import EARLIEST, LATEST
+from lens_exporter.common.clock import DAY, MINUTE
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.reports.report import Paging
 from lens_exporter.reports.wording import counted, listed, quoted
+from lens_exporter.sources.hermes.cells import EARLIEST, LATEST
 
 T = TypeVar("T")
 

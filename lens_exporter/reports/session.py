@@ -5,8 +5,9 @@ from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.spend import Spend, priced
 from lens_exporter.analysis.work import Work
-from lens_exporter.facts import DAY, HOUR, Verdict
+from lens_exporter.common.clock import DAY, HOUR
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.model.messages import Verdict
 from lens_exporter.reports import links
 from lens_exporter.reports.attention import burn_over_threshold
 from lens_exporter.reports.context import Context

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from lens_exporter.facts import Outcome
 from lens_exporter.ledger.session_list import FACETS
+from lens_exporter.model.sessions import Outcome
 from lens_exporter.reports.query import BadQuery, unknown
 from lens_exporter.reports.wording import quoted
 

@@ -1,10 +1,10 @@
 """Find the session that an id names."""
 
-from lens_exporter.hermes.cells import digest, name
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import BadQuery, NotFound
 from lens_exporter.reports.wording import listed, quoted
+from lens_exporter.sources.hermes.cells import digest, name
 
 _SUGGESTED = 5
 

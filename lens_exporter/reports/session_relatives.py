@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-from lens_exporter.facts import Link
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.model.sessions import Link
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import total, totals_by

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from lens_exporter.facts import Verdict
 from lens_exporter.judge.context_weight import CHARS_PER_TOKEN
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.traces import TracedCall
+from lens_exporter.model.messages import Verdict
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.faults import signature_of

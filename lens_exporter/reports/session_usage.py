@@ -5,8 +5,10 @@ from itertools import pairwise
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.findings import was_compressed
-from lens_exporter.facts import MAIN_TASK, Billing, LogKind
 from lens_exporter.ledger.traces import Logged
+from lens_exporter.model.logs import LogKind
+from lens_exporter.model.names import MAIN_TASK
+from lens_exporter.model.usage import Billing
 from lens_exporter.reports.costs import Priced, totals_by
 from lens_exporter.reports.report import (
     Cash,

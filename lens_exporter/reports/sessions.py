@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from lens_exporter.facts import Outcome
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.session_list import Listed
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.model.sessions import Outcome
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.costs import Costs

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Annotated, NamedTuple
 
 from lens_exporter.ledger.labels import OTHER
+from lens_exporter.model.tallies import Tally
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import Count, Data, Minor, Name, Ratio, Report, Seconds, Table, Tokens, Usd
 from lens_exporter.reports.wording import percent, tokens
-from lens_exporter.tallies import Tally
 
 _COUNTS = (Tally.TOOL_CALLS, Tally.TOOL_FAILURES, Tally.TOOL_DENIALS)
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lens_exporter.facts import LogKind, Verdict
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.traces import Logged, TracedCall, TracedTurn
 from lens_exporter.ledger.transcripts import OpenCall
+from lens_exporter.model.logs import LogKind
+from lens_exporter.model.messages import Verdict
 from lens_exporter.reports import links
 from lens_exporter.reports.content import TEXT_CHARS, CallText, ReplyText
 from lens_exporter.reports.context import Context

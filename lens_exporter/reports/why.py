@@ -7,9 +7,11 @@ from typing import NamedTuple
 from lens_exporter.analysis.conversations import explain
 from lens_exporter.analysis.findings import Finding, Reason
 from lens_exporter.analysis.work import Work
-from lens_exporter.facts import MAIN_TASK, UNKNOWN, Link, Verdict
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.traces import TracedCall
+from lens_exporter.model.messages import Verdict
+from lens_exporter.model.names import MAIN_TASK, UNKNOWN
+from lens_exporter.model.sessions import Link
 from lens_exporter.reports import links
 from lens_exporter.reports.attention import repeats_over_threshold
 from lens_exporter.reports.context import Context

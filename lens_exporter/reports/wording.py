@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
-from lens_exporter.facts import DAY, HOUR, MINUTE
+from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.reports.report import Unit
 
 ABSENT = "\u2013"  # unknown, or none of that kind; never zero

@@ -1,6 +1,6 @@
 """WHEN: whether a rule applies to a turn."""
 
-from lens_exporter.facts import Verdict
+from lens_exporter.model.messages import Verdict
 from lens_exporter.rules.language import language_of
 from lens_exporter.rules.matching import Matcher, is_tool
 from lens_exporter.rules.model import Params

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from lens_exporter.facts import Verdict
+from lens_exporter.model.messages import Verdict
 from lens_exporter.rules.conditions import tool_arg_matches, tool_called
 from lens_exporter.rules.language import language_of
 from lens_exporter.rules.matching import Matcher, folded, is_tool

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from lens_exporter.facts import UNKNOWN, Message, Prompt, Reply, ToolRequest, ToolResult, Verdict
-from lens_exporter.hermes.tools import BRIDGE
 from lens_exporter.judge.tool_verdict import judge_result, judge_shared_result
+from lens_exporter.model.messages import Message, Prompt, Reply, ToolRequest, ToolResult, Verdict
+from lens_exporter.model.names import UNKNOWN
+from lens_exporter.sources.hermes.tools import BRIDGE
 
 _READ_CHARS = 20_000  # of a prompt or a result; what the model wrote is read whole
 _DIRECTIVE = re.compile(r"^[ \t]*+(?:\[\[[^\]\n]*+\]\][ \t\r]*+$|MEDIA:.*)\n?", re.MULTILINE)

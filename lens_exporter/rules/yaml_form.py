@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, PlainValidator, ValidationError
 
-from lens_exporter.durations import parse_duration
+from lens_exporter.common.durations import parse_duration
 from lens_exporter.rules.catalogue import (
     CONDITIONS,
     EXPECTATIONS,

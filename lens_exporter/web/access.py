@@ -5,9 +5,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import Config
 from lens_exporter.config.pages import host_name
-from lens_exporter.errors import ExporterError
 from lens_exporter.web.site import Site
 
 

@@ -7,10 +7,10 @@ from flask import Flask, Response, request
 from prometheus_client.exposition import choose_encoder
 from werkzeug.routing import BaseConverter
 
-from lens_exporter.facts import Clock
-from lens_exporter.metrics.exposition import Snapshot
-from lens_exporter.observed import Observed
-from lens_exporter.right_of_way import right_of_way
+from lens_exporter.collectors.exposition import Snapshot
+from lens_exporter.common.clock import Clock
+from lens_exporter.common.right_of_way import right_of_way
+from lens_exporter.runtime.observed import Observed
 from lens_exporter.web.pages import pages
 from lens_exporter.web.prefix import Prefixed
 from lens_exporter.web.site import Site

@@ -12,12 +12,12 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from lens_exporter import __version__
-from lens_exporter.observed import Observed
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.report import Chart, Facts, Link, Rank, Report, Unit
 from lens_exporter.reports.sessions import ORDERS
 from lens_exporter.reports.tones import tone_of
 from lens_exporter.reports.wording import plain
+from lens_exporter.runtime.observed import Observed
 
 _PERIODS = {"1": "24 hours", "7": "7 days", "14": "14 days", "30": "30 days", "90": "90 days", "0": "All time"}
 

@@ -9,10 +9,10 @@ from typing import Any
 from flask import Blueprint, Response, request
 from werkzeug.exceptions import HTTPException
 
-from lens_exporter.errors import LedgerError
-from lens_exporter.facts import Clock
+from lens_exporter.common.clock import Clock
+from lens_exporter.common.errors import LedgerError
+from lens_exporter.common.right_of_way import give_way
 from lens_exporter.ledger import Ledger
-from lens_exporter.observed import Observed
 from lens_exporter.reports.accounts import account_report
 from lens_exporter.reports.activity import activity_report
 from lens_exporter.reports.context import Context
@@ -33,7 +33,7 @@ from lens_exporter.reports.session_lookup import find_session
 from lens_exporter.reports.sessions import sessions_report
 from lens_exporter.reports.tools import tools_report
 from lens_exporter.reports.wording import quoted
-from lens_exporter.right_of_way import give_way
+from lens_exporter.runtime.observed import Observed
 from lens_exporter.web.access import is_known_host
 from lens_exporter.web.html import error_page, report_page, runbook_page
 from lens_exporter.web.site import Site

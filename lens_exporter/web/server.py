@@ -12,8 +12,8 @@ from typing import Any, cast
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 from wsgiref.types import WSGIApplication
 
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.web import WebConfig
-from lens_exporter.errors import ExporterError
 from lens_exporter.web.basic_auth import BasicAuth
 from lens_exporter.web.connections import Connections
 from lens_exporter.web.site import Address, Site

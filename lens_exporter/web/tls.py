@@ -6,8 +6,8 @@ import ssl
 from pathlib import Path
 from typing import Any
 
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.web import TlsConfig
-from lens_exporter.errors import ExporterError
 
 log = logging.getLogger(__name__)
 

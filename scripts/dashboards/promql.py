@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lens_exporter.metrics.catalogue import FAMILIES
+from lens_exporter.collectors.catalogue import FAMILIES
 
 _BY_PROFILE = {family.name: family.by_profile for family in FAMILIES}
 

@@ -2,7 +2,7 @@
 
 import yaml
 
-from lens_exporter.durations import parse_duration
+from lens_exporter.common.durations import parse_duration
 from tests.support import ROOT
 from tests.support.alerting import start_alertmanager
 

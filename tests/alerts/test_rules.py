@@ -5,9 +5,9 @@ import re
 import pytest
 import yaml
 
+from lens_exporter.collectors import lean
+from lens_exporter.collectors.catalogue import FAMILIES
 from lens_exporter.config.thresholds import THRESHOLDS
-from lens_exporter.metrics import lean
-from lens_exporter.metrics.catalogue import FAMILIES
 from scripts.alerts.__main__ import FILES, FOLDER, render
 from tests.alerts.cases import AT, CASES, P, gateway, limit
 from tests.alerts.promtool import END, HOST, RULES, case, equals, firing, inputs, run, steps

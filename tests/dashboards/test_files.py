@@ -7,8 +7,8 @@ import promql_parser as ast
 import pytest
 import yaml
 
-from lens_exporter.metrics.catalogue import FAMILIES
-from lens_exporter.metrics.lean import lean_labels
+from lens_exporter.collectors.catalogue import FAMILIES
+from lens_exporter.collectors.lean import lean_labels
 from scripts.dashboards.files import render
 from tests.dashboards.grafana import DASHBOARDS, FOLDER, PANELS
 from tests.dashboards.promql import labels_of, nodes, recorded, selectors, served

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import pytest
 
+from lens_exporter.collectors.catalogue import FAMILIES
 from lens_exporter.config import Config
 from lens_exporter.demo import files
 from lens_exporter.demo.folder import Folder
 from lens_exporter.demo.history import demo_config, play_history
 from lens_exporter.demo.world import HISTORY, World
 from lens_exporter.ledger import Ledger
-from lens_exporter.metrics.catalogue import FAMILIES
-from lens_exporter.poller import Poller, PollOptions
+from lens_exporter.runtime.poller import Poller, PollOptions
 from tests.support import DAY, HOUR, MINUTE, NOON
 from tests.support.scrape import Scrape
 

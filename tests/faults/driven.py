@@ -8,7 +8,7 @@ import psutil
 
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
-from lens_exporter.poller import Poller, PollOptions
+from lens_exporter.runtime.poller import Poller, PollOptions
 from tests.support import Clock
 from tests.support.scrape import Scrape
 

@@ -4,8 +4,7 @@ import signal
 import pytest
 from click.testing import CliRunner
 
-from lens_exporter import daemon
-from lens_exporter.commands import main
+from lens_exporter.commands import daemon, main
 from tests.support.process import live_hermes, processes, state  # noqa: F401
 from tests.support.scrape import Scrape
 

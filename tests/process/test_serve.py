@@ -23,14 +23,15 @@ PROMETHEUS_3 = (
 # The wall clock, moved by the seconds that a file holds.
 MOVABLE_CLOCK = """
 import datetime, pathlib, time
-import apscheduler.executors.base, apscheduler.schedulers.base, lens_exporter.daemon
+import apscheduler.executors.base, apscheduler.schedulers.base, lens_exporter.commands.daemon
 real_time = time.time
 time.time = lambda: real_time() + float(pathlib.Path({offset!r}).read_text())
 class Moved(datetime.datetime):
     @classmethod
     def now(cls, tz=None):
         return cls.fromtimestamp(time.time(), tz)
-apscheduler.executors.base.datetime = apscheduler.schedulers.base.datetime = lens_exporter.daemon.datetime = Moved
+apscheduler.executors.base.datetime = apscheduler.schedulers.base.datetime = Moved
+lens_exporter.commands.daemon.datetime = Moved
 """
 
 

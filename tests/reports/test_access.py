@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from lens_exporter import right_of_way
+from lens_exporter.common import right_of_way
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import Config
-from lens_exporter.errors import ExporterError
-from lens_exporter.hermes import content, database
 from lens_exporter.reports import content as report_content
+from lens_exporter.sources.hermes import content, database
 from lens_exporter.web.access import check_content
 from lens_exporter.web.site import Address, Site
 from tests.support import ROOT
@@ -129,7 +129,7 @@ def test_on_a_slow_disk_a_search_lets_go_of_the_store_after_each_step(hermes, ex
     for number in range(5):
         hermes.session(f"s{number}").turn(prompt="needle" * (number % 2))
     reads, fetch = [], database._fetch
-    monkeypatch.setattr("lens_exporter.hermes.content._READ_SECONDS", -1)
+    monkeypatch.setattr("lens_exporter.sources.hermes.content._READ_SECONDS", -1)
     monkeypatch.setattr(database, "_fetch", lambda *arguments: reads.append(1) or fetch(*arguments))
     assert content.find_mentions(hermes.store, [f"s{number}" for number in range(5)], "needle").keys() == {"s1", "s3"}
     assert len(reads) == 6

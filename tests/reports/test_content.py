@@ -9,8 +9,8 @@ from html.parser import HTMLParser
 import pytest
 from markdown_it import MarkdownIt
 
-from lens_exporter.hermes import database
 from lens_exporter.reports.excerpts import excerpt, legible
+from lens_exporter.sources.hermes import database
 from tests.support.hermes import FAILED
 
 SECRET = "sk-or-zzsecret0123456789"

@@ -7,7 +7,7 @@ import pytest
 from lens_exporter.demo.folder import Folder
 from lens_exporter.demo.history import demo_config, play_history
 from lens_exporter.ledger import Ledger
-from lens_exporter.poller import Poller, PollOptions
+from lens_exporter.runtime.poller import Poller, PollOptions
 from tests.reports.pages import Pages, column
 from tests.support import MINUTE, NOON
 from tests.support.scrape import Scrape

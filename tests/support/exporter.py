@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
-from lens_exporter.poller import Poller, PollOptions
+from lens_exporter.runtime.poller import Poller, PollOptions
 from tests.support.scrape import Scrape
 
 
@@ -13,7 +13,7 @@ from tests.support.scrape import Scrape
 def small_batches(rows, reads=1):
     """Makes the exporter commit after so many reads of so many messages."""
     with (
-        patch("lens_exporter.hermes.store.MESSAGE_PAGE", rows),
+        patch("lens_exporter.sources.hermes.store.MESSAGE_PAGE", rows),
         patch("lens_exporter.ingest.store.READS_IN_A_BATCH", reads),
     ):
         yield

@@ -19,7 +19,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
-from lens_exporter.vendors.adapters import ADAPTERS
+from lens_exporter.sources.vendors.adapters import ADAPTERS
 from tests.support import ROOT
 
 REPLIES = ROOT / "tests" / "vendor_replies"

@@ -4,14 +4,14 @@ from contextlib import suppress
 import msgspec
 import pytest
 
-from lens_exporter.errors import SourceError
-from lens_exporter.hermes.credentials import CredentialsReader
-from lens_exporter.hermes.home import find_profiles
-from lens_exporter.vendors.accounts import discover
-from lens_exporter.vendors.adapter import Options
-from lens_exporter.vendors.adapters import OPT_INS
-from lens_exporter.vendors.client import Client
-from lens_exporter.vendors.polling import AccountState, poll
+from lens_exporter.common.errors import SourceError
+from lens_exporter.sources.hermes.credentials import CredentialsReader
+from lens_exporter.sources.hermes.home import find_profiles
+from lens_exporter.sources.vendors.accounts import discover
+from lens_exporter.sources.vendors.adapter import Options
+from lens_exporter.sources.vendors.adapters import OPT_INS
+from lens_exporter.sources.vendors.client import Client
+from lens_exporter.sources.vendors.polling import AccountState, poll
 from tests.support.process import live_hermes, processes  # noqa: F401
 from tests.support.vendors import NOW, credentials_of, serve, stand_in, write_credentials  # noqa: F401
 

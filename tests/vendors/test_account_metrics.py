@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from lens_exporter.errors import LedgerError
-from lens_exporter.metrics.catalogue import FAMILIES
-from lens_exporter.vendors.adapters import ADAPTERS, OPT_INS
+from lens_exporter.collectors.catalogue import FAMILIES
+from lens_exporter.common.errors import LedgerError
+from lens_exporter.sources.vendors.adapters import ADAPTERS, OPT_INS
 from tests.support import DAY, HOUR, MINUTE, fingerprint, program
 from tests.support.vendors import (
     KEY,

@@ -2,11 +2,11 @@ from hashlib import sha256
 
 import pytest
 
-from lens_exporter.hermes.credentials import NamedKey
-from lens_exporter.vendors.adapter import Options
-from lens_exporter.vendors.inventory import inventory
-from lens_exporter.vendors.polling import AccountState, obstacle
-from lens_exporter.vendors.subscriptions import anthropic_subscribers
+from lens_exporter.sources.hermes.credentials import NamedKey
+from lens_exporter.sources.vendors.adapter import Options
+from lens_exporter.sources.vendors.inventory import inventory
+from lens_exporter.sources.vendors.polling import AccountState, obstacle
+from lens_exporter.sources.vendors.subscriptions import anthropic_subscribers
 from tests.support import HOUR
 from tests.support.vendors import (
     CLAUDE_KEY,

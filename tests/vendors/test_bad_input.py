@@ -13,11 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import pytest
 
-from lens_exporter.vendors.adapter import Call, Credential
-from lens_exporter.vendors.client import SIZE_LIMIT, Request
-from lens_exporter.vendors.polling import AccountState, poll
-from lens_exporter.vendors.readings import VendorError
-from lens_exporter.vendors.reply import Reply
+from lens_exporter.sources.vendors.adapter import Call, Credential
+from lens_exporter.sources.vendors.client import SIZE_LIMIT, Request
+from lens_exporter.sources.vendors.polling import AccountState, poll
+from lens_exporter.sources.vendors.readings import VendorError
+from lens_exporter.sources.vendors.reply import Reply
 from tests.support import ROOT, fingerprint
 from tests.support.vendors import (
     KEY,
@@ -244,8 +244,8 @@ def test_nothing_heavy_is_loaded_before_the_first_request(home):
     write_credentials(home, **credentials_of("codex"))
     code = f"""
 import sys, pathlib
-from lens_exporter.hermes.credentials import CredentialsReader, Profile
-from lens_exporter.vendors import accounts, adapter, client, inventory, polling, standing, subscriptions
+from lens_exporter.sources.hermes.credentials import CredentialsReader, Profile
+from lens_exporter.sources.vendors import accounts, adapter, client, inventory, polling, standing, subscriptions
 reader = CredentialsReader(Profile("default", pathlib.Path({str(home)!r})))
 reader.refresh()
 client.Client().close()

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from lens_exporter import poller
+from lens_exporter.runtime import poller
 from tests.support import DAY, HOUR, MINUTE, NOON
 from tests.support.vendors import (
     CLAUDE_KEY,

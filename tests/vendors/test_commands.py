@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from lens_exporter.vendors.adapters import OPT_INS
+from lens_exporter.sources.vendors.adapters import OPT_INS
 from tests.support import fingerprint
 from tests.support.process import EXPORTER
 from tests.support.scrape import Scrape

@@ -1,7 +1,7 @@
 import pytest
 
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import load_config
-from lens_exporter.errors import ExporterError
 from tests.support.vendors import KEY, MARK, write_credentials
 
 

@@ -5,10 +5,10 @@ import pickle
 import msgspec
 import pytest
 
-from lens_exporter.errors import SourceError
-from lens_exporter.facts import Profile
-from lens_exporter.hermes.credentials import CredentialsReader, NamedKey
-from lens_exporter.hermes.secret import Secret
+from lens_exporter.common.errors import SourceError
+from lens_exporter.model.profiles import Profile
+from lens_exporter.sources.hermes.credentials import CredentialsReader, NamedKey
+from lens_exporter.sources.hermes.secret import Secret
 from tests.support.vendors import (
     KEY,
     MARK,

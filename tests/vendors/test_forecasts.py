@@ -4,8 +4,8 @@ from lens_exporter.analysis.budget_projection import Source, Spending, combined,
 from lens_exporter.analysis.drawdown import follow
 from lens_exporter.analysis.meter import Total, follow_total
 from lens_exporter.analysis.quota_forecast import exhaustion_time, pace
-from lens_exporter.vendors.periods import Period, month_before, utc_month
-from lens_exporter.vendors.readings import Balance, Quota
+from lens_exporter.sources.vendors.periods import Period, month_before, utc_month
+from lens_exporter.sources.vendors.readings import Balance, Quota
 from tests.support import DAY, HOUR
 from tests.support.vendors import NOW
 

@@ -1,10 +1,10 @@
 import pytest
 
-from lens_exporter.vendors.adapter import Options
-from lens_exporter.vendors.polling import AccountState, claim, is_due, obstacle, poll
-from lens_exporter.vendors.readings import Balance
-from lens_exporter.vendors.schedule import next_due, retry_after
-from lens_exporter.vendors.standing import standings
+from lens_exporter.sources.vendors.adapter import Options
+from lens_exporter.sources.vendors.polling import AccountState, claim, is_due, obstacle, poll
+from lens_exporter.sources.vendors.readings import Balance
+from lens_exporter.sources.vendors.schedule import next_due, retry_after
+from lens_exporter.sources.vendors.standing import standings
 from tests.support import DAY, HOUR, fingerprint
 from tests.support.vendors import (
     CLAUDE_TOKEN,

@@ -9,8 +9,8 @@ import msgspec
 import pytest
 
 from lens_exporter import __version__
-from lens_exporter.vendors.adapter import Options
-from lens_exporter.vendors.readings import Balance, Count, ExtraUsage, Quota, Spend
+from lens_exporter.sources.vendors.adapter import Options
+from lens_exporter.sources.vendors.readings import Balance, Count, ExtraUsage, Quota, Spend
 from tests.support import DAY, HOUR
 from tests.support.vendors import (
     CLAUDE_KEY,

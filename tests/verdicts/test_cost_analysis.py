@@ -8,8 +8,9 @@ from lens_exporter.analysis.comparison import Caveat, Contender, compare_models,
 from lens_exporter.analysis.fault_patterns import fault_history, top_faults
 from lens_exporter.analysis.findings import Finding, LoggedCall, Reason, SessionSpend, split_cost, why_it_cost
 from lens_exporter.analysis.reliability import Sample
-from lens_exporter.facts import DAY, HOUR, Amounts, Rates
+from lens_exporter.common.clock import DAY, HOUR
 from lens_exporter.judge.context_weight import ContextWeight, price_weight
+from lens_exporter.model.usage import Amounts, Rates
 
 DEAR, CHEAP = Rates(3, 0.3, 3, 15), Rates(1, 0.1, 1, 5)
 CURRENT = RouteUse("dear", "p", Amounts(calls=100, input=2e6, cache_read=20e6, output=0.5e6, cost=19.5), DEAR)

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from lens_exporter.collectors import rules as rule_metrics
 from lens_exporter.config import Config
-from lens_exporter.facts import Profile
-from lens_exporter.hermes import turn_text
 from lens_exporter.ingest import grading
-from lens_exporter.metrics import rules as rule_metrics
+from lens_exporter.model.profiles import Profile
+from lens_exporter.sources.hermes import turn_text
 from tests.support import DAY, HOUR
 from tests.support.exporter import Exporter
 from tests.support.hermes import FAILED, SUMMARY, Hermes

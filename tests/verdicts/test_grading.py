@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from lens_exporter.facts import Origin, Prompt, Reply, ToolRequest, ToolResult, Verdict
+from lens_exporter.model.messages import Prompt, Reply, ToolRequest, ToolResult, Verdict
+from lens_exporter.model.turns import Origin
 from lens_exporter.rules.catalogue import CONDITIONS, EXPECTATIONS, PRESETS
 from lens_exporter.rules.grading import grade
 from lens_exporter.rules.language import language_of

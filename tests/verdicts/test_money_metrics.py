@@ -4,8 +4,9 @@ from functools import partial
 import pytest
 
 from lens_exporter.analysis.evidence import compare, gather
-from lens_exporter.facts import Profile, Rates, Route
-from lens_exporter.poller import COLLECTORS, PollOptions
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import Rates, Route
+from lens_exporter.runtime.poller import COLLECTORS, PollOptions
 from tests.support import DAY, HOUR, MINUTE, program
 from tests.verdicts.model_work import add_tasks, succeed
 

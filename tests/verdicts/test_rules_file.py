@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import load_config
-from lens_exporter.errors import ExporterError
 
 EXPORT = {"rules": [{"id": "cite", "type": "cite_when_searching"}, {"id": "odd", "then": [{"kind": "sing"}]}]}
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from lens_exporter.facts import ToolRequest
 from lens_exporter.judge.resend import is_resend, prompt_gist
 from lens_exporter.judge.task_type import TaskType, commit_type, is_bare_commit, task_type_of
+from lens_exporter.model.messages import ToolRequest
 
 GENERAL, ANALYSIS, WRITING, CODING, ORCHESTRATION = TaskType
 

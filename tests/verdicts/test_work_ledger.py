@@ -1,9 +1,9 @@
 import pytest
 
 from lens_exporter.analysis.reliability import Sample, WorkRecord, rank_by_rule, rank_models, wilson_upper_bound
-from lens_exporter.facts import Outcome
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import ModelUse, SessionWork, TaskStatus, marked_models, task_statuses
+from lens_exporter.model.sessions import Outcome
 
 DONE = Outcome.COMPLETED
 FINE = ModelUse("a", 1000, 2000, last_success=2000)

@@ -1,7 +1,7 @@
 import pytest
 
-from lens_exporter.hermes import cells
 from lens_exporter.reports.session_filter import NameTest, as_term, parse_filter
+from lens_exporter.sources.hermes import cells
 from tests.faults import sized
 from tests.faults.fuzzing.mutation import as_bytes, spoiled_text
 from tests.support.hermes import FAILED

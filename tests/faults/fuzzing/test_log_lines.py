@@ -3,8 +3,8 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from functools import cache
 
-from lens_exporter.facts import NOT_LOGGED, LogKind
-from lens_exporter.hermes.log_grammar import parse_lines
+from lens_exporter.model.logs import NOT_LOGGED, LogKind
+from lens_exporter.sources.hermes.log_grammar import parse_lines
 from tests.faults import sized
 from tests.faults.fuzzing.checks import SECRET, check_scrape, kept_by
 from tests.faults.fuzzing.mutation import as_bytes, spoiled_text

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 import yaml
 
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.file import load_config
-from lens_exporter.errors import ExporterError
 from lens_exporter.rules.catalogue import CONDITIONS, EXPECTATIONS, PRESETS, REQUIRED
 from lens_exporter.rules.grading import RuleVerdict, grade
 from lens_exporter.rules.turn import Call, Result, Text, TurnText

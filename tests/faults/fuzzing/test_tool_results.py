@@ -1,9 +1,9 @@
 import json
 import re
 
-from lens_exporter.facts import Verdict
 from lens_exporter.judge.faults import fault_of
 from lens_exporter.judge.tool_verdict import judge_result
+from lens_exporter.model.messages import Verdict
 from tests.faults import sized
 from tests.faults.fuzzing.checks import SECRET, check_scrape, kept_by
 from tests.faults.fuzzing.mutation import ODD_TEXTS, as_bytes, spoiled_document, spoiled_text

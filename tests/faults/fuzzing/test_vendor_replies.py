@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 import msgspec
 import pytest
 
-from lens_exporter.vendors.adapters import OPT_INS
-from lens_exporter.vendors.client import Client
-from lens_exporter.vendors.polling import AccountState, poll
-from lens_exporter.vendors.reply import Reply
+from lens_exporter.sources.vendors.adapters import OPT_INS
+from lens_exporter.sources.vendors.client import Client
+from lens_exporter.sources.vendors.polling import AccountState, poll
+from lens_exporter.sources.vendors.reply import Reply
 from tests.faults import sized
 from tests.faults.fuzzing.checks import check_scrape, kept_by
 from tests.faults.fuzzing.mutation import ODD_TEXTS, as_bytes, spoiled_document, spoiled_text

@@ -1,0 +1,145 @@
+"""The text that a scrape gets. It is kept by family and profile, and only what changed is rendered again."""
+
+import gzip
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import accumulate
+from typing import NamedTuple
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.openmetrics import exposition as openmetrics
+from prometheus_client.utils import floatToGoString
+
+from lens_exporter.collectors.family import Family, Samples
+from lens_exporter.collectors.lean import lean_labels, lean_samples
+from lens_exporter.model.tallies import BUCKETS
+
+_EOF = b"# EOF\n"
+_number: Callable[[object], str] = floatToGoString
+
+
+class Block(NamedTuple):
+    """The two formats differ in their comments alone."""
+
+    text_header: bytes
+    openmetrics_header: bytes
+    lines: bytes
+
+
+class Snapshot:
+    """One poll's metrics. It never changes, so scrapes share it without a lock."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self._blocks = blocks
+        self._bodies: dict[tuple[bool, bool], bytes] = {}
+
+    def body(self, *, open_metrics: bool = False, gzipped: bool = False) -> bytes:
+        if (body := self._bodies.get((open_metrics, gzipped))) is None:
+            parts = [
+                part
+                for block in self._blocks
+                for part in (block.openmetrics_header if open_metrics else block.text_header, block.lines)
+            ]
+            body = b"".join([*parts, _EOF if open_metrics else b""])
+            body = self._bodies[open_metrics, gzipped] = gzip.compress(body, compresslevel=1) if gzipped else body
+        return body
+
+
+class Exposition:
+    def __init__(self, families: Iterable[Family]) -> None:
+        self._rendered: dict[Family, dict[str, tuple[Samples, bytes]]] = {family: {} for family in families}
+        self._blocks: dict[Family, Block] = {}
+        self._is_lean = False
+
+    def use_preset(self, *, is_lean: bool) -> None:
+        if is_lean != self._is_lean:
+            self._is_lean, self._blocks = is_lean, {}
+            for family, rendered in self._rendered.items():
+                for profile, (samples, _) in rendered.items():
+                    rendered[profile] = samples, self._lines(family, profile, samples)
+
+    def set(self, family: Family, profile: str, samples: Samples) -> None:
+        """An empty profile means a series without that label. `samples` must not be changed afterwards."""
+        rendered = self._rendered[family]
+        before, lines = rendered.get(profile) or ({}, b"")
+        if samples == before:
+            return
+        self._blocks.pop(family, None)
+        if not samples:
+            del rendered[profile]
+        elif samples.keys() == before.keys() and family.type != "histogram" and not self._is_lean:
+            rendered[profile] = samples, _with_values(lines, samples)
+        else:
+            rendered[profile] = samples, self._lines(family, profile, samples)
+
+    def set_all(self, profile: str, families: Iterable[Family], values: Mapping[Family, Samples]) -> None:
+        """A family that has no values loses its series."""
+        for family in families:
+            self.set(family, profile, values.get(family, {}))
+
+    def snapshot(self, extra: Iterable[Metric] = ()) -> Snapshot:
+        blocks = [self._block(family) for family, rendered in self._rendered.items() if rendered]
+        blocks = [block for block in blocks if block.lines]
+        blocks += [Block(*_headers(each.name, each.documentation, each.type), _sample_lines(each)) for each in extra]
+        return Snapshot(blocks)
+
+    def _lines(self, family: Family, profile: str, samples: Samples) -> bytes:
+        names = lean_labels(family) if self._is_lean else family.labels
+        if names is None:
+            return b""
+        return _sample_lines(
+            _metric(family, profile, names, lean_samples(family, samples) if self._is_lean else samples)
+        )
+
+    def _block(self, family: Family) -> Block:
+        if family not in self._blocks:
+            lines = b"".join(text for _, (_, text) in sorted(self._rendered[family].items()))
+            self._blocks[family] = Block(*_headers(_base_name(family), family.help, family.type), lines)
+        return self._blocks[family]
+
+
+def _base_name(family: Family) -> str:
+    return family.name.removesuffix("_total")
+
+
+def _metric(family: Family, profile: str, names: Sequence[str], samples: Samples) -> Metric:
+    metric = Metric(_base_name(family), family.help, family.type)
+    for values, value in sorted(samples.items()):
+        labels = {name: text for name, text in zip(names, values, strict=True) if text or not family.is_sparse}
+        labels |= {"profile": profile} if profile else {}
+        if isinstance(value, int | float):
+            metric.add_sample(family.name, labels, value)
+            continue
+        assert family.tally
+        *buckets, total = value
+        bounds = [*map(_number, BUCKETS[family.tally]), "+Inf"]
+        for bound, count in zip(bounds, accumulate(buckets), strict=True):
+            metric.add_sample(f"{family.name}_bucket", labels | {"le": bound}, count)
+        metric.add_sample(f"{family.name}_count", labels, sum(buckets))
+        metric.add_sample(f"{family.name}_sum", labels, total)
+    return metric
+
+
+def _with_values(lines: bytes, samples: Samples) -> bytes:
+    """The same series with new values. Labels take most of the time to render, and seldom change."""
+    series = [line.rpartition(b" ")[0] for line in lines.split(b"\n")[:-1]]
+    values = [_number(value).encode() for _, value in sorted(samples.items())]
+    return b"".join([b"%s %s\n" % pair for pair in zip(series, values, strict=True)])
+
+
+class _OneMetric(NamedTuple):
+    metric: Metric
+
+    def collect(self) -> list[Metric]:
+        return [self.metric]
+
+
+def _sample_lines(metric: Metric) -> bytes:
+    return generate_latest(_OneMetric(metric)).split(b"\n", 2)[2]
+
+
+@cache
+def _headers(name: str, documentation: str, metric_type: str) -> tuple[bytes, bytes]:
+    empty = _OneMetric(Metric(name, documentation, metric_type))
+    encode_open: Callable[[_OneMetric], bytes] = openmetrics.generate_latest
+    return generate_latest(empty), encode_open(empty).removesuffix(_EOF)

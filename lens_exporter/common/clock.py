@@ -1,0 +1,12 @@
+"""Units of time in seconds, and the clock that is passed in."""
+
+from typing import Protocol
+
+MINUTE, QUARTER, HOUR, DAY = 60, 900, 3_600, 86_400
+
+
+class Clock(Protocol):
+    """The `time` module is one."""
+
+    def time(self) -> float: ...
+    def monotonic(self) -> float: ...

@@ -1,0 +1,59 @@
+"""What the lines of Hermes's log say."""
+
+from enum import IntEnum, StrEnum
+
+from msgspec import Struct
+
+from lens_exporter.model.turns import Ending
+
+NOT_LOGGED = -1  # sqlite3 takes several times as long to bind None
+
+
+class LogKind(IntEnum):
+    API_CALL = 1
+    API_ERROR = 2
+    FALLBACK = 3
+    TOOL = 4
+    RECOVERY = 5
+    TURN_START = 6
+    TURN_END = 7
+    REVIEW_START = 8  # a background review, which runs under its session's id
+
+
+class ErrorKind(StrEnum):
+    RATE_LIMIT = "rate_limit"
+    TIMEOUT = "timeout"
+    AUTH = "auth"
+    BILLING = "billing"
+    SERVER = "server"
+    REQUEST = "request"
+    CONNECTION = "connection"
+    OTHER = "other"
+
+
+class Recovery(StrEnum):
+    CREDENTIAL_ROTATION = "credential_rotation"
+    STREAM_RETRY = "stream_retry"
+
+
+class LogEvent(Struct, gc=False):
+    kind: LogKind
+    name: str = ""  # the model, or the tool
+    provider: str = ""
+    detail: str = ""  # an ErrorKind, a Recovery, an Ending, or the model fallen back to
+    seconds: float = NOT_LOGGED
+    prompt_tokens: int = NOT_LOGGED  # both caches included
+    cache_read_tokens: int = NOT_LOGGED
+    cache_write_tokens: int = NOT_LOGGED
+    output_tokens: int = NOT_LOGGED
+    stamp: int = 0  # the writer's wall clock in milliseconds, read as if it were UTC
+    digest: int = 0
+    session: str | None = None
+
+
+class TurnMark(Struct, gc=False):
+    """A log line about a turn that is not settled yet."""
+
+    at: float
+    kind: LogKind
+    ending: Ending | None

@@ -1,0 +1,30 @@
+"""A Hermes profile, its settings, and how reading it went."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Profile(NamedTuple):
+    name: str
+    home: Path
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileSettings:
+    is_config_read: bool = False
+    title: str = ""
+    model: str = ""
+    log_level: str = ""  # empty where it is not set
+    mcp_servers: tuple[str, ...] = ()
+    disabled_mcp_servers: frozenset[str] = frozenset()
+    mcp_tool_counts: tuple[tuple[str, int], ...] = ()
+    cost_settings: tuple[tuple[str, str], ...] = ()  # those that findings name, where they are set
+    plugins: frozenset[str] = frozenset()  # the enabled ones
+    rooms: tuple[tuple[str, str], ...] = ()  # the id and the name of each Group Chat room
+
+
+class CollectorHealth(NamedTuple):
+    error: Exception | None = None
+    duration: float = 0
+    last_success: float = 0

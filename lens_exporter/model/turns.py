@@ -1,0 +1,43 @@
+"""A turn: one prompt, and all that the agent did about it."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Origin(StrEnum):
+    HUMAN = "human"
+    CRON = "cron"
+    SUBAGENT = "subagent"
+    SYSTEM = "system"
+
+
+class Ending(StrEnum):
+    """How a turn ended."""
+
+    COMPLETED = "completed"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+    LIMITED = "limited"  # by Hermes's budget of iterations, or by its loop guard
+    ABANDONED = "abandoned"  # no end was recorded
+
+
+class Turn(Struct, gc=False):
+    """What the store says of a turn. It belongs to its thread: the first session of a chain of compressions."""
+
+    thread: int
+    at: float
+    message: int
+    origin: Origin
+    last_at: float  # of its latest row
+    last_reply: int = 0  # a message id
+    replies: int = 0
+    tool_calls: int = 0
+    repeats: int = 0  # the present run of identical calls
+    repeated: int = 0  # a digest of that call
+    stored_ending: Ending | None = None
+    # Set once it is settled, with the log's help:
+    started_at: float = 0
+    ended_at: float = 0
+    ending: Ending | None = None
+    is_counted: bool = False

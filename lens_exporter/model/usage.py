@@ -1,0 +1,110 @@
+"""Tokens, prices and money."""
+
+from enum import StrEnum
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct
+
+from lens_exporter.model.profiles import Profile
+
+LANES = ("input", "cache_read", "cache_write", "output")
+
+
+class Amounts(NamedTuple):
+    """What Hermes accounts for. `input` excludes both caches; `reasoning` is part of `output`."""
+
+    calls: float = 0
+    input: float = 0
+    cache_read: float = 0
+    cache_write: float = 0
+    output: float = 0
+    reasoning: float = 0
+    cost: float = 0
+
+    def lanes(self) -> tuple[float, ...]:
+        return self[1:5]
+
+    def plus(self, other: "Amounts") -> "Amounts":
+        return Amounts._make([mine + theirs for mine, theirs in zip(self, other, strict=True)])
+
+
+NOTHING = Amounts()
+
+
+class Recorded(StrEnum):
+    """What Hermes says of a cost, before the user's prices and subscription marks."""
+
+    ACTUAL = "actual"
+    ESTIMATED = "estimated"
+    INCLUDED = "included"
+    UNKNOWN = "unknown"
+
+
+class Billing(StrEnum):
+    METERED = "metered"
+    INCLUDED = "included"
+    UNPRICED = "unpriced"
+
+
+class Route(NamedTuple):
+    model: str
+    provider: str
+    named_subscription: bool = False  # its provider or address says "subscription"
+
+
+class Rates(NamedTuple):
+    """USD per million tokens, in the order of `LANES`."""
+
+    input: float
+    cache_read: float
+    cache_write: float
+    output: float
+
+    def price(self, used: Amounts) -> float:
+        return sum(tokens * rate for tokens, rate in zip(used.lanes(), self, strict=True)) / 1e6
+
+
+class Charge(NamedTuple):
+    """`usd` is cash when metered, otherwise the list price, or None where none is known."""
+
+    billing: Billing
+    basis: str
+    usd: float | None
+
+
+class Terms(NamedTuple):
+    """What a route's tokens cost, whatever Hermes recorded: the user's own rates, or else the list's."""
+
+    rates: Rates | None
+    is_plan: bool
+
+
+class Pricer(Protocol):
+    def charge(self, profile: Profile, route: Route, recorded: Recorded, used: Amounts, at: float) -> Charge: ...
+    def terms(self, profile: Profile, route: Route, at: float) -> Terms: ...
+
+
+class UsageKind(NamedTuple):
+    """All that usage is filed under, apart from its profile, session and time."""
+
+    route: Route
+    task: str
+    source: str
+    project: str
+    recorded: Recorded
+    billing: Billing
+    basis: str
+
+
+class UsageRow(Struct, gc=False):
+    """Running sums in Hermes's store. `used.cost` is the estimate."""
+
+    key: int
+    route: Route
+    task: str
+    in_session_total: bool
+    used: Amounts
+    actual_cost: float
+    status: Recorded  # of the latest call only
+    first_seen: float | None
+    last_seen: float | None

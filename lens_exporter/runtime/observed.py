@@ -1,0 +1,22 @@
+"""What a poll found beside what it booked. It never changes, so the pages share it without a lock."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from lens_exporter.analysis.billing import Tariff
+from lens_exporter.collectors.publisher import Readings
+from lens_exporter.collectors.vendor_publisher import VendorView
+from lens_exporter.config import Config
+from lens_exporter.model.profiles import CollectorHealth
+
+
+class Observed(NamedTuple):
+    root: Path
+    state_dir: Path
+    config: Config
+    tariff: Tariff
+    is_demo: bool = False
+    readings: Sequence[Readings] = ()
+    vendors: VendorView | None = None
+    health: Mapping[str, Mapping[str, CollectorHealth]] = {}  # by profile, then collector

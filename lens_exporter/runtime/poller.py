@@ -1,0 +1,257 @@
+"""One poll: find the profiles, run their collectors in turns, and publish."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lens_exporter.collectors.exposition import Snapshot
+from lens_exporter.collectors.own_publisher import OwnPublisher
+from lens_exporter.collectors.publisher import Publisher
+from lens_exporter.collectors.verdict_publisher import VerdictOptions
+from lens_exporter.common.clock import DAY, HOUR, Clock
+from lens_exporter.config import Config
+from lens_exporter.ledger import Ledger
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.tallies import Source
+from lens_exporter.model.usage import Amounts, Charge, Recorded, Route, Terms
+from lens_exporter.runtime.alert_probe import AlertProbe
+from lens_exporter.runtime.health import Health
+from lens_exporter.runtime.observed import Observed
+from lens_exporter.runtime.vendor_watch import VendorWatch
+from lens_exporter.runtime.watch import Watch
+from lens_exporter.sources.hermes.home import find_profiles
+from lens_exporter.sources.vendors.client import Client
+
+if TYPE_CHECKING:
+    import httpx
+
+log = logging.getLogger(__name__)
+
+COLLECTORS = ("store", "log", "profile", "gateway", "cron", "plugin", "vendors")
+# How long profiles with a backlog may read before the others get their turn.
+_ROUND_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class PollOptions:
+    collectors: frozenset[str] = frozenset(COLLECTORS)
+    interval: float | None = None  # None for a single poll
+    hold: float = 0
+    may_ask_vendors: bool = True  # if not, their last readings are still shown
+    vendor_transport: "httpx.BaseTransport | None" = None  # answers in place of the network
+    pages_url: str | None = None
+    is_demo: bool = False
+    renders: bool = True  # a report needs the poll, and no metrics
+
+
+class Poller:
+    """`poll` runs on one thread at a time. Others may read `snapshot`, `observed` and `ready`, and call the rest."""
+
+    def __init__(self, root: Path, ledger: Ledger, config: Config, clock: Clock, options: PollOptions) -> None:
+        self._root, self._ledger, self._clock, self._options = root, ledger, clock, options
+        self._watched: dict[Profile, Watch] = {}
+        sources = options.collectors | ({Source.TURNS, Source.TASKS} if Source.STORE in options.collectors else set())
+        self._publisher = Publisher(ledger, clock, options.hold, sources)
+        self._own_metrics = OwnPublisher(
+            self._publisher.exposition, clock, options.interval, options.pages_url, is_demo=options.is_demo
+        )
+        self._stopping = threading.Event()
+        self._expired_on: float | None = None
+        self._probe = AlertProbe(ledger.path.parent, clock)
+        self._warned_of_zone = False
+        self._misnamed: set[tuple[str, str]] = set()
+        self._wanted_config, self._reload_ok = config, True
+        self.health = Health(clock)
+        client = Client(transport=options.vendor_transport)
+        self._vendors = VendorWatch(
+            ledger, clock, self.health, client, enabled="vendors" in options.collectors, may_ask=options.may_ask_vendors
+        )
+        self._apply(config)
+        self.snapshot = Snapshot([])
+        self.observed = Observed(root, ledger.path.parent, config, self._tariff, options.is_demo)
+        self.ready = False
+
+    def poll(self, progress: Callable[[int], None] = lambda remaining: None) -> None:
+        """Reads until nothing is left, publishing on the way. `progress` is told how many records remain."""
+        behind, rounds = True, 0
+        while behind and not self._stopping.is_set():
+            if self._wanted_config is not self._config:
+                self._apply(self._wanted_config)
+            behind, rounds = self._collect(), rounds + 1
+            if rounds > 1 and not behind:
+                self._publisher.verdicts.rank_again()
+            self.publish(caught_up=not behind)
+            progress(max(1, self._remaining()) if behind else 0)
+        self.ready = self.ready or not behind
+        if not behind and self._grade():
+            self.publish()
+
+    def publish(self, *, caught_up: bool = False) -> None:
+        with self.health.running("ledger"), self._ledger.reading():
+            try:
+                self._publisher.counters.keep_first_totals()
+                self._publisher.counters.release_due()
+                if caught_up:
+                    self._expire_daily()
+            finally:  # a full disk must not stop the windows from sliding
+                readings = [
+                    watched.readings(is_store_current=self._is_up(Source.STORE, profile))
+                    for profile, watched in self._watched.items()
+                ]
+                vendors = self._vendors.view()
+                self.observed = self.observed._replace(readings=readings, vendors=vendors)
+                if self._options.renders:
+                    self._publisher.publish(self._root, readings, vendors)
+        health = {profile: {**collectors} for profile, collectors in self.health.by_profile.items()}
+        self.observed = self.observed._replace(config=self._config, tariff=self._tariff, health=health)
+        test_alert = self._probe.raised_at() if self._options.interval else None
+        self.snapshot = self._own_metrics.snapshot(health, self._reload_ok, test_alert)
+
+    def settle_vendors(self, *, wait: bool) -> None:
+        """Books the replies that have come since the last poll, or with `wait` all that are on their way."""
+        if self._vendors.settle(wait=wait):
+            self.publish()
+
+    def reload(self, config: Config | None) -> None:
+        """Takes effect at the next poll. None reports a failed reload, and keeps the config in use."""
+        self._wanted_config, self._reload_ok = config or self._wanted_config, config is not None
+
+    def stop(self) -> None:
+        """Makes a poll end after the batch that it is in."""
+        self._stopping.set()
+
+    def charge(self, profile: Profile, route: Route, recorded: Recorded, used: Amounts, at: float) -> Charge:
+        return self._tariff.charge(profile, route, recorded, used, at)
+
+    def terms(self, profile: Profile, route: Route, at: float) -> Terms:
+        return self._tariff.terms(profile, route, at)
+
+    def _apply(self, config: Config) -> None:
+        self._vendors.configure(config)
+        self._config, self._tariff = config, config.tariff(self._vendors.subscribers)
+        self._ledger.labels.limits = config.label_limits.model_dump()
+        self._publisher.exposition.use_preset(is_lean=config.preset == "lean")
+        self._publisher.configure(
+            self._tariff, config.timezone, config.thresholds, config.budget_limits(), config.fleet_budget_limits()
+        )
+        self._publisher.verdicts.configure(
+            self._tariff,
+            VerdictOptions(
+                config.verdict_window,
+                config.reliability.sample_floor,
+                config.reliability.rule_sample_floor,
+                config.all_rules,
+                config.route_label,
+                config.fault_signatures,
+                config.timezone,
+            ),
+        )
+
+    def _collect(self) -> bool:
+        """One round. True if there is more to read."""
+        with self.health.running("home"), self._ledger.reading():
+            self._watch(find_profiles(self._root))
+        subscribers = self._vendors.subscribers
+        self._vendors.poll(self._watched)  # before any use is booked, as the credentials tell what is cash
+        if self._vendors.subscribers != subscribers:
+            self._apply(self._config)
+        for profile, watched in self._watched.items():
+            for collector, refresh in watched.quick.items():
+                if collector in self._options.collectors:
+                    with self.health.running(collector, profile.name):
+                        refresh()
+        if self._ledger.read_only:
+            return False
+
+        deadline, behind = time.perf_counter() + _ROUND_SECONDS, False
+        for _, watched in self._enabled(Source.LOG):
+            watched.logs.survey()
+        for profile, watched in self._enabled(Source.STORE):
+            with self.health.running(Source.STORE, profile.name):
+                behind |= self._advance(watched.store.poll(), deadline)
+        if behind:
+            return True  # a log line belongs to the profile whose store has its session, so stores go first
+        for profile, watched in self._enabled(Source.LOG):
+            with self.health.running(Source.LOG, profile.name):
+                behind |= self._advance(watched.logs.poll(self._config.log_timezone), deadline)
+        if behind:
+            return True
+        self._finish_log_imports()
+        self._warn_of_zone()
+        for profile, watched in self._enabled(Source.STORE):
+            if self._is_up(Source.STORE, profile):
+                with self.health.running(Source.TURNS, profile.name), self._ledger.reading():
+                    behind |= self._advance(watched.turns.poll(), deadline)
+                with self.health.running(Source.TASKS, profile.name), self._ledger.reading():
+                    behind |= self._advance(watched.tasks.poll(), deadline)
+        return behind
+
+    def _grade(self) -> bool:
+        """After all else is published. A daemon leaves a backlog to later polls. False where there are no rules."""
+        rules, interval = [rule for rule in self._config.all_rules if rule.enabled], self._options.interval
+        deadline = time.perf_counter() + (interval / 2 if interval else inf)
+        for profile, watched in self._enabled(Source.STORE):
+            if not rules:
+                self.health.by_profile[profile.name].pop("rules", None)
+            elif self._is_up(Source.STORE, profile) and not self._ledger.read_only:
+                with self.health.running("rules", profile.name), self._ledger.reading():
+                    self._advance(watched.rules.poll(rules, self._config.verdict_window), deadline)
+        return bool(rules)
+
+    def _advance(self, steps: Iterator[None], deadline: float) -> bool:
+        """At least one step, so that no profile waits for another's backlog. True if steps are left."""
+        return any(time.perf_counter() > deadline or self._stopping.is_set() for _ in steps)
+
+    def _finish_log_imports(self) -> None:
+        """All at once, as one profile's log can hold another's lines."""
+        for profile, watched in self._enabled(Source.LOG):
+            if (profile.name, Source.LOG) not in self._ledger.profiles.imported() and watched.logs.is_caught_up:
+                with self.health.running(Source.LOG, profile.name):
+                    watched.logs.finish_import()
+
+    def _enabled(self, collector: str) -> list[tuple[Profile, Watch]]:
+        return list(self._watched.items()) if collector in self._options.collectors else []
+
+    def _watch(self, profiles: list[Profile]) -> None:
+        for vanished in self._watched.keys() - profiles:
+            self.health.by_profile[vanished.name].clear()
+        self._watched = {
+            each: self._watched.get(each) or Watch(self._ledger, self, self._clock, each) for each in profiles
+        }
+        known = [each.name for each in profiles]
+        misnamed = {*self._config.unknown_profiles(known)}
+        for place, name in sorted(misnamed - self._misnamed):
+            log.warning(
+                "%s in the config names the profile %s, but the profiles are: %s", place, name, ", ".join(known)
+            )
+        self._misnamed = misnamed
+
+    def _is_up(self, collector: str, profile: Profile) -> bool:
+        health = self.health.by_profile[profile.name].get(collector)
+        return health is None or health.error is None
+
+    def _warn_of_zone(self) -> None:
+        for profile, watched in self._watched.items():
+            if (hours := watched.logs.zone_error / HOUR) and not self._warned_of_zone:
+                self._warned_of_zone = True
+                log.warning(
+                    "fresh lines in agent.log are %g h %s the clock, so turns cannot be followed in it. Set "
+                    "log_timezone in the config to the zone that Hermes runs in; a container's is usually UTC.",
+                    abs(hours),
+                    "ahead of" if hours > 0 else "behind",
+                    extra={"profile": profile.name},
+                )
+
+    def _expire_daily(self) -> None:
+        now = self._clock.time()
+        if self._expired_on != now // DAY and not self._ledger.read_only:
+            self._ledger.expire(now, self._config.retention)
+            self._expired_on = now // DAY
+
+    def _remaining(self) -> int:
+        return sum(watched.store.remaining + watched.logs.remaining for watched in self._watched.values())

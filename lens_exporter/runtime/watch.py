@@ -1,0 +1,52 @@
+"""The collectors of one profile."""
+
+from collections.abc import Callable
+
+from lens_exporter.collectors.publisher import Readings
+from lens_exporter.common.clock import Clock
+from lens_exporter.ingest.cron import CronFollower
+from lens_exporter.ingest.grading import RuleGrader
+from lens_exporter.ingest.logs import LogFollower
+from lens_exporter.ingest.store import StoreFollower
+from lens_exporter.ingest.tasks import TaskJudge
+from lens_exporter.ingest.turn_ends import TurnSettler
+from lens_exporter.ledger import Ledger
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import Pricer
+from lens_exporter.sources.hermes.gateway import GatewayReader
+from lens_exporter.sources.hermes.observer import ObserverReader
+from lens_exporter.sources.hermes.settings import SettingsReader
+
+
+class Watch:
+    def __init__(self, ledger: Ledger, pricer: Pricer, clock: Clock, profile: Profile) -> None:
+        self.profile = profile
+        self._settings, self._gateway = SettingsReader(profile.home), GatewayReader(profile.home)
+        self._observer, self._cron = ObserverReader(profile.home), CronFollower(ledger, clock, profile)
+        self.store = StoreFollower(ledger, pricer, clock, profile, self._settings)
+        self.logs = LogFollower(ledger, clock, profile)
+        self.turns = TurnSettler(ledger, clock, profile.name)
+        self.tasks = TaskJudge(ledger, clock, profile.name)
+        self.rules = RuleGrader(ledger, clock, profile)
+        # Those that read small files, and so never fall behind.
+        self.quick: dict[str, Callable[[], None]] = {
+            "profile": self._settings.refresh,
+            "gateway": lambda: self._gateway.refresh(clock.time()),
+            "cron": self._cron.poll,
+            "plugin": self._observer.refresh,
+        }
+
+    def readings(self, *, is_store_current: bool) -> Readings:
+        return Readings(
+            self.profile,
+            self._settings.settings,
+            self.store.schema_version,
+            self._gateway.gateway,
+            self._cron.files,
+            self._cron.histories,
+            self._cron.read_at,
+            self._observer.waits,
+            self._observer.installed_version,
+            is_store_current,
+            self.store.swept_at,
+        )

@@ -1,0 +1,92 @@
+"""Find the Hermes home and its profiles."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from lens_exporter.common.errors import ExporterError
+from lens_exporter.model.profiles import Profile
+from lens_exporter.sources.hermes.files import real_path, unreadable
+
+DEFAULT_PROFILE = "default"
+_PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+_HOME_FILES = ("state.db", "config.yaml", ".env", "SOUL.md", "profile.yaml", "auth.json")
+
+
+class NoHome(ExporterError):
+    pass
+
+
+def find_root(given: Path | None) -> Path:
+    """The folder of the `default` profile. A named profile's folder leads to it too."""
+    default = real_path(_platform_default())
+    if given is None and (variable := os.environ.get("HERMES_HOME", "").strip()):
+        given = Path(variable)
+        if real_path(given.expanduser()).is_relative_to(default):
+            given = None
+    written = (given or default).expanduser().absolute()
+    home = real_path(written)
+    try:
+        for folder in (written, home):  # a profile's folder may be a link, or the target of one
+            if folder.parent.name == "profiles" and _is_profile_name(folder.name) and _is_home(folder):
+                return real_path(folder.parents[1])
+        if _is_home(home) or (home / "profiles").is_dir() or (home / "logs" / "agent.log").exists():
+            return home
+    except OSError as error:
+        raise ExporterError(
+            f"cannot read the Hermes home {home}: {error.strerror}. Run the exporter as the user that runs Hermes."
+        ) from error
+    found = "holds neither state.db nor config.yaml" if home.is_dir() else "is not a folder"
+    raise NoHome(f"no Hermes home: {home} {found}. Name the home with --hermes.home or HERMES_HOME.")
+
+
+def find_profiles(root: Path) -> list[Profile]:
+    """Each profile once, even where links give its store a second path."""
+    try:
+        root.stat()
+        folder = root / "profiles"
+        named = [
+            Profile(home.name, home)
+            for home in (folder.iterdir() if folder.is_dir() else ())
+            if _is_profile_name(home.name) and not (folder / ".deleted" / home.name).exists()
+        ]
+    except OSError as error:
+        raise unreadable(error.filename or root, error) from error
+
+    by_store: dict[object, Profile] = {}
+    for profile in [Profile(DEFAULT_PROFILE, root), *sorted(named, key=_real_folders_first)]:
+        try:
+            if profile.home == root or _is_home(profile.home):
+                by_store.setdefault(_store_identity(profile.home), profile)
+        except OSError:
+            by_store[profile.name] = profile  # its own collectors will say what is wrong
+    return list(by_store.values())
+
+
+def _is_profile_name(name: str) -> bool:
+    return name != DEFAULT_PROFILE and _PROFILE_NAME.fullmatch(name) is not None
+
+
+def _real_folders_first(profile: Profile) -> tuple[bool, bool, str]:
+    """Of two hard links neither is the original, so a config tells. Unlike pathlib's, these calls never raise."""
+    is_link = os.path.islink(profile.home) or os.path.islink(profile.home / "state.db")  # noqa: PTH114
+    return is_link, not os.path.exists(profile.home / "config.yaml"), profile.name  # noqa: PTH110
+
+
+def _store_identity(home: Path) -> tuple[int, int]:
+    store = home / "state.db"
+    status = (store if store.exists() else home).stat()
+    return status.st_dev, status.st_ino
+
+
+def _is_home(folder: Path) -> bool:
+    return any((folder / name).exists() for name in _HOME_FILES)
+
+
+def _platform_default() -> Path:
+    if sys.platform == "win32":
+        local = Path(os.environ.get("LOCALAPPDATA", Path.home()), "hermes")
+        if local.exists():
+            return local
+    return Path.home() / ".hermes"

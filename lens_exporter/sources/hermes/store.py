@@ -1,0 +1,227 @@
+"""The queries on `state.db`, for every schema from 11 on.
+
+Hermes adds columns without raising the schema version, so a store is known by its columns alone.
+Rows are only fetched here. They are decoded after the transaction has ended.
+"""
+
+import re
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Iterable
+from itertools import repeat
+from operator import add
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from lens_exporter.common.errors import SourceError
+from lens_exporter.model.messages import Landmark
+from lens_exporter.sources.hermes.cells import digest_cells
+from lens_exporter.sources.hermes.database import DatabaseState, read_database
+from lens_exporter.sources.hermes.large_cells import Row, bounded_row, rows_of
+
+T = TypeVar("T")
+
+MESSAGE_PAGE, SESSION_PAGE = 4_000, 250
+_PAGE_SECONDS = 0.02
+_ANCESTOR_DEPTH = 8
+
+_ACCOUNTING = (
+    "model billing_provider billing_base_url billing_mode cost_status api_call_count input_tokens "
+    "cache_read_tokens cache_write_tokens output_tokens reasoning_tokens estimated_cost_usd actual_cost_usd"
+)
+MESSAGE_COLUMNS = (
+    "session_id role timestamp content tool_calls tool_call_id tool_name finish_reason effect_disposition "
+    "observed display_kind _compressed_summary message_uid"
+)
+_SESSION = (
+    "id started_at parent_session_id ended_at end_reason session_key model_config source created_source "
+    f"git_repo_root cwd last_activity_at {_ACCOUNTING} compression_fallback_streak compression_ineffective_count "
+    "compression_failure_error compression_failure_cooldown_until rewind_count title"
+)
+_PARENT = "started_at ended_at end_reason session_key"
+_USAGE = f"session_id task first_seen last_seen {_ACCOUNTING}"
+_WITH_PARENT = "FROM sessions s LEFT JOIN sessions p ON p.id = s.parent_session_id"
+_REQUIRED = {
+    "sessions": {"id", "started_at", "parent_session_id"},
+    "messages": {"session_id", "role", "timestamp", "content"},
+}
+_TABLES = (*_REQUIRED, "session_model_usage", "schema_version", "sqlite_sequence")
+_columns_by_definitions: dict[tuple[Row, ...], dict[str, set[str]]] = {}
+
+
+class SessionRows(NamedTuple):
+    session: Row
+    usage: list[Row]
+
+    @property
+    def id(self) -> Any:
+        return self.session[0]
+
+
+class MessagePage(NamedTuple):
+    rows: list[Row]  # each begins with its row id and session id
+    oversized: set[int]
+    is_last: bool
+
+
+def read_store(path: Path, fetch: Callable[["StoreView"], T]) -> T:
+    return read_database(path, lambda db, state: fetch(StoreView(db, state, path)))
+
+
+def landmark_of(row: Row) -> Landmark:
+    # Content is left out, as Hermes edits it in place.
+    return Landmark(row[0], digest_cells(row[1:4]))
+
+
+class StoreView:
+    """The store within one read transaction."""
+
+    def __init__(self, db: sqlite3.Connection, state: DatabaseState, path: Path) -> None:
+        self._db = db
+        self._deadline = time.perf_counter() + _PAGE_SECONDS
+        self.inode = state.main.inode
+        self._columns = _columns_of(db)
+        for table, required in _REQUIRED.items():
+            if missing := required - self._columns[table]:
+                lack = f"column {table}.{min(missing)}" if self._columns[table] else f"table {table}"
+                raise SourceError(f"{path} has no {lack}: it is empty, damaged, or in an unknown format")
+
+    def schema_version(self) -> int | None:
+        if "version" not in self._columns["schema_version"]:
+            return None
+        version = self._value("SELECT max(version) FROM schema_version")
+        return version if isinstance(version, int) else None
+
+    def sequence(self) -> int:
+        """The highest message id ever given out. Unlike max(id), it does not fall on a delete."""
+        issued = self._columns["sqlite_sequence"] and self._value(
+            "SELECT max(seq) FROM sqlite_sequence WHERE name = 'messages'"
+        )
+        return max(issued if isinstance(issued, int) else 0, self._value("SELECT max(rowid) FROM messages") or 0)
+
+    def session_span(self) -> int:
+        """About how many sessions there are, without counting them."""
+        return self._value("SELECT (SELECT max(rowid) FROM sessions) - (SELECT min(rowid) FROM sessions)") or 0
+
+    def landmark(self, row_id: int) -> Landmark | None:
+        row = self._message_cells("session_id role timestamp", row_id)
+        return landmark_of(row) if row else None
+
+    def messages_after(self, row_id: int) -> MessagePage:
+        """At least two rows where there are two, so that a reader can always look one row ahead."""
+        page = MessagePage([], set(), False)
+        try:
+            # Each cell takes time to fetch, even a NULL, so the last columns are added here where a store lacks them.
+            columns = re.sub("(, NULL)+$", "", self._select("messages", MESSAGE_COLUMNS))
+            absent = (None,) * (len(MESSAGE_COLUMNS.split()) - len(columns.split()))
+            rows = self._db.execute(f"SELECT rowid, {columns} FROM messages WHERE rowid > ? ORDER BY 1", [row_id])
+            is_last = self._fill(page.rows, map(add, rows, repeat(absent)), MESSAGE_PAGE)
+        except sqlite3.DataError:
+            # The cursor reads ahead, so either of the next two rows is the big one.
+            query = "SELECT rowid FROM messages WHERE rowid > ? ORDER BY 1 LIMIT 2"
+            following = self._db.execute(query, [page.rows[-1][0] if page.rows else row_id]).fetchall()
+            page.rows.extend([self._message(next_id, page.oversized) for (next_id,) in following])
+            is_last = len(following) < 2
+        return page._replace(is_last=is_last)
+
+    def messages(self, row_ids: Iterable[int]) -> list[Row]:
+        """Those that are still there."""
+        return [row for row_id in row_ids if (row := self._message_cells(MESSAGE_COLUMNS, row_id))]
+
+    def sessions_before(self, row_id: int | None, most: int = SESSION_PAGE) -> tuple[list[SessionRows], int | None]:
+        """A page, newest first, and where the next one begins."""
+        rows: list[Row] = []
+        start = 2**63 - 1 if row_id is None else row_id
+        query = f"SELECT {self._session_columns()}, s.rowid {_WITH_PARENT} WHERE s.rowid < ? ORDER BY s.rowid DESC"
+        try:
+            is_last = self._fill(rows, self._db.execute(query, [start]), most)
+        except sqlite3.DataError:
+            query = "SELECT rowid FROM sessions WHERE rowid < ? ORDER BY 1 DESC"
+            following = self._db.execute(query, [rows[-1][-1] if rows else start])
+            is_last = self._fill(rows, ((*self._session(each), each) for (each,) in following), most - len(rows))
+        return self._with_usage([row[:-1] for row in rows]), None if is_last else rows[-1][-1]
+
+    def newest_session_ids(self, count: int) -> list[Any]:
+        return [row[0] for row in rows_of(self._db, "sessions", "id", "ORDER BY rowid DESC LIMIT ?", count)]
+
+    def sessions(self, ids: Collection[Any]) -> list[SessionRows]:
+        return self._with_usage(self._sessions(ids))
+
+    def sessions_and_ancestors(self, ids: Collection[Any]) -> list[SessionRows]:
+        """Without usage rows. Ancestors come too, as one with no message of its own can link two that have."""
+        found: dict[Any, Row] = {}
+        for _ in range(_ANCESTOR_DEPTH):
+            rows = self._sessions(ids)
+            found.update((row[0], row) for row in rows)
+            if not (ids := {row[2] for row in rows if row[2] is not None} - found.keys()):
+                break
+        return [SessionRows(row, []) for row in found.values()]
+
+    def _sessions(self, ids: Collection[Any]) -> list[Row]:
+        where = f"WHERE s.id IN ({_as_text(ids)})"
+        try:
+            return self._db.execute(f"SELECT {self._session_columns()} {_WITH_PARENT} {where}", [*ids]).fetchall()
+        except sqlite3.DataError:
+            return [
+                self._session(each) for (each,) in self._db.execute(f"SELECT rowid FROM sessions s {where}", [*ids])
+            ]
+
+    def _session(self, row_id: int) -> Row:
+        """The slow way, for when it or its parent may have a large cell."""
+        row, _ = bounded_row(self._db, "sessions", self._select("sessions", _SESSION), row_id)
+        parents = rows_of(self._db, "sessions", self._select("sessions", _PARENT), "WHERE id = CAST(? AS TEXT)", row[2])
+        return (*row, *(parents[0] if parents else [None] * len(_PARENT.split())))
+
+    def _with_usage(self, sessions: list[Row]) -> list[SessionRows]:
+        by_id = {row[0]: SessionRows(row, []) for row in sessions}
+        if "session_id" in self._columns["session_model_usage"]:
+            columns = self._select("session_model_usage", _USAGE)
+            where = f"WHERE session_id IN ({_as_text(by_id)})"
+            for row in rows_of(self._db, "session_model_usage", columns, where, *by_id):
+                if row[0] in by_id:
+                    by_id[row[0]].usage.append(row)
+        return list(by_id.values())
+
+    def _message(self, row_id: int, oversized: set[int]) -> Row:
+        row, is_cut = bounded_row(self._db, "messages", f"rowid, {self._select('messages', MESSAGE_COLUMNS)}", row_id)
+        if is_cut:
+            oversized.add(row_id)
+        return tuple(row)
+
+    def _message_cells(self, columns: str, row_id: int) -> Row | None:
+        """After the row id."""
+        row, _ = bounded_row(self._db, "messages", f"rowid, {self._select('messages', columns)}", row_id)
+        return tuple(row) if row else None
+
+    def _fill(self, page: list[Row], rows: Iterable[Row], most: int) -> bool:
+        """Stop early on a slow disk: in DELETE mode Hermes cannot commit while we read. True at the end."""
+        now, deadline = time.perf_counter, self._deadline
+        for count, row in enumerate(rows, 1):
+            page.append(row)
+            if count >= most or (now() > deadline and count > 1):
+                return False
+        return True
+
+    def _session_columns(self) -> str:
+        return f"{self._select('sessions', _SESSION, 's.')}, {self._select('sessions', _PARENT, 'p.')}"
+
+    def _select(self, table: str, columns: str, alias: str = "") -> str:
+        return ", ".join(alias + name if name in self._columns[table] else "NULL" for name in columns.split())
+
+    def _value(self, query: str, *parameters: object) -> Any:
+        return self._db.execute(query, parameters).fetchone()[0]
+
+
+def _columns_of(db: sqlite3.Connection) -> dict[str, set[str]]:
+    query = f"SELECT sql FROM sqlite_master WHERE name IN ({_as_text(_TABLES)})"
+    definitions = tuple(db.execute(query, _TABLES))
+    if definitions not in _columns_by_definitions:
+        _columns_by_definitions[definitions] = {
+            table: {row[1].decode(errors="replace") for row in db.execute(f"PRAGMA table_info({table})")}
+            for table in _TABLES
+        }
+    return _columns_by_definitions[definitions]
+
+
+def _as_text(ids: Collection[Any]) -> str:
+    return ", ".join(["CAST(? AS TEXT)"] * len(ids))

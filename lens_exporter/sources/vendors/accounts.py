@@ -1,0 +1,197 @@
+"""Find each account once, however many profiles and files hold it, and decide whether it may be asked."""
+
+import platform
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from lens_exporter.sources.hermes.auth_file import Held
+from lens_exporter.sources.hermes.credentials import ProfileCredentials
+from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
+from lens_exporter.sources.vendors.adapter import Adapter, Credential, Method, Options
+from lens_exporter.sources.vendors.adapters import ADAPTERS
+from lens_exporter.sources.vendors.readings import Status, public_id
+
+FindProgram = Callable[[str], str | None]
+
+
+class Obstacle(NamedTuple):
+    status: Status
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    adapter: Adapter = field(repr=False)
+    id: str
+    profiles: tuple[str, ...]  # those that hold it, or fall back on the root's copy
+    credential: Credential
+    method: Method | None = field(repr=False)  # None where there is an obstacle
+    obstacle: Obstacle | None
+    providers: tuple[str, ...]  # the names under which Hermes records its use
+    options: Options = field(repr=False)
+
+    @property
+    def vendor(self) -> str:
+        return self.adapter.vendor
+
+
+class Withheld(NamedTuple):
+    """A credential that is sent nowhere. Unless it points elsewhere, it is of a kind that has no figure."""
+
+    vendor: str
+    profile: str
+    points_elsewhere: bool
+
+
+class Discovery(NamedTuple):
+    accounts: list[Account]
+    withheld: list[Withheld]
+
+
+class _Copy(NamedTuple):
+    profile: str
+    held: Held
+    credential: Credential
+    identity: str
+    points_elsewhere: bool
+    problem: str
+
+
+def discover(
+    profiles: Sequence[ProfileCredentials], options: Options, find_program: FindProgram = shutil.which
+) -> Discovery:
+    """Reads no file and sends nothing."""
+    found = Discovery([], [])
+    for adapter in ADAPTERS:
+        copies = [_copy(adapter, each, held, options) for each in profiles for held in held_for(adapter, each)]
+        # One profile that uses a key with a gateway shows whose key it is.
+        diverted = {copy.held.fingerprint for copy in copies if copy.points_elsewhere} - {""}
+        sendable = []
+        for copy in copies:
+            elsewhere = copy.points_elsewhere or copy.held.fingerprint in diverted
+            if elsewhere or not (copy.problem or any(method.fits(copy.credential) for method in adapter.methods)):
+                found.withheld.append(Withheld(adapter.vendor, copy.profile, elsewhere))
+            else:
+                sendable.append(copy)
+        found.accounts.extend(_account(adapter, group, profiles, options) for group in _by_account(sendable))
+        if profiles and not copies and adapter.program and (path := find_program(adapter.program)):
+            # Its key store is the user's, on this machine.
+            copy = _Copy("", Held("program"), Credential(program=path), f"program:{platform.node()}", False, "")
+            everyone = [copy._replace(profile=each.profile.name) for each in profiles]
+            found.accounts.append(_account(adapter, everyone, profiles, options))
+    return found
+
+
+def held_for(adapter: Adapter, profile: ProfileCredentials) -> list[Held]:
+    """Hermes rotates through all of a provider's keys. A service's names are aliases, of which the first counts."""
+    if adapter.providers:
+        return profile.held(adapter.providers[0], adapter.variables)
+    return profile.held("", adapter.variables)[:1]
+
+
+def falls_back_on_root(adapter: Adapter, profile: ProfileCredentials) -> bool:
+    """On the root's `auth.json`, never its `.env`."""
+    return (
+        bool(adapter.providers) and not profile.auth.pool.get(adapter.providers[0]) and not held_for(adapter, profile)
+    )
+
+
+def _copy(adapter: Adapter, profile: ProfileCredentials, held: Held, options: Options) -> _Copy:
+    hosts = _named_hosts(adapter, profile, held)
+    named = [host for host in hosts if host in adapter.hosts]
+    credential = Credential(
+        secret=held.secret,
+        host=named[0] if named else options.hosts.get(adapter.vendor, next(iter(adapter.hosts), "")),
+        host_is_named=bool(named),
+        companions={name: profile.env[name] for name in adapter.companions if profile.env.get(name)},
+        is_login=held.is_login,
+        renewable=held.renewable,
+        expires_at=held.expires_at,
+        account_id=held.account_id,
+    )
+    identity = _identity(adapter, profile, held, credential)
+    problem = _problem(adapter, profile, held, credential)
+    return _Copy(profile.profile.name, held, credential, identity, _is_elsewhere(adapter, hosts), problem)
+
+
+def _named_hosts(adapter: Adapter, profile: ProfileCredentials, held: Held) -> list[str]:
+    """Every host that Hermes's settings name for this credential, the one that wins first."""
+    hosts = profile.override_hosts(adapter.overrides)
+    for provider in adapter.providers[:1]:
+        if (detected := profile.auth.detected_hosts.get((provider, held.fingerprint))) is not None:
+            hosts.append(detected)
+        hosts += held.hosts if adapter.follows_stored_url else ()
+        hosts += profile.model_hosts(provider) if adapter.follows_model_url else ()
+    return hosts
+
+
+def _is_elsewhere(adapter: Adapter, hosts: Sequence[str]) -> bool:
+    return any(host not in adapter.hosts + adapter.former_hosts for host in hosts)
+
+
+def _problem(adapter: Adapter, profile: ProfileCredentials, held: Held, credential: Credential) -> str:
+    if not held.secret:
+        return f"Hermes gets this credential ({held.source}) from outside its home"
+    if not profile.env_known or (adapter.providers and not profile.routes_known):
+        return "a file that could point this credential at another host cannot be read"
+    for name in adapter.companions if adapter.hosts else ():
+        if name not in credential.companions or credential.companions[name].is_reference():
+            return f"{name} is not in .env"
+    return ""
+
+
+def _identity(adapter: Adapter, profile: ProfileCredentials, held: Held, credential: Credential) -> str:
+    """Those that hold on more hosts, and for longer, sort first."""
+    if adapter.identity and (own := adapter.identity(credential)):
+        return f"1 account:{own}"
+    if isinstance(subject := held.secret.claims().get("sub"), str) and subject:
+        return f"1 user:{subject}"
+    rotates = held.is_login and (held.renewable or held.expires_at is not None or not held.secret)
+    if not rotates and held.fingerprint:
+        return f"4 key:{held.fingerprint}"
+    return f"2 row:{held.pool_id}" if held.pool_id else f"3 place:{profile.profile.home}:{held.source}"
+
+
+def _by_account(copies: Sequence[_Copy]) -> Iterator[list[_Copy]]:
+    """Copies are of one account if they share an identity or a secret."""
+    groups: list[tuple[set[str], list[_Copy]]] = []
+    for copy in copies:
+        marks, members = {copy.identity, copy.held.fingerprint} - {""}, [copy]
+        for group in [group for group in groups if group[0] & marks]:
+            groups.remove(group)
+            marks, members = marks | group[0], group[1] + members
+        groups.append((marks, members))
+    return (members for _, members in groups)
+
+
+def _account(
+    adapter: Adapter, copies: list[_Copy], profiles: Sequence[ProfileCredentials], options: Options
+) -> Account:
+    best = max(copies, key=lambda copy: (not copy.problem, copy.held.expires_at or 0, copy.credential.host_is_named))
+    names = {copy.profile for copy in copies}
+    if any(copy.profile == DEFAULT_PROFILE and not copy.held.source.startswith("env:") for copy in copies):
+        names |= {
+            each.profile.name
+            for each in profiles
+            if falls_back_on_root(adapter, each) and not _is_elsewhere(adapter, _named_hosts(adapter, each, best.held))
+        }
+    fitting = [method for method in adapter.methods if method.fits(best.credential)]
+    account = Account(
+        adapter=adapter,
+        id=public_id(adapter.vendor, min(copy.identity for copy in copies)),
+        profiles=tuple(sorted(names)),
+        credential=best.credential,
+        method=None,
+        obstacle=None,
+        providers=(fitting[0].providers if fitting else ()) or adapter.providers,
+        options=options,
+    )
+    if best.problem:
+        return replace(account, obstacle=Obstacle(Status.UNREADABLE, best.problem))
+    for method in fitting:
+        if method.opt_in is None or method.opt_in.name in options.opt_ins:
+            return replace(account, method=method)
+    wanted = " or ".join(method.opt_in.name for method in fitting if method.opt_in)
+    return replace(account, obstacle=Obstacle(Status.OPT_IN_NEEDED, f"it needs the opt-in {wanted}"))

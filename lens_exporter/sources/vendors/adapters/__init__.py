@@ -1,0 +1,57 @@
+"""One module a vendor. Each declares its hosts and credentials, and turns replies into readings."""
+
+from lens_exporter.sources.vendors.adapters import (
+    agentmail,
+    anthropic,
+    brightdata,
+    codex,
+    contextdev,
+    deepseek,
+    firecrawl,
+    grok,
+    hive,
+    kimi,
+    monid,
+    nous,
+    openrouter,
+    realitydefender,
+    scrapecreators,
+    twilio,
+    vapi,
+    voximplant,
+    zai,
+)
+
+ADAPTERS = (
+    codex.ADAPTER,
+    anthropic.ADAPTER,
+    nous.ADAPTER,
+    openrouter.ADAPTER,
+    deepseek.ADAPTER,
+    grok.ADAPTER,
+    kimi.ADAPTER,
+    zai.ADAPTER,
+    firecrawl.ADAPTER,
+    scrapecreators.ADAPTER,
+    agentmail.ADAPTER,
+    brightdata.ADAPTER,
+    monid.ADAPTER,
+    twilio.ADAPTER,
+    voximplant.ADAPTER,
+    contextdev.ADAPTER,
+    vapi.ADAPTER,
+    realitydefender.ADAPTER,
+    hive.ADAPTER,
+)
+_VENDORS = {provider: adapter.vendor for adapter in ADAPTERS for provider in adapter.providers}
+OPT_INS = {
+    opt_in.name: opt_in
+    for adapter in ADAPTERS
+    for opt_in in (*(method.opt_in for method in adapter.methods), adapter.if_charged)
+    if opt_in
+}
+
+
+def vendor_of(provider: str) -> str:
+    """Who bills what Hermes records under this name. One with no adapter goes by Hermes's name."""
+    return _VENDORS.get(provider.lower(), provider.lower())

@@ -1,0 +1,36 @@
+"""Run a vendor's own program, within the same bounds as a request."""
+
+import os
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from tempfile import TemporaryFile
+
+from lens_exporter.sources.vendors.client import SIZE_LIMIT, TOO_LARGE
+from lens_exporter.sources.vendors.readings import Status, VendorError
+from lens_exporter.sources.vendors.reply import bad_reply
+
+
+def output_of(command: Sequence[str], deadline: float) -> bytes:
+    """Whatever its exit status, as a program may crash after a good answer."""
+    # Into a file: a pipe would stay open for as long as any helper that the program leaves behind.
+    with TemporaryFile() as output:
+        try:
+            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL)
+        except OSError as error:
+            raise VendorError(Status.UNREACHABLE, f"the program cannot be started: {error.strerror}") from None
+        end = time.monotonic() + deadline
+        try:
+            while process.poll() is None and os.fstat(output.fileno()).st_size <= SIZE_LIMIT:
+                if time.monotonic() > end:
+                    raise VendorError(Status.UNREACHABLE, f"the program did not finish within {deadline:g} s")
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.02)
+        finally:
+            process.kill()
+            process.wait()
+        output.seek(0)
+        if len(content := output.read(SIZE_LIMIT + 1)) > SIZE_LIMIT:
+            raise bad_reply(TOO_LARGE)
+        return content
