@@ -242,6 +242,12 @@ def test_long_one_off_run_is_not_overdue_while_it_renews_its_claim(cron, exporte
     assert gauge(exporter.poll(after=2 * MINUTE), "overdue") == 1
 
 
+@pytest.mark.parametrize("form", ["{}", "{} 4121", "\ufeff{}\t4121 more\r\n"])
+def test_the_time_of_a_tick_is_the_first_field(cron, exporter, form):
+    cron.write("ticker_heartbeat", form.format(NOON + 0.25).encode())
+    assert exporter.poll().sum("lens_cron_ticker_heartbeat_timestamp_seconds") == NOON + 0.25
+
+
 def test_ticker_dies_under_a_live_gateway(cron, exporter, clock, home):
     cron.add(schedule=every(5), next_run_at=iso(NOON + 5 * MINUTE))
     cron.write("ticker_heartbeat", NOON)

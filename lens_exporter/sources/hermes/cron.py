@@ -155,7 +155,9 @@ def _chosen_name(job: _Job) -> str:
 
 
 def _parse_tick(content: bytes) -> float:
-    if (at := plausible_time(float(content))) is None:
+    """The time comes first. Releases after 0.19 add the writer's pid."""
+    first_field, *_ = content.decode("utf-8-sig").split()
+    if (at := plausible_time(float(first_field))) is None:
         raise ValueError
     return at
 
