@@ -1,4 +1,4 @@
-"""What each agent of a profile is doing now. An agent is a thread: a session with its continuations."""
+"""What each agent of a profile is doing now. An agent is a chain: a session with its continuations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lens_exporter.common.clock import QUARTER
 from lens_exporter.judge.turns import TOOL_SILENCE_SECONDS, Span
 from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.session_chains import awaited_calls, resolve_chains
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.ledger.threads import awaited_calls, resolve_threads
 from lens_exporter.ledger.transcripts import OpenCall
 from lens_exporter.model.turns import Ending
 from lens_exporter.sources.hermes.observer import ApprovalWait
@@ -39,7 +39,7 @@ class Status(NamedTuple):
 
 @dataclass
 class Agent:
-    session: Session  # the latest of its thread
+    session: Session  # the latest of its chain
     turn: Span | None  # in progress, or else the last one
     calls: list[OpenCall] = field(default_factory=list)
     approval_asked_at: float | None = None
@@ -78,23 +78,23 @@ def find_agents(ledger: Ledger, profile: str, waits: Sequence[ApprovalWait], now
     """All that are in a turn or have been active lately, and at least the one that was active last."""
     start = min(now - TOOL_SILENCE_SECONDS - _AFTERGLOW_SECONDS, ledger.activity.latest(profile) or now)
     recent = ledger.activity.since(profile, start)
-    latest = {session.thread: session for session in sorted(recent, key=lambda session: session.key.started_at)}
-    for thread in ledger.turns.unsettled_threads(profile):
-        if thread not in latest:
-            latest[thread] = ledger.activity.thread_tip(thread)
-    spans = resolve_threads(ledger, profile, latest, now)
+    latest = {session.chain: session for session in sorted(recent, key=lambda session: session.key.started_at)}
+    for chain in ledger.turns.unsettled_chains(profile):
+        if chain not in latest:
+            latest[chain] = ledger.activity.chain_tip(chain)
+    spans = resolve_chains(ledger, profile, latest, now)
 
     agents = []
-    for thread, session in latest.items():
-        agent = Agent(session, spans[thread][-1] if spans.get(thread) else _settled_turn(ledger, thread))
+    for chain, session in latest.items():
+        agent = Agent(session, spans[chain][-1] if spans.get(chain) else _settled_turn(ledger, chain))
         if agent.turn and agent.is_in_turn:
-            agent.calls = awaited_calls(ledger, thread, agent.turn)
+            agent.calls = awaited_calls(ledger, chain, agent.turn)
         agents.append(agent)
     # The plugin's file keeps the requests of every Hermes that was killed.
     for wait in waits if any(agent.is_in_turn for agent in agents) else ():
         # Models reuse call ids, so a wait that names its session is no other's.
-        named = {session.thread for session in recent if wait.began_in(session.key.hermes_id)}
-        able = [agent for agent in agents if agent.is_in_turn and (agent.session.thread in named or not named)]
+        named = {session.chain for session in recent if wait.began_in(session.key.hermes_id)}
+        able = [agent for agent in agents if agent.is_in_turn and (agent.session.chain in named or not named)]
         if waiting := next((agent for agent in able if _has_asked(agent, wait, is_named=bool(named))), None):
             waiting.approval_asked_at = min(wait.since, waiting.approval_asked_at or wait.since)
     return agents
@@ -116,8 +116,8 @@ def _after_turn(turn: Span, now: float) -> Status:
     return Status(State.COMPLETED if turn.ending is Ending.COMPLETED else State.FAILED, turn.closed_at)
 
 
-def _settled_turn(ledger: Ledger, thread: int) -> Span | None:
-    turn = ledger.turns.latest(thread)
+def _settled_turn(ledger: Ledger, chain: int) -> Span | None:
+    turn = ledger.turns.latest(chain)
     return Span(turn.started_at, turn.ended_at, turn, ending=turn.ending) if turn and turn.ending else None
 
 

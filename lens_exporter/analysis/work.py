@@ -90,7 +90,7 @@ class WorkSurvey:
             owner = activity.owner(session)
             # Before 0.17 a subagent's session never ends, so its owner's decides.
             if session.end_reason is not None or (
-                owner.key.started_at <= now - DAY and activity.thread_tip(owner.thread).end_reason is None
+                owner.key.started_at <= now - DAY and activity.chain_tip(owner.chain).end_reason is None
             ):
                 work = flagged[owner.id] = self._work_of(owner)
                 work.flag = work.flag or (LONG_OPEN if session.end_reason is None else REAPED)
@@ -99,10 +99,10 @@ class WorkSurvey:
         return [*flagged.values()]
 
     def _active_turn(self, work: Work) -> ActiveTurn | None:
-        busy = {agent.session.thread: (agent, agent.turn) for agent in work.agents if agent.turn and agent.is_in_turn}
+        busy = {agent.session.chain: (agent, agent.turn) for agent in work.agents if agent.turn and agent.is_in_turn}
         if not busy:
             return None
-        ledger, own = self._ledger, work.session.thread
+        ledger, own = self._ledger, work.session.chain
         started_at = min(turn.started_at for _, turn in busy.values())
         if own in busy:
             started_at = busy[own][1].started_at

@@ -77,7 +77,7 @@ def _label(hermes_id: str) -> str:
 
 def _session_rows(work: Work, rooms: Mapping[str, str], shown: Callable[[str, str], str]) -> _Rows:
     session = work.session
-    latest = next((agent.session for agent in work.agents if agent.session.thread == session.thread), session)
+    latest = next((agent.session for agent in work.agents if agent.session.chain == session.chain), session)
     room = latest.room or ""
     info = shown("source", session.source), latest.model, session.project or session.source, session.cron_job or ""
     return [

@@ -9,7 +9,7 @@ from pathlib import Path
 from lens_exporter.common.clock import Clock
 from lens_exporter.ingest.turn_originals import originals
 from lens_exporter.ledger import Ledger
-from lens_exporter.ledger.rules import Plan, ThreadSession, TurnGrades, TurnKey
+from lens_exporter.ledger.rules import ChainSession, Plan, TurnGrades, TurnKey
 from lens_exporter.model.profiles import Profile
 from lens_exporter.rules.grading import Grade, grade
 from lens_exporter.rules.model import Rule
@@ -55,12 +55,12 @@ class RuleGrader:
     def _step(self, turns: Sequence[TurnGrades], rules: Sequence[Rule]) -> tuple[list[TurnGrades], list[TurnKey]]:
         """The turns that got grades, and those that need wait no longer."""
         deadline = time.perf_counter() + _STEP_SECONDS
-        threads = {thread: self._ledger.rules.thread_sessions(thread) for thread in {t.key.thread for t in turns}}
-        located = locate_turns(self._path, [_place(turn, threads[turn.key.thread]) for turn in turns])
+        chains = {chain: self._ledger.rules.chain_sessions(chain) for chain in {t.key.chain for t in turns}}
+        located = locate_turns(self._path, [_place(turn, chains[turn.key.chain]) for turn in turns])
         rows = read_rows(self._path, [place for places in located for place in places])
         graded, done = [], []
         for turn, places in zip(turns, located, strict=False):
-            sessions, lacking = threads[turn.key.thread], [rule for rule in rules if rule.digest not in turn.grades]
+            sessions, lacking = chains[turn.key.chain], [rule for rule in rules if rule.digest not in turn.grades]
             text = self._text(turn, sessions, places, islice(rows, len(places)), lacking)
             grades = _grades(lacking, text) if text else {}
             if grades:
@@ -76,7 +76,7 @@ class RuleGrader:
     def _text(
         self,
         turn: TurnGrades,
-        sessions: Sequence[ThreadSession],
+        sessions: Sequence[ChainSession],
         places: Sequence[RowPlace],
         rows: Iterator[Row | None],
         rules: Sequence[Rule],
@@ -90,7 +90,7 @@ class RuleGrader:
         return text if text.prompt_at is not None and text.replies >= turn.replies else None
 
 
-def _place(turn: TurnGrades, sessions: Sequence[ThreadSession]) -> TurnPlace:
+def _place(turn: TurnGrades, sessions: Sequence[ChainSession]) -> TurnPlace:
     return TurnPlace([session.hermes_id for session in sessions], turn.key.message, turn.key.at, turn.last_at)
 
 

@@ -1,4 +1,4 @@
-"""Book one chunk of log events: latency, errors, fallbacks, tool durations, and the marks of turns."""
+"""Book one chunk of log events: latency, errors, fallbacks, tool durations, and the events of turns."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -30,7 +30,7 @@ class EventBatch:
         self._durations: dict[tuple[str, str], list[float]] = defaultdict(list)
         self._results = ApiResultBatch(ledger)
         self._active: dict[Holder, float] = {}
-        self._marks: list[tuple[int, float, LogKind, int, str]] = []
+        self._turn_events: list[tuple[int, float, LogKind, int, str]] = []
 
     def add(self, event: LogEvent, occurrence: int, at: float) -> None:
         if event.stamp <= self._expired_until:
@@ -42,7 +42,7 @@ class EventBatch:
         if event.kind not in _TURN_KINDS:
             self._placed.append(PlacedEvent(event, occurrence, at, holder))
         elif is_timed:
-            self._marks.append((holder.thread, at, event.kind, event.digest, event.detail))
+            self._turn_events.append((holder.chain, at, event.kind, event.digest, event.detail))
 
     def _count(self, new: Sequence[PlacedEvent]) -> None:
         recent = self._now - DAY
@@ -56,7 +56,7 @@ class EventBatch:
                 self._durations[profile, event.name].append(event.seconds)
                 # Before 0.18, only the log has a running turn's calls.
                 if recent < at <= self._timed_until and holder.session:
-                    self._marks.append((holder.thread, at, kind, event.digest, ""))
+                    self._turn_events.append((holder.chain, at, kind, event.digest, ""))
             elif kind is LogKind.API_ERROR:
                 self._add_error(event, holder, at)
             elif kind is LogKind.FALLBACK:
@@ -79,7 +79,7 @@ class EventBatch:
         self._ledger.sessions.mark_active(self._active)
         self._ledger.work.ask_to_judge({holder.session for holder in self._active})
         self._results.write()
-        self._ledger.turns.add_marks(self._marks)
+        self._ledger.turns.add_events(self._turn_events)
         for (profile, model, provider), seconds in self._latencies.items():
             self._observe_route(profile, model, provider, seconds)
         for (profile, tool), seconds in self._durations.items():

@@ -77,14 +77,14 @@ class MessageBatch:
 
         if type(message) is ToolResult:
             self._add_result(transcript, message, at)
-            self._turns.add_result(session.thread, at)
+            self._turns.add_result(session.chain, at)
         elif type(message) is Reply:
             self._add_reply(transcript, message, at)
-            self._turns.add_reply(session.thread, message, at)
+            self._turns.add_reply(session.chain, message, at)
         elif type(message) is Prompt and message.starts is not None:
             self._turns.begin(session, message.id, message.starts, at)
             if message.starts is Origin.HUMAN and session.source not in ("cron", SUBAGENT):
-                session.was_retried |= self._resends.take(session.thread, at, message.text)
+                session.was_retried |= self._resends.take(session.chain, at, message.text)
         return True
 
     def write(self) -> None:
@@ -118,8 +118,8 @@ class MessageBatch:
 
     def _open(self, session: Session) -> _Transcript:
         open_calls = self._ledger.transcripts.take_open_calls(session.id) if session.messages else []
-        if not session.messages and session.thread == session.id:
-            self._turns.expect_none(session.thread)
+        if not session.messages and session.chain == session.id:
+            self._turns.expect_none(session.chain)
         self._transcripts[session.id] = _Transcript(
             session, CopyFilter(self._ledger, session, self._keys), open_calls, [], ContextMeter(session)
         )

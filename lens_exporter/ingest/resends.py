@@ -22,17 +22,17 @@ class Resends:
         self._gist = cache(prompt_gist)
         prompts = [row for row in reversed(page) if row[2] == b"user"]
         since = {identifier(row[1]): (plausible_time(row[3]) or 0) - RESEND_SECONDS for row in prompts}
-        earlier = {message: (thread, at) for thread, message, at in ledger.turns.last_prompts(since)}
+        earlier = {message: (chain, at) for chain, message, at in ledger.turns.last_prompts(since)}
         for row in read([*earlier]) if earlier else ():
-            thread, at = earlier[row[0]]
+            chain, at = earlier[row[0]]
             with suppress(BadRow):
                 # After a restore the id may be another row's.
                 if isinstance(prompt := decode_message(row, horizon), Prompt) and prompt.at == at:
-                    self._last[thread] = at, prompt.text
+                    self._last[chain] = at, prompt.text
 
-    def take(self, thread: int, at: float, text: str) -> bool:
-        """True if it repeats the thread's last prompt."""
-        earlier_at, earlier_text = self._last.get(thread, (0, ""))
-        self._last[thread] = at, text
+    def take(self, chain: int, at: float, text: str) -> bool:
+        """True if it repeats the chain's last prompt."""
+        earlier_at, earlier_text = self._last.get(chain, (0, ""))
+        self._last[chain] = at, text
         gap = at - earlier_at
         return gap <= RESEND_SECONDS and is_resend(self._gist(earlier_text), self._gist(text), gap)

@@ -47,12 +47,12 @@ def _update(session: Session, seen: StoredSession, parent: Session | None) -> No
         session.source = SUBAGENT
     elif seen.source != UNKNOWN and (parent or session.source != SUBAGENT):
         session.source = seen.source
-    session.thread = session.thread or session.id
+    session.chain = session.chain or session.id
     session.cron_job, session.room = seen.cron_job or session.cron_job, seen.room or session.room
     if parent:
         session.parent = parent.id
         if session.link is Link.COMPRESSION:
-            session.thread = parent.thread
+            session.chain = parent.chain
         if session.link in (Link.SUBAGENT, Link.COMPRESSION):
             session.cron_job, session.room = session.cron_job or parent.cron_job, session.room or parent.room
     session.project = seen.project or session.project or (parent.project if parent else None)

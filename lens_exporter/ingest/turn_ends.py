@@ -7,7 +7,7 @@ from math import inf
 from lens_exporter.common.clock import DAY, Clock
 from lens_exporter.judge.turns import Span
 from lens_exporter.ledger import Ledger
-from lens_exporter.ledger.threads import resolve_threads
+from lens_exporter.ledger.session_chains import resolve_chains
 from lens_exporter.model.tallies import Source, Tally
 from lens_exporter.model.turns import Ending, Origin, Turn
 
@@ -25,15 +25,15 @@ class TurnSettler:
     def poll(self) -> Iterator[None]:
         """Yields after each committed page. It can be dropped at any yield."""
         ledger, profile, after = self._ledger, self._profile, 0
-        while threads := ledger.turns.unsettled_threads(profile, after, _PAGE):
+        while chains := ledger.turns.unsettled_chains(profile, after, _PAGE):
             now = self._clock.time()
-            spans = resolve_threads(ledger, profile, threads, now)
+            spans = resolve_chains(ledger, profile, chains, now)
             if any(span.stored and _is_due(span, now) for each in spans.values() for span in each):
                 with ledger.batch():
                     self._settle(spans, now)
-                if len(threads) == _PAGE:
+                if len(chains) == _PAGE:
                     yield
-            after = threads[-1]
+            after = chains[-1]
         if (profile, Source.TURNS) not in ledger.profiles.imported():
             with ledger.batch():
                 ledger.profiles.mark_imported(profile, Source.TURNS)
@@ -41,32 +41,32 @@ class TurnSettler:
     def _settle(self, spans: Mapping[int, Sequence[Span]], now: float) -> None:
         ledger = self._ledger
         cash_per_call = ledger.usage.cash_per_call(spans)
-        counts, settled, used_marks = _Counts(), [], {}
-        for thread, of_thread in spans.items():
-            for span, next_start in zip(of_thread, [*[each.started_at for each in of_thread[1:]], inf], strict=True):
+        counts, settled, used_events = _Counts(), [], {}
+        for chain, of_chain in spans.items():
+            for span, next_start in zip(of_chain, [*[each.started_at for each in of_chain[1:]], inf], strict=True):
                 if not _is_due(span, now):
                     break
                 if (turn := span.stored) is None:
                     continue  # its rows may yet come
                 if not turn.is_counted:
                     if span.started_at > now - DAY:
-                        cash = ledger.usage.thread_cash(thread, self._spending_start(turn, span), next_start)
+                        cash = ledger.usage.chain_cash(chain, self._spending_start(turn, span), next_start)
                     else:  # only the last day's usage is kept by call
-                        cash = cash_per_call[thread] * turn.replies if thread in cash_per_call else None
+                        cash = cash_per_call[chain] * turn.replies if chain in cash_per_call else None
                     counts.add(turn, span, cash if turn.replies else None)
                 turn.started_at, turn.ended_at, turn.ending = span.started_at, span.closed_at, span.ending
                 turn.is_counted = True
-                used_marks[thread] = thread, min(span.last_at + _INSTANT, next_start), span.review_at
+                used_events[chain] = chain, min(span.last_at + _INSTANT, next_start), span.review_at
                 settled.append(turn)
         ledger.turns.save(self._profile, settled)
-        ledger.turns.drop_marks(used_marks.values())
+        ledger.turns.drop_events(used_events.values())
         counts.write(ledger, self._profile)
 
     def _spending_start(self, turn: Turn, span: Span) -> float:
         """Before 0.18, an unlogged turn's calls are booked before any of its rows is stamped."""
         if span.duration is not None or span.abandoned_at:
             return span.started_at
-        previous = self._ledger.turns.latest(turn.thread, turn.at - _INSTANT)
+        previous = self._ledger.turns.latest(turn.chain, turn.at - _INSTANT)
         return previous.last_at + _INSTANT if previous else 0
 
 

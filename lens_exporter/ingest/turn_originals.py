@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from lens_exporter.ingest.copies import BULK_SECONDS, BatchKeys, CopyFilter, SessionKeys
 from lens_exporter.ledger import Ledger
-from lens_exporter.ledger.rules import ThreadSession, TurnGrades
+from lens_exporter.ledger.rules import ChainSession, TurnGrades
 from lens_exporter.ledger.transcripts import CopyKeys
 from lens_exporter.model.messages import Message, Prompt
 from lens_exporter.sources.hermes.large_cells import Row
@@ -19,7 +19,7 @@ from lens_exporter.sources.hermes.turn_text import RowPlace, message_text
 def originals(
     ledger: Ledger,
     turn: TurnGrades,
-    sessions: Sequence[ThreadSession],
+    sessions: Sequence[ChainSession],
     places: Sequence[RowPlace],
     rows: Iterable[Row | None],
 ) -> Iterator[tuple[Message, str]]:
@@ -57,7 +57,7 @@ def _may_have_copies(places: Sequence[RowPlace]) -> bool:
 
 
 def _copy_filters(
-    ledger: Ledger, turn: TurnGrades, sessions: Sequence[ThreadSession], places: Sequence[RowPlace]
+    ledger: Ledger, turn: TurnGrades, sessions: Sequence[ChainSession], places: Sequence[RowPlace]
 ) -> dict[int, CopyFilter]:
     """One for each session that has rows, as it stood when the turn began."""
     keys, filters = _KeysBefore(ledger, turn.key.at), {}

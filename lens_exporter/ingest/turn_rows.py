@@ -22,22 +22,22 @@ class TurnBatch:
         self._touched: list[Turn] = []
         self._begun: Counter[tuple[str, Origin]] = Counter()
 
-    def expect_none(self, thread: int) -> None:
-        """Saves a query for a thread that is new."""
-        self._present.setdefault(thread, None)
+    def expect_none(self, chain: int) -> None:
+        """Saves a query for a chain that is new."""
+        self._present.setdefault(chain, None)
 
     def begin(self, session: Session, message: int, starts: Origin, at: float) -> None:
         origin = _ORIGINS.get(session.source, starts) if starts is Origin.HUMAN else starts
         # A prompt that queued behind a turn can carry the time at which it was sent.
-        if (previous := self._latest(session.thread)) and at <= previous.last_at <= self._now + MINUTE:
+        if (previous := self._latest(session.chain)) and at <= previous.last_at <= self._now + MINUTE:
             at = previous.last_at + 0.001
-        turn = self._present[session.thread] = Turn(session.thread, at, message, origin, at)
+        turn = self._present[session.chain] = Turn(session.chain, at, message, origin, at)
         self._touched.append(turn)
         self._begun[session.source, origin] += 1
 
-    def add_reply(self, thread: int, reply: Reply, at: float) -> None:
+    def add_reply(self, chain: int, reply: Reply, at: float) -> None:
         # Text after a turn's answer was delivered from elsewhere, such as a cron job's report.
-        if (turn := self._latest(thread)) and (reply.requests or not turn.stored_ending):
+        if (turn := self._latest(chain)) and (reply.requests or not turn.stored_ending):
             # A turn that goes on was settled too soon, as when the machine slept. It is not counted again.
             if turn.ending and (reply.requests or turn.ending is Ending.ABANDONED):
                 turn.ending = None
@@ -51,8 +51,8 @@ class TurnBatch:
                     call = call_digest(request)
                     turn.repeats, turn.repeated = turn.repeats + 1 if call == turn.repeated else 1, call
 
-    def add_result(self, thread: int, at: float) -> None:
-        if turn := self._latest(thread):
+    def add_result(self, chain: int, at: float) -> None:
+        if turn := self._latest(chain):
             if turn.ending and turn.ending is Ending.ABANDONED:
                 turn.ending = None
             if at > turn.last_at:
@@ -66,10 +66,10 @@ class TurnBatch:
                 profile, Tally.TURNS, (ledger.labels.admit(profile, "source", source), origin.value), count
             )
 
-    def _latest(self, thread: int) -> Turn | None:
+    def _latest(self, chain: int) -> Turn | None:
         try:
-            return self._present[thread]
+            return self._present[chain]
         except KeyError:
-            turn = self._present[thread] = self._ledger.turns.latest(thread)
+            turn = self._present[chain] = self._ledger.turns.latest(chain)
             self._touched += [turn] if turn else []
             return turn

@@ -1,4 +1,4 @@
-"""Join what the store and the log say of one thread's turns, and decide which have ended, and how.
+"""Join what the store and the log say of one chain's turns, and decide which have ended, and how.
 
 Neither source is enough. The log has nothing of `hermes -z`, or at level WARNING, and it rotates. The store
 does not say why a turn failed, and before 0.18 it gets a turn's rows only when the turn is over.
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from lens_exporter.common.clock import HOUR, QUARTER
-from lens_exporter.model.logs import LogKind, TurnMark
+from lens_exporter.model.logs import LogKind, TurnEvent
 from lens_exporter.model.turns import Ending, Turn
 
 SILENCE_SECONDS = QUARTER
@@ -56,16 +56,16 @@ class Span(Struct, gc=False):
 class Surroundings(NamedTuple):
     """What decides about a last turn that has recorded no end."""
 
-    active_at: float  # of the thread and its subagents
+    active_at: float  # of the chain and its subagents
     session_ended_at: float | None
     has_running_tool: bool
 
 
 def resolve_turns(
-    stored: Sequence[Turn], marks: Sequence[TurnMark], now: float, surroundings: Callable[[Span], Surroundings]
+    stored: Sequence[Turn], events: Sequence[TurnEvent], now: float, surroundings: Callable[[Span], Surroundings]
 ) -> list[Span]:
     """Both inputs, and the result, are in order of time."""
-    spans, lone_ends = _read_marks(marks, stored) if marks else ([], [])
+    spans, lone_ends = _read_events(events, stored) if events else ([], [])
     unmatched = spans[::-1]
     for position, turn in enumerate(stored, 1):
         span = _take_match(unmatched, turn, len(stored) - position) if unmatched else None
@@ -76,10 +76,10 @@ def resolve_turns(
             span.ending, span.has_logged_end = None, False  # the turn went on, so that end was another's
         span.stored, span.last_at = turn, max(span.last_at, turn.last_at)
         span.ending = span.ending or turn.stored_ending
-    if marks:
+    if events:
         spans.sort(key=lambda span: span.started_at)
-    for mark in lone_ends:
-        _add_lone_end(spans, mark)
+    for event in lone_ends:
+        _add_lone_end(spans, event)
 
     following = None
     for span in reversed(spans):
@@ -93,39 +93,39 @@ def resolve_turns(
     return spans
 
 
-def _read_marks(marks: Sequence[TurnMark], stored: Sequence[Turn]) -> tuple[list[Span], list[TurnMark]]:
+def _read_events(events: Sequence[TurnEvent], stored: Sequence[Turn]) -> tuple[list[Span], list[TurnEvent]]:
     """The logged turns, and the ends that have no logged start.
 
     A background review logs its end under the session's id, even while the next turn runs. So an end is the
     review's, unless the turn's last reply was stored just before it.
     """
     spans: list[Span] = []
-    lone_ends: list[TurnMark] = []
+    lone_ends: list[TurnEvent] = []
     running = doubted = None  # `doubted` is a failure that was given to the review, but may be the turn's
     review_at = 0.0
-    for mark in marks:
-        if mark.kind is _START:
-            spans.append(running := Span(mark.at, mark.at, None, True))
+    for event in events:
+        if event.kind is _START:
+            spans.append(running := Span(event.at, event.at, None, True))
             doubted = None
-        elif mark.kind is _REVIEW:
-            review_at = 0 if mark.ending else mark.at
-        elif mark.kind is not _END:
+        elif event.kind is _REVIEW:
+            review_at = 0 if event.ending else event.at
+        elif event.kind is not _END:
             if running:
-                running.last_at = mark.at
+                running.last_at = event.at
                 running.logged_tools += 1
-        elif mark.at < review_at + SILENCE_SECONDS and not (running and _was_answered(running, mark, stored)):
-            review_at, doubted = 0, None if mark.ending is Ending.COMPLETED else mark
+        elif event.at < review_at + SILENCE_SECONDS and not (running and _was_answered(running, event, stored)):
+            review_at, doubted = 0, None if event.ending is Ending.COMPLETED else event
         elif running:
-            is_swapped = doubted and mark.ending is Ending.COMPLETED and not _was_answered(running, mark, stored)
-            end = doubted if doubted and is_swapped else mark
+            is_swapped = doubted and event.ending is Ending.COMPLETED and not _was_answered(running, event, stored)
+            end = doubted if doubted and is_swapped else event
             running.last_at, running.ending, running.has_logged_end = end.at, end.ending, True
             running.review_at, running = review_at, None
-        elif mark.ending not in (None, Ending.COMPLETED):
-            lone_ends.append(mark)
+        elif event.ending not in (None, Ending.COMPLETED):
+            lone_ends.append(event)
     return spans, lone_ends
 
 
-def _was_answered(span: Span, end: TurnMark, stored: Sequence[Turn]) -> bool:
+def _was_answered(span: Span, end: TurnEvent, stored: Sequence[Turn]) -> bool:
     earliest, latest = max(span.started_at, end.at - _ORDER_SLACK_SECONDS), end.at + _STAMP_SECONDS
     return any(turn.stored_ending and earliest < turn.last_at <= latest for turn in stored)
 
@@ -142,7 +142,7 @@ def _take_match(unmatched: list[Span], turn: Turn, later_turns: int) -> Span | N
     return unmatched.pop() if unmatched and unmatched[-1].started_at <= latest_start else None
 
 
-def _add_lone_end(spans: Sequence[Span], end: TurnMark) -> None:
+def _add_lone_end(spans: Sequence[Span], end: TurnEvent) -> None:
     """At level WARNING the log has a turn's final error, but not its start."""
     after = bisect_right(spans, end.at, key=lambda span: span.started_at)
     # It is the turn's that had begun, or the next one's: before 0.18 a turn's rows are written after its error.

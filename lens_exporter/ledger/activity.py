@@ -81,7 +81,7 @@ class Activity:
         query = f"SELECT max(active_at) FROM sessions WHERE id IN ({FAMILY})"
         return float(self._db.execute(query, [session]).fetchone()[0])
 
-    def thread_tip(self, thread: int) -> Session:
+    def chain_tip(self, chain: int) -> Session:
         return self._sessions.where(
-            f"id IN ({FAMILY}) AND (+thread = ?1 OR id = ?1) ORDER BY started_at DESC LIMIT 1", [thread]
+            f"id IN ({FAMILY}) AND (+thread = ?1 OR id = ?1) ORDER BY started_at DESC LIMIT 1", [chain]
         )[0]

@@ -59,7 +59,7 @@ class Plan(NamedTuple):
 
 class TurnKey(NamedTuple):
     at: float
-    thread: int
+    chain: int
     message: int
 
 
@@ -77,7 +77,7 @@ class FailedTurn(NamedTuple):
     expectation: int  # an index into the rule's
 
 
-class ThreadSession(NamedTuple):
+class ChainSession(NamedTuple):
     id: int
     hermes_id: str
     started_at: float
@@ -166,12 +166,12 @@ class RuleVerdicts:
             and (number := _unpack(grades)[place]) >= _FAILED
         ]
 
-    def of_thread(self, thread: int) -> list[tuple[float, Mapping[str, Grade]]]:
+    def of_chain(self, chain: int) -> list[tuple[float, Mapping[str, Grade]]]:
         """The time of each graded turn, and its grades by digest."""
         query = f"SELECT t.at, g.rules, g.grades FROM turns t {_WITH_GRADES} WHERE t.thread = ? AND g.rules"
-        return [(at, self._grades(*graded)) for at, *graded in self._db.execute(query, [thread]).fetchall()]
+        return [(at, self._grades(*graded)) for at, *graded in self._db.execute(query, [chain]).fetchall()]
 
-    def thread_sessions(self, thread: int) -> list[ThreadSession]:
+    def chain_sessions(self, chain: int) -> list[ChainSession]:
         """Its chain of compressions, oldest first."""
         rows = self._db.execute(
             f"""WITH RECURSIVE chain (id) AS (
@@ -179,9 +179,9 @@ class RuleVerdicts:
                     WHERE s.link = {Link.COMPRESSION:d}
                 )
                 SELECT id, hermes_id, started_at, model FROM chain CROSS JOIN sessions USING (id) ORDER BY 3""",
-            [thread],
+            [chain],
         ).fetchall()
-        return [ThreadSession(row[0], row[1], row[2], self._names.text(row[3])) for row in rows]
+        return [ChainSession(row[0], row[1], row[2], self._names.text(row[3])) for row in rows]
 
     def tools_before(self, sessions: Iterable[int], at: float) -> frozenset[str]:
         query = f"SELECT DISTINCT tool FROM tool_calls WHERE session IN ({id_list(sessions)}) AND at < ?"

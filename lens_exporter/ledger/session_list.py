@@ -28,7 +28,7 @@ _FACETS = {
     "tool": ("EXISTS (SELECT 1 FROM tool_calls WHERE session = s.id AND tool IN ({0}))", "tool FROM tool_calls"),
 }
 FACETS = tuple(_FACETS)
-# A turn is filed under its thread. It is the session's in which its last row was written.
+# A turn is filed under its chain. It is the session's in which its last row was written.
 _OWN_TURNS = """FROM turns t WHERE t.thread = s.thread AND t.last_at <= s.active_at
                 AND (s.id = s.thread OR t.last_at >= s.started_at)"""
 

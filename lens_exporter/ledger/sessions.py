@@ -37,7 +37,7 @@ class Session(Struct, gc=False):
     opening: bool = True  # no row of its own has been read yet
     sealed_until: float | None = None
     high: Amounts = NOTHING
-    thread: int = 0  # the first session of its chain of compressions
+    chain: int = 0  # the first session of its chain of compressions
     cron_job: str | None = None
     room: str | None = None
     distress: Distress | None = None
@@ -71,7 +71,7 @@ class Holding(Struct, gc=False):
 
 
 _unpack_marks = msgpack.Decoder(Marks).decode
-_CHANGING = (*Session.__struct_fields__[2:], "tokens")
+_CHANGING = (*["thread" if field == "chain" else field for field in Session.__struct_fields__[2:]], "tokens")
 _SAVE = f"""INSERT INTO sessions VALUES {{}} ON CONFLICT (id)
             DO UPDATE SET {", ".join(f"{column} = excluded.{column}" for column in _CHANGING)}"""
 
@@ -79,7 +79,7 @@ _SAVE = f"""INSERT INTO sessions VALUES {{}} ON CONFLICT (id)
 class Holder(Struct, gc=False, frozen=True, cache_hash=True):
     profile: str
     session: int
-    thread: int
+    chain: int
     started_at: float
 
 
@@ -186,8 +186,8 @@ class Sessions:
             [*hermes_ids],
         ).fetchall()
         found = defaultdict(list)
-        for hermes_id, profile, session, thread, started_at in rows:
-            found[hermes_id].append(Holder(self._names.text(profile), session, thread, started_at))
+        for hermes_id, profile, session, chain, started_at in rows:
+            found[hermes_id].append(Holder(self._names.text(profile), session, chain, started_at))
         return found
 
     def _row(self, s: Session) -> tuple[object, ...]:
@@ -195,7 +195,7 @@ class Sessions:
         return (
             s.id, *s.key, name(s.profile), name(s.source), name(s.project), name(s.model), name(s.provider), s.parent,
             int(s.link), s.ended_at, name(s.end_reason), name(s.outcome), s.active_at, s.messages, s.last_stamp,
-            s.newest_stamp, int(s.opening), s.sealed_until, _pack(s.high) if any(s.high) else None, s.thread,
+            s.newest_stamp, int(s.opening), s.sealed_until, _pack(s.high) if any(s.high) else None, s.chain,
             name(s.cron_job), name(s.room), s.distress and _pack(s.distress), int(s.task_type),
             int(s.was_retried), int(s.is_on_plan), s.context, sum(s.high.lanes()),
         )  # fmt: skip
@@ -205,13 +205,13 @@ class Sessions:
         (
             session_id, hermes_id, started_at, profile, source, project, model, provider, parent, link, ended_at,
             end_reason, outcome, active_at, messages, last_stamp, newest_stamp, opening, sealed_until, high,
-            thread, cron_job, room, distress, task_type, was_retried, is_on_plan, context, _,
+            chain, cron_job, room, distress, task_type, was_retried, is_on_plan, context, _,
         ) = row  # fmt: skip
         return Session(
             session_id, SessionKey(hermes_id, started_at), text(profile), text(source), project and text(project),
             text(model), text(provider), parent, _LINKS[link], ended_at, end_reason and text(end_reason),
             _OUTCOMES[text(outcome)], active_at, messages, last_stamp, newest_stamp, bool(opening), sealed_until,
-            Amounts(*_unpack(high)) if high else NOTHING, thread, cron_job and text(cron_job), room and text(room),
+            Amounts(*_unpack(high)) if high else NOTHING, chain, cron_job and text(cron_job), room and text(room),
             distress and Distress(*_unpack(distress)), task_type, bool(was_retried), bool(is_on_plan),
             context,
         )  # fmt: skip

@@ -73,11 +73,11 @@ class Traces:
         query = "SELECT 1 FROM holdings WHERE session = ? AND gone_at IS NULL"
         return self._db.execute(query, [session]).fetchone() is not None
 
-    def turns(self, thread: int, start: float) -> list[TracedTurn]:
+    def turns(self, chain: int, start: float) -> list[TracedTurn]:
         """Those that have a row since then."""
         query = """SELECT at, message, origin, last_at, last_reply, started_at, ended_at, ending FROM turns
                    WHERE thread = ? AND last_at >= ? ORDER BY at, message"""
-        text, rows = self._names.text, self._db.execute(query, [thread, start]).fetchall()
+        text, rows = self._names.text, self._db.execute(query, [chain, start]).fetchall()
         return [
             TracedTurn._make([at, message, Origin(text(origin)), *rest, Ending(text(ending)) if ending else None])
             for at, message, origin, *rest, ending in rows

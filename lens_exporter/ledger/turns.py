@@ -9,10 +9,10 @@ from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.activity import FAMILY
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows, placeholders
-from lens_exporter.model.logs import LogKind, TurnMark
+from lens_exporter.model.logs import LogKind, TurnEvent
 from lens_exporter.model.turns import Ending, Origin, Turn
 
-_COLUMNS = ", ".join(Turn.__struct_fields__)
+_COLUMNS = ", ".join("thread" if field == "chain" else field for field in Turn.__struct_fields__)
 _ORIGINS, _KINDS = {each.value: each for each in Origin}, {each.value: each for each in LogKind}
 _ENDINGS = {each.value: each for each in Ending}
 
@@ -30,7 +30,7 @@ class Turns:
             "REPLACE INTO turns VALUES {}",
             [
                 (
-                    t.thread, t.at, t.message, name(t.origin), t.last_at, t.last_reply, t.replies, t.tool_calls,
+                    t.chain, t.at, t.message, name(t.origin), t.last_at, t.last_reply, t.replies, t.tool_calls,
                     t.repeats, t.repeated, name(t.stored_ending) or 0, t.started_at, t.ended_at, name(t.ending) or 0,
                     int(t.is_counted), profile_id,
                 )
@@ -38,8 +38,8 @@ class Turns:
             ],
         )  # fmt: skip
 
-    def latest(self, thread: int, until: float = float("inf")) -> Turn | None:
-        turns = self._select("thread = ? AND at <= ? ORDER BY at DESC, message DESC LIMIT 1", thread, until)
+    def latest(self, chain: int, until: float = float("inf")) -> Turn | None:
+        turns = self._select("thread = ? AND at <= ? ORDER BY at DESC, message DESC LIMIT 1", chain, until)
         return turns[0] if turns else None
 
     def family_tool_calls(self, session: int, start: float) -> int:
@@ -49,51 +49,51 @@ class Turns:
         return int(self._db.execute(query, [session, start]).fetchone()[0])
 
     def last_prompts(self, sessions: Mapping[str, float]) -> list[tuple[int, int, float]]:
-        """The thread, message and time of the last prompt by a person in each session, if no older than its time."""
+        """The chain, message and time of the last prompt by a person in each session, if no older than its time."""
         rows = self._db.execute(
             f"""SELECT hermes_id, t.thread, message, max(at) FROM sessions s CROSS JOIN turns t ON t.thread = s.thread
                 WHERE hermes_id IN ({placeholders(sessions)}) AND at >= ? AND origin = ? GROUP BY s.id""",
             [*sessions, min(sessions.values(), default=0), self._names.find(Origin.HUMAN)],
         )
-        return [(thread, message, at) for hermes_id, thread, message, at in rows if at >= sessions[hermes_id]]
+        return [(chain, message, at) for hermes_id, chain, message, at in rows if at >= sessions[hermes_id]]
 
-    def unsettled_threads(self, profile: str, after: int = 0, most: int = -1) -> list[int]:
+    def unsettled_chains(self, profile: str, after: int = 0, most: int = -1) -> list[int]:
         query = "SELECT DISTINCT thread FROM turns WHERE ending = 0 AND profile = ? AND thread > ? ORDER BY 1 LIMIT ?"
-        return [thread for (thread,) in self._db.execute(query, [self._names.find(profile), after, most])]
+        return [chain for (chain,) in self._db.execute(query, [self._names.find(profile), after, most])]
 
-    def unsettled(self, profile: str, threads: Collection[int]) -> Mapping[int, list[Turn]]:
-        if not threads:
+    def unsettled(self, profile: str, chains: Collection[int]) -> Mapping[int, list[Turn]]:
+        if not chains:
             return {}  # SQLite finds no plan for an empty list on a named index
-        condition = f"ending = 0 AND profile = ? AND thread IN ({id_list(threads)}) ORDER BY thread, at, message"
-        by_thread = defaultdict(list)
-        # Left to choose, SQLite reads each thread's whole history.
+        condition = f"ending = 0 AND profile = ? AND thread IN ({id_list(chains)}) ORDER BY thread, at, message"
+        by_chain = defaultdict(list)
+        # Left to choose, SQLite reads each chain's whole history.
         for turn in self._select(condition, self._names.find(profile), table="turns INDEXED BY unsettled_turns"):
-            by_thread[turn.thread].append(turn)
-        return by_thread
+            by_chain[turn.chain].append(turn)
+        return by_chain
 
-    def add_marks(self, marks: Iterable[tuple[int, float, LogKind, int, str]]) -> None:
-        """Each is a thread, a time, a kind, the line's digest, and an ending or "" for none."""
+    def add_events(self, turn_events: Iterable[tuple[int, float, LogKind, int, str]]) -> None:
+        """Each is a chain, a time, a kind, the line's digest, and an ending or "" for none."""
         name = self._names.id
         insert_rows(
             self._db,
             "INSERT OR IGNORE INTO turn_marks VALUES {}",
             [
-                (thread, at, int(kind), digest, name(ending) if ending else 0)
-                for thread, at, kind, digest, ending in marks
+                (chain, at, int(kind), digest, name(ending) if ending else 0)
+                for chain, at, kind, digest, ending in turn_events
             ],
         )
 
-    def marks(self, threads: Iterable[int]) -> Mapping[int, list[TurnMark]]:
+    def events(self, chains: Iterable[int]) -> Mapping[int, list[TurnEvent]]:
         # Within one millisecond, a turn's end comes before the next one's start.
-        query = f"""SELECT thread, at, kind, ending FROM turn_marks WHERE thread IN ({id_list(threads)})
+        query = f"""SELECT thread, at, kind, ending FROM turn_marks WHERE thread IN ({id_list(chains)})
                     ORDER BY thread, at, kind IN ({LogKind.TURN_START:d}, {LogKind.REVIEW_START:d})"""
-        by_thread = defaultdict(list)
-        for thread, at, kind, ending in self._db.execute(query).fetchall():
-            by_thread[thread].append(TurnMark(at, _KINDS[kind], self._ending(ending)))
-        return by_thread
+        by_chain = defaultdict(list)
+        for chain, at, kind, ending in self._db.execute(query).fetchall():
+            by_chain[chain].append(TurnEvent(at, _KINDS[kind], self._ending(ending)))
+        return by_chain
 
-    def drop_marks(self, bounds: Iterable[tuple[int, float, float]]) -> None:
-        """Each is a thread, the time before which its marks go, and the time of one that stays."""
+    def drop_events(self, bounds: Iterable[tuple[int, float, float]]) -> None:
+        """Each is a chain, the time before which its events go, and the time of one that stays."""
         self._db.executemany("DELETE FROM turn_marks WHERE thread = ? AND at < ? AND at != ?", bounds)
 
     def _select(self, condition: str, *values: object, table: str = "turns") -> list[Turn]:

@@ -106,13 +106,13 @@ class Usage:
         ).fetchone()
         return self._names.text(row[0]) if row else None
 
-    def thread_cash(self, thread: int, start: float, end: float) -> float | None:
+    def chain_cash(self, chain: int, start: float, end: float) -> float | None:
         """What the cost counter was given for the main task in [start, end). None where no call was metered."""
         cash: float | None = self._db.execute(
             f"""SELECT sum(charged) FROM sessions s CROSS JOIN usage_recent ON session = s.id
                 JOIN usage_kinds k ON k.id = kind
                 WHERE s.id IN ({FAMILY}) AND +thread = ?1 AND at >= ?2 AND at < ?3 AND task = ?4 AND billing = ?5""",
-            [thread, start, end, self._names.find(MAIN_TASK), Billing.METERED],
+            [chain, start, end, self._names.find(MAIN_TASK), Billing.METERED],
         ).fetchone()[0]
         return cash
 

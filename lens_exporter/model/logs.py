@@ -51,7 +51,7 @@ class LogEvent(Struct, gc=False):
     session: str | None = None
 
 
-class TurnMark(Struct, gc=False):
+class TurnEvent(Struct, gc=False):
     """A log line about a turn that is not settled yet."""
 
     at: float

@@ -23,9 +23,9 @@ class Ending(StrEnum):
 
 
 class Turn(Struct, gc=False):
-    """What the store says of a turn. It belongs to its thread: the first session of a chain of compressions."""
+    """What the store says of a turn. `chain` is the first of the sessions that compression chained together."""
 
-    thread: int
+    chain: int
     at: float
     message: int
     origin: Origin

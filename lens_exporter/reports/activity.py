@@ -108,7 +108,7 @@ def _bot(context: Context, profile: str) -> str:
 def _turn(context: Context, work: Work, by: str) -> TurnRow | None:
     """The one in progress, or else the last."""
     ledger, owner, active = context.ledger, work.session, work.turn
-    own = next((each for each in work.agents if each.session.thread == owner.thread), None)
+    own = next((each for each in work.agents if each.session.chain == owner.chain), None)
     if active:
         started_at, ended_at, spend, tool_calls = active.started_at, context.now, active.spend, active.tool_calls
     elif own and own.turn:
@@ -120,7 +120,7 @@ def _turn(context: Context, work: Work, by: str) -> TurnRow | None:
     state, since = most_urgent([each.status(context.now) for each in work.agents if each.is_in_turn or each is own])
     latest = own.session if own else owner
     room = latest.room and context.rooms.get(latest.room, latest.room)
-    asked = ledger.traces.turns(owner.thread, started_at)[:1]
+    asked = ledger.traces.turns(owner.chain, started_at)[:1]
     bot = _bot(context, owner.profile)
     return TurnRow(
         bot if by == "bot" else room or NO_ROOM,
@@ -172,12 +172,12 @@ def _steps(context: Context, work: Work, turn: TurnRow) -> list[Step]:
 
 
 def _subagents(context: Context, work: Work, turn: TurnRow, family: Mapping[int, Session]) -> Iterator[Step]:
-    busy = {each.session.thread for each in work.agents if each.is_in_turn}
+    busy = {each.session.chain for each in work.agents if each.is_in_turn}
     children = [each for each in family.values() if each.link is Link.SUBAGENT and _helper(work, each)]
-    for each in [each for each in children if each.thread in busy or each.active_at >= (turn.started_at or 0)][
+    for each in [each for each in children if each.chain in busy or each.active_at >= (turn.started_at or 0)][
         -_MOST_SUBAGENTS:
     ]:
-        start, is_busy = each.key.started_at or each.active_at, each.thread in busy
+        start, is_busy = each.key.started_at or each.active_at, each.chain in busy
         seconds = max(0, (context.now if is_busy else each.active_at) - start)
         yield Step(turn.session, "subagent", links.session(each), "running" if is_busy else "ended", start, seconds)
 
@@ -194,4 +194,4 @@ def _open(context: Context, work: Work, turn: TurnRow) -> Iterator[Step]:
 
 
 def _helper(work: Work, session: Session) -> str | None:
-    return None if session.thread == work.session.thread else session.key.hermes_id
+    return None if session.chain == work.session.chain else session.key.hermes_id

@@ -55,21 +55,21 @@ class Content:
                 titles |= {each.id: excerpt(text, TITLE_CHARS) for each, text in zip(group, texts, strict=False)}
         return {session: title for session, title in titles.items() if title}
 
-    def prompts(self, thread: Sequence[Session], turns: Sequence[TracedTurn], most: int) -> list[str | None]:
+    def prompts(self, chain: Sequence[Session], turns: Sequence[TracedTurn], most: int) -> list[str | None]:
         """What a person, or a delegating agent, asked."""
-        ids = {each.key.hermes_id for each in thread}
-        is_hidden = any(map(_is_cron, thread))
-        found = self._read([(thread[0], Place(turn.message, ids, latest=turn.at)) for turn in turns])
+        ids = {each.key.hermes_id for each in chain}
+        is_hidden = any(map(_is_cron, chain))
+        found = self._read([(chain[0], Place(turn.message, ids, latest=turn.at)) for turn in turns])
         return [excerpt(said.text, most) if said and _is_asked(said) and not is_hidden else None for said in found]
 
-    def replies(self, thread: Sequence[Session], places: Sequence[tuple[int, float, float]]) -> list[ReplyText]:
+    def replies(self, chain: Sequence[Session], places: Sequence[tuple[int, float, float]]) -> list[ReplyText]:
         """Each place is a message, and the earliest and latest that it can be."""
-        ids = {each.key.hermes_id for each in thread}
+        ids = {each.key.hermes_id for each in chain}
         return [
             ReplyText(excerpt(said.text, TEXT_CHARS) or None, excerpt(said.reasoning, TEXT_CHARS) or None)
             if said and isinstance(said.message, Reply)
             else ReplyText()
-            for said in self._read([(thread[0], Place(message, ids, *times)) for message, *times in places])
+            for said in self._read([(chain[0], Place(message, ids, *times)) for message, *times in places])
         ]
 
     def calls(self, calls: Sequence[tuple[Session, TracedCall]], most: int = TEXT_CHARS) -> list[CallText]:

@@ -86,7 +86,7 @@ def rule_report(context: Context, rule_id: str, query: Query) -> Report:
     turns = [
         FailingTurn(links.session(session), key.at, _unmet(rule, expectation), model, session.profile)
         for key, model, expectation in page
-        for session in [context.ledger.sessions.get(key.thread)]
+        for session in [context.ledger.sessions.get(key.chain)]
     ]
     summary = f"It was broken in {whole.failures:,} of the {counted(whole.trials, 'turn')} that it applied to {label}."
     sections = [
@@ -99,10 +99,10 @@ def rule_report(context: Context, rule_id: str, query: Query) -> Report:
 
 def broken_rules(context: Context, session: Session) -> Table:
     rules = [rule for rule in context.config.all_rules if rule.covers(session.profile)]
-    start = 0 if session.id == session.thread else session.key.started_at
+    start = 0 if session.id == session.chain else session.key.started_at
     broken = [
         (rule, at, grade.failed)
-        for at, grades in sorted(context.ledger.rules.of_thread(session.thread), key=lambda each: -each[0])
+        for at, grades in sorted(context.ledger.rules.of_chain(session.chain), key=lambda each: -each[0])
         for rule in rules
         if at >= start and (grade := grades.get(rule.digest)) and grade.failed is not None
     ]

@@ -79,15 +79,15 @@ class About(NamedTuple):
 def session_report(context: Context, session: Session, query: Query) -> Report:
     ledger = context.ledger
     family = context.family(session)
-    thread = {each.id: family[each.id] for each in ledger.rules.thread_sessions(session.id)}
+    chain = {each.id: family[each.id] for each in ledger.rules.chain_sessions(session.id)}
     active_at = max(each.active_at for each in family.values())
     usage, calls = context.priced(ledger.periods.of_sessions(family)), ledger.traces.tool_calls(family)
-    logged = ledger.traces.logged(thread, session.key.started_at, active_at + HOUR)
+    logged = ledger.traces.logged(chain, session.key.started_at, active_at + HOUR)
     recent = ledger.usage.family_recent(session.id, context.now - HOUR + 1e-3)
     last_hour, whole = priced(recent, context.tariff, context.profile(session.profile)), total(usage)
     why = reasons(context, session, family, usage, calls, _work(context, session, active_at))
     about = _about(context, session)
-    subagents = [each.id for each in family.values() if each.id not in thread]
+    subagents = [each.id for each in family.values() if each.id not in chain]
 
     own = total(each for each in usage if each.booked.session == session.id)
     totals = Totals(
@@ -115,9 +115,9 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
         subagents_table(context, subagents),
         conversation_table(context, session),
         broken_rules(context, session),
-        trace(context, [*thread.values()], [call for call in calls if call.session in thread], logged, query),
+        trace(context, [*chain.values()], [call for call in calls if call.session in chain], logged, query),
     ]
-    summary = _summary(context, session, whole, last_hour, len(subagents), len(thread) - 1)
+    summary = _summary(context, session, whole, last_hour, len(subagents), len(chain) - 1)
     summary += f" {why[0].explanation}" if why else ""
     title, notes = about.title or f"Session {session.key.hermes_id}", _notes(context, session, about)
     return context.report("session", title, summary, sections, csv="trace", notes=notes)

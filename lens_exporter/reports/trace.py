@@ -55,13 +55,13 @@ _SAME_MOMENT = {TracedTurn: 0, Logged: 1, _Reply: 2, TracedCall: 3, OpenCall: 4,
 
 
 def trace(
-    context: Context, thread: Sequence[Session], calls: Sequence[TracedCall], logged: Sequence[Logged], query: Query
+    context: Context, chain: Sequence[Session], calls: Sequence[TracedCall], logged: Sequence[Logged], query: Query
 ) -> Table:
-    """`thread` is a session and its continuations, whose calls and log lines these are."""
-    ordered = sorted(_sources(context, thread, calls, logged), key=lambda each: (each[0], _SAME_MOMENT[type(each[1])]))
+    """`chain` is a session and its continuations, whose calls and log lines these are."""
+    ordered = sorted(_sources(context, chain, calls, logged), key=lambda each: (each[0], _SAME_MOMENT[type(each[1])]))
     page, paging = query.paged(ordered, _LIMIT)
-    by_id, content = {each.id: each for each in thread}, context.content
-    prompts = iter(content.prompts(thread, [e for _, e in page if isinstance(e, TracedTurn)], TEXT_CHARS))
+    by_id, content = {each.id: each for each in chain}, context.content
+    prompts = iter(content.prompts(chain, [e for _, e in page if isinstance(e, TracedTurn)], TEXT_CHARS))
     # What the model wrote as it asked for some calls stands with the first of them.
     first_calls = {call.asked_in: call for call in reversed(calls) if call.asked_in}
     spoken = {
@@ -69,9 +69,9 @@ def trace(
         for _, e in page
         if isinstance(e, _Reply) or (isinstance(e, TracedCall) and first_calls.get(e.asked_in) is e)
     }
-    replies = dict(zip(spoken, content.replies(thread, [*spoken.values()]), strict=True))
+    replies = dict(zip(spoken, content.replies(chain, [*spoken.values()]), strict=True))
     texts = iter(content.calls([(by_id[e.session], e) for _, e in page if isinstance(e, TracedCall)]))
-    is_timed = has_tool_times(context, thread[0].profile)
+    is_timed = has_tool_times(context, chain[0].profile)
 
     rows = []
     for at, source in page:
@@ -101,11 +101,11 @@ def verdict_of(call: TracedCall) -> str:
 
 
 def _sources(
-    context: Context, thread: Sequence[Session], calls: Sequence[TracedCall], logged: Sequence[Logged]
+    context: Context, chain: Sequence[Session], calls: Sequence[TracedCall], logged: Sequence[Logged]
 ) -> Iterator[tuple[float, _Source]]:
-    first, waiting = thread[0], context.ledger.transcripts.open_calls(thread[-1].id)
+    first, waiting = chain[0], context.ledger.transcripts.open_calls(chain[-1].id)
     asking = {call.asked_in for call in calls} | {call.message for call in waiting}
-    for turn in context.ledger.traces.turns(first.thread, 0 if first.id == first.thread else first.key.started_at):
+    for turn in context.ledger.traces.turns(first.chain, 0 if first.id == first.chain else first.key.started_at):
         yield min(turn.at, turn.started_at or turn.at), turn
         if turn.last_reply and turn.last_reply not in asking:
             yield turn.last_at, _Reply(turn.last_reply, turn.at, turn.last_at)

@@ -184,7 +184,7 @@ def _turn_end(message: str) -> LogEvent | None:
         return None
     # A reason can hold several lines of error text, which pushes the session off this one.
     ended = _ENDED_SESSION.match(message, message.rfind(" session="))
-    if ended and ended[2]:  # a fork's turn: a review's mark that has an ending is its end
+    if ended and ended[2]:  # a fork's turn: a review's event that has an ending is its end
         return LogEvent(LogKind.REVIEW_START, detail=Ending.COMPLETED, session=ended[1])
     ending = _ENDINGS.get(match[1]) or (Ending.FAILED if _FAILED_REASON.search(match[1]) else "")
     return LogEvent(LogKind.TURN_END, detail=ending, session=ended[1] if ended else None)

@@ -16,7 +16,7 @@ from lens_exporter.sources.hermes.transcript import SUMMARY_STARTS, content_text
 
 
 class TurnPlace(NamedTuple):
-    sessions: Sequence[str]  # the ids of its thread's, oldest first
+    sessions: Sequence[str]  # the ids of its chain's, oldest first
     prompt_id: int
     at: float
     last_at: float
