@@ -5,19 +5,20 @@ Each sample in `tests/ledgers` is what that format's release wrote for the recor
 """
 
 import gzip
+import hashlib
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from lens_exporter.ledger import Ledger
-from lens_exporter.ledger.schema import MIGRATIONS
+from lens_exporter.ledger.migrations import format_1, migrate
 from tests.support import MINUTE, ROOT
 
 recorded = pytest.mark.parametrize("recording", ["0.19"], indirect=True)
 
 
-@pytest.fixture(params=range(1, len(MIGRATIONS) + 1), ids="format {}".format)
+@pytest.fixture(params=[1], ids="format {}".format)
 def sample(request, exporter):
     exporter.state.mkdir()
     packed = ROOT / "tests" / "ledgers" / f"format-{request.param}.db.gz"
@@ -56,3 +57,15 @@ def test_it_gets_the_tables_of_a_new_ledger(sample, exporter, tmp_path):
             return set(db.execute("SELECT name, sql FROM sqlite_master"))
 
     assert tables(exporter.state) == tables(tmp_path / "new")
+
+
+def test_format_1_is_frozen():
+    digest = hashlib.sha256(format_1.SCHEMA.encode()).hexdigest()
+    assert digest == "60ec502aa8e4d944034d343bf21db7ba73e8bd141201d577b01f18b958a4b6cd"
+
+
+def test_format_1_gives_the_schema_that_its_release_made(sample, exporter):
+    query = "SELECT type, name, sql FROM sqlite_master ORDER BY name"
+    with closing(sqlite3.connect(exporter.state / "ledger.db")) as released, closing(sqlite3.connect("")) as new:
+        migrate(new, 0, 1)
+        assert new.execute(query).fetchall() == released.execute(query).fetchall()

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from lens_exporter.commands.options import home_option, state_dir_option
-from lens_exporter.common.errors import ExporterError, LedgerInUse
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.places import Shared, home_root
-from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.inspection import inspect
 from lens_exporter.runtime.alert_probe import SHOWN_SECONDS, request_file
 
 _START_SECONDS = 4  # for an exporter that was started by the command before this one
@@ -61,11 +61,7 @@ def _hand_over(state_dir: Path) -> bool:
 
 
 def _is_kept(state_dir: Path) -> bool:
-    try:
-        Ledger(state_dir).close()
-    except LedgerInUse:
-        return True
-    return False
+    return inspect(state_dir / "ledger.db").is_in_use
 
 
 def _happens(condition: Callable[[], bool], within: float) -> bool:

@@ -6,11 +6,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from lens_exporter.common.errors import LedgerError, LedgerInUse
-from lens_exporter.ledger.schema import APPLICATION_ID, MIGRATIONS
+from lens_exporter.ledger.migrations import APPLICATION_ID, CURRENT_FORMAT, migrate, missing_tables
+from lens_exporter.ledger.upgrade import upgrade, upgraded_copy
 
 _BUSY_SECONDS = 2
 _LOCK_WAIT_SECONDS = 0.5
 _CACHE_KIB = 16 * 1024
+_WAL_BYTES = 8 * 2**20
 
 
 class LedgerFile:
@@ -33,11 +35,12 @@ class LedgerFile:
     def _open_to_read(self, resources: ExitStack) -> sqlite3.Connection:
         db = resources.enter_context(closing(_connect(self.path, "ro")))
         db.execute("BEGIN")  # one snapshot, whatever the writer commits meanwhile
-        if _version(db, self.path) < len(MIGRATIONS):
-            raise LedgerError(
-                f"the ledger {self.path} is held by an exporter that is older or still starting. "
-                "Try again, or restart that exporter."
-            )
+        version = _version(db, self.path)
+        if not version:
+            raise LedgerError(f"the ledger {self.path} is held by an exporter that is still starting. Try again.")
+        if version < CURRENT_FORMAT:
+            with closing(db):
+                return resources.enter_context(closing(upgraded_copy(db, version)))
         return db
 
     def _open_to_write(self, resources: ExitStack) -> sqlite3.Connection:
@@ -51,20 +54,16 @@ class LedgerFile:
             # A kill during the switch to WAL would leave a journal, which the read-only check cannot roll back.
             db.execute("PRAGMA journal_mode = OFF")
         # FULL, so that not even a power cut takes back a value that was served.
-        for pragma in (
-            "journal_mode = WAL",
-            "synchronous = FULL",
-            f"cache_size = -{_CACHE_KIB}",
-            "temp_store = MEMORY",
-        ):
-            db.execute(f"PRAGMA {pragma}")
-        db.execute(f"PRAGMA journal_size_limit = {8 * 2**20}")
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         db.executescript("BEGIN IMMEDIATE; COMMIT")  # fails now, not at the first poll, if it cannot be written
-        for number, migration in enumerate(MIGRATIONS[version:], version + 1):
-            db.executescript(
-                f"BEGIN IMMEDIATE; {migration}; PRAGMA application_id = {APPLICATION_ID};"
-                f"PRAGMA user_version = {number}; COMMIT"
-            )
+        if not version:
+            migrate(db, 0)
+        elif version < CURRENT_FORMAT:
+            upgrade(db, self.path, version)
+        db.execute("PRAGMA temp_store = MEMORY")  # only now, as an upgrade may sort whole tables
         return db
 
     def _lock(self) -> sqlite3.Connection:
@@ -94,7 +93,7 @@ def checked_format(path: Path) -> int:
         version = _version(db, path)
         if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise _damaged(path, "it fails SQLite's integrity check")
-        if lost := _tables_at(version) - _tables(db):
+        if lost := missing_tables(db, version):
             raise _damaged(path, f"it has no table {min(lost)}")
     return version
 
@@ -104,10 +103,10 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
     is_ours = db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID and version > 0
     if not is_ours and (version or db.execute("SELECT 1 FROM sqlite_master").fetchone()):
         raise LedgerError(f"{path} is not a lens-exporter ledger, and was left as it is. Choose another --state.dir.")
-    if version > len(MIGRATIONS):
+    if version > CURRENT_FORMAT:
         raise LedgerError(
             f"the ledger {path} has format {version}, which is newer than this release's "
-            f"{len(MIGRATIONS)}. Upgrade lens-exporter, or choose another --state.dir."
+            f"{CURRENT_FORMAT}. Upgrade lens-exporter, or choose another --state.dir."
         )
     return version
 
@@ -129,16 +128,6 @@ def _damaged(path: Path, reason: str) -> LedgerError:
         f"the ledger {path} is damaged ({reason}), and was left as it is. Restore it from a backup, or move "
         "its folder aside to count again from what Hermes still holds."
     )
-
-
-def _tables(db: sqlite3.Connection) -> set[str]:
-    return {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-
-
-def _tables_at(version: int) -> set[str]:
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(";".join(MIGRATIONS[:version]))
-        return _tables(db)
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from lens_exporter.common.errors import LedgerError
 from lens_exporter.ledger.file import checked_format, explained
-from lens_exporter.ledger.schema import MIGRATIONS
 
 _REMEDY = "Run this as the exporter's user, or choose another --state.dir."
 
@@ -16,7 +15,7 @@ _REMEDY = "Run this as the exporter's user, or choose another --state.dir."
 class Inspection(NamedTuple):
     size: int | None = None  # None where there is no ledger yet
     is_in_use: bool = False
-    is_readable: bool = False  # an older format is not, until an exporter has upgraded it
+    is_readable: bool = False  # not while the file is still empty
 
 
 def inspect(path: Path) -> Inspection:
@@ -28,7 +27,7 @@ def inspect(path: Path) -> Inspection:
                 raise LedgerError(f"cannot use the state folder {path.parent}: {nearest} is not a folder. {_REMEDY}")
             _must_be_writable(nearest)
             return Inspection()
-        is_readable, is_in_use = checked_format(path) == len(MIGRATIONS), _is_locked(path.with_suffix(".lock"))
+        is_readable, is_in_use = checked_format(path) > 0, _is_locked(path.with_suffix(".lock"))
         if not is_in_use:
             _must_be_writable(path.parent, path)
         return Inspection(path.stat().st_size, is_in_use, is_readable)

@@ -15,32 +15,6 @@ from lens_exporter.ledger.sql import id_list
 from lens_exporter.model.sessions import Link
 from lens_exporter.rules.grading import Grade, RuleVerdict
 
-TABLES = """
--- `rules` is the name that lists some rules' digests, and `grades` a MessagePack list with a number for each.
--- The grades of a rule that was paused or changed stay, as it may come back.
-CREATE TABLE graded_turns (
-    profile INTEGER, at REAL, thread INTEGER, message INTEGER,
-    last_at REAL NOT NULL,  -- a turn that goes on after all is graded again
-    model INTEGER NOT NULL, rules INTEGER NOT NULL, grades BLOB NOT NULL,
-    PRIMARY KEY (profile, at, thread, message)
-) WITHOUT ROWID;
-CREATE TABLE waiting_turns (
-    profile INTEGER, at REAL, thread INTEGER, message INTEGER, PRIMARY KEY (profile, at, thread, message)
-) WITHOUT ROWID;
--- What the waiting turns were chosen for. A profile that never had a rule has no row, and queues nothing.
-CREATE TABLE grading_plans (
-    profile INTEGER PRIMARY KEY, rules TEXT NOT NULL, seconds REAL NOT NULL, generation INTEGER NOT NULL
-);
-CREATE TRIGGER queue_settled_turn AFTER INSERT ON turns
-WHEN new.ending AND new.profile IN (SELECT profile FROM grading_plans) BEGIN
-    INSERT OR IGNORE INTO waiting_turns SELECT new.profile, new.at, new.thread, new.message
-    WHERE NOT EXISTS (
-        SELECT 1 FROM graded_turns
-        WHERE (profile, at, thread, message, last_at) = (new.profile, new.at, new.thread, new.message, new.last_at)
-    );
-END;
-"""
-
 # A grade's number is its place here. Those from _FAILED on say which expectation failed.
 _STORED = (RuleVerdict.NOT_APPLICABLE, RuleVerdict.PASS, RuleVerdict.CUT_OFF)
 _FAILED = len(_STORED)

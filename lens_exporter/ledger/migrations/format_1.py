@@ -1,18 +1,11 @@
-"""The ledger's format. `PRAGMA user_version` is the number of migrations applied.
+"""Format 1, as it was released. Never edit the text: a test pins its digest.
 
-A released migration is never edited: a change of format is a new entry at the end.
-Columns that hold a profile or another name hold its id in `names`. Times are epoch seconds.
+A column that holds a profile or another name holds its id in `names`. Times are seconds since 1970.
 """
 
-from lens_exporter.ledger import rules
+# ruff: noqa: E501
 
-APPLICATION_ID = 0x4C454E53  # "LENS"
-
-_AMOUNTS = """calls INTEGER NOT NULL, input INTEGER NOT NULL, cache_read INTEGER NOT NULL,
-    cache_write INTEGER NOT NULL, output INTEGER NOT NULL, reasoning INTEGER NOT NULL, cost REAL NOT NULL"""
-
-MIGRATIONS = [
-    f"""
+SCHEMA = """
 CREATE TABLE names (id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
@@ -84,7 +77,8 @@ CREATE TABLE holdings (
 ) WITHOUT ROWID;
 CREATE INDEX holdings_present ON holdings (profile) WHERE gone_at IS NULL;
 CREATE TABLE session_usage (
-    session INTEGER, kind INTEGER, {_AMOUNTS}, charged REAL NOT NULL, PRIMARY KEY (session, kind)
+    session INTEGER, kind INTEGER, calls INTEGER NOT NULL, input INTEGER NOT NULL, cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL, output INTEGER NOT NULL, reasoning INTEGER NOT NULL, cost REAL NOT NULL, charged REAL NOT NULL, PRIMARY KEY (session, kind)
 ) WITHOUT ROWID;
 
 CREATE TABLE session_counts (
@@ -126,11 +120,13 @@ CREATE TABLE usage_kinds (
     UNIQUE (model, provider, named_subscription, task, source, project, recorded, billing, basis)
 );
 CREATE TABLE usage_quarters (
-    profile INTEGER, at INTEGER, kind INTEGER, {_AMOUNTS}, charged REAL NOT NULL,
+    profile INTEGER, at INTEGER, kind INTEGER, calls INTEGER NOT NULL, input INTEGER NOT NULL, cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL, output INTEGER NOT NULL, reasoning INTEGER NOT NULL, cost REAL NOT NULL, charged REAL NOT NULL,
     PRIMARY KEY (profile, at, kind)
 ) WITHOUT ROWID;
 CREATE TABLE usage_recent (
-    profile INTEGER, at REAL, session INTEGER, kind INTEGER, {_AMOUNTS}, charged REAL NOT NULL,
+    profile INTEGER, at REAL, session INTEGER, kind INTEGER, calls INTEGER NOT NULL, input INTEGER NOT NULL, cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL, output INTEGER NOT NULL, reasoning INTEGER NOT NULL, cost REAL NOT NULL, charged REAL NOT NULL,
     PRIMARY KEY (profile, at, session, kind)
 ) WITHOUT ROWID;
 CREATE INDEX usage_recent_by_session ON usage_recent (session, at);
@@ -209,5 +205,28 @@ CREATE TABLE failures (
 CREATE TABLE last_use (
     profile INTEGER, label TEXT, value TEXT, at REAL NOT NULL, PRIMARY KEY (profile, label, value)
 ) WITHOUT ROWID;
-{rules.TABLES}"""
-]
+
+-- `rules` is the name that lists some rules' digests, and `grades` a MessagePack list with a number for each.
+-- The grades of a rule that was paused or changed stay, as it may come back.
+CREATE TABLE graded_turns (
+    profile INTEGER, at REAL, thread INTEGER, message INTEGER,
+    last_at REAL NOT NULL,  -- a turn that goes on after all is graded again
+    model INTEGER NOT NULL, rules INTEGER NOT NULL, grades BLOB NOT NULL,
+    PRIMARY KEY (profile, at, thread, message)
+) WITHOUT ROWID;
+CREATE TABLE waiting_turns (
+    profile INTEGER, at REAL, thread INTEGER, message INTEGER, PRIMARY KEY (profile, at, thread, message)
+) WITHOUT ROWID;
+-- What the waiting turns were chosen for. A profile that never had a rule has no row, and queues nothing.
+CREATE TABLE grading_plans (
+    profile INTEGER PRIMARY KEY, rules TEXT NOT NULL, seconds REAL NOT NULL, generation INTEGER NOT NULL
+);
+CREATE TRIGGER queue_settled_turn AFTER INSERT ON turns
+WHEN new.ending AND new.profile IN (SELECT profile FROM grading_plans) BEGIN
+    INSERT OR IGNORE INTO waiting_turns SELECT new.profile, new.at, new.thread, new.message
+    WHERE NOT EXISTS (
+        SELECT 1 FROM graded_turns
+        WHERE (profile, at, thread, message, last_at) = (new.profile, new.at, new.thread, new.message, new.last_at)
+    );
+END;
+"""
