@@ -11,6 +11,7 @@ import pytest
 
 from lens_exporter.common.errors import SourceError
 from lens_exporter.plugin import OLDER_RECORDS, RECORDS, SIZE_LIMIT
+from lens_exporter.sources.hermes import observer
 from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, ApprovalWait, ObserverReader
 from tests.support import NOON, fingerprint
 from tests.support.observer import PLUGIN_SOURCE, PluginHost
@@ -126,16 +127,16 @@ def test_a_wait_spans_a_rotation(host, reader, home):
 def test_a_rotation_during_the_read_hides_no_wait(host, reader, home, monkeypatch):
     host.request("call_1")
     (home / OLDER_RECORDS).touch()
-    real_stat = Path.stat
+    real_read = observer.read_bytes
 
     def rotate_before_the_second_file(path, **options):
         looks.append(path)
         if len(looks) == 2:
             (home / RECORDS).replace(home / OLDER_RECORDS)
-        return real_stat(path, **options)
+        return real_read(path, **options)
 
     looks = []
-    monkeypatch.setattr(Path, "stat", rotate_before_the_second_file)
+    monkeypatch.setattr(observer, "read_bytes", rotate_before_the_second_file)
     assert waiting(reader) == ["call_1"]
     assert not (home / RECORDS).exists()
 

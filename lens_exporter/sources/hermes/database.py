@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from lens_exporter.common.errors import SourceError
-from lens_exporter.sources.hermes.files import FileState, file_state, real_path, require_regular, unreadable
+from lens_exporter.sources.hermes.files import FileState, file_state, read_bytes, real_path, require_regular, unreadable
 from lens_exporter.sources.hermes.large_cells import CELL_LIMIT
 
 T = TypeVar("T")
@@ -37,7 +37,9 @@ def database_state(path: Path) -> DatabaseState | None:
     # SQLite keeps the sidecars beside the real file, not beside a link to it.
     real = real_path(path) if os.path.islink(path) else path  # noqa: PTH114 (is_symlink raises without permission)
     main = file_state(real)
-    return main and DatabaseState(main, file_state(f"{real}-wal"), file_state(f"{real}-journal"))
+    if main is None:
+        return None
+    return DatabaseState(main, file_state(f"{real}-wal"), file_state(f"{real}-journal"))
 
 
 def read_database(path: Path, fetch: Callable[[sqlite3.Connection, DatabaseState], T]) -> T:
@@ -74,7 +76,7 @@ def read_database(path: Path, fetch: Callable[[sqlite3.Connection, DatabaseState
 
 
 def _is_dormant_wal(path: Path, state: DatabaseState) -> bool:
-    """An ordinary open of such a file would create -wal and -shm beside it, and leave them there.
+    """Whether it is in WAL mode with no writer. An ordinary open would then leave -wal and -shm files beside it.
 
     A file in rollback-journal mode is always read under SQLite's lock: that creates nothing, and a
     lockless read would never finish beside a busy writer.
@@ -82,8 +84,9 @@ def _is_dormant_wal(path: Path, state: DatabaseState) -> bool:
     if state.journal or (state.wal and state.wal.size):
         return False
     try:
-        with path.open("rb", buffering=0) as file:
-            return file.read(_WAL_VERSION_OFFSET + 1)[_WAL_VERSION_OFFSET:] == _WAL_VERSION or not state.main.size
+        return read_bytes(path, start=_WAL_VERSION_OFFSET, limit=1) == _WAL_VERSION or not state.main.size
+    except FileNotFoundError:  # a restore is swapping it, which the attempt that follows will notice
+        return False
     except OSError as error:
         raise unreadable(path, error) from error
 
@@ -91,6 +94,7 @@ def _is_dormant_wal(path: Path, state: DatabaseState) -> bool:
 def _fetch(
     path: Path, state: DatabaseState, lockless: bool, fetch: Callable[[sqlite3.Connection, DatabaseState], T]
 ) -> T:
+    # SQLite does not share deletion on Windows, so there nobody can replace the file until this connection closes.
     options = "immutable=1" if lockless else "readonly_shm=1"
     uri = f"{path.resolve().as_uri()}?mode=ro&{options}"
     with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as db:

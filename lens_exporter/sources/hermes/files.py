@@ -1,11 +1,31 @@
-"""Tell whether a file changed, without opening it."""
+"""Look at Hermes's files and open them, without getting in its way.
+
+Windows refuses to replace a file that any process has open. So open a file only when `file_state` says that it has
+changed, and close it before you parse what you read.
+"""
 
 import os
 import stat
+import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from lens_exporter.common.errors import SourceError
+
+if sys.platform == "win32":
+    from lens_exporter.sources.hermes.windows_files import open_for_reading as _opener
+else:
+    _opener = None
+
+T = TypeVar("T")
+
+# Windows's codes for a file that another program holds, is replacing or is deleting.
+_SHARING_VIOLATION, _LOCK_VIOLATION, _DELETE_PENDING = 32, 33, 303
+_IN_USE = {_SHARING_VIOLATION, _LOCK_VIOLATION, _DELETE_PENDING}
+_ACCESS_DENIED = 5  # also what Windows says in the middle of a replacement
+_RETRY_PAUSES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
 
 
 class FileState(NamedTuple):
@@ -18,12 +38,24 @@ class FileState(NamedTuple):
 def file_state(path: Path | str) -> FileState | None:
     """None where there is no such file."""
     try:
-        status = os.stat(path)  # noqa: PTH116 (runs for every file on every poll)
+        status = _retrying(os.stat, path)
     except FileNotFoundError:
         return None
     except OSError as error:
         raise unreadable(path, error) from error
     return FileState(status.st_ino, status.st_size, status.st_mtime, status.st_mode)
+
+
+def open_shared(path: Path | str) -> BinaryIO:
+    """Open for reading. Hermes can still write, rename or delete the file meanwhile."""
+    return _retrying(_open, path)
+
+
+def read_bytes(path: Path | str, start: int = 0, limit: int = -1) -> bytes:
+    with open_shared(path) as file:
+        if start:
+            file.seek(start)
+        return file.read(limit)
 
 
 def require_regular(path: Path | str, state: FileState) -> None:
@@ -38,5 +70,27 @@ def real_path(path: Path) -> Path:
 
 
 def unreadable(path: Path | str, error: OSError) -> SourceError:
+    if _windows_code(error) in _IN_USE:
+        return SourceError(f"cannot read {path}: another program keeps it locked. The next poll tries again.")
     remedy = " Run the exporter as the user that runs Hermes." if isinstance(error, PermissionError) else ""
-    return SourceError(f"cannot read {path}: {error.strerror}.{remedy}")
+    return SourceError(f"cannot read {path}: {str(error.strerror).rstrip('.')}.{remedy}")
+
+
+def _open(path: Path | str) -> BinaryIO:
+    return open(path, "rb", opener=_opener)
+
+
+def _retrying(action: Callable[[Path | str], T], path: Path | str) -> T:
+    """Waits out the moment for which a writer or a virus scanner has a file to itself."""
+    for pause in _RETRY_PAUSES:
+        try:
+            return action(path)
+        except OSError as error:
+            if _windows_code(error) not in {*_IN_USE, _ACCESS_DENIED}:
+                raise
+        time.sleep(pause)
+    return action(path)
+
+
+def _windows_code(error: OSError) -> int | None:
+    return getattr(error, "winerror", None)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from lens_exporter.sources.hermes.files import unreadable
+from lens_exporter.sources.hermes.files import read_bytes, unreadable
 from lens_exporter.sources.hermes.log_grammar import parse_lines
 from lens_exporter.sources.hermes.log_tail import list_logs
 
@@ -21,10 +21,11 @@ def sample_log(home: Path) -> LogSample | None:
     """Of the newest file that has anything. The older ones are only opened, to see that they can be."""
     end, written_at = b"", 0.0
     for log in [log for log in list_logs(home) if log.state.size]:
+        start = max(0, log.state.size - _SAMPLE_BYTES)
         try:
-            with Path(log.path).open("rb") as file:
-                file.seek(start := max(0, log.state.size - _SAMPLE_BYTES))
-                end, written_at = file.read(log.state.size - start), log.state.modified
+            end, written_at = read_bytes(log.path, start, limit=log.state.size - start), log.state.modified
+        except FileNotFoundError:  # it has just been rotated
+            continue
         except OSError as error:
             raise unreadable(log.path, error) from error
         end = end.partition(b"\n")[2] if start else end

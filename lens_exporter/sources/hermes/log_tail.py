@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from lens_exporter.sources.hermes.cells import wide_digest
-from lens_exporter.sources.hermes.files import FileState, file_state, require_regular, unreadable
+from lens_exporter.sources.hermes.files import FileState, file_state, open_shared, require_regular, unreadable
 
 LINE_LIMIT = 2**20
 _HEAD_BYTES, _TAIL_BYTES = 4096, 256
@@ -55,28 +55,31 @@ def list_logs(home: Path) -> list[LogFile]:
 def read_chunk(log: LogFile, known: Iterable[Position]) -> Chunk | None:
     """The next whole lines within the size that was listed. None if the file has none, or has just moved."""
     try:
-        with Path(log.path).open("rb") as file:
+        with open_shared(log.path) as file:
             if os.fstat(file.fileno()).st_ino != log.state.inode:
                 return None
             first_line = file.readline(_HEAD_BYTES)
             if len(first_line) < _HEAD_BYTES and not first_line.endswith(b"\n"):
                 return None
             head = wide_digest(first_line)
-            fitting = [at for at in known if at.head == head and at.tail == _tail(file, at.offset)]
-            start = max(fitting, default=None)
+            in_this_file = [at for at in known if at.head == head and at.tail == _tail(file, at.offset)]
+            start = max(in_this_file, default=None)
             offset = start.offset if start else 0
             data, end, oversized = _whole_lines(file, offset, log.state.size)
-            return Chunk(start, Position(head, end, _tail(file, end)), data.decode(errors="replace"), oversized)
+            position = Position(head, end, _tail(file, end))
     except FileNotFoundError:
         return None
     except OSError as error:
         raise unreadable(log.path, error) from error
+    return Chunk(start, position, data.decode(errors="replace"), oversized)
 
 
 def _whole_lines(file: BinaryIO, offset: int, size: int) -> tuple[bytes, int, bool]:
+    """The lines, the offset after them, and whether one was cut for its length."""
     file.seek(offset)
     data = file.read(max(0, min(LINE_LIMIT, size - offset)))
-    if (length := data.rfind(b"\n") + 1) or len(data) < LINE_LIMIT:
+    length = data.rfind(b"\n") + 1
+    if length or len(data) < LINE_LIMIT:
         return data[:length], offset + length, False
     # The facts of a line stand at its start, so the rest of an endless one can go.
     while rest := file.readline(LINE_LIMIT):
@@ -86,5 +89,6 @@ def _whole_lines(file: BinaryIO, offset: int, size: int) -> tuple[bytes, int, bo
 
 
 def _tail(file: BinaryIO, offset: int) -> int:
-    file.seek(start := max(0, offset - _TAIL_BYTES))
+    start = max(0, offset - _TAIL_BYTES)
+    file.seek(start)
     return wide_digest(file.read(offset - start))

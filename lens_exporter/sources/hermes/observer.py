@@ -1,6 +1,5 @@
 """Read what the observer plugin left in a profile: its manifest, and the waits for approval."""
 
-import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ import yaml
 from lens_exporter import plugin
 from lens_exporter.common.errors import SourceError
 from lens_exporter.sources.hermes.cells import EARLIEST, LATEST, name
-from lens_exporter.sources.hermes.files import FileState, file_state, unreadable
+from lens_exporter.sources.hermes.files import FileState, file_state, read_bytes, require_regular, unreadable
 
 PLUGIN_NAME = "lens-exporter"
 PLUGIN_FOLDER = Path("plugins", PLUGIN_NAME)
@@ -98,13 +97,12 @@ def _unanswered(lines: Iterable[bytes]) -> tuple[ApprovalWait, ...]:
 
 def _read_end(path: Path) -> bytes:
     """All of any file that the plugin wrote, and nothing of a missing one."""
+    state = file_state(path)
+    if state is None:
+        return b""
+    require_regular(path, state)
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise SourceError(f"cannot read {path}: it is not a regular file")
-        with path.open("rb") as file:
-            file.seek(max(0, status.st_size - plugin.SIZE_LIMIT))
-            return file.read(plugin.SIZE_LIMIT)
+        return read_bytes(path, start=max(0, state.size - plugin.SIZE_LIMIT), limit=plugin.SIZE_LIMIT)
     except FileNotFoundError:
         return b""
     except OSError as error:
