@@ -5,13 +5,12 @@ import json
 import os
 import shutil
 import time
-from pathlib import Path
 
 import pytest
 
 from lens_exporter.common.errors import SourceError
 from lens_exporter.plugin import OLDER_RECORDS, RECORDS, SIZE_LIMIT
-from lens_exporter.sources.hermes import observer
+from lens_exporter.sources.hermes import files, observer
 from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, ApprovalWait, ObserverReader
 from tests.support import NOON, fingerprint
 from tests.support.observer import PLUGIN_SOURCE, PluginHost
@@ -41,7 +40,7 @@ def deny_opening(monkeypatch):
     def refuse(*args):
         raise PermissionError(errno.EACCES, "Permission denied")
 
-    monkeypatch.setattr(Path, "open", refuse)
+    monkeypatch.setattr(files, "open_shared", refuse)
 
 
 def test_a_profile_without_the_plugin(reader):
