@@ -64,6 +64,51 @@ def test_a_restore_is_noticed_after_its_message_ids_were_reused(hermes, poll):
     assert (scrape.cash, scrape.turns) == (12, 4)
 
 
+def test_a_restore_is_noticed_after_the_row_that_took_the_cursors_id_was_deleted(hermes, exporter):
+    chat, retried = hermes.session(), hermes.session()
+    for _ in range(6):
+        chat.turn()
+    backup = hermes.backup()
+    for _ in range(8):
+        chat.turn()
+    exporter.poll()
+    exporter.stop()
+    hermes.restore(backup, in_place=True)
+    for session in [chat] * 6 + [retried] * 4:
+        session.turn()
+    retried.rewrite()
+    assert exporter.poll().turns == 6 + 8 + 6 + 4
+
+
+@pytest.mark.parametrize("retried", [False, True])
+def test_a_newer_backup_after_an_older_one_adds_nothing(hermes, poll, retried):
+    session, backups = hermes.session(), []
+    for usd in (5, 2, 3):
+        session.turn(usd)
+        poll()
+        if retried and backups:
+            session.rewrite(keep_stamps=True)
+        backups.append(hermes.backup())
+    for backup in backups:
+        hermes.restore(backup, in_place=True)
+        scrape = poll()
+        assert (scrape.cash, scrape.turns) == (10, 3)
+
+
+def test_deleting_the_newest_messages_is_not_taken_for_a_restore(hermes, poll, caplog):
+    caplog.set_level("INFO")
+    sessions = [hermes.session() for _ in range(3)]
+    for session in sessions * 2:
+        session.turn()
+        poll()
+    sessions[2].rewrite()
+    poll()
+    for session in sessions[:0:-1]:
+        session.delete()
+        assert poll().turns == 6
+    assert "replaced" not in caplog.text
+
+
 def test_a_restore_between_two_reads_of_one_batch(hermes, exporter, monkeypatch):
     session = hermes.session()
     exporter.poll()
@@ -82,7 +127,7 @@ def test_a_restore_between_two_reads_of_one_batch(hermes, exporter, monkeypatch)
             hermes.restore(waiting.pop(), in_place=True)
         return result
 
-    monkeypatch.setattr("lens_exporter.ingest.store.read_store", read_then_restore)
+    monkeypatch.setattr("lens_exporter.ingest.store_reader.read_store", read_then_restore)
     with small_batches(rows=4, reads=3):
         assert exporter.poll().turns == 5
 

@@ -2,20 +2,29 @@
 
 import json
 import sqlite3
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.sql import placeholders
 from lens_exporter.model.messages import Landmark
 from lens_exporter.model.tallies import Source
 
+_CURSOR_COLUMNS = "inode, generation, landmarks, swept_at, schema_version, session_ends, newest_stamp, undone_until"
+
 
 class StoreCursor(NamedTuple):
+    """How far a store has been read, and what tells it from a backup of itself."""
+
     inode: int
-    generation: int = 0
-    last: Landmark | None = None
-    abandoned: tuple[Landmark, ...] = ()
+    generation: int = 0  # rises whenever the store is replaced
+    last: Landmark | None = None  # the row read last
+    abandoned: tuple[Landmark, ...] = ()  # the rows read last in the stores that it replaced
     swept_at: float | None = None  # every session has been looked at since this time
     schema_version: int | None = None
+    session_ends: Mapping[int, Landmark] = {}  # the last rows of the latest sessions, by a digest of their ids
+    newest_stamp: float = 0  # among the rows read
+    undone_until: float = 0  # the newest stamp in the stores that it replaced
 
     @property
     def row(self) -> int:
@@ -38,18 +47,30 @@ class Profiles:
         self.imported().add((profile, source))
 
     def cursor(self, profile: str) -> StoreCursor | None:
-        query = "SELECT inode, generation, landmarks, swept_at, schema_version FROM store_cursors WHERE profile = ?"
+        query = f"SELECT {_CURSOR_COLUMNS} FROM store_cursors WHERE profile = ?"
         if (row := self._db.execute(query, [self._names.find(profile)]).fetchone()) is None:
             return None
-        last, *abandoned = (mark and Landmark(*mark) for mark in json.loads(row[2]))
-        return StoreCursor(int(row[0]), row[1], last, tuple(abandoned), row[3], row[4])
+        inode, generation, landmarks, swept_at, schema_version, session_ends, newest_stamp, undone_until = row
+        last, *abandoned = (each and Landmark(*each) for each in json.loads(landmarks))
+        ends = {session: Landmark(*end) for session, end in json.loads(session_ends)}
+        return StoreCursor(
+            int(inode), generation, last, tuple(abandoned), swept_at, schema_version, ends, newest_stamp, undone_until
+        )
 
     def save_cursor(self, profile: str, cursor: StoreCursor) -> None:
-        landmarks = json.dumps([cursor.last, *cursor.abandoned])
-        inode = str(cursor.inode)  # may not fit a signed 64-bit integer
+        values = [
+            self._names.id(profile),
+            str(cursor.inode),  # may not fit a signed 64-bit integer
+            cursor.generation,
+            json.dumps([cursor.last, *cursor.abandoned]),
+            cursor.swept_at,
+            cursor.schema_version,
+            json.dumps([*cursor.session_ends.items()]),
+            cursor.newest_stamp,
+            cursor.undone_until,
+        ]
         self._db.execute(
-            "REPLACE INTO store_cursors VALUES (?, ?, ?, ?, ?, ?)",
-            [self._names.id(profile), inode, cursor.generation, landmarks, cursor.swept_at, cursor.schema_version],
+            f"REPLACE INTO store_cursors (profile, {_CURSOR_COLUMNS}) VALUES ({placeholders(values)})", values
         )
 
     def swept_state(self, profile: str) -> int | None:

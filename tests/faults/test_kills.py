@@ -17,8 +17,8 @@ LEDGERS, KILLS_EACH = sized((1, 4), (20, 10))
 HISTORY_TURNS = 400
 # Small batches make a short import commit often. Nothing is lost by a kill while Python loads, so that part is spared.
 LOADED = exporter_after("""
-import os, sys, lens_exporter.commands.serve, lens_exporter.sources.hermes.store, lens_exporter.ingest.store
-lens_exporter.sources.hermes.store.MESSAGE_PAGE, lens_exporter.ingest.store.READS_IN_A_BATCH = 10, 1
+import os, sys, lens_exporter.commands.serve, lens_exporter.sources.hermes.store, lens_exporter.ingest.message_pages
+lens_exporter.sources.hermes.store.MESSAGE_PAGE, lens_exporter.ingest.message_pages.READS_IN_A_BATCH = 10, 1
 print("loaded as", os.getpid(), file=sys.stderr)
 """)
 

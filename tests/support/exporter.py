@@ -14,7 +14,7 @@ def small_batches(rows, reads=1):
     """Makes the exporter commit after so many reads of so many messages."""
     with (
         patch("lens_exporter.sources.hermes.store.MESSAGE_PAGE", rows),
-        patch("lens_exporter.ingest.store.READS_IN_A_BATCH", reads),
+        patch("lens_exporter.ingest.message_pages.READS_IN_A_BATCH", reads),
     ):
         yield
 

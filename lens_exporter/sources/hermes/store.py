@@ -7,9 +7,9 @@ Rows are only fetched here. They are decoded after the transaction has ended.
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import repeat
-from operator import add
+from operator import add, itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,6 +24,7 @@ T = TypeVar("T")
 MESSAGE_PAGE, SESSION_PAGE = 4_000, 250
 _PAGE_SECONDS = 0.02
 _ANCESTOR_DEPTH = 8
+_ROWS_SEARCHED = 4_000
 
 _ACCOUNTING = (
     "model billing_provider billing_base_url billing_mode cost_status api_call_count input_tokens "
@@ -33,6 +34,7 @@ MESSAGE_COLUMNS = (
     "session_id role timestamp content tool_calls tool_call_id tool_name finish_reason effect_disposition "
     "observed display_kind _compressed_summary message_uid"
 )
+_ROW_ID, _SESSION_ID, _ROLE, _STAMP, _CONTENT, _TOOL_CALLS = range(6)  # places in a fetched message
 _SESSION = (
     "id started_at parent_session_id ended_at end_reason session_key model_config source created_source "
     f"git_repo_root cwd last_activity_at {_ACCOUNTING} compression_fallback_streak compression_ineffective_count "
@@ -63,14 +65,45 @@ class MessagePage(NamedTuple):
     oversized: set[int]
     is_last: bool
 
+    @property
+    def last_landmark(self) -> Landmark | None:
+        return _landmark_of(self.rows[-1]) if self.rows else None
+
+    def first(self, count: int) -> "MessagePage":
+        return self._replace(rows=self.rows[:count])
+
+    def session_ids(self) -> set[Any]:
+        return {row[_SESSION_ID] for row in self.rows}
+
+    def session_ends(self, most: int) -> dict[int, Landmark]:
+        """The last row of each of the sessions that wrote last, by a digest of the session's id."""
+        last_rows = sorted({row[_SESSION_ID]: row for row in self.rows}.values(), key=itemgetter(_ROW_ID))
+        return {digest_cells((row[_SESSION_ID],)): _landmark_of(row) for row in last_rows[-most:]}
+
+    def size(self) -> int:
+        """About how many bytes the messages hold."""
+        return sum([len(cell) for row in self.rows if type(cell := row[_CONTENT] or row[_TOOL_CALLS]) is bytes])
+
+    def newest_stamp(self, horizon: float) -> float:
+        return max([at for row in self.rows if type(at := row[_STAMP]) is float and at <= horizon], default=0)
+
+    def with_next_stamps(self, count: int) -> Iterator[tuple[Row, Any, float | None]]:
+        """The first rows, each with its session's id, and the next row's stamp if that is of the same session."""
+        for row, following in zip(self.rows[:count], [*self.rows[1:], None], strict=False):
+            session_id = row[_SESSION_ID]
+            if following and following[_SESSION_ID] == session_id and type(following[_STAMP]) is float:
+                yield row, session_id, following[_STAMP]
+            else:
+                yield row, session_id, None
+
 
 def read_store(path: Path, fetch: Callable[["StoreView"], T]) -> T:
     return read_database(path, lambda db, state: fetch(StoreView(db, state, path)))
 
 
-def landmark_of(row: Row) -> Landmark:
+def _landmark_of(row: Row) -> Landmark:
     # Content is left out, as Hermes edits it in place.
-    return Landmark(row[0], digest_cells(row[1:4]))
+    return Landmark(row[_ROW_ID], digest_cells((row[_SESSION_ID], row[_ROLE], row[_STAMP])))
 
 
 class StoreView:
@@ -105,7 +138,17 @@ class StoreView:
 
     def landmark(self, row_id: int) -> Landmark | None:
         row = self._message_cells("session_id role timestamp", row_id)
-        return landmark_of(row) if row else None
+        return _landmark_of(row) if row else None
+
+    def last_landmark(self, until_row: int) -> Landmark | None:
+        row_id = self._value("SELECT max(rowid) FROM messages WHERE rowid <= ?", until_row)
+        return None if row_id is None else self.landmark(row_id)
+
+    def has_stamp_between(self, start: float, end: float, *, after_row: int) -> bool:
+        """Whether a message soon after that row is stamped in (start, end]."""
+        query = """SELECT EXISTS (SELECT 1 FROM messages WHERE rowid > ?1 AND rowid <= ?1 + ?2
+                   AND typeof(timestamp) = 'real' AND timestamp > ?3 AND timestamp <= ?4)"""
+        return bool(self._value(query, after_row, _ROWS_SEARCHED, start, end))
 
     def messages_after(self, row_id: int) -> MessagePage:
         """At least two rows where there are two, so that a reader can always look one row ahead."""
