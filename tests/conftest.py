@@ -18,7 +18,7 @@ def private_user(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("user")
     for variable in ("HOME", "USERPROFILE", "LOCALAPPDATA"):
         monkeypatch.setenv(variable, str(home))
-    for variable in ("HERMES_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+    for variable in ("HERMES_HOME", "HERMES_DATA_DIR_SUFFIX", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.delenv(variable, raising=False)
     return home
 
@@ -50,7 +50,7 @@ class Recording(NamedTuple):
     truth: dict
 
 
-@pytest.fixture(params=["0.13", "0.19"])
+@pytest.fixture(params=["0.13", "0.19", "0.22"])
 def recording(request, home, clock):
     """Puts a copy of a home that the real Hermes wrote at `home`, and sets the clock to the recording's end."""
     shutil.copytree(HOMES / f"hermes-{request.param}", home)

@@ -140,8 +140,11 @@ def test_recorded_jobs_agree_with_the_truth(recording, exporter, home):
     for job in truth["cron_jobs"]:
         key, runs = job["id"], job["runs"]
         assert counts(scrape, key) == (len(runs), runs.count("error"))
-        assert result(scrape, key) == (runs[-1:] == ["error"],) * 2
-        assert (gauge(scrape, "enabled", key), gauge(scrape, "overdue", key)) == (not job["paused"], 0)
+        streak = runs[::-1].index("ok") if "ok" in runs else len(runs)
+        assert result(scrape, key) == (streak > 0, streak)
+        assert gauge(scrape, "enabled", key) == (not job["paused"])
+        if job["schedule"] != "* * * * *":  # no other has come due since the recording's end
+            assert gauge(scrape, "overdue", key) == 0
         assert (gauge(scrape, "last_success_timestamp_seconds", key) is not None) == ("ok" in runs)
         assert (gauge(scrape, "last_run_duration_seconds", key) is not None) == bool(runs)
         calls = [call for call in truth["ledger"] if call["session"].startswith(f"{job['name']}-run") and call["in_db"]]

@@ -88,7 +88,8 @@ def spawn(clock):
 def test_recorded_gateways_agree_with_the_truth(recording, exporter, home):
     before, truth = fingerprint(home), recording.truth["gateways"]
     scrape = exporter.poll(after=10 * MINUTE)
-    assert scrape.by("profile", "lens_gateway_up") == {name: each["running"] for name, each in truth.items()}
+    served = {profile: each["running"] for name, each in truth.items() for profile in each.get("served", [name])}
+    assert scrape.by("profile", "lens_gateway_up") == served
     for name, each in truth.items():
         assert verdict(scrape, name) == (0, "crashed" if each["ended_by"] == "SIGKILL" else "stopped")
         assert platforms(scrape, name) == dict.fromkeys(each["platforms"], 0)

@@ -43,6 +43,13 @@ class TestRoot:
             monkeypatch.setenv("HERMES_HOME", value)
         assert find_root(None) == default
 
+    def test_hermes_can_add_a_suffix_to_the_default(self, default, private_user, monkeypatch):
+        monkeypatch.setenv("HERMES_DATA_DIR_SUFFIX", "-beta")
+        beta = make_home(private_user / ".hermes-beta")
+        assert find_root(None) == beta
+        monkeypatch.setenv("HERMES_HOME", str(default))
+        assert find_root(None) == default
+
     def test_the_variable_beats_the_default_and_the_flag_beats_both(self, default, monkeypatch, tmp_path):
         monkeypatch.setenv("HERMES_HOME", str(make_home(tmp_path / "data")))
         assert find_root(None) == tmp_path / "data"

@@ -53,6 +53,12 @@ def test_sessions_and_turns(recording, exporter):
         assert scrape.sum("lens_compressions_total", profile=profile) == truth["compressions"]
 
 
+@pytest.mark.parametrize("recording", ["0.22"], indirect=True)
+def test_sources_of_sessions(recording, exporter):
+    sources = recording.truth["happened"]["total"]["sessions_by_source"]
+    assert exporter.poll().nonzero("source", "lens_sessions_started_total") == sources
+
+
 def test_tool_calls(recording, exporter):
     scrape = exporter.poll()
     for profile, truth in expected(recording, "state_db"):

@@ -1,6 +1,7 @@
 """A turn is followed while it runs, and counted once when it is over, whichever source tells of it."""
 
 import logging
+from collections import Counter
 from datetime import timedelta, timezone
 
 import pytest
@@ -74,7 +75,12 @@ def test_a_turn_holds_nothing_of_the_one_before(session, exporter):
         ("partial_stream_recovery", "completed"),
         ("interrupted_by_user", "interrupted"),
         ("interrupted_during_api_call", "interrupted"),
+        ("interrupted_by_system(turn_liveness_watchdog)", "interrupted"),
+        ("interrupted_during_api_call(gateway_shutdown)", "interrupted"),
         ("budget_exhausted", "limited"),
+        ("review_input_budget_exhausted", "limited"),
+        ("compaction_handoff_not_actionable", "failed"),
+        ("session_persistence_failed", "failed"),
         ("max_iterations_reached(90/90)", "limited"),
         ("guardrail_halt", "limited"),
         ("empty_response_exhausted", "failed"),
@@ -473,7 +479,14 @@ def test_finished_turns_of_the_recorded_homes(recording, exporter):
     for profile, truth in recording.truth["happened"]["profiles"].items():
         sessions = [each for each in recording.truth["sessions"] if each["profile"] == profile]
         killed, failed = sum("killed" in each["traits"] for each in sessions), truth["turns_given_up"]
-        begun = sum(truth[kind] for kind in ("user_turns", "cron_prompts", "subagent_goals", "subagent_reports"))
+        origins = Counter(
+            human=truth["user_turns"],
+            cron=truth["cron_prompts"],
+            subagent=truth["subagent_goals"],
+            system=truth["subagent_reports"] + truth.get("loop_ticks", 0) + truth.get("kanban_prompts", 0),
+        )
+        assert scrape.nonzero("origin", "lens_turns_total", profile=profile) == +origins
+        begun = origins.total()
         expected = {"completed": begun - failed - killed, "failed": failed, "abandoned": killed}
         assert outcomes(scrape, profile=profile) == {outcome: count for outcome, count in expected.items() if count}
     total = recording.truth["happened"]["total"]

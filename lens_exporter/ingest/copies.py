@@ -8,6 +8,9 @@ if its uid was seen, or if its key was seen in the session or the sessions that 
 3. it is in the run of rows that opens a branch or a compression child.
 
 The key alone is not enough, as people repeat themselves and providers reuse call ids.
+
+A summary has a key of its own, and is judged apart from its row: a new one can be merged into a copy, which keeps
+its uid. So a uid proves a summary to be old only if the two were seen together.
 """
 
 from lens_exporter.ledger import Ledger
@@ -65,7 +68,7 @@ class BatchKeys:
 
 
 class CopyFilter:
-    """For one session within one batch."""
+    """Tells the copies from the new rows of one session, within one batch."""
 
     def __init__(self, ledger: Ledger, session: Session, keys: BatchKeys) -> None:
         self._session = session
@@ -74,7 +77,7 @@ class CopyFilter:
         self._ancestors = [keys.of(each) for each in ledger.sessions.copied_from(session)] if self._inherits else []
 
     def is_undecided(self, message: Message) -> bool:
-        """Whether the next row, if it follows at once, would make this one a copy."""
+        """True if this row would prove to be a copy, should the next one follow at once."""
         keys = [key for key in (message.key, message.summary) if key is not None]
         repeats = any(self._is_seen(key) and not self._has_stamp(key, message.stamp) for key in keys)
         return repeats and not self._is_bulk(message, None)
@@ -87,10 +90,10 @@ class CopyFilter:
         is_new = key is not None and self._is_first(key, message, next_stamp)
         new_summary = message.summary is not None and self._is_first(message.summary, message, next_stamp)
         if message.uid is not None:
-            if self._is_seen(message.uid):
-                is_new = new_summary = False
-            else:
-                self._own.add(message.uid, 0)
+            if not self._is_first_uid(message.uid):
+                is_new = False
+            if message.summary is not None and not self._is_first_uid(message.uid ^ message.summary):
+                new_summary = False
         # A branch made in the TUI drops call ids, so its copies of calls and results have unseen keys.
         if session.opening and session.link is Link.BRANCH:
             is_new = False
@@ -110,6 +113,12 @@ class CopyFilter:
         if not own.has_stamp(key, message.stamp):
             own.add(key, message.stamp)
         return not (same_stamp or self._session.opening or self._is_bulk(message, next_stamp))
+
+    def _is_first_uid(self, uid: int) -> bool:
+        if self._is_seen(uid):
+            return False
+        self._own.add(uid, 0)
+        return True
 
     def _is_seen(self, key: int) -> bool:
         return key in self._own.seen or any(key in keys.seen for keys in self._ancestors)

@@ -19,7 +19,7 @@ from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.tool_history import Failure
 from lens_exporter.ledger.transcripts import UNKNOWN_CALL, OpenCall, ToolCall
 from lens_exporter.model.messages import Message, Prompt, Reply, ToolResult, Verdict
-from lens_exporter.model.names import SUBAGENT, UNKNOWN
+from lens_exporter.model.names import UNKNOWN
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Tally
 from lens_exporter.model.turns import Origin
@@ -59,7 +59,7 @@ class MessageBatch:
         return (self._transcripts.get(session.id) or self._open(session)).copies.is_undecided(message)
 
     def add(self, session: Session, message: Message, next_stamp: float | None) -> bool:
-        """False for a copy."""
+        """Book a message. Returns False if it is a copy, which is not booked."""
         transcript = self._transcripts.get(session.id) or self._open(session)
         is_new, new_summary = transcript.copies.take(message, next_stamp)
         if new_summary:
@@ -82,8 +82,8 @@ class MessageBatch:
             self._add_reply(transcript, message, at)
             self._turns.add_reply(session.chain, message, at)
         elif type(message) is Prompt and message.starts is not None:
-            self._turns.begin(session, message.id, message.starts, at)
-            if message.starts is Origin.HUMAN and session.source not in ("cron", SUBAGENT):
+            origin = self._turns.begin(session, message.id, message.starts, at)
+            if origin is Origin.HUMAN:
                 session.was_retried |= self._resends.take(session.chain, at, message.text)
         return True
 
@@ -110,9 +110,12 @@ class MessageBatch:
             group = tool_group(tool, self._mcp_servers)
             labels = self._admit("tool", tool, doubtful), self._admit("group", group, doubtful)
             self._count(Tally.TOOL_CALLS, *labels, amount=count)
-            self._count(Tally.TOOL_FAILURES, *labels, amount=count * (verdict is Verdict.FAILED))
-            self._count(Tally.TOOL_DENIALS, *labels, amount=count * (verdict is Verdict.DENIED))
-            for key in [("tool", labels[0])] + [("group", group)] * (not doubtful):
+            self._count(Tally.TOOL_FAILURES, *labels, amount=count if verdict is Verdict.FAILED else 0)
+            self._count(Tally.TOOL_DENIALS, *labels, amount=count if verdict is Verdict.DENIED else 0)
+            used = [("tool", labels[0])]
+            if not doubtful:
+                used.append(("group", group))
+            for key in used:
                 last_use[key] = max(last_use.get(key, 0), max(of_verdict))
         self._ledger.tools.note_use(self._profile, last_use)
 

@@ -31,7 +31,7 @@ class Resends:
                     self._last[chain] = at, prompt.text
 
     def take(self, chain: int, at: float, text: str) -> bool:
-        """True if it repeats the chain's last prompt."""
+        """Remember a prompt. Returns True if it repeats the one before it in its chain of sessions."""
         earlier_at, earlier_text = self._last.get(chain, (0, ""))
         self._last[chain] = at, text
         gap = at - earlier_at

@@ -6,12 +6,13 @@ from lens_exporter.common.clock import DAY, MINUTE
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.messages import Reply
-from lens_exporter.model.names import SUBAGENT
+from lens_exporter.model.names import CRON, SUBAGENT
 from lens_exporter.model.tallies import Tally
 from lens_exporter.model.turns import Ending, Origin, Turn
 from lens_exporter.sources.hermes.tools import call_digest
 
-_ORIGINS = {"cron": Origin.CRON, SUBAGENT: Origin.SUBAGENT}
+# The sources in whose sessions no person writes the prompts.
+_ORIGINS = {CRON: Origin.CRON, SUBAGENT: Origin.SUBAGENT, "kanban": Origin.SYSTEM}
 
 
 class TurnBatch:
@@ -23,10 +24,11 @@ class TurnBatch:
         self._begun: Counter[tuple[str, Origin]] = Counter()
 
     def expect_none(self, chain: int) -> None:
-        """Saves a query for a chain that is new."""
+        """Note that a new chain has no turn yet, which saves asking the ledger."""
         self._present.setdefault(chain, None)
 
-    def begin(self, session: Session, message: int, starts: Origin, at: float) -> None:
+    def begin(self, session: Session, message: int, starts: Origin, at: float) -> Origin:
+        """Start a turn, and return who started it."""
         origin = _ORIGINS.get(session.source, starts) if starts is Origin.HUMAN else starts
         # A prompt that queued behind a turn can carry the time at which it was sent.
         if (previous := self._latest(session.chain)) and at <= previous.last_at <= self._now + MINUTE:
@@ -34,6 +36,7 @@ class TurnBatch:
         turn = self._present[session.chain] = Turn(session.chain, at, message, origin, at)
         self._touched.append(turn)
         self._begun[session.source, origin] += 1
+        return origin
 
     def add_reply(self, chain: int, reply: Reply, at: float) -> None:
         # Text after a turn's answer was delivered from elsewhere, such as a cron job's report.
@@ -49,7 +52,8 @@ class TurnBatch:
                 turn.tool_calls += len(request.tools)
                 if at > self._live_after:
                     call = call_digest(request)
-                    turn.repeats, turn.repeated = turn.repeats + 1 if call == turn.repeated else 1, call
+                    turn.repeats = turn.repeats + 1 if call == turn.repeated else 1
+                    turn.repeated = call
 
     def add_result(self, chain: int, at: float) -> None:
         if turn := self._latest(chain):
@@ -71,5 +75,6 @@ class TurnBatch:
             return self._present[chain]
         except KeyError:
             turn = self._present[chain] = self._ledger.turns.latest(chain)
-            self._touched += [turn] if turn else []
+            if turn:
+                self._touched.append(turn)
             return turn

@@ -40,7 +40,7 @@ class Message(Struct, gc=False):
     id: int
     stamp: float  # as stored, for telling copies; unique to the row where the cell is bad
     at: float | None  # None where the stamp is impossible
-    key: int | None  # None for a bare summary
+    key: int | None  # None for a row that only compaction wrote: a summary, or a restated prompt
     uid: int | None
     summary: int | None = None
     bad_cells: int = 0

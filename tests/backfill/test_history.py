@@ -32,7 +32,8 @@ def assert_joins(history, scrape):
 
 
 @pytest.mark.parametrize("preset", ["full", "lean"])
-def test_a_recorded_home_rises_from_zero_to_its_live_series(recording, exporter, backfill, preset):
+def test_a_recorded_home_rises_from_zero_to_its_live_series(recording, exporter, backfill, preset, monkeypatch):
+    monkeypatch.setattr("lens_exporter.commands.backfill.time", exporter.clock)  # whatever today's date is
     exporter.configure(preset=preset)
     backfill.config.write_text(f"preset: {preset}")
     live = exporter.poll(after=6 * HOUR)

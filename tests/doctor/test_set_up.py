@@ -29,9 +29,8 @@ def test_a_recorded_home_before_the_first_start(recording, home, doctor):
     assert (report["home"], report["hosts"], report["log_timezone"]) == (str(home), [], "UTC")
     assert report["ledger"] == {"path": str(doctor.state / "ledger.db"), "state": "absent", "size_bytes": None}
     assert report["config"] == {"path": str(doctor.config), "state": "ok", "size_bytes": 18}
-    names, schema = {"0.13": (["default", "research"], 11), "0.19": (["default", "ops", "research"], 22)}[
-        recording.version
-    ]
+    names = sorted(recording.truth["happened"]["profiles"])
+    schema = {"0.13": 11, "0.19": 22, "0.22": 31}[recording.version]
     assert [(each["name"], each["schema_version"]) for each in report["profiles"]] == [(name, schema) for name in names]
     assert sum(each["cron_jobs"] for each in report["profiles"]) == len(recording.truth["cron_jobs"])
     assert doctor.found() == [("unpriced", "research")]

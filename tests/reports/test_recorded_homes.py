@@ -69,7 +69,8 @@ def test_the_traces_have_each_prompt_and_call_once(recording, exporter, pages):
     calls = [each for each in events if each["event"] == "tool_call" and each["status"] != "no_result_yet"]
     tools = recording.truth["expected"]["state_db"]["total"]["tools"].items()
     assert Counter(each["name"] for each in calls) == {tool: n["calls"] - n["unfinished"] for tool, n in tools}
-    assert all(each["arguments"] and each["result"] for each in calls)
+    assert all(each["result"] for each in calls)
+    assert {each["name"] for each in calls if not each["arguments"]} <= {"kanban_show"}  # which takes none
     shown = Counter(each["prompt"] for each in events if each["name"] == "human")
     assert shown.total() == recording.truth["expected"]["state_db"]["total"]["user_turns"]
     assert None not in shown
@@ -79,7 +80,7 @@ def test_a_cron_job_has_its_runs(recording, exporter, pages):
     exporter.poll()
     for job in recording.truth["cron_jobs"]:
         runs = pages.json(f"/cron/{job['profile']}/{job['id']}")["runs"]
-        if recording.version == "0.19":
+        if recording.version != "0.13":
             assert [run["result"] for run in reversed(runs)] == [
                 each.replace("error", "failed") for each in job["runs"]
             ]

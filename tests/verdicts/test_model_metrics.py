@@ -9,6 +9,10 @@ from tests.verdicts.model_work import add_tasks, fail, statuses, succeed
 
 PROMPT = "Please rename the billing module and fix its imports"
 TROUBLED = {
+    "0.22": {
+        "recovered": {"rate-limited", "ops-retry"},
+        "abandoned": {"outage", "broken-sync-run2", "bad-key", "fallback", "minute-check-run1", "minute-check-run2"},
+    },
     "0.19": {
         "recovered": {"rate-limited", "ops-retry"},
         "abandoned": {"outage", "broken-sync-run2", "bad-key", "fallback"},
@@ -41,7 +45,7 @@ def test_the_troubled_sessions_of_a_recorded_home(recording, exporter, home):
     assert scrape.nonzero("model", "lens_model_api_fallbacks") == {"demo-large": 1}
     attempts = scrape.by("result", "lens_home_model_api_attempts")
     del attempts["ok"]
-    assert sum(attempts.values()) == {"0.19": 10, "0.13": 8}[recording.version]
+    assert sum(attempts.values()) == {"0.22": 14, "0.19": 10, "0.13": 8}[recording.version]
 
 
 def test_a_large_profiles_verdicts_follow_within_a_minute(hermes, exporter, monkeypatch):

@@ -85,8 +85,9 @@ def _is_home(folder: Path) -> bool:
 
 
 def _platform_default() -> Path:
+    suffix = os.environ.get("HERMES_DATA_DIR_SUFFIX", "")
     if sys.platform == "win32":
-        local = Path(os.environ.get("LOCALAPPDATA", Path.home()), "hermes")
+        local = Path(os.environ.get("LOCALAPPDATA", Path.home()), f"hermes{suffix}")
         if local.exists():
             return local
-    return Path.home() / ".hermes"
+    return Path.home() / f".hermes{suffix}"

@@ -64,8 +64,11 @@ _FINAL_ERRORS = (
 )
 _ENDINGS = {
     **dict.fromkeys(["text_response", "partial_stream_recovery", "fallback_prior_turn_content"], Ending.COMPLETED),
-    **dict.fromkeys(["interrupted_by_user", "interrupted_during_api_call", "interpreter_shutdown"], Ending.INTERRUPTED),
-    **dict.fromkeys(["budget_exhausted", "max_iterations_reached", "guardrail_halt"], Ending.LIMITED),
+    **dict.fromkeys(["interrupted_by_user", "interrupted_by_system"], Ending.INTERRUPTED),
+    **dict.fromkeys(["interrupted_during_api_call", "interpreter_shutdown"], Ending.INTERRUPTED),
+    **dict.fromkeys(["budget_exhausted", "review_input_budget_exhausted"], Ending.LIMITED),
+    **dict.fromkeys(["max_iterations_reached", "guardrail_halt"], Ending.LIMITED),
+    "compaction_handoff_not_actionable": Ending.FAILED,  # compaction left the model no request to answer
     **dict.fromkeys(["unknown", "pending_tool_result"], Ending.ABANDONED),
 }
 _FAILED_REASON = re.compile("error|exhausted|exceeded|timeout|too_small|fail")
@@ -184,7 +187,7 @@ def _turn_end(message: str) -> LogEvent | None:
         return None
     # A reason can hold several lines of error text, which pushes the session off this one.
     ended = _ENDED_SESSION.match(message, message.rfind(" session="))
-    if ended and ended[2]:  # a fork's turn: a review's event that has an ending is its end
+    if ended and ended[2]:  # only a background review has an origin. Its end is a review event with an ending
         return LogEvent(LogKind.REVIEW_START, detail=Ending.COMPLETED, session=ended[1])
     ending = _ENDINGS.get(match[1]) or (Ending.FAILED if _FAILED_REASON.search(match[1]) else "")
     return LogEvent(LogKind.TURN_END, detail=ending, session=ended[1] if ended else None)

@@ -1,6 +1,7 @@
-"""Decode the rows of `messages`: what each one is, and the key by which a copy of it is known."""
+"""Decode the rows of `messages`: what each one is, and the key that its copies share with it."""
 
 import json
+import re
 from typing import Any
 
 from lens_exporter.model.messages import Message, Prompt, Reply, ToolResult, Verdict
@@ -17,16 +18,42 @@ _IMAGE_STAND_IN = "[Attached image"
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 _SUMMARY_END = "--- END OF CONTEXT SUMMARY"
 _MERGED_START, _MERGED_END = "[PRIOR CONTEXT", "[END OF PRIOR CONTEXT"
-SUMMARY_STARTS = (*_SUMMARIES, _MERGED_START)
+_SUMMARY_STARTS = (*_SUMMARIES, _MERGED_START)
+# Compaction writes these in place of a prompt that it took away. The turn in progress goes on.
+_PROMPT_STAND_INS = ("[STILL IN PROGRESS", "Continue from the compressed conversation context above.")
 
-_NUDGES = ("[System:", "[Your active task list", "You've reached the maximum number of tool-calling")
-_MACHINE_PROMPTS = ("[IMPORTANT: Background process", "[ASYNC DELEGATION", "[Continuing toward")
+# User rows that Hermes writes, and that start no turn.
+_NOTES = (
+    "[System:",
+    "[Your active task list",
+    "You've reached the maximum number of tool-calling",
+    "[Cron delivery: ",
+)
+# User rows that Hermes writes to start a turn.
+_MACHINE_PROMPT = re.compile(
+    r"""\[(?:
+        IMPORTANT:\ Background\ process
+      | IMPORTANT:\ \d+\ background
+      | Background\ process\ \S+\ heartbeat
+      | ASYNC\ DELEGATION
+      | Continuing\ toward
+      | /loop\ wakeup\ \#
+      | Heartbeat\ \N{EM DASH}\ recurring\ instruction
+      | Cronjob\ "
+    )
+    | work\ kanban\ task\ t_[0-9a-f]+$  # in 0.19 a board worker's session has the source `cli`
+    """,
+    re.VERBOSE,
+)
 _MACHINE_KINDS = (b"async_delegation_complete", b"process_complete", b"internal_notification", b"auto_continue")
 _MID_TURN_KINDS = (b"hidden", b"steer", b"model_switch", b"personality_switch")
-_FAILURE_NOTICES, _INTERRUPTION_NOTICE = (
-    ("Your request was not processed.", "This turn did not complete."),
-    "Operation interrupted",
+# Assistant rows that Hermes writes in place of an answer.
+_FAILURE_NOTICES = (
+    "Your request was not processed.",
+    "This turn did not complete.",
+    "Context was compacted. The previous response is complete",
 )
+_INTERRUPTION_NOTICE = "Operation interrupted"
 # After these the model is asked to go on.
 _UNFINISHED = (b"tool_calls", b"length", b"incomplete", b"verification_required", b"verify_hook_continue")
 
@@ -38,7 +65,7 @@ _FAILED_FINISHES = (b"error", b"agent_error", b"content_filter")
 
 
 class BadRow(Exception):
-    pass
+    """A row with a role that is not known."""
 
 
 def decode_message(row: Row, horizon: float) -> Message | None:
@@ -48,13 +75,14 @@ def decode_message(row: Row, horizon: float) -> Message | None:
     if not (type(stamp) is float and EARLIEST < stamp <= horizon):
         stamp = plausible_time(stamp) or -row_id
         at = stamp if 0 < stamp <= horizon else None
-    uid, bad_cells = digest_cells(uid) if uid else None, at is None
+    uid = digest_cells(uid) if uid else None
+    bad_cells = int(at is None)
 
     if role == b"tool":
         if type(content) is not bytes or content.startswith(_STRUCTURED):
             content = content_text(content).encode("utf-8", "replace")
         key = digest(b"result " + (call_id if call_id and type(call_id) is bytes else content))
-        marked = _marked(effect, finish) if effect or finish else None
+        marked = _stored_verdict(effect, finish) if effect or finish else None
         return ToolResult(
             row_id, stamp, at, key, uid, None, bad_cells, identifier(call_id), name(tool) or None, content, marked
         )
@@ -63,13 +91,10 @@ def decode_message(row: Row, horizon: float) -> Message | None:
             return None
         raise BadRow
 
-    text, summary = content_text(content).strip() if content else "", None
-    if flag == 1 or text.startswith(SUMMARY_STARTS):
-        summary_text, text = split_summary(text)
-        summary = _digest(f"summary {summary_text}")
-    is_bare_summary = summary is not None and not text
+    text, summary_text = split_content(content, flag)
+    summary = None if summary_text is None else _digest(f"summary {summary_text}")
     if role == b"user":
-        if is_bare_summary:
+        if (summary is not None and not text) or text.startswith(_PROMPT_STAND_INS):
             return Prompt(row_id, stamp, at, None, uid, summary, bad_cells)
         starts = None if observed == 1 else _turn_origin(text, kind)
         return Prompt(row_id, stamp, at, _digest(f"user {text}"), uid, summary, bad_cells, starts, text)
@@ -78,7 +103,7 @@ def decode_message(row: Row, horizon: float) -> Message | None:
         ids = requests[0].call_id if len(requests) == 1 else ""
         key = digest((ids or " ".join([each.call_id or each.tools[0] for each in requests])).encode())
         return Reply(row_id, stamp, at, key, uid, summary, bad_cells, True, requests)
-    if is_bare_summary:
+    if summary is not None and not text:
         return Reply(row_id, stamp, at, None, uid, summary, bad_cells)
     reply = Reply(row_id, stamp, at, _digest(f"reply {text}"), uid, summary, bad_cells + (requests is None))
     if kind == b"failed_turn" or text.startswith(_FAILURE_NOTICES):
@@ -96,25 +121,35 @@ def _digest(text: str) -> int:
     return digest(text.encode("utf-8", "replace"))
 
 
-def _marked(effect: Any, finish: object) -> Verdict | None:
+def _stored_verdict(effect: Any, finish: object) -> Verdict | None:
     return _DISPOSITIONS.get(effect, Verdict.FAILED if finish in _FAILED_FINISHES else None)
 
 
 def _turn_origin(text: str, display_kind: object) -> Origin | None:
-    if display_kind in _MACHINE_KINDS or text.startswith(_MACHINE_PROMPTS):
+    """Who started a turn with this user row, or None if it starts none."""
+    if display_kind in _MACHINE_KINDS or _MACHINE_PROMPT.match(text):
         return Origin.SYSTEM
-    if display_kind in _MID_TURN_KINDS or text.startswith(_NUDGES):
+    if display_kind in _MID_TURN_KINDS or text.startswith(_NOTES):
         return None
     return Origin.HUMAN
 
 
-def split_summary(text: str) -> tuple[str, str]:
-    """A compression summary, and the real message that it was merged into, if any."""
+def split_content(content: Any, summary_flag: object) -> tuple[str, str | None]:
+    """A row's own text, and the compression summary that it holds, if any. Hermes can merge the two in one row."""
+    text = content_text(content).strip() if content else ""
+    if summary_flag != 1 and not text.startswith(_SUMMARY_STARTS):
+        return text, None
     if text.startswith(_MERGED_START):
-        real, _, summary = text.partition("\n")[2].partition(_MERGED_END)
-        return summary.partition("\n")[2].partition(_SUMMARY_END)[0].strip(), real.strip()
-    summary, _, rest = text.partition(_SUMMARY_END)
-    return summary.strip(), rest.partition("\n")[2].strip()
+        own, _, rest = _after_first_line(text).partition(_MERGED_END)
+        summary, _, _ = _after_first_line(rest).partition(_SUMMARY_END)
+    else:
+        summary, _, rest = text.partition(_SUMMARY_END)
+        own = _after_first_line(rest)
+    return own.strip(), summary.strip()
+
+
+def _after_first_line(text: str) -> str:
+    return text.partition("\n")[2]
 
 
 def content_text(content: Any) -> str:

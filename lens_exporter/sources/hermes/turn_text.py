@@ -12,11 +12,11 @@ from lens_exporter.sources.hermes.cells import identifier
 from lens_exporter.sources.hermes.database import read_database
 from lens_exporter.sources.hermes.large_cells import Row
 from lens_exporter.sources.hermes.store import MESSAGE_COLUMNS, MESSAGE_PAGE, StoreView
-from lens_exporter.sources.hermes.transcript import SUMMARY_STARTS, content_text, split_summary
+from lens_exporter.sources.hermes.transcript import split_content
 
 
 class TurnPlace(NamedTuple):
-    sessions: Sequence[str]  # the ids of its chain's, oldest first
+    sessions: Sequence[str]  # the ids of the sessions in its chain, oldest first
     prompt_id: int
     at: float
     last_at: float
@@ -29,9 +29,9 @@ class RowPlace(NamedTuple):
 
 
 def locate_turns(path: Path, turns: Sequence[TurnPlace]) -> list[list[RowPlace]]:
-    """For as many of the turns as one short read allows, and at least one.
+    """Find the rows of as many turns as one short read allows, and of at least one.
 
-    A turn's rows are in order, from its prompt on, and may include copies. Without its prompt it has none.
+    A turn's rows are in order, from its prompt on, and may include copies. If the prompt has gone, there are none.
     """
     return read_database(path, lambda db, state: _TurnView(db, state, path).locate(turns))
 
@@ -48,8 +48,10 @@ def read_rows(path: Path, places: Sequence[RowPlace]) -> Iterator[Row | None]:
 def message_text(row: Row) -> str:
     """What a prompt or a reply says, less any compaction summary that was merged into it."""
     _, _, role, _, content, *_, is_summary, _ = row
-    text = "" if role == b"tool" else content_text(content).strip()
-    return split_summary(text)[1] if is_summary == 1 or text.startswith(SUMMARY_STARTS) else text
+    if role == b"tool":
+        return ""
+    text, _ = split_content(content, is_summary)
+    return text
 
 
 def _read_page(path: Path, places: Sequence[RowPlace]) -> list[Row | None]:
