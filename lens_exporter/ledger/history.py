@@ -1,4 +1,4 @@
-"""When the counters rose, as far as the rollups and the detail can tell."""
+"""For `backfill`: when each counter rose, worked out from the quarter-hour sums and the rows that are still kept."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -8,16 +8,17 @@ from typing import NamedTuple
 from msgspec import json
 
 from lens_exporter.common.clock import QUARTER
-from lens_exporter.ledger.counters import Counters, LabelValues
+from lens_exporter.ledger.counters import Counters, LabelValues, known_series, named_labels
 from lens_exporter.ledger.names import Names
 from lens_exporter.model.logs import LogKind
 from lens_exporter.model.messages import Verdict
 from lens_exporter.model.tallies import Source, Tally
 from lens_exporter.model.usage import LANES, Billing
 
-# The start of a quarter-hour, a tally, its labels before any was folded, and by how much it rose.
+# A quarter-hour's start, a tally, its label values before a limit turned any into `other`, and how much it rose.
 Rise = tuple[int, Tally, LabelValues, float]
 
+# The tallies whose rises can be dated.
 DATED = {
     Tally.TOKENS,
     Tally.REASONING_TOKENS,
@@ -39,7 +40,7 @@ DATED = {
 
 
 class FirstTotals(NamedTuple):
-    """What the counters stood at when their import became whole. No scrape is earlier, or has seen less."""
+    """The counters at the end of the first import. No scrape came earlier, or saw lower values."""
 
     at: float
     values: list[tuple[Tally, LabelValues, float]]
@@ -59,22 +60,26 @@ class History:
 
     def keep_first_totals(self, profile: str, source: Source, now: float) -> None:
         values = [
-            (tally, labels, value)
+            (tally, named_labels(tally, labels), value)
             for tally in sorted(DATED)
             if tally.source is source
             for labels, (value,) in self._counters.series(profile, tally).items()
             if value
         ]
-        record = json.encode(FirstTotals(now, values))
+        record = json.encode((now, values))
         self._db.execute("INSERT OR IGNORE INTO meta VALUES (?, ?)", [_key(profile, source), record])
 
     def first_totals(self, profile: str, source: Source) -> FirstTotals | None:
         """None where the import was made by a release that did not keep them."""
         row = self._db.execute("SELECT value FROM meta WHERE key = ?", [_key(profile, source)]).fetchone()
-        return json.decode(row[0], type=FirstTotals) if row else None
+        if row is None:
+            return None
+        at, stored = json.decode(row[0])
+        values = [(*series, value) for tally, labels, value in stored if (series := known_series(tally, labels))]
+        return FirstTotals(at, values)
 
     def rises(self, profile: str) -> Iterator[Rise]:
-        """Each tally's come newest first. Those of tool calls lack the `group`, which is not kept."""
+        """Newest first within each tally. Those of tool calls lack the `group` label, which is not stored."""
         for read in (self._usage, self._sessions, self._turns, self._tool_calls, self._log_events):
             yield from read(self._names.find(profile))
 

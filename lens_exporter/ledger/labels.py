@@ -1,4 +1,4 @@
-"""Caps on label values. The first values to arrive keep their names; later ones fold into `other`."""
+"""Limits on how many values a label has. The first to arrive keep their names, and later ones count as `other`."""
 
 import sqlite3
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from lens_exporter.model.names import UNKNOWN
 from lens_exporter.model.tallies import Tally
 
 OTHER = "other"
-# Values of ours, which take no place under a cap.
+# The exporter's own values, which do not count towards a limit.
 _FREE = {"task": {"main"}, "group": {"builtin"}, "source": {"cron", "subagent"}}
 
 
@@ -20,12 +20,16 @@ class Labels:
         self.limits: Mapping[str, int] = {}
 
     def admit(self, profile: str, label: str, value: str, *, doubtful: bool = False) -> str:
-        """The value to book under. Doubtful ones get half of the places at most, so real ones find room."""
+        """The value to count under: its own, or `other` once the label is at its limit.
+
+        Doubtful names, such as those that a model may have invented, can fill at most half of the limit.
+        """
         value = value or UNKNOWN
         if self.shown(profile, label, value) == value:
             return value
         admitted = self._values(profile, label)
-        if len(admitted) >= self.limits[label] // (2 if doubtful else 1):
+        limit = self.limits[label] // 2 if doubtful else self.limits[label]
+        if len(admitted) >= limit:
             self._counters.add(profile, Tally.FOLDED, (label,))
             return OTHER
         self._db.execute(
@@ -35,6 +39,7 @@ class Labels:
         return value
 
     def shown(self, profile: str, label: str, value: str) -> str:
+        """For readers: unlike `admit`, it never adds a value."""
         known = value in self._values(profile, label) or value == UNKNOWN or value in _FREE.get(label, ())
         return value if known else OTHER
 

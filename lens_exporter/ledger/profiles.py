@@ -39,7 +39,10 @@ class Profiles:
     def imported(self) -> set[tuple[str, Source]]:
         if self._imported is None:
             rows = self._db.execute("SELECT profile, source FROM imports").fetchall()
-            self._imported = {(self._names.text(profile), Source(source)) for profile, source in rows}
+            known = set(Source)  # another release may have had more
+            self._imported = {
+                (self._names.text(profile), Source(source)) for profile, source in rows if source in known
+            }
         return self._imported
 
     def mark_imported(self, profile: str, source: Source) -> None:

@@ -1,4 +1,4 @@
-"""Drop detail that has aged. Totals, rollups and the tombstones of sessions stay."""
+"""Delete old detail. Totals and quarter-hour sums stay, and so does what keeps a session from being counted twice."""
 
 import sqlite3
 
@@ -6,9 +6,9 @@ from lens_exporter.common.clock import DAY
 from lens_exporter.ledger import model_work, rules, tool_history
 from lens_exporter.ledger.usage import RECENT_SECONDS
 
-# Long enough for a session that is being moved or restored to come back to its keys.
+# How long the digests of a session's messages outlive it, in case it is only being moved or restored.
 _KEY_GRACE_SECONDS = 7 * DAY
-# Whatever the retention: an account's record holds its back-off, and this month's spend.
+# An account's record outlasts a short retention, as it holds the back-off and this month's spend.
 _ACCOUNT_SECONDS = 366 * DAY
 # A clock that is ahead for a while must not empty the windows of the last hour and day.
 _CLOCK_ERROR_SECONDS = DAY

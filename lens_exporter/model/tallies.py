@@ -1,10 +1,11 @@
-"""The all-time totals that the ledger keeps. It stores their values, so a value never changes its meaning."""
+"""The all-time totals that the ledger keeps. Their names are stored in it, so a name never changes its meaning."""
 
 from enum import StrEnum
+from typing import Self
 
 
 class Source(StrEnum):
-    """Its tallies are served once its first import is whole."""
+    """Where a tally comes from. A profile's tallies are served only after the source's history has been read."""
 
     STORE = "store"
     LOG = "log"
@@ -14,41 +15,52 @@ class Source(StrEnum):
 
 
 class Tally(StrEnum):
-    """An all-time total in the ledger. The metric that serves it names its labels."""
+    """An all-time total: its stored name, which begins with its source, and the names of its labels.
 
-    TOKENS = "store.tokens"
-    REASONING_TOKENS = "store.reasoning_tokens"
-    MODEL_CALLS = "store.model_calls"
-    COST = "store.cost"
-    LIST_PRICE = "store.list_price"
-    PROJECT_TOKENS = "store.project_tokens"
-    PROJECT_COST = "store.project_cost"
-    SESSIONS = "store.sessions"
-    TURNS = "store.turns"
-    COMPRESSIONS = "store.compressions"
-    TOOL_CALLS = "store.tool_calls"
-    TOOL_FAILURES = "store.tool_failures"
-    TOOL_DENIALS = "store.tool_denials"
-    SKILLS = "store.skills"
-    CONTEXT_TOKENS = "store.context_tokens"
-    CONTEXT_PRICE = "store.context_price"
-    APPROVALS = "store.approvals"
-    CRON_COST = "store.cron_cost"
-    CRON_TOKENS = "store.cron_tokens"
-    SKIPPED = "store.skipped"
-    FOLDED = "store.folded"
-    API_LATENCY = "log.api_latency"
-    API_ERRORS = "log.api_errors"
-    API_RECOVERIES = "log.api_recoveries"
-    FALLBACKS = "log.fallbacks"
-    TOOL_DURATION = "log.tool_duration"
-    UNREAD_LINES = "log.unread_lines"
-    TURN_ENDINGS = "turns.endings"
-    TURN_DURATION = "turns.duration"
-    TURN_COST = "turns.cost"
-    TURN_TOOL_CALLS = "turns.tool_calls"
-    CRON_RUNS = "cron.runs"
-    CRON_FAILURES = "cron.failures"
+    Code passes label values as a tuple, in the order given here. The ledger stores them by name.
+    """
+
+    labels: tuple[str, ...]
+
+    def __new__(cls, stored_name: str, labels: str = "") -> Self:
+        tally = str.__new__(cls, stored_name)
+        tally._value_ = stored_name
+        tally.labels = tuple(labels.split())
+        return tally
+
+    TOKENS = "store.tokens", "model provider source task billing lane"
+    REASONING_TOKENS = "store.reasoning_tokens", "model provider"
+    MODEL_CALLS = "store.model_calls", "model provider source task"
+    COST = "store.cost", "model provider source task basis"
+    LIST_PRICE = "store.list_price", "model provider billing"
+    PROJECT_TOKENS = "store.project_tokens", "project lane"
+    PROJECT_COST = "store.project_cost", "project"
+    SESSIONS = "store.sessions", "source"
+    TURNS = "store.turns", "source origin"
+    COMPRESSIONS = "store.compressions", ""
+    TOOL_CALLS = "store.tool_calls", "tool group"
+    TOOL_FAILURES = "store.tool_failures", "tool group"
+    TOOL_DENIALS = "store.tool_denials", "tool group"
+    SKILLS = "store.skills", "skill action"
+    CONTEXT_TOKENS = "store.context_tokens", "tool part"
+    CONTEXT_PRICE = "store.context_price", "tool part"
+    APPROVALS = "store.approvals", "decision"
+    CRON_COST = "store.cron_cost", "cron_job"
+    CRON_TOKENS = "store.cron_tokens", "cron_job"
+    SKIPPED = "store.skipped", "reason"
+    FOLDED = "store.folded", "label"
+    API_LATENCY = "log.api_latency", "model provider"
+    API_ERRORS = "log.api_errors", "model provider kind"
+    API_RECOVERIES = "log.api_recoveries", "method"
+    FALLBACKS = "log.fallbacks", "model"
+    TOOL_DURATION = "log.tool_duration", "tool"
+    UNREAD_LINES = "log.unread_lines", "reason"
+    TURN_ENDINGS = "turns.endings", "origin outcome"
+    TURN_DURATION = "turns.duration", "origin"
+    TURN_COST = "turns.cost", "origin"
+    TURN_TOOL_CALLS = "turns.tool_calls", "origin"
+    CRON_RUNS = "cron.runs", "cron_job"
+    CRON_FAILURES = "cron.failures", "cron_job"
 
     @property
     def source(self) -> Source:
