@@ -59,7 +59,10 @@ class Dashboard:
             else:
                 for panel in part.panels:
                     board.with_panel(panel.id(next(ids)))
-        return board.build()
+        built = board.build()
+        for link in built.links or ():
+            link.placement = None  # type: ignore[assignment]  # the SDK's only choice hides a link in a menu
+        return built
 
     def link(self) -> dashboard.DashboardLink:
         return (

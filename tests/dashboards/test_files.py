@@ -131,6 +131,11 @@ def test_each_links_to_the_five_others():
         assert {link["url"] for link in board["links"]} == addresses - {f"/d/{board['uid']}"}
 
 
+@pytest.mark.parametrize("name", DASHBOARDS)
+def test_nothing_is_hidden_in_the_controls_menu(name):
+    assert "inControlsMenu" not in str(DASHBOARDS[name])
+
+
 def test_the_data_source_is_provisioned_with_the_shipped_scrape_interval():
     (source,) = yaml.safe_load((FOLDER / "provisioning/datasources/lens-exporter.yml").read_text())["datasources"]
     for path in (ROOT / "deploy/prometheus" / name for name in ("prometheus.yml", "compose.yml", "agent.yml")):
