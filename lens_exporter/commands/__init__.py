@@ -2,7 +2,10 @@
 
 import atexit
 import gc
+import io
+import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -27,6 +30,14 @@ class _Group(click.Group):
         name = cmd_name.replace("-", "_")
         command: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
         return command
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        if sys.platform == "win32":
+            # Redirected output is otherwise in a legacy code page, and fails on a name that it cannot spell.
+            for stream in (sys.stdout, sys.stderr):
+                if isinstance(stream, io.TextIOWrapper):
+                    stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> object:
         gc.set_threshold(50_000)  # a batch holds that many objects, which the default would walk again and again

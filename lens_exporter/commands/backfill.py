@@ -2,7 +2,6 @@
 
 import logging
 import re
-import shlex
 import shutil
 import time
 from contextlib import closing
@@ -18,6 +17,7 @@ from lens_exporter.collectors.history_text import HistoryText
 from lens_exporter.commands.ledger_access import at_option, clock_at, moment, open_ledger, print_output
 from lens_exporter.commands.options import shared_options
 from lens_exporter.commands.progress import ImportProgress
+from lens_exporter.commands.shell import quoted
 from lens_exporter.common.clock import DAY, HOUR, QUARTER
 from lens_exporter.common.durations import parse_duration
 from lens_exporter.common.errors import ExporterError, LedgerError
@@ -187,7 +187,8 @@ def _write(text: HistoryText, path: Path, size: int) -> None:
 
 
 def _next_steps(file: Path | None, age: float) -> str:
-    name, years = shlex.quote(str(file or "FILE")), ceil((age + 90 * DAY) / (365 * DAY))
+    name = quoted(file or "FILE")
+    years = ceil((age + 90 * DAY) / (365 * DAY))
     return f"""\
 1. By default, Prometheus deletes all but 15 days. Unless it keeps more than this already, restart it with:
 

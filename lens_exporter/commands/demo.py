@@ -1,7 +1,6 @@
 """`lens-exporter demo`."""
 
 import logging
-import shlex
 import signal
 import sqlite3
 import sys
@@ -16,6 +15,7 @@ import click
 
 from lens_exporter.commands.options import given_path, log_options
 from lens_exporter.commands.serve import Serving, run_server, serving_options
+from lens_exporter.commands.shell import quoted
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import Config, load_config
 from lens_exporter.demo.folder import Folder, demo_folder
@@ -76,10 +76,10 @@ def demo(kept: Path | None, config_file: Path | None, serving: Serving) -> None:
 
 
 def _suggest_commands(folder: Folder) -> None:
-    places = f"--hermes.home {shlex.quote(str(folder.home))} --state.dir {shlex.quote(str(folder.state))}"
+    places = f"--hermes.home {quoted(folder.home)} --state.dir {quoted(folder.state)}"
     recently = date.today() - timedelta(days=3)  # all six weeks would take 2 GB
     for command in ("sessions", "digest", f"backfill --from {recently}"):
-        log.info("try: lens-exporter %s %s --config.file %s", command, places, shlex.quote(str(folder.config)))
+        log.info("try: lens-exporter %s %s --config.file %s", command, places, quoted(folder.config))
     log.info("try: lens-exporter test-alert %s", places)
 
 

@@ -9,7 +9,7 @@ import click
 from lens_exporter.commands.next_steps import next_steps
 from lens_exporter.commands.options import given_path, home_option
 from lens_exporter.commands.plugin_files import add_plugin, remove_plugin
-from lens_exporter.commands.service_files import Service, compose_stack, launch_agent, systemd_units
+from lens_exporter.commands.service_files import Service, compose_stack, launch_agent, systemd_units, windows_task
 from lens_exporter.commands.shipped_files import Outcome, portable_files, write_out
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.places import Shared, home_root
@@ -45,7 +45,9 @@ def install(context: click.Context, home: Path | None, output: Path | None, upda
     if root and real_path(folder).is_relative_to(root):
         raise ExporterError(f"{folder} is inside the Hermes home. Choose another folder with --output.dir.")
     try:
-        files = portable_files() | (_service_files(Service(root, defaults.state_dir()), config) if root else {})
+        files = portable_files()
+        if root:
+            files |= _service_files(Service(root, defaults.state_dir()), config)
         _report(write_out(files, folder, update=update), folder)
     except OSError as error:
         path = error.filename2 or error.filename or folder
@@ -54,7 +56,7 @@ def install(context: click.Context, home: Path | None, output: Path | None, upda
 
 
 def _root_if_any(home: Path | None) -> Path | None:
-    """A machine that runs only Prometheus has none, and still wants the rules."""
+    """A machine that runs only Prometheus has no Hermes home, and still wants the rules."""
     try:
         return home_root(home)
     except NoHome as error:
@@ -66,7 +68,7 @@ def _root_if_any(home: Path | None) -> Path | None:
 
 def _service_files(service: Service, config: Path) -> dict[str, str]:
     if platform.system() == "Windows":
-        return {}
+        return windows_task(service)
     if os.getuid() == 0 and (owner := service.home.stat().st_uid):
         raise ExporterError(
             f"the service would run as root, but {service.home} belongs to uid {owner}. Run this as that user."
@@ -79,7 +81,8 @@ def _service_files(service: Service, config: Path) -> dict[str, str]:
 
 
 def _report(outcomes: dict[str, Outcome], folder: Path) -> None:
-    click.echo(f"Wrote {[*outcomes.values()].count(Outcome.WRITTEN)} of {len(outcomes)} files in {folder}\n")
+    written = list(outcomes.values()).count(Outcome.WRITTEN)
+    click.echo(f"Wrote {written} of {len(outcomes)} files in {folder}\n")
     if kept := "".join(f"  {name}\n" for name, outcome in outcomes.items() if outcome is Outcome.DIFFERS):
         click.echo(f"These differ from what would be written, and were kept. --update replaces them:\n{kept}")
 
@@ -108,7 +111,7 @@ def _chosen(profiles: list[Profile], only: str | None) -> list[Profile]:
 
 
 def _apply(profile: Profile, remove: bool) -> bool:
-    """One profile's trouble does not hold up the others."""
+    """Whether it succeeded. A failure is printed and not raised, so that the other profiles are still done."""
     folder = profile.home / PLUGIN_FOLDER
     try:
         result = remove_plugin(profile.home) if remove else add_plugin(profile.home)

@@ -1,12 +1,16 @@
-"""The exporter's own log, on standard error."""
+"""The exporter's own log, on standard error or in a file."""
 
 import json
 import logging
 import re
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
+
+from lens_exporter.common.errors import ExporterError
 
 LEVELS = ("debug", "info", "warn", "error")
+_FILE_SIZE_LIMIT = 10 * 2**20
 _FIELDS = ("collector", "profile")
 _NEEDS_NO_QUOTES = re.compile(r"[\w./:+-]+", re.ASCII)
 
@@ -35,6 +39,17 @@ class _Handler(logging.Handler):
 
 def _quoted(value: str) -> str:
     return value if _NEEDS_NO_QUOTES.fullmatch(value) else json.dumps(value, ensure_ascii=not value.isprintable())
+
+
+def redirect_stderr(path: Path) -> None:
+    """All of it, and not only the log: the message or traceback with which a service dies must be found there too."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_file() and path.stat().st_size > _FILE_SIZE_LIMIT:
+            path.replace(f"{path}.1")
+        sys.stderr = path.open("a", buffering=1, encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise ExporterError(f"cannot write the log {path}: {error.strerror}. Check --log.file.") from error
 
 
 def configure_logging(level: str, log_format: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from lens_exporter.commands.logs import LEVELS, configure_logging
+from lens_exporter.commands.logs import LEVELS, configure_logging, redirect_stderr
 from lens_exporter.config.places import Shared, home_root
 from lens_exporter.runtime.poller import COLLECTORS
 
@@ -64,7 +64,9 @@ def log_options(command: Callable[..., None]) -> Callable[..., None]:
     """Sets the log up before the command runs."""
 
     @wraps(command)
-    def with_log(*arguments: Any, log_level: str, log_format: str, **own: Any) -> None:
+    def with_log(*arguments: Any, log_level: str, log_format: str, log_file: Path | None, **own: Any) -> None:
+        if log_file:
+            redirect_stderr(log_file)
         configure_logging(log_level, log_format)
         command(*arguments, **own)
 
@@ -74,6 +76,7 @@ def log_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--log.format", "log_format", type=click.Choice(["logfmt", "json"]), default="logfmt", show_default=True
         ),
+        click.option("--log.file", "log_file", type=given_path, metavar="FILE", help="Default: standard error."),
     )
 
 

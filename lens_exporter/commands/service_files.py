@@ -1,12 +1,14 @@
-"""Fill in the systemd units, the launchd agent and the Compose stack's settings for this machine."""
+"""Fill in the systemd units, the launchd agent, the Windows task and the Compose stack for this machine."""
 
 import os
 import plistlib
 import re
+import subprocess
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from xml.sax.saxutils import escape
 from zoneinfo import ZoneInfoNotFoundError
 
 import psutil
@@ -18,6 +20,7 @@ from lens_exporter.common.errors import ExporterError
 USER_UNIT = "deploy/systemd/user/lens-exporter.service"
 SYSTEM_UNIT = "deploy/systemd/system/lens-exporter.service"
 LAUNCH_AGENT = "deploy/launchd/lens-exporter.plist"
+WINDOWS_TASK = "deploy/windows/lens-exporter.xml"
 STACK = "deploy/compose"
 
 # With these, a service finds the same package, config, time zone and vendor programs as the user's commands.
@@ -65,6 +68,24 @@ def launch_agent(service: Service) -> dict[str, str]:
     return {LAUNCH_AGENT: plistlib.dumps(agent).decode()}
 
 
+def windows_task(service: Service) -> dict[str, str]:
+    python, *arguments = service.command()
+    # With no console, the log has nowhere else to go.
+    arguments += ["--log.file", str(service.state_dir.parent / "lens-exporter.log")]
+    elements = {
+        "UserId": psutil.Process().username(),
+        "Command": subprocess.list2cmdline([Path(python).with_name("pythonw.exe")]),
+        "Arguments": subprocess.list2cmdline(arguments),
+    }
+
+    def fill_in(element: re.Match[str]) -> str:
+        name = element[1]
+        return f"<{name}>{escape(_checked(elements[name]))}</{name}>"
+
+    task = re.sub(rf"<({'|'.join(elements)})>.*</\1>", fill_in, template(WINDOWS_TASK))
+    return {WINDOWS_TASK: f'<?xml version="1.0" encoding="UTF-16"?>\n{task}'}
+
+
 def compose_stack(service: Service) -> dict[str, str]:
     settings = {
         "HERMES_DIR": service.home,
@@ -89,6 +110,7 @@ def _zone_name() -> str:
 
 
 def _with_settings(text: str, settings: dict[str, str]) -> str:
+    """Replaces the value in each `NAME=value` line whose name is among the settings."""
     return re.sub(r"^(\w+)=(.*)", lambda line: f"{line[1]}={settings.get(line[1], line[2])}", text, flags=re.MULTILINE)
 
 

@@ -30,7 +30,7 @@ def shipped(*patterns: str) -> dict[str, str]:
 
 
 def portable_files() -> dict[str, str]:
-    """Those that any system can use."""
+    """The files that are the same on every system."""
     files = shipped(
         "alerts/*.yml", "dashboards/grafana/*.json", "dashboards/grafana/**/*.yml", "deploy/prometheus/*.yml"
     )
@@ -48,15 +48,21 @@ def write_out(files: Mapping[str, str], folder: Path, *, update: bool) -> dict[s
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     umask = os.umask(0o022)
     try:
-        return {name: _write(folder, name, text.encode(), update) for name, text in files.items()}
+        return {name: _write(folder, name, _encoded(name, text), update) for name, text in files.items()}
     finally:
         os.umask(umask)
+
+
+def _encoded(name: str, text: str) -> bytes:
+    """Windows's `schtasks` expects a task's XML in UTF-16."""
+    return text.encode("utf-16" if name.endswith(".xml") else "utf-8")
 
 
 def _write(folder: Path, name: str, content: bytes, update: bool) -> Outcome:
     path = folder / name
     if os.path.lexists(path):
-        if any(map(Path(name).match, _SETTINGS)) or (path.is_file() and path.read_bytes() == content):
+        holds_settings = any(Path(name).match(pattern) for pattern in _SETTINGS)
+        if holds_settings or (path.is_file() and path.read_bytes() == content):
             return Outcome.UNCHANGED
         if not update:
             return Outcome.DIFFERS

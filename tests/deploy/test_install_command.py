@@ -8,7 +8,9 @@ import shlex
 import stat
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
+import psutil
 import pytest
 
 from tests.deploy.conftest import install
@@ -32,7 +34,7 @@ def test_rules_and_dashboards_are_written_as_shipped_and_hermes_is_untouched(liv
         assert (folder / source.relative_to(ROOT)).read_bytes() == source.read_bytes()
 
 
-@pytest.mark.parametrize("system", ["Linux", "Darwin", "Windows"])
+@pytest.mark.parametrize("system", ["Linux", "Darwin"])
 def test_every_path_in_the_next_steps_exists_and_can_be_pasted(system, live_hermes, folder, monkeypatch):
     monkeypatch.setattr(platform, "system", lambda: system)
     lines = [line.removesuffix("\\") for line in install().stdout.splitlines()[1:]]
@@ -40,7 +42,7 @@ def test_every_path_in_the_next_steps_exists_and_can_be_pasted(system, live_herm
     paths = {Path(word).relative_to(folder).as_posix() for word in words if word.startswith(str(folder))}
     assert [path for path in paths if not (folder / path).exists()] == []
     services = {Path(path).suffix for path in paths} & {".service", ".plist"}
-    assert services == {"Linux": {".service"}, "Darwin": {".plist"}, "Windows": set()}[system]
+    assert services == {"Linux": {".service"}, "Darwin": {".plist"}}[system]
 
 
 def test_only_update_replaces_a_file_and_never_the_users_settings(installed):
@@ -121,6 +123,38 @@ def test_a_flag_before_plugin_is_not_ignored(live_hermes, home, tmp_path):
     result = install("--hermes.home", tmp_path, "plugin")
     assert result.exit_code == 2
     assert not (home / "plugins").exists()
+
+
+def test_on_windows_the_next_steps_are_for_powershell(live_hermes, home, tmp_path, monkeypatch):
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    advice = install("--output.dir", tmp_path / "it's $a \u2019").stdout
+    task = f"'{tmp_path}/it''s $a \u2019\u2019/deploy/windows/lens-exporter.xml'"
+    assert f"schtasks /Create /F /TN lens-exporter /XML {task}\n" in advice
+    assert advice.count(" `\n") == 4
+    assert [posix for posix in (" \\\n", "~", "sudo", "systemctl") if posix in advice] == []
+
+
+def test_the_windows_task_runs_unseen_from_logon_for_ever(live_hermes, home, folder, monkeypatch):
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    monkeypatch.setattr(sys, "executable", "/Program Files/é/python.exe")
+    install()
+    path = folder / "deploy/windows/lens-exporter.xml"
+    assert path.read_bytes().startswith("<?xml".encode("utf-16"))
+    task = ElementTree.parse(path)
+    user = psutil.Process().username()
+    expected = {
+        "LogonTrigger/UserId": user,
+        "Principal/UserId": user,
+        "Command": '"/Program Files/é/pythonw.exe"',
+        "TimeTrigger/Repetition/Interval": "PT1M",
+        "MultipleInstancesPolicy": "IgnoreNew",
+        "ExecutionTimeLimit": "PT0S",
+        "DisallowStartIfOnBatteries": "false",
+        "StopIfGoingOnBatteries": "false",
+    }
+    assert {name: task.findtext(".//{*}" + name.replace("/", "/{*}")) for name in expected} == expected
+    in_quotes = str(home).replace('"', '\\"')
+    assert f'serve --hermes.home "{in_quotes}" ' in task.findtext(".//{*}Arguments")
 
 
 def test_the_launch_agent_serves(live_hermes, user, folder, processes, monkeypatch):

@@ -11,13 +11,18 @@ from lens_exporter.sources.vendors.client import SIZE_LIMIT, TOO_LARGE
 from lens_exporter.sources.vendors.readings import Status, VendorError
 from lens_exporter.sources.vendors.reply import bad_reply
 
+# On Windows, a program that a service starts would flash a console window.
+_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+
 
 def output_of(command: Sequence[str], deadline: float) -> bytes:
     """Whatever its exit status, as a program may crash after a good answer."""
     # Into a file: a pipe would stay open for as long as any helper that the program leaves behind.
     with TemporaryFile() as output:
         try:
-            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL)
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL, creationflags=_NO_WINDOW
+            )
         except OSError as error:
             raise VendorError(Status.UNREACHABLE, f"the program cannot be started: {error.strerror}") from None
         end = time.monotonic() + deadline
