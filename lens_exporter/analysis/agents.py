@@ -15,7 +15,7 @@ from lens_exporter.model.turns import Ending
 from lens_exporter.sources.hermes.observer import ApprovalWait
 from lens_exporter.sources.hermes.tools import QUESTION_TOOL
 
-_AFTERGLOW_SECONDS = QUARTER
+_RESULT_SHOWN_SECONDS = QUARTER  # how long an agent is `completed` or `failed` before it is `idle`
 # These can ask for approval with no call id.
 _NESTING_TOOLS = ("execute_code", "mcp_")
 
@@ -50,11 +50,11 @@ class Agent:
 
     @property
     def waiting_since(self) -> float | None:
-        """For a person."""
+        """Since when it has waited for a person's approval or answer."""
         return (self.approval_asked_at or self.running_tools().get(QUESTION_TOOL)) if self.is_in_turn else None
 
     def running_tools(self) -> dict[str, float]:
-        """Results of parallel calls are stored together. So if one is in, the rest run one by one."""
+        """Each with its start. Parallel calls store their results together, so if one is in, they run one by one."""
         if self.turn and self.turn.stored and self.calls and self.turn.stored.last_at > self.calls[0].at:
             return dict.fromkeys(self.calls[0].tools, self.turn.stored.last_at)
         return {tool: call.at for call in self.calls for tool in call.tools}
@@ -76,7 +76,7 @@ class Agent:
 
 def find_agents(ledger: Ledger, profile: str, waits: Sequence[ApprovalWait], now: float) -> list[Agent]:
     """All that are in a turn or have been active lately, and at least the one that was active last."""
-    start = min(now - TOOL_SILENCE_SECONDS - _AFTERGLOW_SECONDS, ledger.activity.latest(profile) or now)
+    start = min(now - TOOL_SILENCE_SECONDS - _RESULT_SHOWN_SECONDS, ledger.activity.latest(profile) or now)
     recent = ledger.activity.since(profile, start)
     latest = {session.chain: session for session in sorted(recent, key=lambda session: session.key.started_at)}
     for chain in ledger.turns.unsettled_chains(profile):
@@ -101,7 +101,7 @@ def find_agents(ledger: Ledger, profile: str, waits: Sequence[ApprovalWait], now
 
 
 def most_urgent(statuses: Sequence[Status]) -> Status:
-    """Since when: the longest wait or work, or else the latest end."""
+    """The most urgent state. Its time is the earliest start of a wait or of work, or else the latest end."""
     state = min((status.state for status in statuses), key=[*State].index, default=State.IDLE)
     times = [status.since for status in statuses if status.state is state and status.since]
     has_ended = state in (State.FAILED, State.COMPLETED, State.IDLE)
@@ -111,8 +111,8 @@ def most_urgent(statuses: Sequence[Status]) -> Status:
 def _after_turn(turn: Span, now: float) -> Status:
     if turn.ending is Ending.INTERRUPTED:
         return Status(State.IDLE, turn.closed_at)
-    if now >= turn.closed_at + _AFTERGLOW_SECONDS:
-        return Status(State.IDLE, turn.closed_at + _AFTERGLOW_SECONDS)
+    if now >= turn.closed_at + _RESULT_SHOWN_SECONDS:
+        return Status(State.IDLE, turn.closed_at + _RESULT_SHOWN_SECONDS)
     return Status(State.COMPLETED if turn.ending is Ending.COMPLETED else State.FAILED, turn.closed_at)
 
 

@@ -1,10 +1,10 @@
-"""Book one chunk's model calls and errors for the reliability verdicts: by day, and by session."""
+"""Book the model calls and errors of one chunk of log, by day and by session, for the reliability scores."""
 
 from collections import Counter, defaultdict
 
 from lens_exporter.common.clock import DAY
 from lens_exporter.ledger import Ledger
-from lens_exporter.ledger.model_work import ApiResults
+from lens_exporter.ledger.model_work import ApiResults, SessionModel
 from lens_exporter.ledger.sessions import Holder
 from lens_exporter.model.names import UNKNOWN
 
@@ -33,5 +33,13 @@ class ApiResultBatch:
         for (profile, day, model), seconds in self._latencies.items():
             self._days[profile, int(day), model].latencies = Counter(seconds)
         self._work.add_api_results(self._days)
-        keys = [(session, model) for session, model in self._successes | self._errors if session and model]
-        self._work.note_use([(*key, 0, 0, self._successes.get(key, 0), self._errors.get(key, 0)) for key in keys])
+        self._work.note_use(
+            SessionModel(
+                session,
+                model,
+                last_success=self._successes.get((session, model), 0),
+                last_error=self._errors.get((session, model), 0),
+            )
+            for session, model in self._successes | self._errors
+            if session and model
+        )

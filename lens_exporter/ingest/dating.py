@@ -24,13 +24,16 @@ class Interval(NamedTuple):
 def call_times(
     increase: Increase, stored: StoredUsage, replies: Sequence[float], watched: Interval | None, session: Session
 ) -> list[float]:
-    """In order. `replies` are the times of the session's assistant messages that no usage was booked for yet."""
+    """When the increase's calls were made, oldest first.
+
+    `replies` are the times of the session's assistant messages that no usage was booked for yet.
+    """
     row, calls = increase.row, int(increase.used.calls)
     last = row.last_seen or (session.active_at if replies else max(session.active_at, session.ended_at or 0))
     first = min(row.first_seen or stored.totals.first_seen or last, last)
     if not row.in_session_total:
         replies = ()  # helper tasks leave no message
-    elif row is not stored.totals and len(stored.rows) > 1 and sum([each.in_session_total for each in stored.rows]) > 1:
+    elif row is not stored.totals and _has_several_main_rows(stored):
         replies = [at for at in replies if first - _SLACK_SECONDS <= at <= last + _SLACK_SECONDS]
 
     if watched:
@@ -57,12 +60,17 @@ def split(used: Amounts, times: Sequence[float], exact_after: float) -> Iterator
     if times[-1] <= exact_after and times[0] // QUARTER == times[-1] // QUARTER:
         yield times[0] // QUARTER * QUARTER, used
         return
+    *counts, cost = used
     whole, reached = len(times), 0
     for at, group in groupby(times, key=lambda at: at if at > exact_after else at // QUARTER * QUARTER):
         weight = len([*group])
-        counts = [count * (reached + weight) // whole - count * reached // whole for count in used[:-1]]
+        shares = [count * (reached + weight) // whole - count * reached // whole for count in counts]
         reached += weight
-        yield at, Amounts._make([*counts, used.cost * weight / whole])
+        yield at, Amounts._make([*shares, cost * weight / whole])
+
+
+def _has_several_main_rows(stored: StoredUsage) -> bool:
+    return len(stored.rows) > 1 and sum(each.in_session_total for each in stored.rows) > 1
 
 
 def _evenly(first: float, last: float, calls: int) -> list[float]:

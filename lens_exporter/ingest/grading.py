@@ -53,7 +53,7 @@ class RuleGrader:
         return str(next((folder.parent for folder in self._path.parents if folder.name == ".hermes"), Path.home()))
 
     def _step(self, turns: Sequence[TurnGrades], rules: Sequence[Rule]) -> tuple[list[TurnGrades], list[TurnKey]]:
-        """The turns that got grades, and those that need wait no longer."""
+        """Grades turns until its time is up. Returns those that got new grades, and those that are done with."""
         deadline = time.perf_counter() + _STEP_SECONDS
         chains = {chain: self._ledger.rules.chain_sessions(chain) for chain in {t.key.chain for t in turns}}
         located = locate_turns(self._path, [_place(turn, chains[turn.key.chain]) for turn in turns])
@@ -81,7 +81,7 @@ class RuleGrader:
         rows: Iterator[Row | None],
         rules: Sequence[Rule],
     ) -> TurnText | None:
-        """None where Hermes no longer holds all of it, as a part would fail rules that the whole has met."""
+        """None if Hermes has deleted part of the turn: the rest could fail a rule that the whole turn met."""
         earlier_tools: frozenset[str] = frozenset()
         if any(clause.params.scope == "session" for rule in rules for clause in rule.expectations):
             earlier_tools = self._ledger.rules.tools_before([session.id for session in sessions], turn.key.at)
@@ -95,7 +95,7 @@ def _place(turn: TurnGrades, sessions: Sequence[ChainSession]) -> TurnPlace:
 
 
 def _grades(rules: Sequence[Rule], text: TurnText) -> dict[str, Grade]:
-    """By at least one rule. After slow ones, the rest is left to a later step."""
+    """Applies rules until its time is up, but at least one. A later step applies the rest."""
     grades, deadline = {}, time.perf_counter() + _STEP_SECONDS
     for rule in rules:
         grades[rule.digest] = grade(rule, text)

@@ -1,7 +1,7 @@
-"""Turn a session's running sums into the increases that are new.
+"""Work out how much a session has used since its baseline, from the running sums that Hermes keeps.
 
-The session's total is what is marked, not each row: Hermes moves amounts between the session row and
-the usage rows, and none of that is spend.
+The session's total is compared, not each row: Hermes moves amounts between the session's row and its usage rows, and
+none of that is spend.
 """
 
 from operator import add, le
@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from lens_exporter.ledger.sessions import Marks, RowMark
+from lens_exporter.ledger.sessions import Baseline, RowBaseline
 from lens_exporter.model.sessions import StoredUsage
 from lens_exporter.model.usage import NOTHING, Amounts, Recorded, UsageRow
 
 _LEAST = 1e-9  # below this, a difference in cost is rounding
-_UNREAD = RowMark(NOTHING, 0.0, 0.0)
+_NEVER_READ = RowBaseline(NOTHING, 0.0, 0.0)
 
 
 class Increase(Struct, gc=False):
@@ -25,46 +25,48 @@ class Increase(Struct, gc=False):
 
 class Measurement(NamedTuple):
     increases: list[Increase]
-    marks: Marks
-    high: Amounts
+    baseline: Baseline
+    high: Amounts  # the session's all-time high, in any store
 
 
-def measure(stored: StoredUsage, earlier: Marks | None, high: Amounts, *, same_store: bool) -> Measurement:
-    """In another store than the one that `earlier` came from, only what passes the all-time high is new."""
-    before = earlier.rows if earlier else {}
+def measure(stored: StoredUsage, earlier: Baseline | None, high: Amounts, *, same_store: bool) -> Measurement:
+    """If `earlier` came from another store, only what passes the all-time high is new."""
+    rows_before = earlier.rows if earlier else {}
     # The latest row first: it is the one that rose if older ones were only moved.
     rows = sorted(stored.rows, key=lambda row: row.last_seen or 0, reverse=True)
-    marks = {row.key: _mark(row, before.get(row.key, _UNREAD)) for row in rows}
-    whole = _mark(stored.totals, before.get(stored.totals.key, _UNREAD))
-    whole.used = _above(whole.used, _sum([marks[row.key].used for row in rows if row.in_session_total]))
-    marks[stored.totals.key] = whole
-    total = _sum([mark.used for mark in marks.values()])
+    rows_now = {row.key: _baseline_of(row, rows_before.get(row.key, _NEVER_READ)) for row in rows}
+    # The session's own row counts only for what its usage rows do not explain.
+    residual = _baseline_of(stored.totals, rows_before.get(stored.totals.key, _NEVER_READ))
+    residual.used = _above(residual.used, _sum([rows_now[row.key].used for row in rows if row.in_session_total]))
+    rows_now[stored.totals.key] = residual
+    total = _sum([each.used for each in rows_now.values()])
 
-    floor = earlier.baseline if earlier and same_store else high
+    floor = earlier.total if earlier and same_store else high
     is_all_new = earlier is None and high is NOTHING
     unbooked = _above(total, floor)
     increases = []
     for row in (*rows, stored.totals):
-        share, earlier_mark = marks[row.key].used, before.get(row.key, _UNREAD)
+        share, row_before = rows_now[row.key].used, rows_before.get(row.key, _NEVER_READ)
         if not is_all_new:
-            share = Amounts._make(map(min, unbooked, _above(share, earlier_mark.used)))
+            share = Amounts._make(map(min, unbooked, _above(share, row_before.used)))
             unbooked = _above(unbooked, share)
         if any(share):
-            increases.append(Increase(row, share, _recorded(row, share, earlier_mark)))
-    baseline = _higher(total, floor) if same_store else total
-    return Measurement(increases, Marks(baseline, marks, stored.bad_cells), _higher(total, high))
+            increases.append(Increase(row, share, _recorded(row, share, row_before)))
+    baseline = Baseline(_higher(total, floor) if same_store else total, rows_now, stored.bad_cells)
+    return Measurement(increases, baseline, _higher(total, high))
 
 
-def _mark(row: UsageRow, earlier: RowMark) -> RowMark:
+def _baseline_of(row: UsageRow, earlier: RowBaseline) -> RowBaseline:
     """Cash is the actual cost, plus the estimate's growth since the actual last changed."""
     estimate, actual = row.used.cost, row.actual_cost
     if not actual:
-        return RowMark(row.used, 0.0, 0.0)
-    anchor = earlier.estimate_at_actual if actual == earlier.actual_cost else estimate
-    return RowMark(row.used._replace(cost=actual + max(0, estimate - anchor)), actual, anchor)
+        return RowBaseline(row.used, 0.0, 0.0)
+    estimate_at_actual = earlier.estimate_at_actual if actual == earlier.actual_cost else estimate
+    cash = actual + max(0, estimate - estimate_at_actual)
+    return RowBaseline(row.used._replace(cost=cash), actual, estimate_at_actual)
 
 
-def _recorded(row: UsageRow, share: Amounts, earlier: RowMark) -> Recorded:
+def _recorded(row: UsageRow, share: Amounts, earlier: RowBaseline) -> Recorded:
     # The status describes the row's latest call alone, so a cost overrules it.
     if not share.cost:
         return row.status
@@ -84,6 +86,7 @@ def _higher(amounts: Amounts, others: Amounts) -> Amounts:
 
 
 def _above(amounts: Amounts, floor: Amounts) -> Amounts:
+    """By how much each amount exceeds its floor, or 0."""
     if floor is NOTHING:
         return amounts
     if all(map(le, amounts, floor)):

@@ -29,7 +29,7 @@ class LogFollower:
         self._offsets: dict[LogFile, int] = {}
         self._finished: set[LogFile] = set()
         self._survey_error: SourceError | None = None
-        self.zone_error = 0.0  # how far fresh stamps are ahead of the clock, where that looks like a zone's offset
+        self.zone_error = 0.0  # seconds that new lines are ahead of the clock, if a wrong time zone explains it
 
     @property
     def is_caught_up(self) -> bool:
@@ -42,7 +42,7 @@ class LogFollower:
         return sum(log.state.size - self._offsets.get(log, 0) for log in unfinished) // _TYPICAL_LINE_BYTES
 
     def survey(self) -> None:
-        """Fix how far `poll` will read. Done before the stores are read, it makes each line's session known."""
+        """List the files and their sizes. Call it before reading the stores, so that each line's session is known."""
         try:
             self._listed, self._survey_error = list_logs(self._profile.home), None
         except SourceError as error:
@@ -57,10 +57,12 @@ class LogFollower:
         for log in self._listed:
             while log not in self._finished:
                 chunk = read_chunk(log, self._cursors)
-                if chunk and chunk.text:
-                    self._book(log, chunk, zone)
-                    self._offsets[log] = min(chunk.end.offset, log.state.size)
-                if chunk and chunk.text and chunk.end.offset < log.state.size:
+                if chunk is None or not chunk.text:
+                    self._finished.add(log)
+                    break
+                self._book(log, chunk, zone)
+                self._offsets[log] = min(chunk.end.offset, log.state.size)
+                if chunk.end.offset < log.state.size:
                     yield
                 else:
                     self._finished.add(log)
@@ -103,7 +105,7 @@ class LogFollower:
                 not_before = max(not_before, min(modified, now))
             cursors = {position: each for position, each in self._cursors.items() if position != chunk.start}
             cursors[chunk.end] = LogCursor(chunk.end, not_before, may_continue, repeats_stamp, (*repeats.items(),))
-            # Those of files that rotated away are the longest untouched.
+            # Drop the cursors that moved longest ago: their files have rotated away.
             cursors = dict([*cursors.items()][-len(self._listed) - _SPARE_CURSORS :])
             ledger.logs.save_cursors(owner, cursors.values())
         self._cursors = cursors

@@ -1,4 +1,4 @@
-"""Judge the sessions that have changed, or have fallen idle, for the work ledger."""
+"""Record how each model did in the sessions that have changed or fallen idle, for the reliability scores."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -27,22 +27,21 @@ class TaskJudge:
         ledger, after = self._ledger, 0
         while due := ledger.work.due(self._profile, now := self._clock.time(), after, _PAGE):
             with ledger.batch():
-                sessions, uses, models = (
-                    ledger.sessions.get_all(due),
-                    ledger.work.uses(due),
-                    ledger.work.models_by_task(due),
-                )
-                tasks = [task for each in sessions for task in _tasks(each, uses[each.id], models[each.id], now)]
-                idle_at = [
-                    (each.id, each.active_at + IDLE_SECONDS) for each in sessions if each.outcome is Outcome.OPEN
-                ]
-                ledger.work.save_tasks(due, tasks, [(session, at) for session, at in idle_at if at > now])
+                self._judge(due, now)
             after = due[-1]
             if len(due) == _PAGE:
                 yield
         if (self._profile, Source.TASKS) not in ledger.profiles.imported():
             with ledger.batch():
                 ledger.profiles.mark_imported(self._profile, Source.TASKS)
+
+    def _judge(self, ids: list[int], now: float) -> None:
+        work, sessions = self._ledger.work, self._ledger.sessions.get_all(ids)
+        uses, models = work.uses(ids), work.models_by_task(ids)
+        tasks = [task for each in sessions for task in _tasks(each, uses[each.id], models[each.id], now)]
+        # An open session is judged again once it has been idle for long enough.
+        idle_at = [(each.id, each.active_at + IDLE_SECONDS) for each in sessions if each.outcome is Outcome.OPEN]
+        work.save_tasks(ids, tasks, [(session, at) for session, at in idle_at if at > now])
 
 
 def _tasks(session: Session, uses: Sequence[ModelUse], by_task: Mapping[str, set[str]], now: float) -> Iterator[Task]:
@@ -75,11 +74,17 @@ def _main_models(uses: Sequence[ModelUse]) -> list[ModelUse]:
         alike = [model for model in stored if model.rpartition("/")[2] == use.model.rpartition("/")[2]]
         if len(alike) == 1:
             own = stored[alike[0]]
-            success, error = (max(a or 0, b or 0) or None for a, b in zip(own[3:], use[3:], strict=True))
-            stored[own.model] = own._replace(last_success=success, last_error=error)
+            stored[own.model] = own._replace(
+                last_success=_later(own.last_success, use.last_success),
+                last_error=_later(own.last_error, use.last_error),
+            )
         elif not (use.last_success and has_usage_rows):  # a success without a usage row served a background review
             logged_only.append(use)
     if not has_usage_rows and any(use.last_success for use in logged_only):
         # Before 0.19 the store gives all of a session's usage to its first model, so the log knows better.
         return [use._replace(last_used=None) for use in stored.values()] + logged_only
     return [*stored.values(), *logged_only]
+
+
+def _later(one: float | None, other: float | None) -> float | None:
+    return max(one or 0, other or 0) or None

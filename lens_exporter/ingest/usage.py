@@ -2,21 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from lens_exporter.ingest.dating import Interval, call_times, split
 from lens_exporter.ingest.increases import measure
 from lens_exporter.ingest.sessions import register
 from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.model_work import SessionModel
 from lens_exporter.ledger.profiles import StoreCursor
-from lens_exporter.ledger.sessions import Marks, Session
+from lens_exporter.ledger.sessions import Baseline, Session
 from lens_exporter.ledger.usage import RECENT_SECONDS, Booking
 from lens_exporter.model.profiles import Profile
-from lens_exporter.model.sessions import StoredUsage
+from lens_exporter.model.sessions import SessionKey, StoredUsage
 from lens_exporter.model.tallies import Tally
 from lens_exporter.model.usage import LANES, Amounts, Billing, Pricer, UsageKind
 from lens_exporter.sources.hermes.cells import digest_cells
 from lens_exporter.sources.hermes.sessions import decode_session, decode_usage, session_key
 from lens_exporter.sources.hermes.store import SessionRows
+
+
+class _Changed(NamedTuple):
+    key: SessionKey
+    rows: SessionRows
+    digest: int
+    same_store: bool  # as the one that its baseline came from
 
 
 class UsageBatch:
@@ -25,7 +34,7 @@ class UsageBatch:
     def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, cursor: StoreCursor, now: float) -> None:
         self._ledger, self._pricer, self._profile, self._cursor, self._now = (ledger, pricer, profile, cursor, now)
         self._bookings: dict[UsageKind, list[Booking]] = defaultdict(list)
-        self._uses: list[tuple[int, str, float, float, float, float]] = []
+        self._uses: list[SessionModel] = []
         self._cron_tokens: dict[str, float] = defaultdict(float)
         self._cron_cash: dict[str, float] = defaultdict(float)
 
@@ -41,21 +50,21 @@ class UsageBatch:
             if holding and same_store and holding.digest == digest and not holding.has_unbooked_replies:
                 unchanged.add(holding.session)
             else:
-                changed.append((key, rows, digest, same_store))
+                changed.append(_Changed(key, rows, digest, same_store))
         if not changed:
             return unchanged
 
-        sessions = register(ledger, profile, [decode_session(rows, horizon) for _, rows, _, _ in changed])
+        sessions = register(ledger, profile, [decode_session(each.rows, horizon) for each in changed])
         ids = {session.id for session in sessions.values()}
-        earlier = ledger.sessions.marks(profile, ids)
-        # Taken even with no increase: these replies' usage is then booked already, or has its own stamp.
+        earlier = ledger.sessions.baselines(profile, ids)
+        # They date the increases. Without one they are dropped: their usage is booked, or will have its own time.
         replies = ledger.transcripts.take_replies(profile, ids)
         measured = []
         for key, rows, digest, same_store in changed:
             session, stored = sessions[key], decode_usage(rows, horizon)
-            marks = self._measure(session, stored, earlier.get(session.id), replies[session.id], same_store)
-            measured.append((session.id, digest, marks))
-        ledger.sessions.save_marks(profile, self._cursor.generation, measured)
+            baseline = self._measure(session, stored, earlier.get(session.id), replies[session.id], same_store)
+            measured.append((session.id, digest, baseline))
+        ledger.sessions.save_baselines(profile, self._cursor.generation, measured)
         ledger.sessions.save(sessions.values())
         ledger.work.note_use(self._uses)
         ledger.work.ask_to_judge(ids)
@@ -64,24 +73,23 @@ class UsageBatch:
             self._count(kind, bookings)
         for tally, by_job in ((Tally.CRON_TOKENS, self._cron_tokens), (Tally.CRON_COST, self._cron_cash)):
             for job, amount in by_job.items():
-                # Doubtful, as jobs that ran once and are gone must leave room for those that stay.
-                ledger.counters.add(
-                    profile, tally, (ledger.labels.admit(profile, "cron_job", job, doubtful=True),), amount
-                )
+                # The job may have run only once, and such jobs must leave label values for those that stay.
+                label = ledger.labels.admit(profile, "cron_job", job, doubtful=True)
+                ledger.counters.add(profile, tally, (label,), amount)
         return unchanged | ids
 
     def _measure(
-        self, session: Session, stored: StoredUsage, earlier: Marks | None, replies: list[float], same_store: bool
-    ) -> Marks:
+        self, session: Session, stored: StoredUsage, earlier: Baseline | None, replies: list[float], same_store: bool
+    ) -> Baseline:
         swept_at, now = self._cursor.swept_at, self._now
-        increases, marks, session.high = measure(stored, earlier, session.high, same_store=same_store)
+        increases, baseline, session.high = measure(stored, earlier, session.high, same_store=same_store)
         # A bad cell is counted when it is first met, not each time that its session changes.
         if (new_bad_cells := stored.bad_cells - (earlier.bad_cells if earlier else 0)) > 0:
             self._ledger.counters.add(self._profile.name, Tally.SKIPPED, ("bad_cell",), new_bad_cells)
         for row in stored.rows:
             session.active_at = max(session.active_at, row.last_seen or 0)
             if row.in_session_total and any(row.used):
-                self._uses.append((session.id, row.route.model, row.first_seen or 0, row.last_seen or 0, 0, 0))
+                self._uses.append(SessionModel(session.id, row.route.model, row.first_seen or 0, row.last_seen or 0))
 
         watched = Interval(min(swept_at, now), now) if same_store and swept_at else None
         project = session.project or session.source
@@ -91,7 +99,7 @@ class UsageBatch:
             route, task, recorded = increase.row.route, increase.row.task, increase.recorded
             calls = call_times(increase, stored, replies, watched, session)
             if increase.row is stored.totals:
-                self._uses.append((session.id, route.model, 0, calls[-1], 0, 0))
+                self._uses.append(SessionModel(session.id, route.model, last_used=calls[-1]))
             if watched:
                 session.active_at = max(session.active_at, calls[-1])
             for at, used in split(increase.used, calls, now - RECENT_SECONDS):
@@ -102,7 +110,7 @@ class UsageBatch:
                     self._cron_tokens[session.cron_job] += sum(used.lanes())
                     if billing is Billing.METERED:
                         self._cron_cash[session.cron_job] += usd or 0
-        return marks
+        return baseline
 
     def _count(self, kind: UsageKind, bookings: Sequence[Booking]) -> None:
         profile, admit = self._profile.name, self._ledger.labels.admit

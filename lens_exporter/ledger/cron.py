@@ -9,8 +9,8 @@ from lens_exporter.ledger.names import Names
 
 @dataclass(frozen=True)
 class JobHistory:
-    recorded: int = 0  # runs of which we saw a record
-    unrecorded: int = 0  # runs that only the job's own count tells of
+    recorded: int = 0  # runs whose own record was read
+    unrecorded: int = 0  # runs known only from the job's count of them
     failure_streak: int = 0
     finished_at: float = 0
     succeeded_at: float | None = None

@@ -39,6 +39,17 @@ class Task(Struct, gc=False):
     retried: bool
 
 
+class SessionModel(NamedTuple):
+    """When a session used one of its main models. A time is 0 where there is none. The last two are from the log."""
+
+    session: int
+    model: str
+    first_used: float = 0
+    last_used: float = 0
+    last_success: float = 0
+    last_error: float = 0
+
+
 class TaskCount(NamedTuple):
     model: str
     source: str
@@ -56,8 +67,7 @@ class ModelWork:
         self._db, self._names = db, names
         self.revision: Counter[str] = Counter()  # by profile
 
-    def note_use(self, uses: Iterable[tuple[int, str, float, float, float, float]]) -> None:
-        """Each is a session, a model and the four times of `ModelUse`, with 0 for none."""
+    def note_use(self, uses: Iterable[SessionModel]) -> None:
         name = self._names.id
         insert_rows(
             self._db,

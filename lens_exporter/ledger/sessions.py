@@ -1,4 +1,4 @@
-"""Sessions, and the marks that each profile's copy of one was last read at."""
+"""Sessions, the profiles whose stores hold each one, and its usage as last read in each."""
 
 import sqlite3
 from collections import Counter, defaultdict
@@ -34,9 +34,9 @@ class Session(Struct, gc=False):
     messages: int = 0
     last_stamp: float | None = None  # of the row read last, which need not be the newest
     newest_stamp: float = 0
-    opening: bool = True  # no row of its own has been read yet
-    sealed_until: float | None = None
-    high: Amounts = NOTHING
+    opening: bool = True  # all its rows so far were copied from its parent
+    sealed_until: float | None = None  # its copy keys were dropped, so a row up to this stamp is taken for a copy
+    high: Amounts = NOTHING  # the all-time high of each amount, in any store
     chain: int = 0  # the first session of its chain of compressions
     cron_job: str | None = None
     room: str | None = None
@@ -47,7 +47,7 @@ class Session(Struct, gc=False):
     context: bytes | None = None  # packed by its meter: the bytes of each tool's results that the prompt now carries
 
 
-class RowMark(Struct, gc=False, array_like=True):
+class RowBaseline(Struct, gc=False, array_like=True):
     """A usage row as last read. `used.cost` is its cash."""
 
     used: Amounts
@@ -55,28 +55,32 @@ class RowMark(Struct, gc=False, array_like=True):
     estimate_at_actual: float
 
 
-class Marks(Struct, gc=False, array_like=True):
-    baseline: Amounts
-    rows: dict[int, RowMark]
+class Baseline(Struct, gc=False, array_like=True):
+    """A session's usage in one store, as last read. Only what exceeds `total` is new."""
+
+    total: Amounts
+    rows: dict[int, RowBaseline]
     bad_cells: int
 
 
 class Holding(Struct, gc=False):
-    """What is known of a session in one profile, without its marks."""
+    """One profile's copy of a session. It tells whether the session's usage must be measured again."""
 
     session: int
-    generation: int | None
-    digest: int | None
+    generation: int | None  # of the store that the baseline came from
+    digest: int | None  # of the session's rows at that time
     has_unbooked_replies: bool
 
 
-_unpack_marks = msgpack.Decoder(Marks).decode
+_unpack_baseline = msgpack.Decoder(Baseline).decode
 _CHANGING = (*["thread" if field == "chain" else field for field in Session.__struct_fields__[2:]], "tokens")
 _SAVE = f"""INSERT INTO sessions VALUES {{}} ON CONFLICT (id)
             DO UPDATE SET {", ".join(f"{column} = excluded.{column}" for column in _CHANGING)}"""
 
 
 class Holder(Struct, gc=False, frozen=True, cache_hash=True):
+    """A session, and a profile that has or had it."""
+
     profile: str
     session: int
     chain: int
@@ -100,9 +104,8 @@ class Sessions:
 
     def where(self, condition: str, values: Iterable[object] = ()) -> list[Session]:
         """For the other parts of the ledger."""
-        return [
-            *map(self._session, self._db.execute(f"SELECT * FROM sessions WHERE {condition}", [*values]).fetchall())
-        ]
+        rows = self._db.execute(f"SELECT * FROM sessions WHERE {condition}", [*values]).fetchall()
+        return [self._session(row) for row in rows]
 
     def next_id(self) -> int:
         return int(self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM sessions").fetchone()[0])
@@ -135,9 +138,10 @@ class Sessions:
                 WHERE h.profile = ? AND hermes_id IN ({placeholders(keys)})""",
             [self._names.id(profile), *[key.hermes_id for key in keys]],
         )
-        return {row[:2]: Holding(*row[2:]) for row in rows}
+        return {(hermes_id, started_at): Holding(*holding) for hermes_id, started_at, *holding in rows}
 
     def hold(self, profile: str, session_ids: Iterable[int]) -> None:
+        """Notes that the profile's store has these sessions."""
         profile_id = self._names.id(profile)
         insert_rows(
             self._db,
@@ -146,22 +150,22 @@ class Sessions:
             [(session_id, profile_id) for session_id in session_ids],
         )
 
-    def marks(self, profile: str, session_ids: Iterable[int]) -> dict[int, Marks]:
-        """This profile's marks, or else those of a profile that the session came from."""
+    def baselines(self, profile: str, session_ids: Iterable[int]) -> dict[int, Baseline]:
+        """This profile's, or else those of a profile that the session came from."""
         rows = self._db.execute(
             f"""SELECT session, marks FROM holdings WHERE session IN ({id_list(session_ids)}) AND marks NOT NULL
                 ORDER BY profile = ?""",
             [self._names.id(profile)],
         )
-        return {session: _unpack_marks(marks) for session, marks in rows}
+        return {session: _unpack_baseline(packed) for session, packed in rows}
 
-    def save_marks(self, profile: str, generation: int, measured: Iterable[tuple[int, int, Marks]]) -> None:
-        """Each is a session, the digest of its rows, and their marks."""
+    def save_baselines(self, profile: str, generation: int, measured: Iterable[tuple[int, int, Baseline]]) -> None:
+        """Each is a session, the digest of its rows, and its baseline."""
         profile_id = self._names.id(profile)
         insert_rows(
             self._db,
             "REPLACE INTO holdings (session, profile, generation, digest, marks) VALUES {}",
-            [(session, profile_id, generation, digest, _pack(marks)) for session, digest, marks in measured],
+            [(session, profile_id, generation, digest, _pack(baseline)) for session, digest, baseline in measured],
         )
 
     def held_ids(self, profile: str) -> set[int]:

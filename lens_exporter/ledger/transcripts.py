@@ -11,22 +11,26 @@ from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows
 from lens_exporter.model.messages import Verdict
 
-# A session that grows by a message at a time would otherwise get a row for each.
+# A list this short is merged with the next, or a session that grows by one message a poll would get a row for each.
 _SMALL_KEY_LIST_BYTES = 1_024
 _pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder().decode
 
 
 class CopyKeys(Struct, gc=False):
+    """Digests of a session's messages, by which a copy is recognised, each with its message's time."""
+
     keys: list[int]
     stamps: list[float]
 
 
 class OpenCall(Struct, gc=False):
+    """A tool call that has no result yet."""
+
     message: int
     at: float
     call_id: str
     tools: tuple[str, ...]
-    is_commit: bool = False  # whose result will tell the task type
+    is_commit: bool = False  # a bare `git commit`, whose result tells the task type
 
 
 class ToolCall(Struct, gc=False):
@@ -57,11 +61,11 @@ class Transcripts:
     def add_copy_keys(self, added: Mapping[int, CopyKeys], have_earlier: Iterable[int]) -> None:
         query = "SELECT rowid, keys, stamps FROM copy_keys WHERE session = ? ORDER BY rowid DESC LIMIT 1"
         for session in have_earlier:
-            last = self._db.execute(query, [session]).fetchone()
-            if last and len(last[1]) < _SMALL_KEY_LIST_BYTES:
-                added[session].keys += _unpack(last[1])
-                added[session].stamps += _unpack(last[2])
-                self._db.execute("DELETE FROM copy_keys WHERE rowid = ?", [last[0]])
+            for row_id, keys, stamps in self._db.execute(query, [session]).fetchall():
+                if len(keys) < _SMALL_KEY_LIST_BYTES:
+                    added[session].keys += _unpack(keys)
+                    added[session].stamps += _unpack(stamps)
+                    self._db.execute("DELETE FROM copy_keys WHERE rowid = ?", [row_id])
         insert_rows(
             self._db,
             "INSERT INTO copy_keys VALUES {}",
@@ -71,7 +75,10 @@ class Transcripts:
     def open_calls(self, session: int) -> list[OpenCall]:
         query = "SELECT message, at, call_id, tools, is_commit FROM open_calls WHERE session = ? ORDER BY position"
         rows = self._db.execute(query, [session]).fetchall()
-        return [OpenCall(row[0], row[1], row[2], tuple(json.loads(row[3])), bool(row[4])) for row in rows]
+        return [
+            OpenCall(message, at, call_id, tuple(json.loads(tools)), bool(is_commit))
+            for message, at, call_id, tools, is_commit in rows
+        ]
 
     def take_open_calls(self, session: int) -> list[OpenCall]:
         if calls := self.open_calls(session):
