@@ -14,6 +14,7 @@ from lens_exporter.sources.vendors.accounts import Discovery
 from lens_exporter.sources.vendors.adapters import vendor_of
 from lens_exporter.sources.vendors.periods import Period
 
+CASH_WINDOWS = ("7d", *WINDOW_OF_PERIOD.values())  # the last week gives the pace
 _STALE_SECONDS = HOUR
 
 LocalCash = Mapping[str, Mapping[str, float]]  # of one profile: by vendor, then window
@@ -41,10 +42,10 @@ class Bill(NamedTuple):
 
 def local_cash(sums: Mapping[str, Sums]) -> LocalCash:
     cash: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for window in ("7d", *WINDOW_OF_PERIOD.values()):
-        for line, used in sums[window].items():
+    for window in CASH_WINDOWS:
+        for line in sums[window]:
             if line.billing is Billing.METERED:
-                cash[vendor_of(line.provider)][window] += used.cost
+                cash[vendor_of(line.provider)][window] += line.usd
     return {vendor: dict(windows) for vendor, windows in cash.items()}
 
 

@@ -3,25 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from math import inf
-from typing import NamedTuple
 
+from lens_exporter.analysis.spend import Line, PricedUsage
 from lens_exporter.common.clock import DAY, MINUTE, QUARTER
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.labels import OTHER
+from lens_exporter.ledger.periods import Selection
 from lens_exporter.model.profiles import Profile
-from lens_exporter.model.usage import Billing, Pricer
+from lens_exporter.model.usage import Pricer
 
 _NAMED = 5
-
-
-class Use(NamedTuple):
-    profile: str
-    provider: str  # in lower case
-    model: str
-    project: str
-    billing: Billing
-    tokens: float
-    usd: float  # cash where it is metered, and the list price otherwise
 
 
 class Consumption:
@@ -30,9 +21,9 @@ class Consumption:
     def __init__(self, ledger: Ledger, pricer: Pricer, profiles: Mapping[str, Profile]) -> None:
         self._ledger, self._pricer, self._profiles = ledger, pricer, profiles
         self._quarter = 0.0
-        self._kept: dict[tuple[str, float, float], tuple[int, list[Use]]] = {}
+        self._kept: dict[tuple[str, float, float], tuple[int, list[Line]]] = {}
 
-    def since(self, start: float, profiles: Iterable[str], providers: Collection[str], now: float) -> list[Use]:
+    def since(self, start: float, profiles: Iterable[str], providers: Collection[str], now: float) -> list[Line]:
         """To the minute within the last day, and to the quarter-hour before that."""
         quarter, usage = now // QUARTER * QUARTER, self._ledger.usage
         if quarter != self._quarter:
@@ -48,28 +39,23 @@ class Consumption:
                 *self._between(name, start, quarter, by_call, usage.past_revision[name]),
                 *self._between(name, max(start, quarter), inf, True, usage.revision[name]),
             )
-            if use.provider in providers
+            if use.provider.lower() in providers
         ]
 
-    def _between(self, name: str, start: float, end: float, by_call: bool, revision: int) -> list[Use]:
+    def _between(self, name: str, start: float, end: float, by_call: bool, revision: int) -> list[Line]:
         kept = self._kept.get((name, start, end))
         if kept is None or kept[0] != revision:
-            tokens: dict[tuple[str, str, str, Billing], float] = defaultdict(float)
-            money = tokens.copy()
-            for day, route, project, recorded, used in self._ledger.vendors.usage(name, start, end, by_call=by_call):
-                billing, _, usd = self._pricer.charge(self._profiles[name], route, recorded, used, day * DAY)
-                key = route.provider.lower(), route.model, project, billing
-                tokens[key] += sum(used.lanes())
-                money[key] += usd or 0
-            kept = self._kept[name, start, end] = revision, [Use(name, *key, tokens[key], money[key]) for key in tokens]
+            usage = PricedUsage(self._ledger, self._pricer, [self._profiles[name]])
+            lines = usage.in_period(Selection([name], None, start, end), ["project"], by_call=by_call)
+            kept = self._kept[name, start, end] = revision, lines
         return kept[1]
 
 
-def cash_of(uses: Iterable[Use]) -> float:
-    return sum(use.usd for use in uses if use.billing is Billing.METERED)
+def cash_of(uses: Iterable[Line]) -> float:
+    return sum(use.cash for use in uses)
 
 
-def token_shares(uses: Iterable[Use], name_of: Callable[[Use], str]) -> dict[str, float]:
+def token_shares(uses: Iterable[Line], name_of: Callable[[Line], str]) -> dict[str, float]:
     """The five largest, and `other`."""
     tokens: dict[str, float] = defaultdict(float)
     for use in uses:

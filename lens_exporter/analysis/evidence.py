@@ -11,10 +11,14 @@ from math import inf
 from lens_exporter.analysis.cheaper_routes import RouteUse
 from lens_exporter.analysis.comparison import Comparison, Contender, compare_models, first_price
 from lens_exporter.analysis.reliability import Sample, WorkRecord
+from lens_exporter.analysis.spend import PricedUsage
+from lens_exporter.common.clock import QUARTER
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import TaskStatus
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.model_work import ApiResults
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.model.names import MAIN_TASK
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.usage import NOTHING, Amounts, Billing, Pricer, Rates, Route
 
@@ -90,11 +94,12 @@ def gather(
 ) -> Evidence:
     """API results are not kept by source, so with one, leave them out."""
     models: dict[str, ModelEvidence] = defaultdict(ModelEvidence)
-    for _, route, recorded, used in ledger.spending.main_work(profile.name, start, end, source):
-        billing, _, usd = pricer.charge(profile, route, recorded, used, now)
-        used = used._replace(cost=usd if usd and billing is Billing.METERED else 0)
-        rates = pricer.terms(profile, route, now).rates
-        models[route.model].add_route(RouteUse(route.model, route.provider, used, rates, billing is Billing.INCLUDED))
+    period = Selection([profile.name], source, start // QUARTER * QUARTER, end)
+    for line in PricedUsage(ledger, pricer, [profile]).in_period(period, ["task"]):
+        if line.task == MAIN_TASK:
+            rates = pricer.terms(profile, Route(line.model, line.provider), now).rates
+            used, is_plan = line.used._replace(cost=line.cash), line.billing is Billing.INCLUDED
+            models[line.model].add_route(RouteUse(line.model, line.provider, used, rates, is_plan))
     by_own_name: dict[str, list[str]] = defaultdict(list)
     for model in models:
         by_own_name[model.rpartition("/")[2]].append(model)

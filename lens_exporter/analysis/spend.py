@@ -1,29 +1,121 @@
-"""Usage added up into cash, list price and tokens, at the config's present prices."""
+"""What booked usage costs at the config's present prices. Every sum of money outside the counters comes from here."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from datetime import tzinfo
+from typing import NamedTuple, TypeVar
 
 from lens_exporter.common.clock import DAY
-from lens_exporter.ledger.usage import DailyUsage
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.usage_sums import Dimension, UsageSum
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.usage import NOTHING, Amounts, Billing, Pricer
 
+K = TypeVar("K", bound=Hashable)
+
+
+class Line(NamedTuple):
+    """One line of a bill. The dimensions from `task` to `day` are empty unless they were asked for."""
+
+    profile: str
+    model: str
+    provider: str
+    task: str
+    source: str
+    project: str
+    session: int
+    cron_job: str
+    day: str
+    billing: Billing
+    basis: str
+    has_price: bool
+    used: Amounts
+    usd: float  # cash where it is metered, and otherwise the list price; 0 with no price
+
+    @property
+    def tokens(self) -> float:
+        return sum(self.used.lanes())
+
+    @property
+    def cash(self) -> float:
+        return self.usd if self.billing is Billing.METERED else 0
+
 
 class Spend(NamedTuple):
-    """A price is None where none of the usage has one of that kind."""
+    """Lines added up, with cash and list price kept apart. A price is None where no line has one of that kind."""
 
     cash: float | None = None
-    list_price: float | None = None
+    list_price: float | None = None  # of subscription use and unpriced use
     used: Amounts = NOTHING
+    priceless_tokens: float = 0  # for which not even a list price is known
+
+    @property
+    def tokens(self) -> float:
+        return sum(self.used.lanes())
+
+    @property
+    def dollars(self) -> float:
+        """Cash and list price together: good for ranking, but not a sum that anyone paid."""
+        return (self.cash or 0) + (self.list_price or 0)
+
+    @property
+    def cache_hit_ratio(self) -> float | None:
+        prompt = self.tokens - self.used.output
+        return self.used.cache_read / prompt if prompt else None
 
 
-def priced(usage: Iterable[DailyUsage], pricer: Pricer, profile: Profile) -> Spend:
-    cash, list_price, total = Spend()
-    for day, route, recorded, used in usage:
-        billing, _, usd = pricer.charge(profile, route, recorded, used, day * DAY)
-        total = total.plus(used)
-        if usd is not None and billing is Billing.METERED:
-            cash = (cash or 0) + usd
-        elif usd is not None:
-            list_price = (list_price or 0) + usd
-    return Spend(cash, list_price, total)
+class PricedUsage:
+    """Lines of booked usage, always split by profile, model and provider, and also by the dimensions in `by`."""
+
+    def __init__(self, ledger: Ledger, pricer: Pricer, profiles: Sequence[Profile], zone: tzinfo | None = None) -> None:
+        """A profile that is not among `profiles` gets the first one's price lists. `zone` is that of the `day`."""
+        self._sums, self._pricer, self._zone = ledger.usage_sums, pricer, zone
+        self._profiles = {profile.name: profile for profile in profiles}
+
+    def in_period(self, period: Selection, by: Collection[Dimension] = (), *, by_call: bool = False) -> list[Line]:
+        """See `UsageSums.in_period` for how exact the period is."""
+        return self._priced(self._sums.in_period(period, by, by_call=by_call, zone=self._zone))
+
+    def of_sessions(self, sessions: Iterable[int], by: Collection[Dimension] = ()) -> list[Line]:
+        return self._priced(self._sums.of_sessions(sessions, by))
+
+    def of_family(self, session: int, since: float | None = None) -> Spend:
+        """A session with its subagents and continuations: for all time, or since a time within the last day."""
+        return total(self._priced(self._sums.of_family(session, since)))
+
+    def _priced(self, sums: Iterable[UsageSum]) -> list[Line]:
+        lines: dict[Hashable, Line] = {}
+        for name, route, recorded, price_day, split, used in sums:
+            profile = self._profiles.get(name) or next(iter(self._profiles.values()))._replace(name=name)
+            billing, basis, usd = self._pricer.charge(profile, route, recorded, used, price_day * DAY)
+            key = (name, route.model, route.provider, *split, billing, basis, usd is not None)
+            if earlier := lines.get(key):
+                lines[key] = Line(*key, earlier.used.plus(used), earlier.usd + (usd or 0))
+            else:
+                lines[key] = Line(*key, used, usd or 0)
+        return list(lines.values())
+
+
+def total(lines: Iterable[Line]) -> Spend:
+    amounts, cash, list_prices, priceless_tokens = [NOTHING], [], [], 0.0
+    for line in lines:
+        amounts.append(line.used)
+        if not line.has_price:
+            priceless_tokens += line.tokens
+        elif line.billing is Billing.METERED:
+            cash.append(line.usd)
+        else:
+            list_prices.append(line.usd)
+    used = Amounts._make(map(sum, zip(*amounts, strict=True)))
+    return Spend(sum(cash) if cash else None, sum(list_prices) if list_prices else None, used, priceless_tokens)
+
+
+def totals_by(lines: Iterable[Line], key: Callable[[Line], K]) -> dict[K, Spend]:
+    """The most expensive first. Looking up a key that has no lines gives an empty `Spend`."""
+    groups = defaultdict(list)
+    for line in lines:
+        groups[key(line)].append(line)
+    totals = {name: total(group) for name, group in groups.items()}
+    ranked = sorted(totals, key=lambda name: (-totals[name].dollars, -totals[name].tokens))
+    return defaultdict(Spend, {name: totals[name] for name in ranked})

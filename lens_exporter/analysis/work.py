@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lens_exporter.analysis.agents import Agent
-from lens_exporter.analysis.spend import Spend, priced
+from lens_exporter.analysis.spend import PricedUsage, Spend
 from lens_exporter.common.clock import DAY, HOUR, QUARTER
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.ledger.usage import DailyUsage
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.usage import Pricer
 
@@ -49,7 +48,8 @@ class Work:
 
 class WorkSurvey:
     def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, agents: Sequence[Agent], now: float) -> None:
-        self._ledger, self._pricer, self._profile, self._now = ledger, pricer, profile, now
+        self._ledger, self._profile, self._now = ledger, profile, now
+        self._usage = PricedUsage(ledger, pricer, [profile])
         self._work: dict[int, Work] = {}
         for agent in agents:
             self._work_of(agent.session).agents.append(agent)
@@ -66,16 +66,14 @@ class WorkSurvey:
         for work in self._work.values():
             if work.booked_at:
                 # A call exactly an hour old has left the hour.
-                work.last_hour = self._priced(
-                    self._ledger.usage.family_recent(work.session.id, self._now - HOUR + 1e-3)
-                )
+                work.last_hour = self._usage.of_family(work.session.id, since=self._now - HOUR + 1e-3)
             work.turn = self._active_turn(work)
         ranked = sorted(self._work.values(), key=_concern, reverse=True)
         running = [work for work in ranked if work.is_running][:MOST_RUNNING]
         resting = [work for work in ranked if work.booked_at and not work.is_running][:MOST_RESTING]
         shown = [*{work.session.id: work for work in (*flagged, *resting, *running)}.values()]
         for work in shown:
-            work.total = self._priced(self._ledger.usage.family_total(work.session.id, work.active_at))
+            work.total = self._usage.of_family(work.session.id)
         return shown
 
     def _work_of(self, session: Session) -> Work:
@@ -116,7 +114,7 @@ class WorkSurvey:
         stored_calls = ledger.turns.family_tool_calls(work.session.id, started_at)
         return ActiveTurn(
             started_at,
-            self._priced(ledger.usage.family_recent(work.session.id, started_at)),
+            self._usage.of_family(work.session.id, since=started_at),
             stored_calls
             + sum(turn.logged_tools for _, turn in busy.values() if not (turn.stored and turn.stored.replies)),
             max(turn.stored.repeats if turn.stored else 0 for _, turn in busy.values()),
@@ -124,13 +122,10 @@ class WorkSurvey:
             tools,
         )
 
-    def _priced(self, usage: Sequence[DailyUsage]) -> Spend:
-        return priced(usage, self._pricer, self._profile)
-
 
 def _concern(work: Work) -> float:
     """Each measure against its usual threshold, so that a runaway of any kind makes the list."""
-    cash, list_price, used = work.last_hour
+    cash, list_price, used, _ = work.last_hour
     tokens = sum(used.lanes())
     measures = [cash or 0, (list_price or 0) / 5, (tokens - used.cache_read) / 5e6, tokens / 1e8]
     if turn := work.turn:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from lens_exporter.analysis.account_record import AccountRecord
-from lens_exporter.analysis.consumption import Use, cash_of, explained_share
+from lens_exporter.analysis.consumption import cash_of, explained_share
+from lens_exporter.analysis.spend import Line
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD
 from lens_exporter.collectors.vendors import AccountSample, account_gauge
 from lens_exporter.sources.vendors.periods import Period
@@ -88,7 +89,7 @@ def _movements(unit: str, records: Sequence[AccountRecord], periods: Mapping[str
             yield EXHAUSTION, (unit,), drawdown.runs_out_at() if name == "month" else None
 
 
-def collect_local(standing: Standing, use_since: Callable[[float], Sequence[Use]]) -> Iterator[AccountSample]:
+def collect_local(standing: Standing, use_since: Callable[[float], Sequence[Line]]) -> Iterator[AccountSample]:
     for spend in (spend for reading in standing.readings for spend in reading.spend):
         if spend.starts_at and spend.unit == USD:
             local = cash_of(use_since(spend.starts_at))

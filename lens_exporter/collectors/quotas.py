@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from lens_exporter.analysis.consumption import Use, explained_share, token_shares
+from lens_exporter.analysis.consumption import explained_share, token_shares
 from lens_exporter.analysis.quota_forecast import counts_model_use, exhaustion_time, pace, window_start
+from lens_exporter.analysis.spend import Line
 from lens_exporter.collectors.vendors import AccountSample, account_gauge
 from lens_exporter.common.clock import DAY, QUARTER
 from lens_exporter.model.usage import Billing
@@ -52,7 +53,7 @@ def collect(standing: Standing) -> Iterator[AccountSample]:
 
 
 def collect_consumers(
-    standing: Standing, use_since: Callable[[float], Sequence[Use]], shown: Callable[[str, str, str], str], now: float
+    standing: Standing, use_since: Callable[[float], Sequence[Line]], shown: Callable[[str, str, str], str], now: float
 ) -> Iterator[AccountSample]:
     for quota in (quota for reading in standing.readings for quota in reading.quotas if counts_model_use(quota)):
         start = window_start(quota)

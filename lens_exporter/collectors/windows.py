@@ -31,13 +31,13 @@ def collect(
 
     for window, lines in sums.items():
         values[START][window,] = starts[window]
-        for line, used in lines.items():
+        for line in lines:
             route = shown("model", line.model), shown("provider", line.provider)
-            add(CALLS, route, window, used.calls)
-            for lane, tokens in zip(LANES, used.lanes(), strict=True):
+            add(CALLS, route, window, line.used.calls)
+            for lane, tokens in zip(LANES, line.used.lanes(), strict=True):
                 add(TOKENS, (*route, lane), window, tokens)
             if line.billing is Billing.METERED:
-                add(COST, (*route, line.basis), window, used.cost)
+                add(COST, (*route, line.basis), window, line.usd)
             elif line.has_price:
-                add(LIST_PRICE, (*route, line.billing.value), window, used.cost)
+                add(LIST_PRICE, (*route, line.billing.value), window, line.usd)
     return dict(values)

@@ -17,7 +17,8 @@ from lens_exporter.doctor.report import File, Report
 from lens_exporter.judge.redaction import redact
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.inspection import inspect
-from lens_exporter.ledger.usage import DailyUsage
+from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.usage_sums import UsageSum
 from lens_exporter.model.tallies import Source
 from lens_exporter.runtime.vendor_polls import stored_records
 from lens_exporter.web.tls import Tls
@@ -30,7 +31,7 @@ _RENEWAL_SECONDS = 14 * DAY
 class Booked:
     """What the ledger adds to the home's own files. Every check also works without it."""
 
-    usage: Mapping[str, list[DailyUsage]] = field(default_factory=dict)  # recent, of each profile that had a store
+    usage: Mapping[str, list[UsageSum]] = field(default_factory=dict)  # recent, of each profile that had a store
     providers: frozenset[str] = frozenset()
     subscribers: frozenset[str] = frozenset()
     records: Mapping[AccountKey, AccountRecord] = field(default_factory=dict)
@@ -88,7 +89,7 @@ def _read(folder: Path, now: float) -> Booked:
     with closing(Ledger(folder, read_only=True)) as ledger, ledger.reading():
         stores = [profile for profile, source in ledger.profiles.imported() if source is Source.STORE]
         return Booked(
-            {profile: ledger.usage.quarters(profile, now - RECENT_SECONDS, inf) for profile in stores},
+            {name: ledger.usage_sums.in_period(Selection([name], None, now - RECENT_SECONDS, inf)) for name in stores},
             frozenset(ledger.vendors.providers()),
             ledger.vendors.subscribers(),
             stored_records(ledger),

@@ -27,6 +27,7 @@ from lens_exporter.ledger.traces import Traces
 from lens_exporter.ledger.transcripts import Transcripts
 from lens_exporter.ledger.turns import Turns
 from lens_exporter.ledger.usage import Usage
+from lens_exporter.ledger.usage_sums import UsageSums
 from lens_exporter.ledger.vendors import Vendors
 
 
@@ -51,6 +52,7 @@ class Ledger:
         self.turns = Turns(self._db, self.names)
         self.cron = CronJobs(self._db, self.names)
         self.usage = Usage(self._db, self.names)
+        self.usage_sums = UsageSums(self._db, self.names)
         self.logs = Logs(self._db, self.names)
         self.work = ModelWork(self._db, self.names)
         self.periods = Periods(self._db, self.names)

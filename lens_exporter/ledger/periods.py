@@ -3,21 +3,16 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import NamedTuple
 
-from lens_exporter.common.clock import DAY, HOUR
+from lens_exporter.common.clock import HOUR
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list
 from lens_exporter.model.logs import LogKind
 from lens_exporter.model.messages import Verdict
 from lens_exporter.model.turns import Ending
-from lens_exporter.model.usage import Amounts, Recorded, Route
 
 WIDEST_OFFSET = 14 * HOUR  # of a log's zone from UTC
-_COLUMNS = ", ".join(Amounts._fields)
-_SUMS = ", ".join(f"sum({column})" for column in Amounts._fields)
-_ROUTE = "model, provider, named_subscription, recorded"
 _IN_PERIOD = "at >= :start AND at < :end"
 
 
@@ -26,23 +21,6 @@ class Selection(NamedTuple):
     source: str | None
     start: float
     end: float
-
-
-class Kind(NamedTuple):
-    route: Route
-    recorded: Recorded
-    task: str
-    source: str
-
-
-class Booked(NamedTuple):
-    """A sum within one UTC day, as list prices change by the day."""
-
-    profile: str
-    day: int
-    kind: Kind
-    used: Amounts
-    session: int = 0
 
 
 class ToolTotal(NamedTuple):
@@ -87,7 +65,6 @@ def _of_source(names: Names, selection: Selection, table: str) -> str:
 class Periods:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
-        self._kind = cache(self._read_kind)
 
     def sources(self) -> list[str]:
         query = "SELECT text FROM names WHERE id IN (SELECT source FROM session_counts) ORDER BY 1"
@@ -97,36 +74,10 @@ class Periods:
         query = "SELECT min(at) FROM usage_quarters WHERE profile = ?"
         return self._db.execute(query, [self._names.find(profile)]).fetchone()[0] or None
 
-    def usage(self, selection: Selection, *, by_call: bool = False, by_source: bool = False) -> list[Booked]:
-        """The quarter-hours that begin in the period, or else its calls, which are kept for a day.
-
-        By route, as each sum must be priced and fewer are quicker. So a kind's task is not to be relied on, nor its
-        source unless that is asked for.
-        """
-        rows = self._usage("usage_recent" if by_call else "usage_quarters", selection)
-        query = f"""SELECT profile, CAST(at / {DAY} AS INTEGER), min(kind), 0, {_SUMS} {rows}
-                    GROUP BY 1, 2, {_ROUTE}{", source" * by_source}"""
-        return self._booked(query, bounds(selection))
-
-    def undated_usage(self, selection: Selection) -> list[Booked]:
-        """The same in one sum for all its days, which will do for cash: only list prices depend on the day."""
-        query = f"""SELECT profile, CAST(:end / {DAY} AS INTEGER), min(kind), 0, {_SUMS}
-                    {self._usage("usage_quarters", selection)} GROUP BY 1, {_ROUTE}"""
-        return self._booked(query, bounds(selection))
-
-    def recent_by_session(self, selection: Selection) -> list[Booked]:
-        query = f"""SELECT profile, CAST(at / {DAY} AS INTEGER), kind, session, {_SUMS}
-                    {self._usage("usage_recent", selection)} GROUP BY 1, 2, 3, 4"""
-        return self._booked(query, bounds(selection))
-
-    def of_sessions(self, sessions: Iterable[int]) -> list[Booked]:
-        """All that each has used, dated by its last activity."""
-        query = f"""SELECT profile, CAST(active_at / {DAY} AS INTEGER), kind, id, {_COLUMNS}
-                    FROM sessions CROSS JOIN session_usage ON session = id WHERE id IN ({id_list(sessions)})"""
-        return self._booked(query, {})
-
     def calls_by_quarter(self, selection: Selection) -> dict[int, float]:
-        query = f"SELECT at, sum(calls) {self._usage('usage_quarters', selection)} GROUP BY at"
+        query = f"""SELECT at, sum(calls) FROM usage_quarters CROSS JOIN usage_kinds k ON k.id = kind
+                    WHERE profile IN ({name_ids(self._names, selection.profiles)}) AND {_IN_PERIOD}
+                    {_of_source(self._names, selection, "k")} GROUP BY at"""
         return dict(self._db.execute(query, bounds(selection)))
 
     def sessions_by_source(self, selection: Selection) -> Counter[str]:
@@ -177,19 +128,3 @@ class Periods:
     def _in_source(self, selection: Selection) -> str:
         of_source = _of_source(self._names, selection, "s")
         return of_source and f"AND EXISTS (SELECT 1 FROM sessions s WHERE s.id = session {of_source})"
-
-    def _usage(self, table: str, selection: Selection) -> str:
-        return f"""FROM {table} CROSS JOIN usage_kinds k ON k.id = kind
-                   WHERE profile IN ({name_ids(self._names, selection.profiles)}) AND {_IN_PERIOD}
-                   {_of_source(self._names, selection, "k")}"""
-
-    def _booked(self, query: str, values: dict[str, float]) -> list[Booked]:
-        text, kind, amounts = self._names.text, self._kind, Amounts._make
-        rows = self._db.execute(query, values).fetchall()
-        return [Booked(text(row[0]), row[1], kind(row[2]), amounts(row[4:]), row[3]) for row in rows]
-
-    def _read_kind(self, kind: int) -> Kind:
-        query = "SELECT model, provider, named_subscription, recorded, task, source FROM usage_kinds WHERE id = ?"
-        model, provider, named, recorded, task, source = self._db.execute(query, [kind]).fetchone()
-        text = self._names.text
-        return Kind(Route(text(model), text(provider), bool(named)), Recorded(recorded), text(task), text(source))

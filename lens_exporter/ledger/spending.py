@@ -1,40 +1,18 @@
-"""Where the money went: by route, by conversation, and within one session."""
+"""Which conversations cost most, and the calls and tool results that explain a session's cost."""
 
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable
 
-from lens_exporter.common.clock import QUARTER
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list
 from lens_exporter.model.logs import LogKind
-from lens_exporter.model.names import MAIN_TASK
-from lens_exporter.model.usage import Amounts, Recorded, Route
-
-_SUMS = ", ".join(f"sum({column})" for column in Amounts._fields)
-_KIND = "task, model, provider, named_subscription, recorded"
-
-
-class TaskUsage(NamedTuple):
-    task: str
-    route: Route
-    recorded: Recorded
-    used: Amounts
+from lens_exporter.model.usage import Route
 
 
 class Spending:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
-
-    def main_work(self, profile: str, start: float, end: float, source: str | None) -> list[TaskUsage]:
-        find = self._names.find
-        condition = "profile = ? AND at >= ? AND at < ? AND task = ? AND source = ifnull(?, source)"
-        values = find(profile), start // QUARTER * QUARTER, end, find(MAIN_TASK), source and find(source)
-        return self._usage("usage_quarters", condition, *values)
-
-    def of_sessions(self, sessions: Iterable[int]) -> list[TaskUsage]:
-        return self._usage("session_usage", f"session IN ({id_list(sessions)})")
 
     def conversations(self, profile: str, start: float, most: int) -> list[dict[int, float]]:
         """The costliest that were active since then. Each has its sessions' booked dollars, its first session first."""
@@ -67,17 +45,6 @@ class Spending:
 
     def _hermes_id(self, session: int) -> str:
         return str(self._db.execute("SELECT hermes_id FROM sessions WHERE id = ?", [session]).fetchone()[0])
-
-    def _usage(self, table: str, condition: str, *values: object) -> list[TaskUsage]:
-        query = f"""SELECT {_KIND}, {_SUMS} FROM {table} CROSS JOIN usage_kinds ON id = kind
-                    WHERE {condition} GROUP BY kind"""
-        text = self._names.text
-        return [
-            TaskUsage(
-                text(task), Route(text(model), text(provider), bool(named)), Recorded(recorded), Amounts._make(used)
-            )
-            for task, model, provider, named, recorded, *used in self._db.execute(query, values).fetchall()
-        ]
 
 
 def _roots(parents: dict[int, int], hermes_id: Callable[[int], str]) -> dict[int, int]:

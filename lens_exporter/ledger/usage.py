@@ -4,7 +4,6 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -13,13 +12,11 @@ from lens_exporter.ledger.activity import FAMILY
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows
 from lens_exporter.model.names import MAIN_TASK
-from lens_exporter.model.usage import Amounts, Billing, Recorded, Route, UsageKind
+from lens_exporter.model.usage import Amounts, Billing, UsageKind
 
 RECENT_SECONDS = DAY + HOUR
 
-_PERIOD = "profile = ? AND at >= ? AND at < ?"
 _ADD = ", ".join(f"{column} = {column} + excluded.{column}" for column in (*Amounts._fields, "charged"))
-_SUMS = ", ".join(f"sum({column})" for column in Amounts._fields)
 
 
 class Booking(Struct, gc=False):
@@ -27,15 +24,6 @@ class Booking(Struct, gc=False):
     at: float
     used: Amounts
     charged: float | None  # None where no price is known
-
-
-class DailyUsage(NamedTuple):
-    """A sum within one UTC day, as list prices change by the day."""
-
-    day: int
-    route: Route
-    recorded: Recorded
-    used: Amounts
 
 
 class Usage:
@@ -77,22 +65,6 @@ class Usage:
         self.revision[profile] += bool(by_quarter)
         self.past_revision[profile] += any(row[1] + QUARTER <= now for row in by_quarter)
 
-    def quarters(self, profile: str, start: float, end: float) -> list[DailyUsage]:
-        """The quarter-hours that begin in [start, end)."""
-        return self._sums("usage_quarters", _PERIOD, self._names.find(profile), start, end)
-
-    def recent(self, profile: str, start: float, end: float) -> list[DailyUsage]:
-        """The calls in [start, end), which must lie within `RECENT_SECONDS` of now."""
-        return self._sums("usage_recent", _PERIOD, self._names.find(profile), start, end)
-
-    def family_recent(self, session: int, start: float) -> list[DailyUsage]:
-        """The calls since then of a session with its subagents and continuations."""
-        return self._sums("usage_recent", f"session IN ({FAMILY}) AND at >= ?2", session, start)
-
-    def family_total(self, session: int, at: float) -> list[DailyUsage]:
-        """The same for all time, as if all of it was used at one moment."""
-        return self._sums("(SELECT *, ?2 AS at FROM session_usage)", f"session IN ({FAMILY})", session, at)
-
     def last_booked(self, profile: str, start: float) -> dict[int, float]:
         """By session, for those that have used anything since then."""
         query = "SELECT session, max(at) FROM usage_recent WHERE profile = ? AND at >= ? GROUP BY +session"
@@ -128,19 +100,6 @@ class Usage:
 
     def forget_batch(self) -> None:
         self._kind_id.cache_clear()
-
-    def _sums(self, table: str, condition: str, *values: object) -> list[DailyUsage]:
-        rows = self._db.execute(
-            f"""SELECT CAST(at / {DAY} AS INTEGER), model, provider, named_subscription, recorded, {_SUMS}
-                FROM {table} JOIN usage_kinds ON id = kind
-                WHERE {condition} GROUP BY 1, 2, 3, 4, 5""",
-            values,
-        ).fetchall()
-        text = self._names.text
-        return [
-            DailyUsage(day, Route(text(model), text(provider), bool(named)), Recorded(recorded), Amounts._make(used))
-            for day, model, provider, named, recorded, *used in rows
-        ]
 
     def _intern_kind(self, kind: UsageKind) -> int:
         name, route = self._names.id, kind.route

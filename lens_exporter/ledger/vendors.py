@@ -1,24 +1,9 @@
-"""What is kept of each vendor account, and the local use that stands beside its figures."""
+"""What is kept of each vendor account."""
 
 import sqlite3
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.names import Names
-from lens_exporter.model.usage import Amounts, Recorded, Route
-
-_SUMS = ", ".join(f"sum({column})" for column in Amounts._fields)
-
-
-class ProjectUsage(NamedTuple):
-    """A sum within one UTC day, as list prices change by the day."""
-
-    day: int
-    route: Route
-    project: str
-    recorded: Recorded
-    used: Amounts
 
 
 class Vendors:
@@ -46,23 +31,3 @@ class Vendors:
         """All that any use was ever booked under."""
         rows = self._db.execute("SELECT text FROM names WHERE id IN (SELECT provider FROM usage_kinds)")
         return {name for (name,) in rows}
-
-    def usage(self, profile: str, start: float, end: float, *, by_call: bool) -> list[ProjectUsage]:
-        """The calls in [start, end), which are kept for a day, or else the quarter-hours that begin in it."""
-        rows = self._db.execute(
-            f"""SELECT CAST(at / {DAY} AS INTEGER), model, provider, named_subscription, project, recorded, {_SUMS}
-                FROM {"usage_recent" if by_call else "usage_quarters"} JOIN usage_kinds ON id = kind
-                WHERE profile = ? AND at >= ? AND at < ? GROUP BY 1, 2, 3, 4, 5, 6""",
-            [self._names.find(profile), start, end],
-        ).fetchall()
-        text = self._names.text
-        return [
-            ProjectUsage(
-                day,
-                Route(text(model), text(provider), bool(named)),
-                text(project),
-                Recorded(recorded),
-                Amounts._make(used),
-            )
-            for day, model, provider, named, project, recorded, *used in rows
-        ]

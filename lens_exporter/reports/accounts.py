@@ -5,15 +5,15 @@ from operator import attrgetter
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.account_record import AccountRecord
-from lens_exporter.analysis.consumption import Consumption, Use, token_shares
+from lens_exporter.analysis.consumption import Consumption, token_shares
 from lens_exporter.analysis.quota_forecast import counts_model_use, exhaustion_time, pace, window_start
+from lens_exporter.analysis.spend import Line, total, totals_by
 from lens_exporter.analysis.windows import calendar_periods
 from lens_exporter.collectors import balances
 from lens_exporter.common.clock import DAY, QUARTER
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import total, totals_by
 from lens_exporter.reports.query import SKEW_SECONDS, NotFound, Query, unknown
 from lens_exporter.reports.report import (
     Amount,
@@ -149,7 +149,7 @@ class Accounts:
         ]
         return Table("vendor_spend", "Spend as vendors report it", SpendRow, rows, "Each in its own calendar.")
 
-    def uses(self, standing: Standing, quota: Quota | None) -> list[Use]:
+    def uses(self, standing: Standing, quota: Quota | None) -> list[Line]:
         now = self._context.now
         uses = self.consumption.since(_start(quota, now), standing.profiles, standing.providers, now)
         return [use for use in uses if not quota or quota.model in use.model.lower()]
@@ -210,23 +210,14 @@ def account_report(context: Context, vendor: str, account: str, quota_name: str 
 
 
 def _consumers(context: Context, standing: Standing, quota: Quota | None, query: Query) -> Table:
-    ledger, start = context.ledger, _start(quota, context.now)
-    selection, is_exact = (
-        Selection(standing.profiles, None, start, context.now + SKEW_SECONDS),
-        start >= context.now - DAY,
-    )
-    booked = (
-        ledger.periods.recent_by_session(selection)
-        if is_exact
-        else ledger.periods.of_sessions(each.id for each in ledger.session_list.find(selection))
-    )
-    model = quota.model if quota else ""
-    usage = context.priced(
-        each
-        for each in booked
-        if each.kind.route.provider.lower() in standing.providers and model in each.kind.route.model.lower()
-    )
-    costs, whole = totals_by(usage, lambda each: each.booked.session), total(usage).tokens
+    start, model = _start(quota, context.now), quota.model if quota else ""
+    period, is_exact = Selection(standing.profiles, None, start, context.now + SKEW_SECONDS), start >= context.now - DAY
+    usage = [
+        line
+        for line in context.priced.in_period(period, ["session"], by_call=is_exact)
+        if line.provider.lower() in standing.providers and model in line.model.lower()
+    ]
+    costs, whole = totals_by(usage, lambda line: line.session), total(usage).tokens
     page, paging = query.paged(sorted(costs, key=lambda session: -costs[session].tokens))
     sessions = context.sessions(page)
     titles = context.content.titles(sessions.values())

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from lens_exporter.analysis.agents import State as AgentState
 from lens_exporter.analysis.agents import most_urgent
-from lens_exporter.analysis.spend import priced
 from lens_exporter.analysis.work import Work
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.sessions import Link
@@ -113,7 +112,7 @@ def _turn(context: Context, work: Work, by: str) -> TurnRow | None:
         started_at, ended_at, spend, tool_calls = active.started_at, context.now, active.spend, active.tool_calls
     elif own and own.turn:
         started_at, ended_at = own.turn.started_at, own.turn.closed_at
-        spend = priced(ledger.usage.family_recent(owner.id, started_at), context.tariff, context.profile(owner.profile))
+        spend = context.priced.of_family(owner.id, since=started_at)
         tool_calls = ledger.turns.family_tool_calls(owner.id, started_at)
     else:
         return None

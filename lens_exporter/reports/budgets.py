@@ -1,17 +1,14 @@
 """This month's and today's cash against the budgets, worked out as for the metrics."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import pairwise
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.budget_projection import project
-from lens_exporter.analysis.budgets import Bills, Budget, LocalCash, Scope
+from lens_exporter.analysis.budgets import CASH_WINDOWS, Bills, Budget, LocalCash, Scope, local_cash
 from lens_exporter.analysis.consumption import Consumption, cash_of
 from lens_exporter.analysis.vendor_cash import cash_figures
-from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, calendar_periods, window_starts
+from lens_exporter.analysis.windows import calendar_periods, window_starts
 from lens_exporter.ledger.periods import Selection
-from lens_exporter.model.usage import Billing
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import SKEW_SECONDS
 from lens_exporter.reports.report import Data, Minor, Name, State, Table, Time, Usd
@@ -42,7 +39,7 @@ def budgets_table(context: Context, *, with_month: bool) -> Table:
 def _rows(context: Context, limits: dict[Budget, float | None]) -> Iterator[BudgetRow]:
     if (view := context.observed.vendors) is None:
         return
-    now, local = context.now, _local_cash(context)
+    now, local = context.now, {name: _local_cash(context, name) for name in context.profiles}
     consumption = Consumption(context.ledger, context.tariff, {name: context.profile(name) for name in local})
 
     def cash_since(start: float, profiles: Collection[str], vendor: str) -> float:
@@ -65,19 +62,8 @@ def _rows(context: Context, limits: dict[Budget, float | None]) -> Iterator[Budg
                 yield BudgetRow(subject, name, None, limit, "unknown", None, None, None, scope)
 
 
-def _local_cash(context: Context) -> dict[str, LocalCash]:
-    """Each stretch between two windows' starts is summed once."""
-    starts = window_starts(context.now, context.zone)
-    windows = {name: starts[name] for name in ("7d", *WINDOW_OF_PERIOD.values())}
-    cash: dict[str, dict[str, dict[str, float]]] = {
-        name: defaultdict(lambda: defaultdict(float)) for name in context.profiles
-    }
-    for start, end in pairwise([*sorted({*windows.values()}), context.now + SKEW_SECONDS]):
-        for booked, charge in context.priced(
-            context.ledger.periods.undated_usage(Selection(context.profiles, None, start, end))
-        ):
-            for window in (
-                name for name, begins in windows.items() if begins <= start and charge.billing is Billing.METERED
-            ):
-                cash[booked.profile][vendor_of(booked.kind.route.provider)][window] += charge.usd or 0
-    return {**cash}
+def _local_cash(context: Context, profile: str) -> LocalCash:
+    starts, end = window_starts(context.now, context.zone), context.now + SKEW_SECONDS
+    return local_cash(
+        {window: context.priced.in_period(Selection([profile], None, starts[window], end)) for window in CASH_WINDOWS}
+    )

@@ -6,19 +6,21 @@ from functools import cached_property
 from math import inf
 
 from lens_exporter.analysis.agents import Agent, find_agents
+from lens_exporter.analysis.spend import Line, PricedUsage, Spend, totals_by
 from lens_exporter.analysis.work import WorkSurvey
 from lens_exporter.common.clock import DAY, HOUR, QUARTER
 from lens_exporter.ledger import Ledger
-from lens_exporter.ledger.periods import Booked, Selection
+from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Source
 from lens_exporter.reports.content import Content
-from lens_exporter.reports.costs import Costs, Priced, totals_by
 from lens_exporter.reports.query import BadQuery, Query, unknown
 from lens_exporter.reports.report import Report, Table
 from lens_exporter.reports.wording import Wording, listed
 from lens_exporter.runtime.observed import Observed
+from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
 
 
 class Context:
@@ -60,18 +62,16 @@ class Context:
         selection, label = self.select(query, window / DAY)
         return selection if query.has_period else selection._replace(start=self.now // HOUR * HOUR - window), label
 
-    def priced(self, usage: Iterable[Booked]) -> list[Priced]:
-        charge, profile = self.tariff.charge, self.profile
-        return [
-            Priced(each, charge(profile(each.profile), each.kind.route, each.kind.recorded, each.used, each.day * DAY))
-            for each in usage
-        ]
+    @cached_property
+    def priced(self) -> PricedUsage:
+        profiles = [self.profile(DEFAULT_PROFILE), *(each.profile for each in self.readings.values())]
+        return PricedUsage(self.ledger, self.tariff, profiles, self.zone)
 
-    def usage(self, selection: Selection, *, part_of: Selection | None = None, by_source: bool = False) -> list[Priced]:
-        """Cut as the window gauges are: by call within the last day, and by quarter-hour before that."""
-        by_call = (part_of or selection).start >= self.now - DAY
-        cut = selection if by_call else self.quarters(selection)
-        return self.priced(self.ledger.periods.usage(cut, by_call=by_call, by_source=by_source))
+    def usage(self, selection: Selection, *by: Dimension) -> list[Line]:
+        """As exact as the window gauges: to the call within the last day, and to the quarter-hour before that."""
+        if selection.start >= self.now - DAY:
+            return self.priced.in_period(selection, by, by_call=True)
+        return self.priced.in_period(self.quarters(selection), by)
 
     def quarters(self, selection: Selection) -> Selection:
         end = selection.end if selection.end > self.now else selection.end // QUARTER * QUARTER
@@ -87,8 +87,8 @@ class Context:
     def first_use(self, selection: Selection) -> float:
         return min((self.ledger.periods.first_use(name) or inf for name in selection.profiles), default=inf)
 
-    def costs_of(self, sessions: Iterable[int]) -> dict[int, Costs]:
-        return totals_by(self.priced(self.ledger.periods.of_sessions(sessions)), lambda each: each.booked.session)
+    def costs_of(self, sessions: Iterable[int]) -> dict[int, Spend]:
+        return totals_by(self.priced.of_sessions(sessions, ["session"]), lambda line: line.session)
 
     def survey(self, name: str) -> tuple[list[Agent], WorkSurvey]:
         """While the store cannot be read, its silence is no sign that a turn is stuck."""

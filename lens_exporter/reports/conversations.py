@@ -5,11 +5,10 @@ from typing import NamedTuple
 from lens_exporter.analysis.conversations import costliest
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import Costs
 from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import Aside, Cash, Count, Minor, Name, Report, Table, Text, Time, Tokens, Usd
 from lens_exporter.reports.why import findings
-from lens_exporter.reports.wording import counted
+from lens_exporter.reports.wording import counted, spent
 
 _MOST = 25
 
@@ -34,7 +33,7 @@ def conversations_report(context: Context, query: Query) -> Report:
         for name in selection.profiles
         for each in costliest(context.ledger, context.tariff, context.profile(name), selection.start, _MOST)
     }
-    top = sorted(found.values(), key=lambda each: -(each.spend.cash or 0) - (each.spend.list_price or 0))[:_MOST]
+    top = sorted(found.values(), key=lambda each: -each.spend.dollars)[:_MOST]
     titles = context.content.titles(each.first for each in top)
     rows = [
         ConversationRow(
@@ -42,7 +41,7 @@ def conversations_report(context: Context, query: Query) -> Report:
             spend.cash,
             spend.list_price,
             sessions,
-            sum(spend.used.lanes()),
+            spend.tokens,
             ", ".join(dict.fromkeys(str(why.finding).replace("_", " ") for why in findings(context, dearest))) or None,
             titles.get(first.id),
             first.profile,
@@ -53,10 +52,9 @@ def conversations_report(context: Context, query: Query) -> Report:
     ]
     summary = f"No conversation that was active {label} has a known cost."
     if top:
-        spend = top[0].spend
         summary = (
             f"The costliest conversation that was active {label} has used "
-            f"{Costs(spend.used, spend.cash, spend.list_price)}, in {counted(top[0].sessions, 'session')}."
+            f"{spent(top[0].spend)}, in {counted(top[0].sessions, 'session')}."
         )
     note = "A session with all that came from it, of any date: continuations, resets, branches and subagents."
     table = Table("conversations", "By cash and list price together", ConversationRow, rows, note)

@@ -11,7 +11,6 @@ from lens_exporter.ledger.session_list import Listed
 from lens_exporter.model.sessions import Outcome
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import total
 from lens_exporter.reports.query import NotFound, Query, unknown
 from lens_exporter.reports.report import (
     Aside,
@@ -146,11 +145,7 @@ def _run(context: Context, listed: Listed | None, record: CronRun | None) -> Run
     seconds = record.finished_at - record.started_at if record and record.finished_at and not record.crashed else None
     if listed is None:
         return Run(record and record.started_at, _result(None, record), None, seconds, None, None, None)
-    ledger = context.ledger
-    session, spent = (
-        ledger.sessions.get(listed.id),
-        total(context.priced(ledger.periods.of_sessions(ledger.traces.family(listed.id)))),
-    )
+    session, spent = context.ledger.sessions.get(listed.id), context.priced.of_family(listed.id)
     seconds = seconds or (session.ended_at and max(0, session.ended_at - listed.started_at))
     return Run(
         listed.started_at,

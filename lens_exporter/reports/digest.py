@@ -1,9 +1,11 @@
 """A period at a glance, against the one before it."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.reliability import Sample, rank_models
+from lens_exporter.analysis.spend import Line, Spend, total, totals_by
 from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.model.usage import Billing
@@ -11,7 +13,6 @@ from lens_exporter.reports import attention, insights, links
 from lens_exporter.reports.accounts import Accounts
 from lens_exporter.reports.budgets import budgets_table
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import Costs, Priced, total, totals_by
 from lens_exporter.reports.days import day_spans
 from lens_exporter.reports.models import Bound, evidence_of
 from lens_exporter.reports.query import Query
@@ -33,7 +34,7 @@ from lens_exporter.reports.report import (
     Usd,
 )
 from lens_exporter.reports.rules import rule_scores
-from lens_exporter.reports.wording import counted, percent, tokens, usd
+from lens_exporter.reports.wording import counted, percent, spent, tokens, usd
 
 DEFAULT_DAYS = 7
 _TOP = 8
@@ -102,7 +103,7 @@ def digest_report(context: Context, query: Query) -> Report:
     selection, label = context.select(query, DEFAULT_DAYS)
     periods = context.ledger.periods
     usage, days = _usage_by_day(context, selection)
-    whole, billed = total(usage), totals_by(usage, lambda each: each.charge.billing)
+    whole, billed = total(usage), totals_by(usage, lambda line: line.billing)
     sources, tools = periods.sessions_by_source(selection), periods.tools(selection)
     span = min(selection.end, context.now) - selection.start
     earlier = selection._replace(start=selection.start - span, end=selection.start) if selection.start else None
@@ -113,10 +114,10 @@ def digest_report(context: Context, query: Query) -> Report:
         else []
     )
 
-    unpriced = billed.get(Billing.UNPRICED, Costs())
+    unpriced = billed.get(Billing.UNPRICED, Spend())
     totals = Totals(
         whole.cash,
-        billed.get(Billing.INCLUDED, Costs()).list_price,
+        billed.get(Billing.INCLUDED, Spend()).list_price,
         unpriced.tokens,
         whole.tokens,
         sources.total(),
@@ -150,7 +151,7 @@ def digest_report(context: Context, query: Query) -> Report:
     ]
     summary = f"No session was at work {label}."
     if usage or sources:
-        summary = f"{counted(sources.total(), 'session')} used {whole} {label}."
+        summary = f"{counted(sources.total(), 'session')} used {spent(whole)} {label}."
     if changes and (change := changes[0].change_ratio) is not None:
         summary += (
             f" That is {percent(abs(change))} {'more' if change >= 0 else 'less'} cash than in the period before."
@@ -162,24 +163,19 @@ def digest_report(context: Context, query: Query) -> Report:
     )
 
 
-def _usage_by_day(context: Context, selection: Selection) -> tuple[list[Priced], Chart]:
+def _usage_by_day(context: Context, selection: Selection) -> tuple[list[Line], Chart]:
     start = selection.start
     if context.now - start > 31 * DAY:  # a long chart begins with the first use
         start = max(start, min(context.first_use(selection), context.now, selection.end - 1))
     spans, days = day_spans(start, selection.end, context.zone)
-    by_day = [
-        context.usage(selection._replace(start=span.start, end=span.end), part_of=selection, by_source=True)
-        for span in spans
-    ]
-    rows = [
-        DayRow(span.label, each.cash, each.list_price, each.tokens)
-        for span, each in zip(spans, map(total, by_day), strict=True)
-    ]
-    chart = Chart("days", "Cash by day", DayRow, rows, f"Each bar is {days} days." * (days > 1))
-    return [each for day in by_day for each in day], chart
+    usage = context.usage(selection, "day", "source")
+    labels = [span.label for span in spans]
+    by_span = totals_by(usage, lambda line: labels[bisect_right(labels, line.day) - 1])
+    rows = [DayRow(label, by_span[label].cash, by_span[label].list_price, by_span[label].tokens) for label in labels]
+    return usage, Chart("days", "Cash by day", DayRow, rows, f"Each bar is {days} days." if days > 1 else "")
 
 
-def _changes(whole: Costs, sessions: int, before: Costs, sessions_before: int) -> list[Change]:
+def _changes(whole: Spend, sessions: int, before: Spend, sessions_before: int) -> list[Change]:
     figures = [
         ("cash", usd, whole.cash, before.cash),
         ("list_price", usd, whole.list_price, before.list_price),
@@ -193,7 +189,7 @@ def _changes(whole: Costs, sessions: int, before: Costs, sessions_before: int) -
     ]
 
 
-def _billing(billed: dict[Billing, Costs]) -> Table:
+def _billing(billed: dict[Billing, Spend]) -> Table:
     rows = [
         BillingRow(kind, c.cash, c.list_price, c.tokens, *c.used.lanes()) for kind in Billing if (c := billed.get(kind))
     ]
@@ -215,9 +211,9 @@ def _attention(context: Context, selection: Selection) -> Table:
 
 
 def _models(
-    context: Context, selection: Selection, usage: Sequence[Priced], earlier: Sequence[Priced] | None, query: Query
+    context: Context, selection: Selection, usage: Sequence[Line], earlier: Sequence[Line] | None, query: Query
 ) -> Table:
-    costs, before = (totals_by(part, lambda each: each.booked.kind.route.model) for part in (usage, earlier or ()))
+    costs, before = (totals_by(part, lambda line: line.model) for part in (usage, earlier or ()))
     samples = {model: each.work.sample for model, each in evidence_of(context, selection, with_api=False).items()}
     floor = context.config.reliability.sample_floor
     ranked = rank_models(samples, floor)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from lens_exporter.analysis.spend import Line, totals_by
 from lens_exporter.ledger.periods import Selection, ToolTotal
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import Priced, totals_by
 from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import (
     Aside,
@@ -69,13 +69,14 @@ class Notable(NamedTuple):
     title: Aside[Text]
 
 
-def sources(usage: Sequence[Priced], sessions: Counter[str], query: Query) -> Table:
-    costs = totals_by(usage, lambda each: each.booked.kind.source)
+def sources(usage: Sequence[Line], sessions: Counter[str], query: Query) -> Table:
+    costs = totals_by(usage, lambda line: line.source)
     rows = [
         SourceRow(
             links.to(name, "sessions", query=query._replace(source=name)),
             sessions[name],
-            *costs[name][1:3],
+            costs[name].cash,
+            costs[name].list_price,
             costs[name].tokens,
         )
         for name in dict.fromkeys([*costs, *sorted(sessions)])

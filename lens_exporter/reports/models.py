@@ -8,13 +8,13 @@ from lens_exporter.analysis import cheaper_routes
 from lens_exporter.analysis.comparison import MOST_MODELS, Caveat, Comparison
 from lens_exporter.analysis.evidence import Evidence, ModelEvidence, combined, compare, gather
 from lens_exporter.analysis.reliability import Sample, rank_models
+from lens_exporter.analysis.spend import Spend, totals_by
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import TaskStatus
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.model.usage import Rates, Route
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import Costs, totals_by
 from lens_exporter.reports.query import BadQuery, Query, unknown
 from lens_exporter.reports.report import (
     Cash,
@@ -95,7 +95,7 @@ class CheaperRoute(NamedTuple):
 def models_report(context: Context, query: Query, compared: Sequence[str] = ()) -> Report:
     (selection, label), floor = context.select_for_verdicts(query), context.config.reliability.sample_floor
     evidence = evidence_of(context, selection, with_api=not selection.source)
-    costs = totals_by(context.usage(selection), lambda each: each.booked.kind.route.model)
+    costs = totals_by(context.usage(selection), lambda line: line.model)
     samples = {model: each.work.sample for model, each in evidence.items()}
     ranked = rank_models(samples, floor)
     savings = cheaper_routes.cheaper_routes(
@@ -176,7 +176,7 @@ def _verdict(
     return f"{verdict}, and {candidate} would have done the work of {current} as reliably for {usd(saving)} less."
 
 
-def _row(model: str, evidence: ModelEvidence | None, costs: Costs, ranked: Sequence[str], floor: int) -> ModelRow:
+def _row(model: str, evidence: ModelEvidence | None, costs: Spend, ranked: Sequence[str], floor: int) -> ModelRow:
     each = evidence or ModelEvidence()
     work, attempts = each.work, each.attempts
     types: Counter[TaskType] = Counter()
@@ -244,7 +244,7 @@ def _comparison(context: Context, selection: Selection, evidence: Evidence, mode
             result.cost_of_own_mix[model][model],
             evidence[model].work.sample.bound(floor),
             _latency(evidence[model], floor),
-            Costs(evidence[model].main_work).cache_hit_ratio,
+            Spend(used=evidence[model].main_work).cache_hit_ratio,
             pick,
             result.cost_of_own_mix[model][pick] if pick else None,
         )

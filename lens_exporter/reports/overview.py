@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.gateways import serving_gateway
+from lens_exporter.analysis.spend import total, totals_by
 from lens_exporter.collectors import fleet
 from lens_exporter.collectors.family import Samples
 from lens_exporter.common.clock import DAY
@@ -14,7 +15,6 @@ from lens_exporter.reports.accounts import Accounts
 from lens_exporter.reports.attention import Concern
 from lens_exporter.reports.budgets import budgets_table
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import total, totals_by
 from lens_exporter.reports.cron import JobRow, job_rows
 from lens_exporter.reports.query import SKEW_SECONDS
 from lens_exporter.reports.report import (
@@ -72,7 +72,7 @@ class HostRow(NamedTuple):
 def overview_report(context: Context) -> Report:
     ledger, now = context.ledger, context.now
     usage = context.usage(Selection(context.profiles, None, now - DAY + 1e-3, now + SKEW_SECONDS))
-    costs, whole = totals_by(usage, lambda each: each.booked.profile), total(usage)
+    costs, whole = totals_by(usage, lambda line: line.profile), total(usage)
     gateways = {name: each.gateway for name, each in context.readings.items() if each.gateway}
     concerns, profiles, jobs = list[Concern](), [], []
     for name, readings in context.readings.items():

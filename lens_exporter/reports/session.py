@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
-from lens_exporter.analysis.spend import Spend, priced
+from lens_exporter.analysis.spend import Spend, total
 from lens_exporter.analysis.work import Work
 from lens_exporter.common.clock import DAY, HOUR
 from lens_exporter.ledger.sessions import Session
@@ -11,7 +11,6 @@ from lens_exporter.model.messages import Verdict
 from lens_exporter.reports import links
 from lens_exporter.reports.attention import burn_over_threshold
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import Costs, total
 from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import (
     Cash,
@@ -36,7 +35,7 @@ from lens_exporter.reports.session_usage import prompt_chart, usage_table
 from lens_exporter.reports.sessions import outcome_of
 from lens_exporter.reports.trace import trace
 from lens_exporter.reports.why import Why, reasons
-from lens_exporter.reports.wording import counted, joined
+from lens_exporter.reports.wording import counted, joined, spent
 
 
 class Totals(NamedTuple):
@@ -81,26 +80,26 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
     family = context.family(session)
     chain = {each.id: family[each.id] for each in ledger.rules.chain_sessions(session.id)}
     active_at = max(each.active_at for each in family.values())
-    usage, calls = context.priced(ledger.periods.of_sessions(family)), ledger.traces.tool_calls(family)
+    usage, calls = context.priced.of_sessions(family, ["session", "task"]), ledger.traces.tool_calls(family)
     logged = ledger.traces.logged(chain, session.key.started_at, active_at + HOUR)
-    recent = ledger.usage.family_recent(session.id, context.now - HOUR + 1e-3)
-    last_hour, whole = priced(recent, context.tariff, context.profile(session.profile)), total(usage)
+    last_hour, whole = context.priced.of_family(session.id, since=context.now - HOUR + 1e-3), total(usage)
     why = reasons(context, session, family, usage, calls, _work(context, session, active_at))
     about = _about(context, session)
     subagents = [each.id for each in family.values() if each.id not in chain]
 
-    own = total(each for each in usage if each.booked.session == session.id)
+    own = total(line for line in usage if line.session == session.id)
     totals = Totals(
         whole.cash,
         whole.list_price,
-        *last_hour[:2],
+        last_hour.cash,
+        last_hour.list_price,
         whole.tokens,
         whole.cache_hit_ratio,
         whole.used.calls,
         len(calls),
         sum(call.verdict is Verdict.FAILED for call in calls),
         own.cash,
-        sum(last_hour.used.lanes()),
+        last_hour.tokens,
         *whole.used.lanes(),
     )
     sections = [
@@ -124,14 +123,14 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
 
 
 def _summary(
-    context: Context, session: Session, whole: Costs, last_hour: Spend, subagents: int, continuations: int
+    context: Context, session: Session, whole: Spend, last_hour: Spend, subagents: int, continuations: int
 ) -> str:
     if not whole.tokens and not whole.dollars:
         return "Hermes recorded no usage for this session, so its cost is unknown."
     others = joined(
         [counted(subagents, "subagent") * bool(subagents), counted(continuations, "continuation") * bool(continuations)]
     )
-    sentence = f"This session{f', with its {others},' * bool(others)} has used {whole}."
+    sentence = f"This session{f', with its {others},' * bool(others)} has used {spent(whole)}."
     burn = burn_over_threshold(last_hour, context.config.thresholds.of_profile(session.profile))
     return f"{sentence} It has burned {burn[1]}." if burn else sentence
 

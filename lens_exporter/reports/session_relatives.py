@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
+from lens_exporter.analysis.spend import total, totals_by
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.sessions import Link
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import total, totals_by
 from lens_exporter.reports.report import (
     Cash,
     Clock,
@@ -21,6 +21,7 @@ from lens_exporter.reports.report import (
     Usd,
 )
 from lens_exporter.reports.sessions import SessionRow, session_rows
+from lens_exporter.reports.wording import spent
 
 _MOST_ROWS = 50
 _RELATIONS = {Link.NONE: "child", Link.COMPRESSION: "continuation"}
@@ -55,8 +56,8 @@ def conversation_table(context: Context, session: Session) -> Table:
     if len(members) < 2:
         return Table("conversation", "Its conversation", Relative, [])
     start = max(0, min(members.index(everyone[session.id]) - _MOST_ROWS // 2, len(members) - _MOST_ROWS))
-    usage = context.priced(context.ledger.periods.of_sessions(everyone))
-    costs = totals_by(usage, lambda each: each.booked.session)
+    usage = context.priced.of_sessions(everyone, ["session"])
+    costs = totals_by(usage, lambda line: line.session)
     rows = [
         Relative(
             links.session(each),
@@ -71,5 +72,5 @@ def conversation_table(context: Context, session: Session) -> Table:
         )
         for each in members[start : start + _MOST_ROWS]
     ]
-    note = f"Its {len(everyone):,} sessions, subagents included, have used {total(usage)}."
+    note = f"Its {len(everyone):,} sessions, subagents included, have used {spent(total(usage))}."
     return Table("conversation", "Its conversation", Relative, rows, note)

@@ -5,11 +5,11 @@ from itertools import pairwise
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.findings import was_compressed
+from lens_exporter.analysis.spend import Line, totals_by
 from lens_exporter.ledger.traces import Logged
 from lens_exporter.model.logs import LogKind
 from lens_exporter.model.names import MAIN_TASK
 from lens_exporter.model.usage import Billing
-from lens_exporter.reports.costs import Priced, totals_by
 from lens_exporter.reports.report import (
     Cash,
     Chart,
@@ -56,8 +56,8 @@ class PromptSize(NamedTuple):
     is_compressed: bool
 
 
-def usage_table(usage: Sequence[Priced]) -> Table:
-    groups = totals_by(usage, lambda each: (*each.booked.kind.route[:2], each.booked.kind.task, *each.charge[:2]))
+def usage_table(usage: Sequence[Line]) -> Table:
+    groups = totals_by(usage, lambda line: (line.model, line.provider, line.task, line.billing, line.basis))
     rows = [
         UsageRow(
             model,

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from lens_exporter.analysis.spend import Spend
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.session_list import Listed
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.sessions import Outcome
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import Costs
 from lens_exporter.reports.query import BadQuery, Query, unknown
 from lens_exporter.reports.report import (
     Aside,
@@ -157,7 +157,7 @@ def _matching(context: Context, selection: Selection, wanted: SessionFilter) -> 
     return found
 
 
-def _figure(costs: Costs, measure: str) -> float | None:
+def _figure(costs: Spend, measure: str) -> float | None:
     return costs.tokens if measure == "tokens" else costs.cash if measure == "cost" else costs.list_price
 
 
@@ -182,7 +182,7 @@ def _search(context: Context, found: list[Listed], phrases: Sequence[str]) -> tu
 
 
 def _order(context: Context, found: Sequence[Listed], order: str) -> Callable[[Listed], tuple[float, ...]]:
-    costs: Mapping[int, Costs] = context.costs_of(each.id for each in found) if order == "cost" else {}
+    costs: Mapping[int, Spend] = context.costs_of(each.id for each in found) if order == "cost" else {}
     weights: dict[str, Callable[[Listed], float]] = {
         "failures": lambda each: 2 if each.has_failed else each.has_tool_failure,
         "recent": lambda each: 0,

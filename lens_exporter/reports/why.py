@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from lens_exporter.analysis.conversations import explain
 from lens_exporter.analysis.findings import Finding, Reason
+from lens_exporter.analysis.spend import Line, Spend, total, totals_by
 from lens_exporter.analysis.work import Work
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.traces import TracedCall
@@ -15,7 +16,6 @@ from lens_exporter.model.sessions import Link
 from lens_exporter.reports import links
 from lens_exporter.reports.attention import repeats_over_threshold
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.costs import Costs, Priced, total, totals_by
 from lens_exporter.reports.report import Body, Data, Minor, Name, Ratio, State, Tokens, Usd
 from lens_exporter.reports.wording import counted, duration, percent, tokens, usd
 
@@ -41,12 +41,12 @@ def reasons(
     context: Context,
     session: Session,
     family: Mapping[int, Session],
-    usage: Sequence[Priced],
+    usage: Sequence[Line],
     calls: Sequence[TracedCall],
     work: Work | None,
 ) -> list[Why]:
     """The most telling first. There is at least one wherever there is usage."""
-    by_session, whole = totals_by(usage, lambda each: each.booked.session), total(usage)
+    by_session, whole = totals_by(usage, lambda line: line.session), total(usage)
     found = []
     if work and (repeats := repeats_over_threshold(work, context.config.thresholds.of_profile(session.profile))):
         found.append(Why("loop", f"It has called one tool {repeats} times in a row with the same arguments."))
@@ -56,7 +56,7 @@ def reasons(
             sentence = f"It keeps trying what fails: {count:,} of its {len(calls):,} tool calls are failures of {tool}."
             found.append(Why("failing_tool", sentence, subject=tool, share_ratio=count / len(calls)))
     helpers = [each for each in family.values() if each.link is Link.SUBAGENT and each.id != session.id]
-    if (share := sum(_share(by_session.get(each.id, Costs()), whole) for each in helpers)) >= _SUBAGENT_SHARE:
+    if (share := sum(_share(by_session.get(each.id, Spend()), whole) for each in helpers)) >= _SUBAGENT_SHARE:
         sentence = f"{percent(share)} of it was spent by {counted(len(helpers), 'subagent')}."
         found.append(Why("subagents", sentence, share_ratio=share))
     for member in map(family.__getitem__, [*by_session][:_MOST_EXPLAINED]):
@@ -108,8 +108,8 @@ def _sentence(finding: Finding) -> str:
     }[finding.reason]
 
 
-def _largest_part(usage: Sequence[Priced], whole: Costs) -> Iterator[Why]:
-    parts = totals_by(usage, lambda each: (each.booked.kind.route.model, each.booked.kind.task))
+def _largest_part(usage: Sequence[Line], whole: Spend) -> Iterator[Why]:
+    parts = totals_by(usage, lambda line: (line.model, line.task))
     for (model, task), part in [*parts.items()][:1]:
         share, used = _share(part, whole), part.used
         sentence = f"{percent(share)} of it is {'main work' if task == MAIN_TASK else task} on {model}"
@@ -120,6 +120,6 @@ def _largest_part(usage: Sequence[Priced], whole: Costs) -> Iterator[Why]:
         yield Why("largest_part", f"{sentence}.", subject=model, share_ratio=share, tokens=part.tokens)
 
 
-def _share(part: Costs, whole: Costs) -> float:
+def _share(part: Spend, whole: Spend) -> float:
     """Of the dollars, or where there are none of the tokens."""
     return part.dollars / whole.dollars if whole.dollars else part.tokens / (whole.tokens or 1)

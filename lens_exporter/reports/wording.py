@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
+from lens_exporter.analysis.spend import Spend
 from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.reports.report import Unit
 
@@ -22,6 +23,17 @@ def usd(amount: float) -> str:
     if 0 < amount < 0.00005:
         return "<$0.0001"
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def spent(spend: Spend) -> str:
+    parts = []
+    if spend.cash is not None:
+        parts.append(f"{usd(spend.cash)} in cash")
+    if spend.list_price:
+        parts.append(f"{usd(spend.list_price)} at list price (not cash)")
+    if spend.priceless_tokens:
+        parts.append(f"{tokens(spend.priceless_tokens)} tokens with no known price")
+    return joined(parts) or "nothing that Hermes recorded"
 
 
 def tokens(count: float) -> str:

@@ -1,0 +1,117 @@
+"""The one query that adds up booked usage. `analysis/spend.py` prices its result."""
+
+import sqlite3
+from collections.abc import Collection, Iterable
+from datetime import datetime, tzinfo
+from functools import cache
+from typing import Literal, NamedTuple
+
+from lens_exporter.common.clock import DAY, QUARTER
+from lens_exporter.ledger.activity import FAMILY
+from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.periods import Selection, name_ids
+from lens_exporter.ledger.sql import id_list
+from lens_exporter.model.usage import Amounts, Recorded, Route
+
+Dimension = Literal["profile", "model", "provider", "task", "source", "project", "session", "cron_job", "day"]
+
+# The SQL for each field of `Split`. Sums are always split by the other dimensions, as the price depends on them.
+_COLUMNS = {
+    "task": "k.task",
+    "source": "k.source",
+    "project": "k.project",
+    "session": "u.session",
+    "cron_job": "(SELECT cron_job FROM sessions WHERE id = u.session)",
+    "day": f"local_day(CAST(u.at / {QUARTER} AS INTEGER))",
+}
+# List prices change by the day. Where Hermes recorded a cost they are not needed, so those days can be added up.
+_PRICE_DAY = f"CASE WHEN u.cost THEN 0 ELSE CAST(u.at / {DAY} AS INTEGER) END"
+_SUMS = ", ".join(f"sum(u.{column})" for column in Amounts._fields)
+_WHOLE_SESSIONS = "(SELECT profile, active_at AS at, t.* FROM sessions CROSS JOIN session_usage t ON session = id)"
+
+
+class Split(NamedTuple):
+    """A dimension that was not asked for is empty."""
+
+    task: str
+    source: str
+    project: str
+    session: int
+    cron_job: str  # its id; empty for other work
+    day: str  # a local date, as in 2026-12-01
+
+
+class UsageSum(NamedTuple):
+    profile: str
+    route: Route
+    recorded: Recorded
+    price_day: int  # counted from the epoch; 0 where Hermes recorded a cost
+    split: Split
+    used: Amounts
+
+
+class UsageSums:
+    def __init__(self, db: sqlite3.Connection, names: Names) -> None:
+        self._db, self._names = db, names
+
+    def in_period(
+        self, period: Selection, by: Collection[Dimension] = (), *, by_call: bool = False, zone: tzinfo | None = None
+    ) -> list[UsageSum]:
+        """The quarter-hours that begin in the period, or with `by_call` its calls, which are kept for a day.
+
+        Quarter-hours do not know their sessions. So when they are split by session or cron job, each session counts
+        whole, at the time of its last activity.
+        """
+        if by_call:
+            table = "usage_recent"
+        elif "session" in by or "cron_job" in by:
+            table = _WHOLE_SESSIONS
+        else:
+            table = "usage_quarters"
+        condition = f"u.profile IN ({name_ids(self._names, period.profiles)}) AND u.at >= ? AND u.at < ?"
+        if period.source:
+            condition += f" AND k.source IN ({name_ids(self._names, [period.source])})"
+        return self._sums(table, condition, [period.start, period.end], by, zone)
+
+    def of_sessions(self, sessions: Iterable[int], by: Collection[Dimension] = ()) -> list[UsageSum]:
+        """All that they have ever used."""
+        return self._sums(_WHOLE_SESSIONS, f"u.session IN ({id_list(sessions)})", [], by)
+
+    def of_family(self, session: int, since: float | None = None) -> list[UsageSum]:
+        """A session with its subagents and continuations: for all time, or since a time within the last day."""
+        if since is None:
+            return self._sums(_WHOLE_SESSIONS, f"u.session IN ({FAMILY})", [session])
+        return self._sums("usage_recent", f"u.session IN ({FAMILY}) AND u.at >= ?2", [session, since])
+
+    def _sums(
+        self,
+        table: str,
+        condition: str,
+        values: list[float],
+        by: Collection[Dimension] = (),
+        zone: tzinfo | None = None,
+    ) -> list[UsageSum]:
+        if "day" in by:
+            local_day = cache(lambda quarter: f"{datetime.fromtimestamp(quarter * QUARTER, zone):%Y-%m-%d}")
+            self._db.create_function("local_day", 1, local_day)
+        priced_by = f"u.profile, k.model, k.provider, k.named_subscription, k.recorded, {_PRICE_DAY}"
+        selected = ", ".join(column if name in by else "NULL" for name, column in _COLUMNS.items())
+        grouped = ", ".join([priced_by, *(column for name, column in _COLUMNS.items() if name in by)])
+        query = f"""SELECT {priced_by}, {selected}, {_SUMS} FROM {table} u CROSS JOIN usage_kinds k ON k.id = u.kind
+                    WHERE {condition} GROUP BY {grouped}"""
+        sums, text = [], self._names.text
+        for (
+            profile, model, provider, subscription, recorded, price_day,
+            task, source, project, session, job, day, *used,
+        ) in self._db.execute(query, values).fetchall():  # fmt: skip
+            route = Route(text(model), text(provider), bool(subscription))
+            split = Split(
+                text(task) if task else "",
+                text(source) if source else "",
+                text(project) if project else "",
+                session or 0,
+                text(job) if job else "",
+                day or "",
+            )
+            sums.append(UsageSum(text(profile), route, Recorded(recorded), price_day, split, Amounts._make(used)))
+        return sums
