@@ -33,7 +33,8 @@ def check_log(
                 "info", "log", "logs/agent.log is absent or empty, so latencies and API errors may be too.", names
             )
         return
-    if (sample.unread if sample.last_stamp else sample.lines) >= _LEAST_UNREAD_LINES:
+    unread_lines = sample.unread if sample.last_stamp else sample.lines  # with no time stamp, none was understood
+    if unread_lines >= _LEAST_UNREAD_LINES:
         message = (
             "many of the last lines in agent.log are in an unknown format, and are not counted. Upgrade lens-exporter."
         )
@@ -51,6 +52,6 @@ def check_log(
 
 
 def _zone_with(offset: timedelta, at: float) -> str | None:
-    """A fixed one where there is one, as a city's name would be a guess."""
+    """A time zone with this offset. A fixed zone is preferred, as a city's name would be a guess."""
     names = sorted(available_timezones(), key=lambda name: (name != "UTC", not name.startswith("Etc/GMT"), name))
     return next((name for name in names if datetime.fromtimestamp(at, ZoneInfo(name)).utcoffset() == offset), None)

@@ -21,7 +21,7 @@ from lens_exporter.sources.vendors.subscriptions import anthropic_subscribers
 # Providers that are sold as plans, which Hermes does not mark as included.
 _PLANS = ("*-oauth", "*-coding", "*-coding-*", "copilot", "copilot-*", "opencode-go")
 _MOST_MODELS = 20
-_WITH_COST = Amounts(cost=1)  # which spares loading the list prices
+_WITH_COST = Amounts(cost=1)  # use with a recorded cost is charged without loading the list prices
 
 
 def check_money(
@@ -34,12 +34,14 @@ def check_money(
 ) -> None:
     tariff = config.tariff(anthropic_subscribers(credentials, subscribers))
     with_token = _with_subscription_token(credentials, config)
-    plans: dict[tuple[str, str], set[str]] = defaultdict(set)  # by provider, and the one profile if not all
+    plans: dict[tuple[str, str], set[str]] = defaultdict(set)  # by provider and profile; an empty profile means all
     unpriced: dict[Route, list[Profile]] = defaultdict(list)
     tokens: Counter[Route] = Counter()
     for each in seen:
         name = each.profile.name
-        for (route, recorded), count in (+each.tokens).items():
+        for (route, recorded), count in each.tokens.items():
+            if count <= 0:
+                continue
             billing, basis, _ = tariff.charge(each.profile, route, recorded, _WITH_COST, now)
             if billing is Billing.INCLUDED or basis == CONFIGURED:
                 continue
@@ -57,7 +59,7 @@ def check_money(
 
 
 def _with_subscription_token(credentials: Sequence[ProfileCredentials], config: Config) -> set[str]:
-    """One that has no API key beside it needs no marking."""
+    """The profiles with a Claude subscription token that the config does not declare as paying cash."""
     return {
         each.profile.name
         for each in credentials
@@ -109,7 +111,7 @@ def _advise_prices(
 
 
 def _addition(key: str, entries: Sequence[str], config: Config) -> tuple[str, str]:
-    """Where the lines go, and the lines. A key cannot stand twice."""
+    """Says where the lines go, and gives them. The key is left out if the config has it, as YAML allows it once."""
     if getattr(config, key):
         return f"add these lines under `{key}:` in the config.", "".join(entries)
     return "add these lines to the config.", "".join([f"{key}:\n", *entries])

@@ -29,7 +29,7 @@ _RENEWAL_SECONDS = 14 * DAY
 
 @dataclass(frozen=True)
 class Booked:
-    """What the ledger adds to the home's own files. Every check also works without it."""
+    """What the checks use from the ledger. Each of them also works before there is one."""
 
     usage: Mapping[str, list[UsageSum]] = field(default_factory=dict)  # recent, of each profile that had a store
     providers: frozenset[str] = frozenset()
@@ -42,7 +42,7 @@ def check_config(report: Report, shared: Shared) -> Config | None:
         report.config.path = str(path := shared.config_path().absolute())
         config = shared.load_config()
     except ExporterError as error:
-        report.add("error", "config", redact(str(error)))  # it quotes a bad value, which may be a key pasted amiss
+        report.add("error", "config", redact(str(error)))  # it quotes a bad value, which may be a key pasted by mistake
         return None
     report.config = File(str(path), "ok", path.stat().st_size) if path.exists() else File(str(path), "absent")
     zones = config.timezone, config.log_timezone

@@ -99,6 +99,6 @@ def missing_from(given: Mapping[str, object], takes: Signature) -> list[str]:
 
 
 def make_clause(kind: str, given: Mapping[str, Any], negate: bool = False) -> Clause:
-    """`given` is checked already, and has all that is required."""
+    """`given` must be validated already, and have every required parameter."""
     values = {name: given.get(name, default) for name, default in KINDS[kind].takes.items()}
     return Clause(kind, Params(**values), negate)

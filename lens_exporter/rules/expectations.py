@@ -20,12 +20,12 @@ def call_tool(turn: TurnText, params: Params, matcher: Matcher) -> bool:
     return any(
         isinstance(event, Call)
         and is_tool(params.tool, event.tool)
-        and not (params.must_succeed and _came_to_nothing(event, turn, place))
+        and not (params.must_succeed and _did_not_succeed(event, turn, place))
         for place, event in enumerate(turn.events[:end])
     )
 
 
-def _came_to_nothing(call: Call, turn: TurnText, place: int) -> bool:
+def _did_not_succeed(call: Call, turn: TurnText, place: int) -> bool:
     later = [event for event in turn.events[place:] if isinstance(event, Result) and event.tool == call.tool]
     answers = [result for result in later if call.call_id and result.call_id == call.call_id] or later
     return bool(answers) and answers[0].verdict not in (Verdict.OK, Verdict.UNKNOWN)
@@ -57,8 +57,10 @@ def reply_avoids(turn: TurnText, params: Params, matcher: Matcher) -> bool | Non
 
 
 def reply_count(turn: TurnText, params: Params, matcher: Matcher) -> bool | None:
-    phrases = filter(None, map(str.strip, folded(params.pattern).split("|")))
-    return sum(map(folded(turn.reply).count, phrases)) == params.count if turn.reply else None
+    if not turn.reply:
+        return None
+    reply, phrases = folded(turn.reply), [phrase.strip() for phrase in folded(params.pattern).split("|")]
+    return sum(reply.count(phrase) for phrase in phrases if phrase) == params.count
 
 
 def reply_max_chars(turn: TurnText, params: Params, matcher: Matcher) -> bool | None:

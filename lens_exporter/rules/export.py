@@ -1,4 +1,4 @@
-"""Rules as Hermes Session Lens exports them. They are read as leniently as it reads them, but never silently."""
+"""Rules as Hermes Session Lens exports them. What it tolerates is tolerated here, with a warning."""
 
 import json
 import re
@@ -120,14 +120,14 @@ class _RuleReader:
                 self._warn(f"{place}.{redact(name)[:ID_LENGTH]}", "it is no parameter here, and is ignored")
             elif value is not None and (read := self._value(name, value, f"{place}.{name}")) is not None:
                 given[name] = read
-        for missing in missing_from(given, takes):
-            raise _Unusable(f"{place}.{missing}: it is required")
+        if missing := missing_from(given, takes):
+            raise _Unusable(f"{place}.{missing[0]}: it is required")
         if given.get("regex"):
             given["patterns"] = tuple(self._regex(pattern, f"{place}.patterns") for pattern in given["patterns"])
         return given
 
     def _value(self, name: str, value: object, field: str) -> object:
-        """None where the default stands."""
+        """The parameter's value, or None to use its default."""
         if name in _LISTS:
             return self._list(value, field) or (() if name == "tools" else None)
         if name in _FLAGS:

@@ -8,7 +8,7 @@ from lens_exporter.rules.matching import TIME_LIMIT_SECONDS, CutOff, Matcher
 from lens_exporter.rules.model import Clause, Rule
 from lens_exporter.rules.turn import TurnText
 
-_BY_DEFAULT = (Clause("has_reply"),)
+_DEFAULT_CONDITIONS = (Clause("has_reply"),)
 
 
 class RuleVerdict(StrEnum):
@@ -27,7 +27,8 @@ def grade(rule: Rule, turn: TurnText, time_limit: float = TIME_LIMIT_SECONDS) ->
     matcher, verdict = Matcher(time_limit), RuleVerdict.NOT_APPLICABLE
     combine = any if rule.match_any else all
     try:
-        if rule.covers(turn.profile) and combine(_holds(c, turn, matcher) for c in rule.conditions or _BY_DEFAULT):
+        conditions = rule.conditions or _DEFAULT_CONDITIONS
+        if rule.covers(turn.profile) and combine(_holds(clause, turn, matcher) for clause in conditions):
             for position, expectation in enumerate(rule.expectations):
                 if (is_met := _holds(expectation, turn, matcher)) is False:
                     return Grade(RuleVerdict.FAIL, position)

@@ -28,7 +28,9 @@ def language_of(text: str) -> str | None:
     if main != "latin":
         return "arabic" if main == "arabic" else "other"
     words = set(re.findall(r"\w+", text.replace("İ", "i").lower()))
-    turkish = len(words.intersection(_TURKISH.split())) + 2 * bool(_TURKISH_LETTERS.search(text))
+    turkish = len(words.intersection(_TURKISH.split()))
+    if _TURKISH_LETTERS.search(text):
+        turkish += 2  # its own letters weigh as much as two of its words
     english = len(words.intersection(_ENGLISH.split()))
     if turkish == english:
         return "latin"

@@ -24,7 +24,7 @@ class CutOff(Exception):
 
 
 def folded(text: str) -> str:
-    """An accented letter can be saved as one character or as two."""
+    """Lower case and in one Unicode form, as an accented letter can be saved as one character or as two."""
     return unicodedata.normalize("NFC", text).lower()
 
 
@@ -51,7 +51,7 @@ def compile_regex(pattern: str) -> "regex.Pattern[str]":
 
 
 class Matcher:
-    """For one rule on one turn: all its searches share the limit."""
+    """Searches for one rule in one turn. All its regexes share one time limit."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds_left = seconds

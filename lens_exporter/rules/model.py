@@ -40,7 +40,7 @@ class Clause(NamedTuple):
     negate: bool = False
 
     def meaning(self) -> str:
-        """Without unused parameters, so that adding one to `Params` changes no digest."""
+        """The clause as canonical text. Unused parameters are left out, so a new one in `Params` changes no digest."""
         used = {
             name: sorted(set(value)) if isinstance(value, tuple) else value
             for name, value in asdict(self.params).items()
@@ -61,7 +61,7 @@ class Rule:
 
     @cached_property
     def digest(self) -> str:
-        """Changes when verdicts could. Renaming a rule, pausing it or spelling it another way keeps it."""
+        """Changes whenever the rule could grade differently. Renaming it, pausing it or respelling it does not."""
         conditions = sorted({clause.meaning() for clause in self.conditions})
         expectations = [clause.meaning() for clause in self.expectations]
         meaning = [self.profile, self.match_any and len(conditions) > 1, conditions, expectations]

@@ -22,7 +22,7 @@ def normal_path(path: str, user_home: str) -> str:
 
 
 def is_under(path: str, root: str) -> bool:
-    """Of two normal paths."""
+    """Both must come from `normal_path`."""
     return f"{path}/".startswith(f"{root.rstrip('/')}/")
 
 

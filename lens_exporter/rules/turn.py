@@ -79,7 +79,7 @@ def build_turn(
             if spoken := _spoken(text):
                 events.append(Text(spoken))
             events += [call for request in message.requests for call in _calls(request)]
-            waiting[:0] = message.requests  # where an id is reused, a result answers the nearest call
+            waiting = [*message.requests, *waiting]  # where an id is reused, a result answers the nearest call
         elif isinstance(message, ToolResult):
             events += _results(message, _take_tools(waiting, message))
     prompt_at, first_reply_at = prompt.at if prompt else None, reply_times[0] if reply_times else None
@@ -97,7 +97,7 @@ def decoded(value: object) -> object:
 
 
 def _spoken(text: str) -> str:
-    """What a person would read of it."""
+    """The text that a person would see, without JSON wrapping or delivery directives."""
     value = decoded(text) if text.startswith(('"', "[{")) else text
     if isinstance(value, list):
         parts = [part.get("text") for part in value if isinstance(part, dict) and "type" in part]
@@ -106,12 +106,12 @@ def _spoken(text: str) -> str:
 
 
 def _calls(request: ToolRequest) -> Iterator[Call]:
-    each_own = [request.arguments] * len(request.tools)
+    arguments_by_tool = [request.arguments] * len(request.tools)
     if len(request.tools) > 1 and isinstance(batch := decoded(request.arguments), dict):
         listed = decoded(batch.get("calls"))
         if isinstance(listed, list) and len(listed) == len(request.tools):
-            each_own = [call.get("arguments") if isinstance(call, dict) else None for call in listed]
-    for tool, arguments in zip(request.tools, each_own, strict=True):
+            arguments_by_tool = [call.get("arguments") if isinstance(call, dict) else None for call in listed]
+    for tool, arguments in zip(request.tools, arguments_by_tool, strict=True):
         yield Call(tool, _raw(arguments), request.call_id)
 
 
@@ -123,6 +123,7 @@ def _raw(arguments: object) -> str:
 
 
 def _take_tools(waiting: list[ToolRequest], result: ToolResult) -> tuple[str, ...]:
+    """Removes the request that the result answers from `waiting`, and returns the names of its tools."""
     for wanted in (result.call_id, ""):  # calls stored without an id are answered in order
         for position, request in enumerate(waiting):
             if request.call_id == wanted:

@@ -39,7 +39,7 @@ _Entries = Annotated[list[object], BeforeValidator(_listed)]
 
 
 class _ParamsForm(BaseModel):
-    """Types only. The catalogue has the defaults, so what is not written is not read from here."""
+    """Checks the types of parameters. These defaults are never used: the catalogue has the real ones."""
 
     tool: _Text = ""
     before: _Text = ""
@@ -71,7 +71,7 @@ _Form = TypeVar("_Form", bound=BaseModel)
 
 
 def parse_rules(section: object) -> tuple[Rule, ...]:
-    """From rule ids and their definitions. Raises ValueError."""
+    """Reads a mapping from rule ids to their definitions. Raises ValueError."""
     if not isinstance(section, dict):
         raise ValueError("write each rule under its id, as in `no-loops: {preset: no_loops}`")
     return tuple(_rule(rule_id, definition) for rule_id, definition in section.items())
@@ -129,8 +129,8 @@ def _params(name: str, value: object, known: Mapping[str, Kind | Preset], place:
         raise ValueError(f"{place}: it takes no parameters")
     named = value if isinstance(value, dict) else {next(iter(takes)): value}
     given = _validated(_ParamsForm, named, takes, place).model_dump(exclude_unset=True)
-    for missing in missing_from({key: each for key, each in given.items() if each}, takes):
-        raise ValueError(f"{place}.{missing}: it is required")
+    if missing := missing_from({key: each for key, each in given.items() if each}, takes):
+        raise ValueError(f"{place}.{missing[0]}: it is required")
     if given.get("patterns") == ():
         raise ValueError(f"{place}.patterns: write at least one")
     if not given.get("pattern", "any").strip("| "):

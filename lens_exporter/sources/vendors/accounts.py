@@ -38,7 +38,7 @@ class Account:
 
 
 class Withheld(NamedTuple):
-    """A credential that is sent nowhere. Unless it points elsewhere, it is of a kind that has no figure."""
+    """A credential that is never sent: Hermes uses it with another host, or the vendor has no figure for its kind."""
 
     vendor: str
     profile: str
@@ -51,6 +51,8 @@ class Discovery(NamedTuple):
 
 
 class _Copy(NamedTuple):
+    """A credential as one profile holds it."""
+
     profile: str
     held: Held
     credential: Credential
@@ -62,11 +64,11 @@ class _Copy(NamedTuple):
 def discover(
     profiles: Sequence[ProfileCredentials], options: Options, find_program: FindProgram = shutil.which
 ) -> Discovery:
-    """Reads no file and sends nothing."""
+    """Groups the profiles' credentials into accounts. It reads no file and sends nothing."""
     found = Discovery([], [])
     for adapter in ADAPTERS:
         copies = [_copy(adapter, each, held, options) for each in profiles for held in held_for(adapter, each)]
-        # One profile that uses a key with a gateway shows whose key it is.
+        # If any profile sends a key to another host, such as a proxy, the key is that host's and not the vendor's.
         diverted = {copy.held.fingerprint for copy in copies if copy.points_elsewhere} - {""}
         sendable = []
         for copy in copies:
@@ -77,7 +79,7 @@ def discover(
                 sendable.append(copy)
         found.accounts.extend(_account(adapter, group, profiles, options) for group in _by_account(sendable))
         if profiles and not copies and adapter.program and (path := find_program(adapter.program)):
-            # Its key store is the user's, on this machine.
+            # The vendor's program has its own key, which is the same for every profile on this machine.
             copy = _Copy("", Held("program"), Credential(program=path), f"program:{platform.node()}", False, "")
             everyone = [copy._replace(profile=each.profile.name) for each in profiles]
             found.accounts.append(_account(adapter, everyone, profiles, options))
@@ -85,14 +87,14 @@ def discover(
 
 
 def held_for(adapter: Adapter, profile: ProfileCredentials) -> list[Held]:
-    """Hermes rotates through all of a provider's keys. A service's names are aliases, of which the first counts."""
+    """The profile's credentials for this vendor. Hermes uses all keys of a provider, but only a service's first."""
     if adapter.providers:
         return profile.held(adapter.providers[0], adapter.variables)
     return profile.held("", adapter.variables)[:1]
 
 
 def falls_back_on_root(adapter: Adapter, profile: ProfileCredentials) -> bool:
-    """On the root's `auth.json`, never its `.env`."""
+    """Whether Hermes uses the default profile's `auth.json` for this profile. It never uses that one's `.env`."""
     return (
         bool(adapter.providers) and not profile.auth.pool.get(adapter.providers[0]) and not held_for(adapter, profile)
     )
@@ -143,7 +145,7 @@ def _problem(adapter: Adapter, profile: ProfileCredentials, held: Held, credenti
 
 
 def _identity(adapter: Adapter, profile: ProfileCredentials, held: Held, credential: Credential) -> str:
-    """Those that hold on more hosts, and for longer, sort first."""
+    """A name for the account. The leading digit ranks it: a lower one lasts longer, and holds on more machines."""
     if adapter.identity and (own := adapter.identity(credential)):
         return f"1 account:{own}"
     if isinstance(subject := held.secret.claims().get("sub"), str) and subject:
@@ -155,14 +157,15 @@ def _identity(adapter: Adapter, profile: ProfileCredentials, held: Held, credent
 
 
 def _by_account(copies: Sequence[_Copy]) -> Iterator[list[_Copy]]:
-    """Copies are of one account if they share an identity or a secret."""
+    """Groups the copies. Two are of one account if they share an identity or a secret."""
     groups: list[tuple[set[str], list[_Copy]]] = []
     for copy in copies:
-        marks, members = {copy.identity, copy.held.fingerprint} - {""}, [copy]
-        for group in [group for group in groups if group[0] & marks]:
-            groups.remove(group)
-            marks, members = marks | group[0], group[1] + members
-        groups.append((marks, members))
+        names, members = {copy.identity, copy.held.fingerprint} - {""}, [copy]
+        for other_names, other_members in [*groups]:
+            if other_names & {copy.identity, copy.held.fingerprint}:
+                groups.remove((other_names, other_members))
+                names, members = names | other_names, other_members + members
+        groups.append((names, members))
     return (members for _, members in groups)
 
 

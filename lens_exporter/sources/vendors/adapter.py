@@ -18,7 +18,7 @@ class Options:
 
     opt_ins: frozenset[str] = frozenset()
     probe_model: str = "claude-haiku-4-5-20251001"
-    hosts: Mapping[str, str] = field(default_factory=dict)  # by vendor: which of its hosts, unless Hermes names one
+    hosts: Mapping[str, str] = field(default_factory=dict)  # the host to use for a vendor, unless Hermes names one
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Credential:
     renewable: bool = False
     expires_at: float | None = None
     account_id: Secret = NO_SECRET  # stored beside a login
-    program: str = ""  # in place of a secret: the path of the vendor's program, which has its own
+    program: str = ""  # the path of the vendor's own program, which needs no secret from us
 
 
 class OptIn(NamedTuple):
@@ -40,14 +40,14 @@ class OptIn(NamedTuple):
 
 
 class Method(NamedTuple):
-    """One way to ask. Each route is a request that can fail without the others."""
+    """One way to ask a vendor for figures. Each route is a request that can fail without the others."""
 
     routes: Sequence[Callable[["Call"], Reading]]
     interval: float
     fits: Callable[[Credential], bool] = lambda credential: bool(credential.secret)
     opt_in: OptIn | None = None
     title: str = ""  # for the docs, where an adapter has several
-    providers: tuple[str, ...] = ()  # where they differ from the adapter's
+    providers: tuple[str, ...] = ()  # Hermes's names for the provider, if not the adapter's
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,8 +64,8 @@ class Adapter:
     follows_stored_url: bool = True  # whether `base_url` in `auth.json` can point the key elsewhere
     follows_model_url: bool = True  # and whether `model.base_url` in `config.yaml` can
     identity: Callable[[Credential], str] | None = None  # what names the account, where the default is not enough
-    program: str = ""  # the vendor's own, for use where no profile has a key
-    if_charged: OptIn | None = None  # needed from the moment that a poll turns out to cost something
+    program: str = ""  # the vendor's command-line tool, which is run where no profile has a key
+    if_charged: OptIn | None = None  # the opt-in that is needed once a poll turns out to cost money
 
 
 class Call:
@@ -87,7 +87,7 @@ class Call:
     def get(
         self, path: str, query: Mapping[str, object] | None = None, headers: Mapping[str, str] | None = None
     ) -> Reply:
-        """With the key as a bearer token, unless headers are given."""
+        """Sends the key as a bearer token, unless headers are given."""
         return self._send("GET", path + (f"?{urlencode(query, doseq=True)}" if query else ""), headers or self.bearer())
 
     def post(self, path: str, body: str, headers: Mapping[str, str], content_type: str = "application/json") -> Reply:

@@ -40,7 +40,7 @@ class Request:
 
 
 class Client:
-    """Safe to share between threads. httpx is loaded by the first request."""
+    """Sends requests to vendors. Safe to share between threads. httpx is loaded by the first request."""
 
     def __init__(self, deadline: float = DEADLINE_SECONDS, transport: "httpx.BaseTransport | None" = None) -> None:
         self.deadline, self.transport = deadline, transport
@@ -82,7 +82,7 @@ class Client:
 
         with self._lock:
             if self._http is None:
-                # They log addresses, which hold Twilio's SID, and the headers of replies.
+                # httpx and httpcore would log the headers of replies, and addresses, which can hold Twilio's SID.
                 for library in ("httpx", "httpcore"):
                     logging.getLogger(library).setLevel(logging.CRITICAL + 1)
                 with suppress(OSError, ValueError, ImportError, httpx.InvalidURL):
@@ -154,7 +154,7 @@ class _Deadline:
     def trace(self, event: str, details: Mapping[str, Any]) -> None:
         if event.endswith("connect_tcp.complete"):
             with self._lock:
-                # A copy, as starting TLS detaches the original.
+                # Keep a copy of the socket, as starting TLS detaches the original.
                 self._sockets.append(details["return_value"].get_extra_info("socket").dup())
             if self.passed:
                 self._cut()

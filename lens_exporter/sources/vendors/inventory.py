@@ -34,7 +34,7 @@ class Item(NamedTuple):
     kind: Kind
     name: str
     reason: Reason | None  # None where it is polled; its accounts' status says how that goes
-    transport: str = ""  # this and the next two are an MCP server's
+    transport: str = ""  # this field and the next two are set only for an MCP server
     host: str = ""
     part_of: str = ""  # the service that it gives access to
 
@@ -43,7 +43,7 @@ def inventory(profiles: Sequence[ProfileCredentials], found: Discovery) -> dict[
     """Each item with the profiles that have it."""
     holders: dict[Item, set[str]] = defaultdict(set)
     for profile in profiles:
-        # One item a name: what its adapter says wins over another key of the same vendor.
+        # Each name is listed once. A vendor's adapter wins over any other key of that vendor.
         each_name = [*_keys(profile), *_logins(profile), *_adapted(profile.profile.name, found)]
         items = list({item.name: item for item in each_name}.values())
         services = {item.name: item.reason for item in items if item.kind is Kind.SERVICE}
@@ -53,7 +53,7 @@ def inventory(profiles: Sequence[ProfileCredentials], found: Discovery) -> dict[
 
 
 def _adapted(profile: str, found: Discovery) -> Iterator[Item]:
-    """One item a vendor. An account that is polled outranks one that is not."""
+    """One item for each vendor. It counts as polled if any of its accounts is."""
     reasons: dict[str, Reason | None] = {}
     for vendor, holder, points_elsewhere in found.withheld:
         if holder == profile:

@@ -50,7 +50,7 @@ UNMEASURED_SERVICES = (
     Unmeasured("reef", ("REEF_API_KEY",), Reason.ONLY_IN_BILLED_CALLS),
 )
 
-# To the provider's name in Hermes.
+# From a variable in `.env` to the name that Hermes gives its provider.
 PROVIDER_KEYS = {
     "ALIBABA_CODING_PLAN_API_KEY": "alibaba-coding-plan",
     "ARCEEAI_API_KEY": "arcee",

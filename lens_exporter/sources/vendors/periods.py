@@ -24,7 +24,7 @@ def utc_day(now: float) -> Period:
 
 
 def utc_week(now: float) -> Period:
-    """From Monday."""
+    """The week in UTC, which starts on Monday."""
     start = utc_day(now).start - datetime.fromtimestamp(now, UTC).weekday() * DAY
     return Period(start, start + WEEK)
 
@@ -36,7 +36,7 @@ def utc_month(now: float) -> Period:
 
 
 def month_before(resets_at: float | None) -> float:
-    """The span of a monthly window that ends then, or 30 days if its end is not known."""
+    """The length in seconds of a monthly window with this end, or 30 days if its end is not known."""
     if resets_at is None:
         return 30 * DAY
     end = datetime.fromtimestamp(resets_at, UTC)
@@ -45,10 +45,11 @@ def month_before(resets_at: float | None) -> float:
 
 
 def span_name(span: float) -> str:
-    """`5h` or `7d`. Months differ in length, but share a name."""
+    """A window's name, such as `5h` or `7d`. All months get the same name, whatever their length."""
     if 28 * DAY <= span <= 31 * DAY + HOUR:
         return "month"
-    unit, seconds = next((each for each in (("d", DAY), ("h", HOUR), ("m", MINUTE)) if span % each[1] == 0), ("s", 1))
+    units = ("d", DAY), ("h", HOUR), ("m", MINUTE)
+    unit, seconds = next(((unit, seconds) for unit, seconds in units if span % seconds == 0), ("s", 1))
     return f"{span // seconds:.0f}{unit}"
 
 

@@ -22,7 +22,7 @@ _EXPIRY_MARGIN = 30  # seconds, so that a token does not expire on its way
 
 
 class AccountState(msgspec.Struct, frozen=True, omit_defaults=True):
-    """All that must outlive a restart. It holds no secret, and `msgspec.json` stores it."""
+    """What is kept of an account across restarts. It holds no secret, and `msgspec.json` stores it."""
 
     status: Status | None = None  # of the last poll
     detail: str = ""
@@ -36,7 +36,7 @@ class AccountState(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def obstacle(account: Account, state: AccountState, now: float) -> Obstacle | None:
-    """Why nothing may be sent now."""
+    """The reason why no request may be sent now, if there is one."""
     if account.obstacle:
         return account.obstacle
     if state.charged and (opt_in := account.adapter.if_charged) and opt_in.name not in account.options.opt_ins:
@@ -54,7 +54,7 @@ def is_due(account: Account, state: AccountState, now: float) -> bool:
         mended = state.status in (Status.UNAUTHORIZED, Status.UNREADABLE) and not account.method.opt_in
         if mended or not account.adapter.hosts:
             return True
-    # Either way in time, or a clock that was once a year ahead would stop the polls for a year.
+    # A last poll in the future counts too. Otherwise a clock that was once a year ahead would stop polls for a year.
     return abs(now - state.asked_at) >= state.due_at - state.asked_at
 
 
@@ -66,7 +66,7 @@ def claim(account: Account, state: AccountState, now: float) -> AccountState:
 
 
 def poll(account: Account, state: AccountState, client: Client, now: float, chance: float) -> AccountState:
-    """Never raises, and sends nothing past an obstacle. `chance` is a random number from 0 to 1."""
+    """Asks the vendor, unless there is an obstacle. It never raises. `chance` is a random number from 0 to 1."""
     if account.method is None or obstacle(account, state, now):
         return state
     call = Call(account.adapter, account.credential, account.options, client, now)
@@ -81,7 +81,7 @@ def poll(account: Account, state: AccountState, client: Client, now: float, chan
             if error.status is Status.RATE_LIMITED:
                 break
 
-    # A key that may read one route but not another is in order.
+    # It is no failure if a key may read one route but not another.
     closed = {name for name, error in errors.items() if error.refused and fresh}
     failed = [error for name, error in errors.items() if name not in closed]
     failure = next((error for error in failed if error.status is Status.RATE_LIMITED), failed[0] if failed else None)

@@ -16,8 +16,8 @@ _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def output_of(command: Sequence[str], deadline: float) -> bytes:
-    """Whatever its exit status, as a program may crash after a good answer."""
-    # Into a file: a pipe would stay open for as long as any helper that the program leaves behind.
+    """Runs the program for its output. Its exit status is ignored, as it may crash after a good answer."""
+    # Output goes to a file, as a pipe would stay open while any child of the program lives.
     with TemporaryFile() as output:
         try:
             process = subprocess.Popen(

@@ -24,7 +24,7 @@ class Status(StrEnum):
 
 
 class VendorError(Exception):
-    """The message is in our own words. It quotes no reply, header or address."""
+    """A poll failed. The message quotes no reply, header or address."""
 
     def __init__(self, status: Status, message: str, *, refused: bool = False, lacks_permission: bool = False) -> None:
         super().__init__(message)
@@ -35,12 +35,12 @@ class VendorError(Exception):
 
 class Quota(Struct, frozen=True, omit_defaults=True):
     name: str
-    used: float  # a share, which may pass 1
+    used: float  # as a fraction of the limit; it can be over 1
     span: float | None = None
     resets_at: float | None = None
     limit: float | None = None  # in `unit`, where the vendor names an amount
     unit: str = ""
-    model: str = ""  # it counts only models whose name has this, in lower case
+    model: str = ""  # if set, the quota covers only models whose lower-case name contains this
     inferred: bool = False  # the vendor left the figure out, which as a rule means zero
     of_key: bool = False  # a figure of this key alone, not of its account
 
@@ -100,7 +100,7 @@ class Reading(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return bool(self.quotas or self.balances or self.spend or self.extra_usage or self.counts)
 
     def current(self, now: float) -> "Reading":
-        """Without the figures of windows that have reset. One with no reset time lasts a span at most."""
+        """Leaves out the windows that have reset. One with no reset time is dropped once its length has passed."""
 
         def running(resets_at: float | None, span: float | None = None) -> bool:
             end = resets_at or (span and self.at + span)
@@ -119,5 +119,5 @@ class Reading(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 def public_id(vendor: str, identity: str) -> str:
-    """The same on every host, and of no use in finding `identity`. Changing this renames every series."""
+    """An account's label: a digest that is the same on any machine. Changing it renames every series."""
     return sha256(f"lens-exporter\0{vendor}\0{identity}".encode(errors="replace")).hexdigest()[:12]

@@ -23,7 +23,7 @@ def bad_reply(problem: str) -> VendorError:
 
 
 class Json:
-    """A place in a document, which is true if something is there. It never prints its content."""
+    """One value in a vendor's JSON reply. It is false where there is none, and never prints its content."""
 
     __slots__ = ("_value",)
 
@@ -60,7 +60,7 @@ class Json:
         return self._value if isinstance(self._value, bool) else None
 
     def text(self) -> str:
-        """For comparing. Only `label` and `currency` are fit to keep."""
+        """Raw text, for comparing only. Use `label` or `currency` for text that is kept."""
         return self._value if isinstance(self._value, str) else ""
 
     def label(self) -> str:
@@ -82,7 +82,7 @@ class Json:
             return None
         if isinstance(self._value, int | float | str) and not isinstance(self._value, bool):
             with suppress(ValueError, OverflowError):
-                if abs(number := float(self._value)) < _LARGEST:  # which NaN is not
+                if abs(number := float(self._value)) < _LARGEST:  # false for NaN too
                     return number / per_unit
         raise bad_reply("the reply has something else in place of a number")
 
@@ -130,12 +130,12 @@ class Reply:
         )
 
     def json(self) -> Json:
-        """The document of a success."""
+        """The JSON body. Raises VendorError unless the request succeeded."""
         self.check()
         return Json.parse(self.body)
 
     def error_field(self, key: str) -> str:
-        """An error's body may be anything."""
+        """A field of an error's body, or empty text, as that body need not be JSON."""
         try:
             return Json.parse(self.body)[key].text()
         except VendorError:
@@ -143,14 +143,14 @@ class Reply:
 
 
 def share(used: float | None, limit: float | None) -> float | None:
-    """Never clamped, as use can pass a limit."""
+    """The fraction of the limit that is used. It can be over 1."""
     if used is None or limit is None or limit <= 0:
         return None
     return used / limit if math.isfinite(used / limit) else None
 
 
 def used_share(left: float | None, limit: float | None) -> float | None:
-    """None where a top-up or a rollover has lifted what is left above the limit."""
+    """The fraction used, from what is left. None if a top-up or a rollover left more than the limit."""
     return None if left is None or limit is None or left > limit else share(limit - left, limit)
 
 

@@ -12,7 +12,7 @@ JITTER = 0.1
 
 
 def next_due(now: float, interval: float, failures: int, asked_to_wait: float, chance: float) -> float:
-    """`failures` is how many polls in a row have failed. `chance`, from 0 to 1, only ever lengthens the wait."""
+    """When the next poll is due, after `failures` failed ones in a row. `chance`, from 0 to 1, adds a random delay."""
     back_off = 0.0
     if failures:
         back_off = min(max(interval, BACK_OFF_FLOOR) * 2 ** min(failures - 1, 16), BACK_OFF_CEILING)
@@ -20,7 +20,7 @@ def next_due(now: float, interval: float, failures: int, asked_to_wait: float, c
 
 
 def retry_after(header: str, now: float) -> float:
-    """In seconds; 0 where the header says nothing of use."""
+    """The wait that a Retry-After header asks for, in seconds; 0 if it is missing or unusable."""
     with suppress(ValueError):
         return max(0.0, float(header))
     with suppress(ValueError, OverflowError):

@@ -17,7 +17,7 @@ class Standing(NamedTuple):
     status: Status | None  # None until the first poll ends
     detail: str
     last_success: float | None
-    readings: tuple[Reading, ...]  # no figure is in two of them, and none is past its reset
+    readings: tuple[Reading, ...]  # without duplicate figures, or those of windows that have reset
     profiles: tuple[str, ...]
     providers: tuple[str, ...]
     interval: float | None  # None where it is not polled

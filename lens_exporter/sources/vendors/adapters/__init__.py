@@ -53,5 +53,5 @@ OPT_INS = {
 
 
 def vendor_of(provider: str) -> str:
-    """Who bills what Hermes records under this name. One with no adapter goes by Hermes's name."""
+    """The vendor that bills one of Hermes's providers. A provider with no adapter keeps its own name."""
     return _VENDORS.get(provider.lower(), provider.lower())

@@ -24,7 +24,7 @@ _TERMS = "Anthropic's terms describe subscription logins as meant for its own ap
 
 
 def is_subscription_token(secret: Secret) -> bool:
-    """By its value, as any of the variables can hold any kind."""
+    """Judged by the secret's prefix, as any of the variables can hold any kind of credential."""
     return secret.starts_with("sk-ant-", "eyJ", "cc-") and not secret.starts_with(_KEY_PREFIX, ADMIN_PREFIX)
 
 
@@ -51,7 +51,7 @@ def _named_windows(reply: Json) -> Iterator[Quota | None]:
         scope = Json(key.removeprefix("seven_day_")).slug() if key.startswith("seven_day_") else ""
         if key in _WINDOWS or (scope and window.is_object()):
             name, span = _WINDOWS.get(key, (f"7d_{scope}", WEEK))
-            # Percent, however small: 1.0 is one in a hundred.
+            # Always a percentage: 1.0 means 1%, not 100%.
             used, resets_at = window["utilization"].number(100), window["resets_at"].iso_time()
             yield quota(name, used, span, resets_at, model=scope if scope in _MODELS else "")
 
@@ -79,7 +79,7 @@ def subscription_probe(call: Call) -> Reading:
     def header(name: str) -> Json:
         return reply.header(f"anthropic-ratelimit-unified-{name}")
 
-    # Here a share is a fraction.
+    # Unlike the usage reply, the headers give fractions.
     quotas = present(
         *(
             quota(name, header(f"{name}-utilization").number(), span, header(f"{name}-reset").epoch_time())

@@ -41,7 +41,7 @@ def _windows(call: Call, limit: Json, prefix: str = "", model: str = "") -> Iter
         resets_at = window["reset_at"].epoch_time()
         if resets_at is None and (wait := window["reset_after_seconds"].number()) is not None:
             resets_at = call.now + wait
-        # By its span, as a plan with only a week has it in the first slot.
+        # A window is named by its length, not its slot: a plan with only a weekly window has it in the first.
         name = f"{prefix}_{span_name(span) if span else slot}".lstrip("_")
         yield quota(name, window["used_percent"].number(100), span, resets_at, model=model)
 

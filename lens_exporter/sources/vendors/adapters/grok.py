@@ -58,7 +58,7 @@ def _period(start: Json, end: Json) -> Period | None:
 
 def auto_top_up(call: Call) -> Reading:
     rule = call.get("/v1/auto-topup-rule", headers=_headers(call)).json()["rule"]
-    # Their sign is not documented.
+    # The sign of these amounts is not documented.
     amounts = (
         Count(f"auto_top_up_{name}", abs(usd), USD)
         for name, key in _TOP_UP_AMOUNTS.items()

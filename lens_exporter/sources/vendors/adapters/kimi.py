@@ -60,13 +60,13 @@ def _wallet(wallet: Json) -> tuple[tuple[Balance, ...], ExtraUsage | None]:
     used, limit = wallet["monthlyUsed"], wallet["monthlyChargeLimit"]
     named = used["currency"] or limit["currency"]
     unit = named.currency() if named else CREDITS
-    # The reply has no switch. A wallet is drawn on for as long as it has credit.
+    # The reply does not say whether extra usage is on. It is in effect while the wallet has credit.
     extra = ExtraUsage(left > 0, used["priceInCents"].number(100) or 0, limit["priceInCents"].number(100) or None, unit)
     return (Balance(left, unit),), extra
 
 
 def _is_plan_key(credential: Credential) -> bool:
-    """Other keys are for the Moonshot platform."""
+    """Whether the key is a coding plan's. Other keys are for the Moonshot platform."""
     return credential.secret.starts_with("sk-kimi-") or credential.host_is_named
 
 

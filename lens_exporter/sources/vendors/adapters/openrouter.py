@@ -37,7 +37,7 @@ def key(call: Call) -> Reading:
             spend("month", data["usage_monthly"].number(), periods["monthly"], of_key=True),
             spend("lifetime", data["usage"].number(), None, of_key=True),
         ),
-        # Not spend here: the vendors of the user's own upstream keys bill it.
+        # Use through the user's own upstream keys is billed by those vendors, so it is not spend at OpenRouter.
         counts=present(
             count("byok_month", data["byok_usage_monthly"].number(), USD, periods["monthly"].end, of_key=True)
         ),

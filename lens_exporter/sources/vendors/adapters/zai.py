@@ -32,7 +32,7 @@ def _window(window: Json) -> Quota | None:
     length, resets_at = (window["unit"].number(), window["number"].number()), window["nextResetTime"].epoch_time(1000)
     span = month_before(resets_at) if (unit, length) == ("calls", (5, 1)) else _SPANS.get(length)
     name = span_name(span) if span else f"window_{length[0] or 0:.0f}_{length[1] or 0:.0f}"
-    limit = window["usage"].number()  # despite its name
+    limit = window["usage"].number()  # `usage` is the limit, despite its name
     used = share(window["currentValue"].number(), limit)  # finer than the percentage, which also stops at 100
     return quota(
         f"tools_{name}" if unit == "calls" else name,
