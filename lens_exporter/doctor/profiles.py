@@ -20,9 +20,10 @@ from lens_exporter.sources.hermes.cron import CronReader
 from lens_exporter.sources.hermes.database import database_state
 from lens_exporter.sources.hermes.gateway import Gateway, GatewayReader
 from lens_exporter.sources.hermes.observer import PLUGIN_NAME, ObserverReader
+from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.sessions import decode_usage
 from lens_exporter.sources.hermes.settings import SettingsReader
-from lens_exporter.sources.hermes.store import SessionRows, read_store
+from lens_exporter.sources.hermes.store import read_store
 from lens_exporter.sources.hermes.versions import KNOWN_SCHEMAS, shipped_plugin_version
 
 _SAMPLED_SESSIONS = 500

@@ -14,9 +14,10 @@ from lens_exporter.model.messages import Message
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Tally
 from lens_exporter.model.usage import Pricer
+from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.sessions import decode_session
 from lens_exporter.sources.hermes.settings import SettingsReader
-from lens_exporter.sources.hermes.store import MessagePage, SessionRows, StoreView
+from lens_exporter.sources.hermes.store import MessagePage, StoreView
 from lens_exporter.sources.hermes.transcript import BadRow, decode_message
 
 READS_IN_A_BATCH = 8

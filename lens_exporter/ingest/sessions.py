@@ -16,6 +16,9 @@ from lens_exporter.model.tallies import Tally
 def register(ledger: Ledger, profile: str, stored: Collection[StoredSession]) -> dict[SessionKey, Session]:
     """New sessions are counted. The caller must save the returned records, when it has done with them."""
     known = ledger.sessions.find({key for seen in stored for key in (seen.key, seen.parent) if key})
+    for seen in stored:
+        if seen.cron_job and seen.key in known and known[seen.key].cron_job is None:
+            known |= _assign_to_job(ledger, profile, known[seen.key], seen.cron_job)
     sessions: dict[SessionKey, Session] = {}
     new_ids, new_sources = count(ledger.sessions.next_id()), []
     # Oldest first, so that a child finds its parent.
@@ -35,6 +38,25 @@ def register(ledger: Ledger, profile: str, stored: Collection[StoredSession]) ->
     for source, started in Counter(new_sources).items():
         ledger.counters.add(profile, Tally.SESSIONS, (ledger.labels.admit(profile, "source", source),), started)
     return sessions
+
+
+def count_for_job(ledger: Ledger, profile: str, job: str, tokens: float | None, cash: float | None) -> None:
+    """Add usage to a cron job's counters. `cash` is None where no call was metered."""
+    for tally, amount in ((Tally.CRON_TOKENS, tokens), (Tally.CRON_COST, cash)):
+        if amount is not None:
+            # The job may have run only once, and such jobs must leave label values for those that stay.
+            label = ledger.labels.admit(profile, "cron_job", job, doubtful=True)
+            ledger.counters.add(profile, tally, (label,), amount)
+
+
+def _assign_to_job(ledger: Ledger, profile: str, run: Session, job: str) -> dict[SessionKey, Session]:
+    """Hermes can name a run's job after the session was first read. The job gets what was booked until then."""
+    family = [session for session in ledger.activity.family(run.id) if session.cron_job is None]
+    for session in family:
+        session.cron_job = job
+    ledger.sessions.save(family)
+    count_for_job(ledger, profile, job, *ledger.usage.booked(session.id for session in family))
+    return {session.key: session for session in family}
 
 
 def _update(session: Session, seen: StoredSession, parent: Session | None) -> None:

@@ -22,8 +22,9 @@ from lens_exporter.model.tallies import Source, Tally
 from lens_exporter.model.usage import Pricer
 from lens_exporter.sources.hermes.cells import wide_digest
 from lens_exporter.sources.hermes.database import DatabaseState, database_state
+from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.settings import SettingsReader
-from lens_exporter.sources.hermes.store import SESSION_PAGE, SessionRows, StoreView
+from lens_exporter.sources.hermes.store import SESSION_PAGE, StoreView
 
 log = logging.getLogger(__name__)
 

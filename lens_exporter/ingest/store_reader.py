@@ -8,7 +8,8 @@ from lens_exporter.common.clock import Clock
 from lens_exporter.ledger.profiles import StoreCursor
 from lens_exporter.model.messages import Landmark
 from lens_exporter.sources.hermes.large_cells import Row
-from lens_exporter.sources.hermes.store import SessionRows, StoreView, read_store
+from lens_exporter.sources.hermes.session_rows import SessionRows
+from lens_exporter.sources.hermes.store import StoreView, read_store
 
 T = TypeVar("T")
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from lens_exporter.ingest.store_reader import StoreReader
 from lens_exporter.ledger import Ledger
+from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.sessions import session_key
-from lens_exporter.sources.hermes.store import SESSION_PAGE, SessionRows, StoreView
+from lens_exporter.sources.hermes.store import SESSION_PAGE, StoreView
 
 _MOST_READS_A_PAGE = 8
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lens_exporter.ingest.dating import Interval, call_times, split
 from lens_exporter.ingest.increases import measure
-from lens_exporter.ingest.sessions import register
+from lens_exporter.ingest.sessions import count_for_job, register
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.model_work import SessionModel
 from lens_exporter.ledger.profiles import StoreCursor
@@ -17,8 +17,8 @@ from lens_exporter.model.sessions import SessionKey, StoredUsage
 from lens_exporter.model.tallies import Tally
 from lens_exporter.model.usage import LANES, Amounts, Billing, Pricer, UsageKind
 from lens_exporter.sources.hermes.cells import digest_cells
+from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.sessions import decode_session, decode_usage, session_key
-from lens_exporter.sources.hermes.store import SessionRows
 
 
 class _Changed(NamedTuple):
@@ -71,11 +71,8 @@ class UsageBatch:
         ledger.usage.book(profile, self._bookings, self._now)
         for kind, bookings in self._bookings.items():
             self._count(kind, bookings)
-        for tally, by_job in ((Tally.CRON_TOKENS, self._cron_tokens), (Tally.CRON_COST, self._cron_cash)):
-            for job, amount in by_job.items():
-                # The job may have run only once, and such jobs must leave label values for those that stay.
-                label = ledger.labels.admit(profile, "cron_job", job, doubtful=True)
-                ledger.counters.add(profile, tally, (label,), amount)
+        for job, tokens in self._cron_tokens.items():
+            count_for_job(ledger, profile, job, tokens, self._cron_cash.get(job))
         return unchanged | ids
 
     def _measure(

@@ -17,6 +17,8 @@ FAMILY = f"""WITH RECURSIVE family (id) AS (
     WHERE s.parent = family.id AND s.link IN ({id_list(map(int, _SAME_WORK))})
 ) SELECT id FROM family"""
 
+STARTS_ITS_WORK = f"link NOT IN ({id_list(map(int, _SAME_WORK))})"  # neither a subagent nor a continuation
+
 _IS_HELD = "EXISTS (SELECT 1 FROM holdings WHERE session = sessions.id AND gone_at IS NULL)"
 
 
@@ -63,8 +65,13 @@ class Activity:
         return self._sessions.where(condition, [self._names.find(profile), ended_since, *ids])
 
     def last_cron_run(self, job: str) -> Session | None:
-        condition = "hermes_id BETWEEN ?1 || '0' AND ?1 || ':' AND ended_at NOT NULL ORDER BY hermes_id DESC LIMIT 1"
-        return next(iter(self._sessions.where(condition, [f"cron_{job}_"])), None)
+        """The session of the job's latest run that has ended."""
+        condition = f"cron_job = ? AND {STARTS_ITS_WORK} AND ended_at NOT NULL ORDER BY started_at DESC LIMIT 1"
+        return next(iter(self._sessions.where(condition, [self._names.find(job)])), None)
+
+    def family(self, session: int) -> list[Session]:
+        """A session, with its subagents and continuations."""
+        return self._sessions.where(f"id IN ({FAMILY})", [session])
 
     def owner(self, session: Session) -> Session:
         """The session whose work this one does: itself, unless it is a subagent or a continuation."""

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from lens_exporter.ledger.activity import STARTS_ITS_WORK
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.periods import Selection, bounds, name_ids, session_condition
 from lens_exporter.ledger.sql import id_list
@@ -44,6 +45,7 @@ class Listed(NamedTuple):
     outcome: str
     has_failed: bool  # itself, or one of its turns
     has_tool_failure: bool
+    starts_its_work: bool  # it is neither a subagent nor a continuation
 
 
 class WorkDone(NamedTuple):
@@ -65,7 +67,8 @@ class SessionList:
             conditions.append(_FACETS[facet][0].format(id_list(ids)))
         query = f"""SELECT s.id, hermes_id, started_at, active_at, tokens, o.text,
                            o.text = '{Outcome.FAILED}' OR EXISTS (SELECT 1 {self._failed_turns()}),
-                           EXISTS (SELECT 1 FROM tool_calls WHERE session = s.id AND verdict = {Verdict.FAILED:d})
+                           EXISTS (SELECT 1 FROM tool_calls WHERE session = s.id AND verdict = {Verdict.FAILED:d}),
+                           {STARTS_ITS_WORK}
                     FROM sessions s CROSS JOIN names o ON o.id = outcome WHERE {" AND ".join(conditions)}"""
         return [*map(Listed._make, self._db.execute(query, bounds(selection)).fetchall())]
 
@@ -73,10 +76,13 @@ class SessionList:
         query = f"SELECT text FROM names WHERE id IN (SELECT {_FACETS[facet][1]}) ORDER BY 1"
         return [text for (text,) in self._db.execute(query)]
 
-    def ids_from(self, start: str) -> list[str]:
-        """A few of Hermes's ids that begin so."""
-        query = "SELECT DISTINCT hermes_id FROM sessions WHERE hermes_id BETWEEN ?1 AND ?1 || char(1114111) LIMIT 50"
-        return [hermes_id for (hermes_id,) in self._db.execute(query, [start])]
+    def ids_from(self, start: str, profiles: Iterable[str] | None = None) -> list[str]:
+        """Up to 50 of Hermes's ids that begin so, in these profiles or in any."""
+        query = "SELECT DISTINCT hermes_id FROM sessions s WHERE hermes_id BETWEEN ?1 AND ?1 || char(1114111)"
+        if profiles is not None:
+            held = f"session = s.id AND profile IN ({name_ids(self._names, profiles)})"
+            query += f" AND EXISTS (SELECT 1 FROM holdings WHERE {held})"
+        return [hermes_id for (hermes_id,) in self._db.execute(f"{query} LIMIT 50", [start])]
 
     def latest_ids(self, profiles: Iterable[str], most: int) -> list[str]:
         query = f"""SELECT hermes_id FROM sessions WHERE profile IN ({name_ids(self._names, profiles)})

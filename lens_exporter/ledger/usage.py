@@ -88,6 +88,15 @@ class Usage:
         ).fetchone()[0]
         return cash
 
+    def booked(self, sessions: Iterable[int]) -> tuple[int | None, float | None]:
+        """The tokens and the cash that the counters were given for these sessions. None where there were none."""
+        tokens, cash = self._db.execute(
+            f"""SELECT sum(input + cache_read + cache_write + output), sum(charged) FILTER (WHERE billing = ?)
+                FROM session_usage JOIN usage_kinds ON id = kind WHERE session IN ({id_list(sessions)})""",
+            [Billing.METERED],
+        ).fetchone()
+        return tokens, cash
+
     def cash_per_call(self, sessions: Iterable[int]) -> dict[int, float]:
         """The mean over the main task's calls, for the sessions that had a metered one."""
         rows = self._db.execute(

@@ -122,7 +122,7 @@ def _records(context: Context, selection: Selection, job: str) -> list[CronRun]:
 
 def _joined(sessions: Sequence[Listed], records: Sequence[CronRun]) -> list[tuple[Listed | None, CronRun | None]]:
     """Newest first. A script's run has no session, and before Hermes 0.19 no run has a record."""
-    left = sorted((each for each in sessions if each.hermes_id.startswith("cron_")), key=lambda each: each.started_at)
+    left = sorted((each for each in sessions if each.starts_its_work), key=lambda each: each.started_at)
     runs: list[tuple[float, Listed | None, CronRun | None]] = []
     for record in sorted(records, key=lambda each: -each.started_at):
         place = bisect_left(left, record.started_at - 1, key=lambda each: each.started_at)

@@ -80,8 +80,8 @@ def _evidence(report: Report, keys: Sequence[str]) -> Iterator[str]:
         rows = _some_bars(table) if isinstance(table, Chart) else table.rows[:_MOST_ROWS]
         yield f"\n{table.title}{f' ({len(rows)} of {len(table.rows)})' * (len(rows) < len(table.rows))}:"
         for row in rows:
-            cells = {
-                each.key: wording.cell(row[each.position], each.unit)
+            cells = {  # with whole ids, which Hermes needs to look a session up
+                each.key: wording.cell(row[each.position], Unit.TEXT if each.unit is Unit.NAME else each.unit)
                 for each in table.heads + table.bodies
                 if row[each.position] is not None and each.key != "title"  # Hermes makes that from the conversation
             }

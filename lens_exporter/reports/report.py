@@ -16,7 +16,7 @@ Row = tuple[Any, ...]
 
 class Unit(Enum):
     TEXT = auto()
-    NAME = auto()  # an identifier, which is not broken across lines
+    NAME = auto()  # an identifier, which is not broken across lines. People see only the start of a long session id
     STATE = auto()  # a word of ours
     COUNT = auto()
     TOKENS = auto()

@@ -8,6 +8,7 @@ from lens_exporter.analysis.work import Work
 from lens_exporter.common.clock import DAY, HOUR
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.messages import Verdict
+from lens_exporter.model.names import short_id
 from lens_exporter.reports import links
 from lens_exporter.reports.attention import burn_over_threshold
 from lens_exporter.reports.context import Context
@@ -59,7 +60,7 @@ class Totals(NamedTuple):
 
 
 class About(NamedTuple):
-    id: Minor[Name]
+    id: Minor[Text]  # whole, as Hermes's own commands need it
     title: Data[Text]
     outcome: Minor[State]
     profile: Minor[Name]
@@ -118,7 +119,7 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
     ]
     summary = _summary(context, session, whole, last_hour, len(subagents), len(chain) - 1)
     summary += f" {why[0].explanation}" if why else ""
-    title, notes = about.title or f"Session {session.key.hermes_id}", _notes(context, session, about)
+    title, notes = about.title or f"Session {short_id(session.key.hermes_id)}", _notes(context, session, about)
     return context.report("session", title, summary, sections, csv="trace", notes=notes)
 
 

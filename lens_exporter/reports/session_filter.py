@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from lens_exporter.ledger.session_list import FACETS
+from lens_exporter.model.names import abbreviates
 from lens_exporter.model.sessions import Outcome
 from lens_exporter.reports.query import BadQuery, unknown
 from lens_exporter.reports.wording import quoted
@@ -32,6 +33,13 @@ class NameTest:
         return name.casefold() == wanted[1:] if wanted.startswith("=") else wanted in name.casefold()
 
 
+class IdTest(NameTest):
+    """The start of a long id stands for the whole of it."""
+
+    def __call__(self, name: str) -> bool:
+        return super().__call__(name) or abbreviates(self.given.removeprefix("=").lower(), name)
+
+
 @dataclass
 class SessionFilter:
     """All its parts must hold."""
@@ -41,7 +49,7 @@ class SessionFilter:
     fault: str | None = None
     outcome: str | None = None
     failed: bool | None = None
-    ids: list[NameTest] = field(default_factory=list)
+    ids: list[IdTest] = field(default_factory=list)
     facets: list[tuple[str, NameTest]] = field(default_factory=list)
     measures: list[tuple[str, Callable[[float], bool]]] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
@@ -54,7 +62,7 @@ class SessionFilter:
         elif key in _MEASURES:
             self.measures.append((key, _amount_test(key, value)))
         elif key == "id":
-            self.ids.append(NameTest(value))
+            self.ids.append(IdTest(value))
         elif key not in _KEYS:
             hint = f"{unknown('filter', key, _KEYS)} To search for it as text, write text:{key}:…"
             raise BadQuery(hint)

@@ -7,6 +7,7 @@ from lens_exporter.analysis.spend import Spend
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.session_list import Listed
 from lens_exporter.ledger.sessions import Session
+from lens_exporter.model.names import abbreviates
 from lens_exporter.model.sessions import Outcome
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
@@ -162,10 +163,10 @@ def _figure(costs: Spend, measure: str) -> float | None:
 
 
 def _search(context: Context, found: list[Listed], phrases: Sequence[str]) -> tuple[list[Listed], list[str]]:
-    """A word that is a session's whole id needs no content."""
+    """A word that is a session's id, or the start of a long one, needs no content."""
     notes = []
     for words in phrases:
-        if named := [each for each in found if each.hermes_id == words]:
+        if named := [each for each in found if each.hermes_id == words or abbreviates(words, each.hermes_id)]:
             found = named
             continue
         if not context.content.is_on:

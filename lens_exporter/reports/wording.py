@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from lens_exporter.analysis.spend import Spend
 from lens_exporter.common.clock import DAY, HOUR, MINUTE
+from lens_exporter.model.names import short_id
 from lens_exporter.reports.report import Unit
 
 ABSENT = "\u2013"  # unknown, or none of that kind; never zero
@@ -96,6 +97,8 @@ class Wording(NamedTuple):
             return ABSENT
         if isinstance(value, bool):
             return "yes" if value else "no"
+        if isinstance(value, str) and unit is Unit.NAME:
+            return plain(short_id(value))
         if isinstance(value, str):
             return plain(value.replace("_", " ") if unit is Unit.STATE else value)
         if unit in (Unit.TIME, Unit.CLOCK):

@@ -28,6 +28,10 @@ _TABLES = {
                ifnull(billing_mode, ''), {", ".join(_AMOUNTS.split())}, ifnull(estimated_cost_usd, 0),
                ifnull(actual_cost_usd, 0), cost_status, started_at, ifnull(ended_at, started_at)
         FROM sessions WHERE api_call_count > 0;""",
+    32: """
+        CREATE TABLE session_admissions (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT, request_id TEXT, principal_id TEXT, target_session_id TEXT,
+            payload_json TEXT, status TEXT, UNIQUE (principal_id, target_session_id, request_id));""",
 }
 _COLUMNS = {
     13: ["messages observed INTEGER DEFAULT 0"],

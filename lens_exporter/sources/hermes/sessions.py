@@ -2,11 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
-from lens_exporter.model.names import MAIN_TASK, UNKNOWN
+from lens_exporter.model.names import CRON, MAIN_TASK, UNKNOWN
 from lens_exporter.model.sessions import Distress, Link, SessionKey, StoredSession, StoredUsage
 from lens_exporter.model.usage import Amounts, Recorded, Route, UsageRow
 from lens_exporter.sources.hermes.cells import (
@@ -18,7 +16,7 @@ from lens_exporter.sources.hermes.cells import (
     name,
     plausible_time,
 )
-from lens_exporter.sources.hermes.store import SessionRows
+from lens_exporter.sources.hermes.session_rows import Accounting, SessionCells, SessionRows
 
 SESSION_ROW_KEY = 0
 
@@ -30,53 +28,69 @@ _STATUSES = {
 _MARKERS = {"_delegate_from": Link.SUBAGENT, "_branched_from": Link.BRANCH, "_reset_from": Link.RESET}
 _RESETS = {"new_session", "session_reset", "session_switch", "idle", "daily", "suspended"}
 _HANDOVER_SECONDS = 1
-_SUMS, _DISTRESS = slice(12, 25), slice(25, 29)
 _CRON_SESSION = re.compile(r"cron_([\w-]{1,64})_\d{8}_\d{6}", re.ASCII)
+_CRON_REQUEST = re.compile(r"cron:([\w-]{1,64}):", re.ASCII)
 _ROOM_TITLE = re.compile("Group: (.+?)(?: · |$)".encode())
 _NO_LINK = Link.NONE
 
 
 def session_key(rows: SessionRows) -> SessionKey:
-    return _key(rows.session[0], rows.session[1])
+    return _key(rows.session.id, rows.session.started_at)
 
 
 def decode_session(rows: SessionRows, horizon: float) -> StoredSession:
     """`horizon` is the latest time that a cell can truly hold."""
-    row = rows.session
-    session_id, started, parent_id, ended, reason, _, config, source, surface, repo, cwd, active = row[:12]
-    key, title, parent_started = _key(session_id, started), row[-5], row[-4]
-    time = CellReader(horizon).time
-    _, route, _, _, status = _describe(None, *row[_SUMS][:5])
+    row, time = rows.session, CellReader(horizon).time
+    key = _key(row.id, row.started_at)
+    source = (name(row.created_source) if row.source == b"local" else "") or name(row.source) or UNKNOWN
+    _, route, _, _, status = _describe_row(None, rows.totals)
     return StoredSession(
         key=key,
-        source=(name(surface) if source == b"local" else "") or name(source) or UNKNOWN,
-        project=_base_name(repo) or _base_name(cwd),
-        parent=None if parent_started is None else _key(parent_id, parent_started),
-        link=_link(rows) if parent_id is not None or config else _NO_LINK,
+        source=source,
+        project=_base_name(row.git_repo_root) or _base_name(row.cwd),
+        parent=None if rows.parent.started_at is None else _key(row.parent_session_id, rows.parent.started_at),
+        link=_link(rows) if row.parent_session_id is not None or row.model_config else _NO_LINK,
         model=route.model,
         provider=route.provider,
-        active_at=time(active) or time(started),
-        ended_at=time(ended),
-        end_reason=None if ended is None else name(reason),
-        cron_job=job[1] if (job := _CRON_SESSION.fullmatch(key.hermes_id)) else None,
-        room=name(room[1]) if type(title) is bytes and (room := _ROOM_TITLE.match(title)) else None,
-        distress=_distress(*row[_DISTRESS]) if any(row[_DISTRESS]) else None,
+        active_at=time(row.last_activity_at) or time(row.started_at),
+        ended_at=time(row.ended_at),
+        end_reason=None if row.ended_at is None else name(row.end_reason),
+        cron_job=_cron_job(key.hermes_id, source, rows.cron_request),
+        room=name(room[1]) if type(row.title) is bytes and (room := _ROOM_TITLE.match(row.title)) else None,
+        distress=_distress(row),
         is_on_plan=route.named_subscription or status is Recorded.INCLUDED,
-        was_rewound=type(row[-6]) is int and row[-6] > 0,
+        was_rewound=type(row.rewind_count) is int and row.rewind_count > 0,
     )
 
 
 def decode_usage(rows: SessionRows, horizon: float) -> StoredUsage:
     row, cells = rows.session, CellReader(horizon)
-    started, _, _ = map(cells.time, (row[1], row[3], row[11]))  # the other two are only checked
-    totals = _usage(cells, None, row[_SUMS], started, None)
-    usage = [_usage(cells, each[1] or b"", each[4:], cells.time(each[2]), cells.time(each[3])) for each in rows.usage]
+    started = cells.time(row.started_at)
+    for unused in (row.ended_at, row.last_activity_at):
+        cells.time(unused)  # counts it if it is bad
+    totals = _usage(cells, None, rows.totals, started, None)
+    usage = [
+        _usage(cells, task or b"", Accounting._make(sums), cells.time(first_seen), cells.time(last_seen))
+        for _, task, first_seen, last_seen, *sums in rows.usage
+    ]
     return StoredUsage(totals, usage, cells.bad)
 
 
-def _distress(streak: object, ineffective: object, error: object, cooldown_until: object) -> Distress:
-    counts = CellReader(0).counts((streak, ineffective), MAX_CALLS)
-    return Distress(counts[0], counts[1], bool(error), plausible_time(cooldown_until) or 0)
+def _cron_job(session_id: str, source: str, request: object) -> str | None:
+    """The job that this session is a run of. A chat that the scheduler merely writes to is not a run."""
+    match = _CRON_SESSION.fullmatch(session_id)
+    if match is None and request and source in (CRON, "local"):
+        match = _CRON_REQUEST.match(name(request))
+    return match[1] if match else None
+
+
+def _distress(row: SessionCells) -> Distress | None:
+    streak, ineffective = row.compression_fallback_streak, row.compression_ineffective_count
+    error, cooldown_until = row.compression_failure_error, row.compression_failure_cooldown_until
+    if not (streak or ineffective or error or cooldown_until):
+        return None
+    streak, ineffective = CellReader(0).counts((streak, ineffective), MAX_CALLS)
+    return Distress(streak, ineffective, bool(error), plausible_time(cooldown_until) or 0)
 
 
 def _key(session_id: object, started_at: object) -> SessionKey:
@@ -84,15 +98,30 @@ def _key(session_id: object, started_at: object) -> SessionKey:
 
 
 def _usage(
-    cells: CellReader, task: object, sums: Sequence[Any], first_seen: float | None, last_seen: float | None
+    cells: CellReader, task: object, sums: Accounting, first_seen: float | None, last_seen: float | None
 ) -> UsageRow:
     """`task` is None for the session's own row."""
-    key, route, task_name, in_session_total, status = _describe(task, *sums[:5])
-    calls, *tokens, estimated, actual = sums[5:]
-    used = Amounts._make([cells.count(calls, MAX_CALLS), *cells.counts(tokens, MAX_TOKENS), cells.usd(estimated)])
-    if estimated and not used.cost and status is Recorded.ESTIMATED:
+    key, route, task_name, in_session_total, status = _describe_row(task, sums)
+    tokens = (
+        sums.input_tokens,
+        sums.cache_read_tokens,
+        sums.cache_write_tokens,
+        sums.output_tokens,
+        sums.reasoning_tokens,
+    )
+    calls, estimate = cells.count(sums.api_call_count, MAX_CALLS), cells.usd(sums.estimated_cost_usd)
+    used = Amounts._make([calls, *cells.counts(tokens, MAX_TOKENS), estimate])
+    if sums.estimated_cost_usd and not estimate and status is Recorded.ESTIMATED:
         status = Recorded.UNKNOWN  # a cost that cannot be read is not $0
-    return UsageRow(key, route, task_name, in_session_total, used, cells.usd(actual), status, first_seen, last_seen)
+    actual = cells.usd(sums.actual_cost_usd)
+    return UsageRow(key, route, task_name, in_session_total, used, actual, status, first_seen, last_seen)
+
+
+def _describe_row(task: object, sums: Accounting) -> tuple[int, Route, str, bool, Recorded]:
+    """A usage row's key, route and task, whether the session's own row includes it, and its kind of cost."""
+    return _describe(
+        task, sums.model, sums.billing_provider, sums.billing_base_url, sums.billing_mode, sums.cost_status
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -121,26 +150,26 @@ def _base_name(path: object) -> str | None:
 
 
 def _link(rows: SessionRows) -> Link:
-    _, started, parent_id, _, _, routing_key, config, source = rows.session[:8]
-    parent_started, parent_ended, parent_reason, parent_routing_key = rows.session[-4:]
-    markers = _markers(config)
+    """How a session came from its parent."""
+    row, parent = rows.session, rows.parent
+    parent_id, markers = row.parent_session_id, _markers(row.model_config)
     for marker, link in _MARKERS.items():
         # A compression child inherits its parent's marker, which then names the grandparent.
-        if marker in markers and (parent_started is None or markers[marker] == identifier(parent_id)):
+        if marker in markers and (parent.started_at is None or markers[marker] == identifier(parent_id)):
             return link
     if parent_id is None:
         return Link.NONE
-    if parent_started is None:
-        return Link.SUBAGENT if source == b"subagent" else Link.NONE
-    ended_at, started_at = plausible_time(parent_ended), plausible_time(started)
+    if parent.started_at is None:
+        return Link.SUBAGENT if row.source == b"subagent" else Link.NONE
+    ended_at, started_at = plausible_time(parent.ended_at), plausible_time(row.started_at)
     # A parent that ended later was still at work when this child began.
     if ended_at and started_at and ended_at <= started_at + _HANDOVER_SECONDS:
-        reason = name(parent_reason)
+        reason = name(parent.end_reason)
         if reason == "branched":
             return Link.BRANCH
         if reason == "compression":
             return Link.COMPRESSION
-        if reason in _RESETS and routing_key and routing_key == parent_routing_key:
+        if reason in _RESETS and row.session_key and row.session_key == parent.session_key:
             return Link.RESET
     return Link.SUBAGENT
 

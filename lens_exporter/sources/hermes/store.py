@@ -18,6 +18,14 @@ from lens_exporter.model.messages import Landmark
 from lens_exporter.sources.hermes.cells import digest_cells
 from lens_exporter.sources.hermes.database import DatabaseState, read_database
 from lens_exporter.sources.hermes.large_cells import Row, bounded_row, rows_of
+from lens_exporter.sources.hermes.session_rows import (
+    PARENT_COLUMNS,
+    SESSION_COLUMNS,
+    USAGE_COLUMNS,
+    SessionCells,
+    SessionRows,
+    session_rows,
+)
 
 T = TypeVar("T")
 
@@ -26,38 +34,19 @@ _PAGE_SECONDS = 0.02
 _ANCESTOR_DEPTH = 8
 _ROWS_SEARCHED = 4_000
 
-_ACCOUNTING = (
-    "model billing_provider billing_base_url billing_mode cost_status api_call_count input_tokens "
-    "cache_read_tokens cache_write_tokens output_tokens reasoning_tokens estimated_cost_usd actual_cost_usd"
-)
 MESSAGE_COLUMNS = (
     "session_id role timestamp content tool_calls tool_call_id tool_name finish_reason effect_disposition "
     "observed display_kind _compressed_summary message_uid"
 )
 _ROW_ID, _SESSION_ID, _ROLE, _STAMP, _CONTENT, _TOOL_CALLS = range(6)  # places in a fetched message
-_SESSION = (
-    "id started_at parent_session_id ended_at end_reason session_key model_config source created_source "
-    f"git_repo_root cwd last_activity_at {_ACCOUNTING} compression_fallback_streak compression_ineffective_count "
-    "compression_failure_error compression_failure_cooldown_until rewind_count title"
-)
-_PARENT = "started_at ended_at end_reason session_key"
-_USAGE = f"session_id task first_seen last_seen {_ACCOUNTING}"
 _WITH_PARENT = "FROM sessions s LEFT JOIN sessions p ON p.id = s.parent_session_id"
 _REQUIRED = {
     "sessions": {"id", "started_at", "parent_session_id"},
     "messages": {"session_id", "role", "timestamp", "content"},
 }
-_TABLES = (*_REQUIRED, "session_model_usage", "schema_version", "sqlite_sequence")
+_ADMISSION_COLUMNS = {"principal_id", "target_session_id", "request_id"}
+_TABLES = (*_REQUIRED, "session_model_usage", "session_admissions", "schema_version", "sqlite_sequence")
 _columns_by_definitions: dict[tuple[Row, ...], dict[str, set[str]]] = {}
-
-
-class SessionRows(NamedTuple):
-    session: Row
-    usage: list[Row]
-
-    @property
-    def id(self) -> Any:
-        return self.session[0]
 
 
 class MessagePage(NamedTuple):
@@ -192,13 +181,14 @@ class StoreView:
 
     def sessions_and_ancestors(self, ids: Collection[Any]) -> list[SessionRows]:
         """Without usage rows. Ancestors come too, as one with no message of its own can link two that have."""
-        found: dict[Any, Row] = {}
+        found: dict[Any, SessionRows] = {}
         for _ in range(_ANCESTOR_DEPTH):
-            rows = self._sessions(ids)
-            found.update((row[0], row) for row in rows)
-            if not (ids := {row[2] for row in rows if row[2] is not None} - found.keys()):
+            generation = self._with_cron_requests(self._sessions(ids))
+            found |= generation
+            parents = {rows.session.parent_session_id for rows in generation.values()}
+            if not (ids := parents - found.keys() - {None}):
                 break
-        return [SessionRows(row, []) for row in found.values()]
+        return [*found.values()]
 
     def _sessions(self, ids: Collection[Any]) -> list[Row]:
         where = f"WHERE s.id IN ({_as_text(ids)})"
@@ -210,15 +200,26 @@ class StoreView:
             ]
 
     def _session(self, row_id: int) -> Row:
-        """The slow way, for when it or its parent may have a large cell."""
-        row, _ = bounded_row(self._db, "sessions", self._select("sessions", _SESSION), row_id)
-        parents = rows_of(self._db, "sessions", self._select("sessions", _PARENT), "WHERE id = CAST(? AS TEXT)", row[2])
-        return (*row, *(parents[0] if parents else [None] * len(_PARENT.split())))
+        """Fetch one session the slow way, which is safe where it or its parent has a large cell."""
+        row, _ = bounded_row(self._db, "sessions", self._select("sessions", SESSION_COLUMNS), row_id)
+        parent_id = row[SessionCells._fields.index("parent_session_id")]
+        columns = self._select("sessions", PARENT_COLUMNS)
+        parents = rows_of(self._db, "sessions", columns, "WHERE id = CAST(? AS TEXT)", parent_id)
+        return (*row, *(parents[0] if parents else [None] * len(PARENT_COLUMNS.split())))
+
+    def _with_cron_requests(self, sessions: list[Row]) -> dict[Any, SessionRows]:
+        """By session id. Where a cron session's id does not name its job, the scheduler's request does."""
+        requests: dict[Any, Any] = {}
+        if self._columns["session_admissions"] >= _ADMISSION_COLUMNS:
+            ids = [row[0] for row in sessions]
+            where = f"WHERE principal_id = 'cron-owner' AND target_session_id IN ({_as_text(ids)})"
+            requests = dict(rows_of(self._db, "session_admissions", "target_session_id, request_id", where, *ids))
+        return {row[0]: session_rows(row, requests.get(row[0])) for row in sessions}
 
     def _with_usage(self, sessions: list[Row]) -> list[SessionRows]:
-        by_id = {row[0]: SessionRows(row, []) for row in sessions}
+        by_id = self._with_cron_requests(sessions)
         if "session_id" in self._columns["session_model_usage"]:
-            columns = self._select("session_model_usage", _USAGE)
+            columns = self._select("session_model_usage", USAGE_COLUMNS)
             where = f"WHERE session_id IN ({_as_text(by_id)})"
             for row in rows_of(self._db, "session_model_usage", columns, where, *by_id):
                 if row[0] in by_id:
@@ -232,7 +233,7 @@ class StoreView:
         return tuple(row)
 
     def _message_cells(self, columns: str, row_id: int) -> Row | None:
-        """After the row id."""
+        """The row id and then these columns, or None if the row has gone."""
         row, _ = bounded_row(self._db, "messages", f"rowid, {self._select('messages', columns)}", row_id)
         return tuple(row) if row else None
 
@@ -246,7 +247,7 @@ class StoreView:
         return True
 
     def _session_columns(self) -> str:
-        return f"{self._select('sessions', _SESSION, 's.')}, {self._select('sessions', _PARENT, 'p.')}"
+        return f"{self._select('sessions', SESSION_COLUMNS, 's.')}, {self._select('sessions', PARENT_COLUMNS, 'p.')}"
 
     def _select(self, table: str, columns: str, alias: str = "") -> str:
         return ", ".join(alias + name if name in self._columns[table] else "NULL" for name in columns.split())

@@ -1,6 +1,6 @@
 """The steps from format 1 to format 2, in order. Each subject has one file here, and one line below."""
 
-from lens_exporter.ledger.migrations.format_2 import upkeep
+from lens_exporter.ledger.migrations.format_2 import cron_sessions, upkeep
 from lens_exporter.ledger.migrations.format_2.named_labels import name_the_labels
 from lens_exporter.ledger.migrations.steps import Step
 
@@ -8,4 +8,5 @@ STEPS: list[Step] = [
     # A step may rely on those above it.
     name_the_labels,
     upkeep.SCHEMA,
+    cron_sessions.SCHEMA,
 ]
