@@ -86,8 +86,16 @@ class Ledger:
                 raise
             self.counters.committed()
 
-    def before_each_query(self, call: Callable[[], None]) -> None:
-        self._db.set_trace_callback(lambda _: call())
+    def supervise_queries(self, *, before_each: Callable[[], None], must_stop: Callable[[], bool]) -> None:
+        """Once `must_stop` is true, the query in progress fails, and so do later ones."""
+
+        def begin(_statement: str) -> None:
+            before_each()
+            if must_stop():
+                self._db.interrupt()
+
+        self._db.set_trace_callback(begin)
+        self._db.set_progress_handler(must_stop, 100_000)  # in steps of SQLite's engine: a few milliseconds
 
     def expire(self, now: float, retention: float) -> None:
         with self.batch():

@@ -1,25 +1,27 @@
 """Bound how many connections are open, and for how long. A socket's own time-out starts again with every byte."""
 
 import socket
+import ssl
 import threading
 import time
 from contextlib import suppress
 
 MOST_CONNECTIONS = 128  # each has a thread and a file, and macOS allows a process 256 files
 REQUEST_SECONDS, REPLY_SECONDS = 10, 60
+HAS_HUNG_UP = "lens_exporter.has_hung_up"  # in a request's WSGI environment: a function that tells of its client
 _CROWDED_REQUEST_SECONDS, _QUEUE_SECONDS = 1, 3
 
 
 class Connections:
     def __init__(self) -> None:
         self._freed = threading.Condition()
-        # Since when each has been in that state.
+        # When each began to send its request, or to be answered.
         self._asking: dict[socket.socket, float] = {}
         self._answered: dict[socket.socket, float] = {}
         self._open: set[socket.socket] = set()
 
     def admit(self, connection: socket.socket) -> bool:
-        """When all places are taken, those who are slow to ask make room. False if none came free."""
+        """Wait for a free place, and cut off clients that are slow to send their request. False if none came free."""
         give_up_at = time.monotonic() + _QUEUE_SECONDS
         with self._freed:
             while len(self._open) >= MOST_CONNECTIONS:
@@ -32,7 +34,7 @@ class Connections:
         return True
 
     def begin_reply(self, connection: socket.socket) -> bool:
-        """False for one that was cut, whose request only seems whole."""
+        """Note that a request has arrived. False if the connection was cut off, so that the request may be partial."""
         with self._freed:
             if self._asking.pop(connection, None) is None:
                 return False
@@ -45,7 +47,7 @@ class Connections:
             _cut(self._answered, REPLY_SECONDS)
 
     def release(self, connection: socket.socket) -> None:
-        """Before it is closed, as its number may then be given to another file."""
+        """Call it before the connection is closed, as its descriptor may then be given to another file."""
         with self._freed:
             self._asking.pop(connection, None)
             self._answered.pop(connection, None)
@@ -53,8 +55,22 @@ class Connections:
             self._freed.notify()
 
 
+def has_hung_up(connection: socket.socket) -> bool:
+    """Call it only after the request has been read, as it discards what follows."""
+    timeout = connection.gettimeout()
+    connection.setblocking(False)
+    try:
+        return not connection.recv(4_096)
+    except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+        return False
+    except OSError:
+        return True
+    finally:
+        connection.settimeout(timeout)
+
+
 def _cut(connections: dict[socket.socket, float], seconds: float) -> None:
-    """Wakes each one's thread, which closes it."""
+    """Shut down those older than `seconds`. That wakes the thread of each, which then closes it."""
     cutoff = time.monotonic() - seconds
     for connection in [each for each, since in connections.items() if since < cutoff]:
         del connections[connection]

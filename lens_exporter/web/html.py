@@ -65,15 +65,15 @@ def _render(templates: Sequence[str], observed: Observed, **values: object) -> s
 
 
 def _here(**changes: object) -> str:
-    """This page, with some parameters changed."""
+    """The address of this page, with some parameters changed."""
     kept = [(name, value) for name, value in request.args.items(multi=True) if value and name not in changes]
     search = urlencode([*kept, *((name, value) for name, value in changes.items() if value)])
-    return request.script_root + quote(request.path) + f"?{search}" * bool(search)
+    return request.script_root + quote(request.path) + (f"?{search}" if search else "")
 
 
 @cache
 def _runbook() -> Markup:
-    """Alerts link to its headings."""
+    """The runbook as HTML. Each heading gets an id, as alerts link to them."""
     markdown = MarkdownIt("js-default")
     parsed = markdown.parse(files(__package__).joinpath("runbook.md").read_text(encoding="utf-8"))
     for opening, text in pairwise(parsed):

@@ -1,6 +1,5 @@
 """The pages. Each is a report, shown as HTML or downloaded as a command would print it."""
 
-import threading
 from collections.abc import Callable
 from contextlib import closing
 from functools import wraps
@@ -35,7 +34,9 @@ from lens_exporter.reports.tools import tools_report
 from lens_exporter.reports.wording import quoted
 from lens_exporter.runtime.observed import Observed
 from lens_exporter.web.access import is_known_host
+from lens_exporter.web.connections import HAS_HUNG_UP
 from lens_exporter.web.html import error_page, report_page, runbook_page
+from lens_exporter.web.page_queue import RETRY_SECONDS, Client, PageQueue, Shed
 from lens_exporter.web.site import Site
 
 View = Callable[..., Report | str]
@@ -48,7 +49,6 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
 }
 _SELECTION, _PAGING = "days from to profile source", "page limit"
-_AT_ONCE = 3  # the rest wait, so that a crowd of pages leaves the poll and the scrapes their share of the processor
 _VIEWS: list[tuple[str, list[str], View]] = []
 
 
@@ -61,7 +61,7 @@ def _page(rule: str, parameters: str = "") -> Callable[[View], View]:
 
 
 def _given(name: str) -> str | None:
-    """A form sends its empty fields too."""
+    """A parameter's value, or None if it is absent or empty. A form sends its empty fields too."""
     return request.args.get(name, "").strip() or None
 
 
@@ -133,7 +133,7 @@ def rule(context: Context, query: Query, rule_id: str) -> Report:
 
 def pages(observe: Callable[[], Observed], site: Site, clock: Clock) -> Blueprint:
     blueprint = Blueprint("pages", __name__, static_folder="static", template_folder="templates")
-    turns = threading.BoundedSemaphore(_AT_ONCE)
+    queue = PageQueue()
 
     def served(view: View, parameters: list[str]) -> Callable[..., Response]:
         @wraps(view)
@@ -141,8 +141,13 @@ def pages(observe: Callable[[], Observed], site: Site, clock: Clock) -> Blueprin
             if strange := [name for name in request.args if name not in (*parameters, "format")]:
                 raise unknown("parameter", strange[0], [*parameters, "format"])
             query, observed = Query(*map(_given, PARAMETERS.values())), observe()
-            with turns, closing(Ledger(observed.state_dir, read_only=True)) as ledger, ledger.reading():
-                ledger.before_each_query(give_way)
+            client = Client(request.environ.get(HAS_HUNG_UP, lambda: False))
+            with (
+                queue.building(client),
+                closing(Ledger(observed.state_dir, read_only=True)) as ledger,
+                ledger.reading(),
+            ):
+                ledger.supervise_queries(before_each=give_way, must_stop=client.is_gone)
                 ledger.labels.limits = observed.config.label_limits.model_dump()
                 context = Context(ledger, observed, clock.time(), with_content=observed.config.pages.content)
                 response = _response(context, view(context, query, **path), parameters)
@@ -176,6 +181,11 @@ def pages(observe: Callable[[], Observed], site: Site, clock: Clock) -> Blueprin
     def explain(error: Exception) -> Response:
         status = 404 if isinstance(error, NotFound) else 400 if isinstance(error, BadQuery) else 503
         return _error(observe(), status, str(error))
+
+    @blueprint.errorhandler(Shed)
+    def ask_to_retry(_: Shed) -> Response:
+        message = f"Too many pages are being asked for. Try again in {RETRY_SECONDS} seconds.\n"
+        return Response(message, 503, {"Retry-After": str(RETRY_SECONDS)}, mimetype="text/plain")
 
     @blueprint.app_errorhandler(404)
     def no_such_page(_: HTTPException) -> Response:

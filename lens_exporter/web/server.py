@@ -5,17 +5,18 @@ import io
 import logging
 import socket
 import sys
+from functools import partial
 from http import HTTPStatus
 from http.client import HTTPException
 from socketserver import TCPServer, ThreadingMixIn
 from typing import Any, cast
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
-from wsgiref.types import WSGIApplication
+from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.web import WebConfig
 from lens_exporter.web.basic_auth import BasicAuth
-from lens_exporter.web.connections import Connections
+from lens_exporter.web.connections import HAS_HUNG_UP, Connections, has_hung_up
 from lens_exporter.web.site import Address, Site
 from lens_exporter.web.tls import Tls
 
@@ -25,7 +26,7 @@ _REQUEST_BYTES = 64 * 2**10
 
 
 class _Request(io.BufferedReader):
-    """http.server bounds each line, but would hold a hundred of them."""
+    """Limits the size of a whole request. http.server limits only each line, and allows a hundred."""
 
     _left = _REQUEST_BYTES
 
@@ -52,6 +53,9 @@ class _Handler(WSGIRequestHandler):
             self.send_error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, explain="No route takes a body")
             return False
         return self.server.connections.begin_reply(self.connection)
+
+    def get_environ(self) -> WSGIEnvironment:
+        return super().get_environ() | {HAS_HUNG_UP: partial(has_hung_up, self.connection)}
 
     def log_message(self, format: str, *args: object) -> None:
         log.debug("request: %s", format % args)

@@ -23,6 +23,19 @@ PASSWORD = "Authorization: Basic " + base64.b64encode(b"prometheus:right").decod
 SAYS_ITS_PID = "import os, sys; print('pid', os.getpid(), file=sys.stderr)"
 IMPATIENT = "from lens_exporter.web import connections; connections.REQUEST_SECONDS = 2"
 
+# A digest that is all SQL and never ends, in one query or in many.
+ENDLESS_DIGEST = """
+from lens_exporter.web import pages
+def digest_report(context, query):
+    print('building', file=sys.stderr, flush=True)
+    rows = '' if query.days == '0' else 'LIMIT 1'
+    while True:
+        context.ledger._db.execute(
+            f'WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n {rows}) SELECT max(i) FROM n'
+        ).fetchall()
+pages.digest_report = digest_report
+"""
+
 
 class Served(Process):
     listening = r"serving https?://127\.0\.0\.1:(\d+)/metrics"
@@ -111,6 +124,34 @@ def test_a_crowd_past_the_cap_takes_no_more_threads_or_files_and_keeps_no_scrape
         work.turn()
         Witness().until_exact(server, work)
     server.until(lambda: max(server.process.num_threads(), server.process.num_fds()) < 20)
+
+
+@pytest.mark.parametrize("days", [0, 1], ids=["one long query", "many queries"])
+def test_pages_are_shed_and_scrapes_answered(start, days):
+    server, work = start(ENDLESS_DIGEST)
+    request = f"GET /digest?days={days} HTTP/1.1\r\nHost: 127.0.0.1\r\n{PASSWORD}\r\n\r\n".encode()
+
+    def is_answering():
+        return [server.get(path).status for path in ("/metrics", "/-/healthy", "/-/ready")] == [200] * 3
+
+    with ExitStack() as waiting:
+        for _ in range(sized(MOST_CONNECTIONS + 10, 240)):
+            waiting.enter_context(server.connect()).sendall(request)
+        server.until(lambda: server.log.count("building") == 3)
+        refused = server.get("/")
+        assert (refused.status, refused.headers["Retry-After"]) == (503, "5")
+        assert is_answering()
+    server.until(lambda: server.get("/").status == 200)  # so the endless ones were dropped
+
+    for _ in range(sized(MOST_CONNECTIONS + 10, 240)):
+        with server.connect() as hanging_up:
+            hanging_up.sendall(request)
+    assert is_answering()
+    server.until(lambda: server.get("/").status == 200 and server.process.num_threads() < 20)
+    work.turn()
+    Witness().until_exact(server, work)
+    assert "Traceback" not in server.log
+    server.close()
 
 
 @pytest.mark.parametrize(
