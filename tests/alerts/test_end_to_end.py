@@ -11,7 +11,7 @@ from tests.support import DAY, HOUR, MINUTE, Clock
 from tests.support.alerting import start_alertmanager, start_ruling_prometheus
 from tests.support.hermes import Hermes
 from tests.support.live import begin, finish
-from tests.support.process import EXPORTER
+from tests.support.process import EXPORTER, avoid_midnight
 from tests.support.vendors import credentials_of, openrouter_spent, serve, write_credentials
 
 DEFAULT_ALERTS = 'ALERTS{severity!="info"}'
@@ -63,8 +63,8 @@ def test_a_runaway_and_a_test_alert_reach_the_webhook_and_the_runaway_resolves(p
     assert (asked.wait(), "LensTestAlert" in asked.output) == (0, True)
     assert receiver.gets(alertname="LensTestAlert")["annotations"]["summary"].endswith("Alerts reach you.")
 
-    # Nearly five minutes ago, so that it soon stops being recent.
-    hermes.clock.now = time.time() - 5 * MINUTE + 15
+    # Nearly five minutes ago, so that it soon stops being recent. A busy machine has 30 s to see it.
+    hermes.clock.now = time.time() - 5 * MINUTE + 30
     hermes.session("hot").turn(6)
     alert = receiver.gets(alertname="LensRunawayCost", severity="critical", profile="default", session="hot")
     site = f"http://127.0.0.1:{exporter.port}"
@@ -105,6 +105,7 @@ def test_a_first_start_on_a_healthy_home_with_months_of_history_fires_nothing(pr
 
 @pytest.mark.parametrize("preset", ["full", "lean"])
 def test_what_users_have_reported_fires_until_the_config_turns_it_off(preset, processes, home, state, tmp_path):
+    avoid_midnight()
     hermes = Hermes(home, Clock(time.time() - 21 * HOUR))
     for run in range(40):
         hermes.session(f"cron_j_20260101_0000{run:02}", source="cron").turn(0.5)
@@ -142,6 +143,7 @@ def test_what_users_have_reported_fires_until_the_config_turns_it_off(preset, pr
 
 
 def test_two_exporters_that_share_an_account_count_it_once_and_add_their_own(processes, tmp_path, stand_in):
+    avoid_midnight()
     serve(stand_in, "openrouter", openrouter_spent(month=100), "credits")
     exporters = []
     for name, usd in (("a", 0.25), ("b", 0.5)):

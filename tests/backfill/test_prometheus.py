@@ -94,10 +94,12 @@ def backfilled(tmp_path_factory):
 
 
 def test_the_printed_commands_give_graphs_of_the_past(backfilled):
-    prometheus, began, last_scrape = backfilled.prometheus, backfilled.stack.began, backfilled.last_scrape
+    prometheus, last_scrape = backfilled.prometheus, backfilled.last_scrape
+    # The history has a sample at each whole hour. `increase()` extrapolates to any other start or end.
+    began = backfilled.stack.began // HOUR * HOUR
 
     def increase(start, end):
-        return pytest.approx(prometheus.query(f"sum(increase({COST}[{round(end - start)}s]))", at=end), rel=0.001)
+        return pytest.approx(prometheus.increase(COST, start, end), abs=1e-5)  # the history is in whole microdollars
 
     assert increase(began - 41 * DAY, began - DAY) == 1 + 2 + 4
     assert increase(began - 21 * DAY, began - 19 * DAY) == 2

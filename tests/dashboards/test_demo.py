@@ -11,7 +11,7 @@ import yaml
 from tests.dashboards.grafana import PANELS, Grafana, start_with_history
 from tests.dashboards.promql import selectors
 from tests.support import DAY, ROOT
-from tests.support.process import ANY_PORT, EXPORTER, Process, eventually
+from tests.support.process import ANY_PORT, EXPORTER, Process, avoid_midnight, eventually
 from tests.support.prometheus import Prometheus
 
 NOT_STAGED = 'state="paused"', "lens_vendor_lacks_permission", 'basis="actual"', 'severity="critical"', "sleeps="
@@ -46,6 +46,7 @@ def is_number(series):
 
 
 def start(processes, changes):
+    avoid_midnight()
     folder = processes.new_folder()
     (folder / "changes.yaml").write_text(changes)
     flags = "--dir", folder / "demo", "--config.file", folder / "changes.yaml", "--poll.interval", "1s"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tests.support import ROOT, Clock
+from tests.support import MINUTE, ROOT, Clock
 from tests.support.hermes import Hermes
 from tests.support.scrape import Scrape
 
@@ -29,6 +29,16 @@ def eventually(probe, explain=lambda: ""):
         assert time.monotonic() < deadline, f"it never happened\n{explain()}"
         time.sleep(0.03)
     return result
+
+
+def avoid_midnight():
+    """For a test on the real clock that expects one day and one month, in UTC and in the local zone.
+
+    It waits unless the two minutes before and the three after are all on one day.
+    """
+    for day_of in (time.gmtime, time.localtime):
+        while day_of(time.time() - 2 * MINUTE).tm_yday != day_of(time.time() + 3 * MINUTE).tm_yday:
+            time.sleep(1)
 
 
 def exporter_after(prelude):
@@ -142,6 +152,7 @@ def state(tmp_path):
 @pytest.fixture
 def live_hermes(home):
     """A Hermes that works a minute before the real time, which is the only one that another process knows."""
+    avoid_midnight()
     return Hermes(home, Clock(time.time() - 60))
 
 

@@ -19,6 +19,7 @@ from lens_exporter.sources.vendors.polling import AccountState, poll
 from lens_exporter.sources.vendors.readings import VendorError
 from lens_exporter.sources.vendors.reply import Reply
 from tests.support import ROOT, fingerprint
+from tests.support.process import PATIENCE
 from tests.support.vendors import (
     KEY,
     MARK,
@@ -128,7 +129,7 @@ def test_a_vendor_that_hangs_holds_up_no_other_on_the_shared_client(household, s
     serve(stand_in, "brightdata")
     with ThreadPoolExecutor() as threads:
         hanging = threads.submit(poll, deepseek, AccountState(), household.client, NOW, 0)
-        assert asked.wait(20)
+        assert asked.wait(PATIENCE)
         assert (poll(brightdata, AccountState(), household.client, NOW, 0).status, hanging.done()) == ("ok", False)
         stand_in.closing.set()
         assert hanging.result().status == "unreachable"

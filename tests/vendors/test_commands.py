@@ -9,7 +9,7 @@ import pytest
 
 from lens_exporter.sources.vendors.adapters import OPT_INS
 from tests.support import fingerprint
-from tests.support.process import EXPORTER
+from tests.support.process import EXPORTER, PATIENCE
 from tests.support.scrape import Scrape
 from tests.support.vendors import (
     CLAUDE_TOKEN,
@@ -108,7 +108,7 @@ def test_once_asks_in_parallel_and_waits(live_hermes, home, stand_in, once):
     both_asked = threading.Barrier(2)
 
     def answer(connection):
-        both_asked.wait(15)
+        both_asked.wait(PATIENCE)
         connection.write(
             b'HTTP/1.0 200 OK\r\n\r\n{"balance": 3, "balance_infos": [{"currency": "USD", "total_balance": 4}]}'
         )
