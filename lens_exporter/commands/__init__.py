@@ -13,13 +13,13 @@ from lens_exporter import __version__
 from lens_exporter.common.errors import ExporterError
 
 COMMANDS = (
-    *("serve", "once", "demo", "doctor", "install", "test-alert", "backfill"),
-    *("digest", "sessions", "session", "failures", "models"),
-)
+    "serve", "once", "demo", "doctor", "install", "test-alert", "backfill",
+    "digest", "sessions", "session", "failures", "models",
+)  # fmt: skip
 
 
 class _Group(click.Group):
-    """Loads a command when it is asked for, so that none pays for the libraries of the others."""
+    """Imports only the command that is run, as the libraries of the others would slow its start."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*COMMANDS]
@@ -40,8 +40,8 @@ class _Group(click.Group):
         return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> object:
-        gc.set_threshold(50_000)  # a batch holds that many objects, which the default would walk again and again
-        atexit.register(gc.freeze)  # spares a last collection, which is a tenth of a report's time
+        gc.set_threshold(50_000)  # a batch has this many objects, so the default would collect far too often
+        atexit.register(gc.freeze)  # skips the garbage collection at exit, which takes a tenth of a report's time
         try:
             return super().invoke(ctx)
         except ExporterError as error:

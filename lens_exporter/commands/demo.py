@@ -36,7 +36,7 @@ def _full_path(text: str) -> Path:
 @click.command()
 @click.option(
     "--dir",
-    "kept",
+    "kept_dir",
     type=_full_path,
     metavar="DIR",
     help="Keep the demo's home, config and ledger in this folder: an empty one, or an earlier demo's.",
@@ -50,25 +50,25 @@ def _full_path(text: str) -> Path:
 )
 @log_options
 @serving_options
-def demo(kept: Path | None, config_file: Path | None, serving: Serving) -> None:
+def demo(kept_dir: Path | None, config_file: Path | None, serving: Serving) -> None:
     """Serve a made-up, living Hermes home. It needs no Hermes, and sends nothing."""
 
     def changes() -> Config | None:
         return load_config(config_file, required=True) if config_file else None
 
-    if kept and config_file == Folder.at(kept).config:
+    if kept_dir and config_file == Folder.at(kept_dir).config:
         raise ExporterError(f"each start of the demo writes {config_file} anew. Give --config.file a copy of it.")
-    changes()  # a bad one is refused before an earlier demo is cleared
+    changes()  # a bad config is refused before an earlier demo is cleared
     for number in signal.Signals:
         if number.name in ("SIGTERM", "SIGINT", "SIGHUP"):  # so that a stop before the server is up cleans up too
             signal.signal(number, lambda *_: sys.exit())
-    with demo_folder(kept) as folder:
+    with demo_folder(kept_dir) as folder:
         log.warning("DEMO: every session, cost and vendor reading here is made up, and nothing is sent anywhere")
         try:
             world = play_history(folder, time.time())
         except (OSError, sqlite3.Error) as error:
             raise ExporterError(f"cannot write {folder.home}: {error}. Name another folder with --dir.") from error
-        if kept:
+        if kept_dir:
             _suggest_commands(folder)
         with _living(world):
             options = PollOptions(vendor_transport=world.vendors, is_demo=True)
@@ -85,6 +85,7 @@ def _suggest_commands(folder: Folder) -> None:
 
 @contextmanager
 def _living(world: World) -> Iterator[None]:
+    """Keeps the made-up Hermes working, on a thread of its own."""
     stopping = threading.Event()
 
     def live() -> None:

@@ -55,7 +55,7 @@ at_option = click.option(
 
 @contextmanager
 def open_ledger(shared: Shared, at: float | None = None) -> Iterator[Ledger]:
-    """Read-only while another exporter keeps it. A false clock gets a scratch one, unless a folder was named."""
+    """Read-only if another exporter has it open. With `--at` and no `--state.dir`, it is a temporary ledger."""
     with ExitStack() as resources:
         scratch = at is not None and shared.given_state_dir is None
         folder = Path(resources.enter_context(TemporaryDirectory())) if scratch else shared.state_dir()

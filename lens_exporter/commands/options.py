@@ -61,7 +61,7 @@ web_config_option = click.option(
 
 
 def log_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Sets the log up before the command runs."""
+    """Adds the --log.* flags, and sets the log up before the command runs."""
 
     @wraps(command)
     def with_log(*arguments: Any, log_level: str, log_format: str, log_file: Path | None, **own: Any) -> None:
@@ -81,7 +81,7 @@ def log_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def collector_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Passes those that are on to the command as `collectors`."""
+    """Adds the --collector.* flags. The command gets the names of the enabled ones as `collectors`."""
 
     @wraps(command)
     def with_collectors(**own: Any) -> None:
@@ -96,7 +96,7 @@ def collector_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Passes them to the command as its first argument."""
+    """Adds the flags that most commands share. The command gets them as its first argument, a `Shared`."""
 
     @collector_options
     @log_options

@@ -22,7 +22,7 @@ def add_plugin(home: Path) -> str:
     for each in (folder.parent, folder):
         if not each.is_dir():
             each.mkdir()
-            _hand_over(each, 0o755, home)
+            _give_to_owner(each, 0o755, home)
     changed = [_write(folder / name, files(plugin).joinpath(name).read_bytes(), home) for name in _FILES]
     if not was_there:
         return "installed"
@@ -49,7 +49,7 @@ def remove_plugin(home: Path) -> str:
 
 
 def _holds_ours(folder: Path) -> bool:
-    """False where the place is free. Raises where something else has it."""
+    """Whether the folder has our plugin. False if it is missing or empty, and an error if it has anything else."""
     if not folder.is_symlink():
         if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
             return False
@@ -65,12 +65,12 @@ def _write(path: Path, content: bytes, home: Path) -> bool:
     with TemporaryDirectory(dir=path.parents[1], prefix=".lens-exporter-") as scratch:
         draft = Path(scratch, "draft")
         draft.write_bytes(content)
-        _hand_over(draft, 0o644, home)
+        _give_to_owner(draft, 0o644, home)
         draft.replace(path)
     return True
 
 
-def _hand_over(path: Path, mode: int, home: Path) -> None:
+def _give_to_owner(path: Path, mode: int, home: Path) -> None:
     """Hermes's user must be able to read it, whatever our umask, and also after sudo."""
     path.chmod(mode)
     if sys.platform != "win32" and os.geteuid() == 0:

@@ -13,7 +13,7 @@ _LINE_EVERY_SECONDS = 5
 
 
 class ImportProgress:
-    """A poll that ends in one round shows nothing."""
+    """Called with the number of records that are left to read. A short poll shows nothing."""
 
     def __init__(self) -> None:
         self._total = 0

@@ -55,7 +55,7 @@ class Printer:
 
 
 def printer_options(command: Command) -> Command:
-    """Passes them to the command as its first argument, and the options that make a `Query` as `query`."""
+    """Adds the flags of a report. The command gets a `Printer` as its first argument, and a `Query` as `query`."""
 
     @wraps(command)
     def with_printer(shared: Shared, at: float | None, output_format: str, with_content: bool, **own: Any) -> None:

@@ -43,15 +43,15 @@ def test_alert(home: Path | None, state_dir: Path | None) -> None:
 
 
 def _hand_over(state_dir: Path) -> bool:
-    """False if no exporter is there to take it."""
+    """Leaves a file for the exporter, which deletes it and raises the alert. False if no exporter is running."""
     request = request_file(state_dir)
     try:
         request.touch()
     except OSError as error:
         raise ExporterError(f"cannot write {request}: {error.strerror}. Run this as the exporter's user.") from error
     try:
-        # Only then is the ledger's lock tried: holding it would make an exporter fail that is just starting.
-        if not (_happens(lambda: not request.exists(), _START_SECONDS) or _is_kept(state_dir)):
+        # The ledger's lock is tried last, as holding it would stop an exporter that is just starting.
+        if not (_happens(lambda: not request.exists(), _START_SECONDS) or _is_in_use(state_dir)):
             return False
         if not _happens(lambda: not request.exists(), _PATIENCE_SECONDS):
             raise ExporterError(f"the exporter did not poll within {_PATIENCE_SECONDS} s. Look at its log.")
@@ -60,7 +60,7 @@ def _hand_over(state_dir: Path) -> bool:
         request.unlink(missing_ok=True)
 
 
-def _is_kept(state_dir: Path) -> bool:
+def _is_in_use(state_dir: Path) -> bool:
     return inspect(state_dir / "ledger.db").is_in_use
 
 

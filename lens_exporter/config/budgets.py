@@ -26,7 +26,7 @@ Usd = Annotated[float, BeforeValidator(_usd)]
 
 
 class Budgets(Section):
-    """Any other key is `all`, or names a provider."""
+    """US dollars by name. Each key but `profiles` is `all` or the name of a provider."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Usd] = Field(init=False)
@@ -39,12 +39,13 @@ class Budgets(Section):
         return self
 
     def limits(self, period: str) -> dict[Budget, float]:
-        named = [
-            (Scope.ALL if key.lower() == "all" else Scope.PROVIDER, key, usd)
-            for key, usd in self.__pydantic_extra__.items()
-        ]
-        named += [(Scope.PROFILE, key, usd) for key, usd in self.profiles.items()]
-        return {Budget(scope, key.lower(), period): usd for scope, key, usd in named}
+        limits = {}
+        for name, usd in self.__pydantic_extra__.items():
+            scope = Scope.ALL if name.lower() == "all" else Scope.PROVIDER
+            limits[Budget(scope, name.lower(), period)] = usd
+        for name, usd in self.profiles.items():
+            limits[Budget(Scope.PROFILE, name.lower(), period)] = usd
+        return limits
 
 
 class FleetBudgets(Budgets):

@@ -34,9 +34,9 @@ class _Loader(yaml.SafeLoader):
     }
 
     def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
-        """What a word processor puts in would make a name or a pattern that silently matches nothing."""
+        """Catches curly quotes and no-break spaces, with which a name or a pattern would silently match nothing."""
         text = super().construct_scalar(node)
-        if isinstance(node, yaml.ScalarNode) and node.style:  # quoted, and so meant as it stands
+        if isinstance(node, yaml.ScalarNode) and node.style:  # quoted, so it is taken literally
             return text
         if _CURLY_QUOTED.fullmatch(text):
             raise yaml.MarkedYAMLError(
@@ -45,7 +45,7 @@ class _Loader(yaml.SafeLoader):
         return text.replace(_NO_BREAK_SPACE, " ")
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        """YAML lets a repeated key silently replace the first."""
+        """Refuses a repeated key, which YAML would let silently replace the first."""
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
@@ -77,15 +77,7 @@ def load_file(keys: type[_Keys], path: Path, flag: str, *, required: bool = True
     except ValidationError as error:
         problem = "; ".join(_describe(keys, each) for each in error.errors()[:5])
     except yaml.MarkedYAMLError as error:
-        problem = f"line {error.problem_mark.line + 1}: {error.problem}" if error.problem_mark else str(error.problem)
-        if "alias" in f"{error.context} {error.problem}":
-            problem += " (put a pattern that starts with * in quotes)"
-        elif r"'\t'" in problem:
-            problem += " (write spaces in place of tabs)"
-        elif "found '<block" in problem:
-            problem += " (its indent does not match those above it)"
-        elif "'`'" in problem:
-            problem += " (leave out the backticks of a copied example)"
+        problem = _describe_syntax(error)
     except yaml.YAMLError:
         problem = "it is not plain text in UTF-8"
     except ValueError as error:
@@ -97,7 +89,22 @@ def load_file(keys: type[_Keys], path: Path, flag: str, *, required: bool = True
     raise ExporterError(f"bad config {path}: {problem}. Correct the file; docs/configuration.md lists every key.")
 
 
+def _describe_syntax(error: yaml.MarkedYAMLError) -> str:
+    """The parser's message, with a hint for the common mistakes."""
+    problem = f"line {error.problem_mark.line + 1}: {error.problem}" if error.problem_mark else str(error.problem)
+    if "alias" in f"{error.context} {error.problem}":
+        return f"{problem} (put a pattern that starts with * in quotes)"
+    if r"'\t'" in problem:
+        return f"{problem} (write spaces in place of tabs)"
+    if "found '<block" in problem:
+        return f"{problem} (its indent does not match those above it)"
+    if "'`'" in problem:
+        return f"{problem} (leave out the backticks of a copied example)"
+    return problem
+
+
 def _describe(keys: type[BaseModel], error: ErrorDetails) -> str:
+    """One of pydantic's errors, in the terms of the config file."""
     place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
     if error["type"] == "extra_forbidden":
         key = str(error["loc"][-1])
@@ -116,7 +123,7 @@ def _describe(keys: type[BaseModel], error: ErrorDetails) -> str:
 
 
 def _places_of(key: str, section: Any, place: str = "") -> Iterator[str]:
-    """Where a key is known that has been indented too much or too little."""
+    """The sections that do have this key, for a hint when it was indented too much or too little."""
     for inner in get_args(section):
         yield from _places_of(key, inner, f"{place}.NAME" if get_origin(section) is dict else place)
     fields = getattr(section, "model_fields", {})
@@ -127,12 +134,15 @@ def _places_of(key: str, section: Any, place: str = "") -> Iterator[str]:
 
 
 def _keys_at(keys: type[BaseModel], place: tuple[int | str, ...]) -> list[str]:
+    """The keys that the section at this place accepts."""
     section: Any = keys
     for part in place:
         if get_origin(section) is dict:
-            section = get_args(section)[1]
+            _, section = get_args(section)
+        elif isinstance(part, int):  # an entry of a list
+            section = get_args(section)[0]
         else:
-            section = get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
-        if NoneType in get_args(section):
+            section = section.model_fields[part].annotation
+        if NoneType in get_args(section):  # an optional section
             section = get_args(section)[0]
     return list(section.model_fields)

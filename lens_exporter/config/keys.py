@@ -70,8 +70,9 @@ class Price(Routes):
     cache_write: Rate | None = None
 
     def rates(self) -> Rates:
-        read, write = (self.input if rate is None else rate for rate in (self.cache_read, self.cache_write))
-        return Rates(self.input, read, write, self.output)
+        cache_read = self.input if self.cache_read is None else self.cache_read
+        cache_write = self.input if self.cache_write is None else self.cache_write
+        return Rates(self.input, cache_read, cache_write, self.output)
 
 
 class LabelLimits(Section):
@@ -113,11 +114,11 @@ class Config(Section):
 
     @property
     def verdict_window(self) -> float:
-        """No longer than the detail is kept."""
+        """How far back verdicts on models look. It cannot exceed the time for which the ledger keeps turns."""
         return min(self.reliability.window, self.retention)
 
     def unknown_profiles(self, known: Collection[str]) -> list[tuple[str, str]]:
-        """Where the config names a profile that is not among these, and the name."""
+        """The config key and the name, for each mention of a profile that does not exist."""
         names = [("thresholds.profiles", name) for name in self.thresholds.profiles]
         names += [(f"the rule {rule.id}", rule.profile) for rule in self.all_rules if rule.profile]
         names += [("vendors.keys", key.profile.lower()) for key in self.vendors.keys if key.profile]

@@ -18,6 +18,8 @@ _APP = "lens-exporter"
 
 @dataclass(frozen=True)
 class Shared:
+    """The values of the flags that most commands share. `root` is the Hermes home."""
+
     root: Path
     given_state_dir: Path | None
     config_file: Path | None
@@ -32,8 +34,9 @@ class Shared:
             return (self.config_file or default).expanduser()
 
     def state_dir(self) -> Path:
-        """Each home has its own by default, so that looking at a copy never adds to the real totals."""
-        own = platformdirs.user_state_path(_APP, appauthor=False) / sha256(os.fsencode(self.root)).hexdigest()[:12]
+        """By default each home has a folder of its own, so that looking at a copy never adds to the real totals."""
+        home_id = sha256(os.fsencode(self.root)).hexdigest()[:12]
+        own = platformdirs.user_state_path(_APP, appauthor=False) / home_id
         with _following("--state.dir"):
             folder = (self.given_state_dir or own).expanduser().resolve()
         if folder.is_relative_to(self.root):
@@ -51,7 +54,7 @@ def home_root(given: Path | None) -> Path:
 
 @contextmanager
 def _following(flag: str) -> Iterator[None]:
-    """pathlib raises RuntimeError for a loop of links, and for the ~ of an unknown user."""
+    """Names the flag whose path is bad. pathlib raises RuntimeError for a loop of links or an unknown ~user."""
     try:
         yield
     except (RuntimeError, OSError) as error:

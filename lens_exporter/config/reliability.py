@@ -1,4 +1,4 @@
-"""The config's say in verdicts on models."""
+"""The config keys for judging how reliable a model is."""
 
 from typing import Annotated
 

@@ -15,7 +15,7 @@ _SIZE_LIMIT = 16 * 2**20
 
 
 def _exported_rules(written: object, info: ValidationInfo) -> tuple[Rule, ...]:
-    """The validation's context is the folder of the config file. The key `rules` has been read by now."""
+    """`info.context` is the config file's folder, and `info.data` has the keys read so far, `rules` among them."""
     if not (isinstance(written, str) and written.strip()):
         raise ValueError("write the path of one JSON file")
     path = Path(info.context or "") / Path(written.strip()).expanduser()

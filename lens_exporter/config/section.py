@@ -16,12 +16,12 @@ def refuse_thousands_dot(value: object) -> None:
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
-    never_blank: ClassVar[tuple[str, ...]] = ()
+    never_blank: ClassVar[tuple[str, ...]] = ()  # keys for which no value is an error, and not the default
 
     @model_validator(mode="before")
     @classmethod
     def _empty_is_default(cls, values: object) -> object:
-        """A key whose entries are all commented out reads as null."""
+        """A key whose entries are all commented out reads as null, and gets its default."""
         optional = cls.model_fields.keys() - cls.never_blank
         if isinstance(values, dict):
             return {key: value for key, value in values.items() if value is not None or key not in optional}

@@ -11,7 +11,7 @@ from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.common.durations import parse_duration
 from lens_exporter.config.section import Section, refuse_thousands_dot
 
-_OFF = ("off", "false", "no")  # a tool that rewrites YAML turns the one into the other
+_OFF = ("off", "false", "no")  # a tool that rewrites YAML may turn `off` into `false`
 _ON = ("on", "true", "yes")
 
 
@@ -124,7 +124,7 @@ class ProfileThresholds(JobThresholds, _OfAgents):
 
 
 class Thresholds(AccountThresholds, ProfileThresholds, _OfHost):
-    """Each method leaves out those that are off."""
+    """Each method returns values by name, without the thresholds that are off."""
 
     profiles: dict[str, ProfileThresholds | None] = {}
     cron_jobs: dict[str, JobThresholds | None] = {}
@@ -143,11 +143,13 @@ class Thresholds(AccountThresholds, ProfileThresholds, _OfHost):
         return self._resolved(AccountThresholds, *map(self.accounts.get, (account, vendor)))
 
     def _resolved(self, keys: type[Section], *narrowest_first: Section | None) -> dict[str, float]:
-        values = {
-            key: getattr(next((each for each in narrowest_first if each and key in each.model_fields_set), self), key)
-            for key in keys.model_fields
-        }
-        return {key: value for key, value in values.items() if value is not None}
+        values = {}
+        for key in keys.model_fields:
+            overrides = [section for section in narrowest_first if section and key in section.model_fields_set]
+            value = getattr(overrides[0] if overrides else self, key)
+            if value is not None:
+                values[key] = value
+        return values
 
 
 THRESHOLDS = [

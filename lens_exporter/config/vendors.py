@@ -27,7 +27,7 @@ def _opt_in(name: str) -> str:
 
 
 class KeySource(Section):
-    """No message quotes a value, as someone may paste the key itself here."""
+    """Where to find a vendor's key. No error quotes a value, as someone may paste the key itself here."""
 
     never_blank = ("profile",)
 
@@ -69,7 +69,7 @@ class Vendors(Section):
 
     @field_validator("aliases")
     @classmethod
-    def _ids_to_names(cls, aliases: dict[str, str]) -> dict[str, str]:
+    def _check_aliases(cls, aliases: dict[str, str]) -> dict[str, str]:
         for account, alias in aliases.items():
             if not re.fullmatch(r"[0-9a-f]{12}", account):
                 raise ValueError("each key must be an account's id: the 12 characters of its `account` label")
@@ -79,7 +79,7 @@ class Vendors(Section):
 
     @field_validator("hosts")
     @classmethod
-    def _official(cls, hosts: dict[str, str]) -> dict[str, str]:
+    def _only_official_hosts(cls, hosts: dict[str, str]) -> dict[str, str]:
         for vendor, host in hosts.items():
             if vendor not in _HOST_CHOICES:
                 raise ValueError(f"only {', '.join(_HOST_CHOICES)} have hosts to choose from, not {vendor!r}")

@@ -17,7 +17,7 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 
 def _hash(text: str) -> str:
-    if not _BCRYPT.fullmatch(text):  # it may be a password, so it is not repeated
+    if not _BCRYPT.fullmatch(text):  # it may be a password, so the message does not quote it
         raise ValueError("it is not a bcrypt hash; make one with `htpasswd -nBC 10 ''`, and paste it from its $ on")
     return text
 
@@ -32,17 +32,17 @@ File = Annotated[Path, AfterValidator(_beside_the_file)]
 Version = Literal["TLS12", "TLS13"]
 
 
-class _Guard(Section):
+class _SecuritySection(Section):
     @model_validator(mode="before")
     @classmethod
     def _empty_is_default(cls, values: object) -> object:
-        """Not here: a key whose entries are still commented out would leave the server open."""
+        """Here an empty key is an error: with its entries still commented out, the server would be left open."""
         if isinstance(values, dict) and (blank := [key for key in cls.model_fields if values.get(key, "") is None]):
             raise ValueError(f"{blank[0]} has no value; fill it in, or remove the key")
         return values
 
 
-class TlsConfig(_Guard):
+class TlsConfig(_SecuritySection):
     cert_file: File
     key_file: File
     client_auth_type: Literal["NoClientCert", "VerifyClientCertIfGiven", "RequireAndVerifyClientCert"] = "NoClientCert"
@@ -66,7 +66,7 @@ class TlsConfig(_Guard):
         return self
 
 
-class WebConfig(_Guard):
+class WebConfig(_SecuritySection):
     tls_server_config: TlsConfig | None = None
     basic_auth_users: dict[Annotated[str, AfterValidator(_user)], Annotated[str, AfterValidator(_hash)]] = {}
 

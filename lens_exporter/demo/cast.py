@@ -14,8 +14,8 @@ class Model(NamedTuple):
     name: str
     provider: str
     cost_status: str
-    rates: Rates  # at which Hermes estimates
-    seconds: float  # of a usual call
+    rates: Rates  # the prices with which Hermes estimates the cost
+    seconds: float  # how long a usual call takes
     error_share: float
     care: float  # the share of turns in which it follows its instructions
 
@@ -32,12 +32,12 @@ QWEN = Model("qwen3:32b", "custom", "unknown", _FREE, 16, 0.06, 0.55)
 
 
 class Habit(NamedTuple):
-    """Sessions that a person begins."""
+    """A kind of session that a person starts again and again."""
 
     work: Work
-    a_day: float
+    sessions_a_day: float
     sources: Sequence[str]
-    models: Mapping[Model, int]  # with their weights
+    models: Mapping[Model, int]  # each with its weight in a random choice
     projects: Sequence[str] = ()
 
 
@@ -59,7 +59,7 @@ class Bot(NamedTuple):
     habits: Sequence[Habit] = ()
     jobs: Sequence[Job] = ()
     platforms: Sequence[str] = ()
-    mcp_servers: Mapping[str, int] = {}  # with how many tools each offers
+    mcp_servers: Mapping[str, int] = {}  # each with the number of its tools
 
 
 ROOM_ID, ROOM_NAME = "release-planning", "Release planning"

@@ -24,7 +24,7 @@ class Scheduler:
         with closing(connect(self._folder / "executions.db")) as db:
             db.execute("CREATE TABLE executions (job_id, status, claimed_at, started_at, finished_at)")
 
-    def keep(self, job: Job) -> Script:
+    def run_on_schedule(self, job: Job) -> Script:
         timeline, minutes = self._stage.timeline, job.period // MINUTE
         display = f"every {job.period // HOUR}h" if job.period >= HOUR else f"every {minutes}m"
         entry: Row = {
@@ -57,7 +57,7 @@ class Scheduler:
         with closing(connect(self._folder / "executions.db")) as db, db:
             db.executemany("INSERT INTO executions VALUES (?, ?, ?, ?, ?)", rows)
             db.execute("DELETE FROM executions WHERE rowid <= (SELECT max(rowid) FROM executions) - ?", [_KEPT_RUNS])
-        # Last, so that a reader finds every run that a job tells of.
+        # Last, so that a reader finds every run that jobs.json mentions.
         replace_file(self._folder / "jobs.json", json.dumps({"jobs": [*self._jobs.values()]}, indent=1))
         self._new_runs.clear()
 

@@ -19,7 +19,7 @@ AMOUNTS = (
 _LOG_BYTES, _LOG_BACKUPS = 5 * 2**20, 3
 _APPROVAL_RECORDS = 100
 _BILLING = f"model, billing_provider, cost_status, {', '.join(AMOUNTS)}"
-# In rollback mode: within one process, WAL would make this writer share the exporter's read-only memory map.
+# The store stays in rollback mode: in one process, WAL would give this writer the exporter's read-only memory map.
 _SCHEMA = f"""
     CREATE TABLE schema_version AS SELECT 26 AS version;
     CREATE TABLE sessions (

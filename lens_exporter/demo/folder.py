@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lens_exporter.common.errors import ExporterError
 
-_MARK = "lens-exporter-demo.lock"
+_LOCK_FILE = "lens-exporter-demo.lock"  # it also marks a folder as a demo's
 
 
 class Folder(NamedTuple):
@@ -25,7 +25,7 @@ class Folder(NamedTuple):
 
 @contextmanager
 def demo_folder(kept: Path | None) -> Iterator[Folder]:
-    """Cleared of any earlier demo. Unless it is `kept`, it is a temporary one."""
+    """The folder `kept`, locked and cleared of any earlier demo. Without `kept`, a temporary folder."""
     with ExitStack() as stack:
         path = kept or Path(stack.enter_context(TemporaryDirectory(prefix="lens-exporter-demo-"))).resolve()
         folder = Folder.at(path)
@@ -33,7 +33,7 @@ def demo_folder(kept: Path | None) -> Iterator[Folder]:
             if kept:
                 _check(kept)
                 kept.mkdir(parents=True, exist_ok=True)
-            lock = stack.enter_context(closing(sqlite3.connect(path / _MARK, timeout=0)))
+            lock = stack.enter_context(closing(sqlite3.connect(path / _LOCK_FILE, timeout=0)))
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             for earlier in filter(Path.exists, (folder.home, folder.state)):
                 shutil.rmtree(earlier)
@@ -46,7 +46,7 @@ def demo_folder(kept: Path | None) -> Iterator[Folder]:
 
 
 def _check(path: Path) -> None:
-    if path.exists() and not (path / _MARK).exists() and any(path.iterdir()):
+    if path.exists() and not (path / _LOCK_FILE).exists() and any(path.iterdir()):
         raise _refusal(path, "it is neither empty nor an earlier demo's")
     for parent in path.parents:
         if (parent / "state.db").exists() and (parent / "config.yaml").exists():

@@ -16,8 +16,8 @@ from lens_exporter.sources.hermes.home import find_profiles
 from lens_exporter.sources.vendors.client import Client
 from lens_exporter.sources.vendors.periods import WEEK
 
-# A balance's drawdown takes earlier readings. These are how long before the opening they were made.
-_READINGS = [*range(31 * DAY, DAY, -2 * DAY), *range(DAY, 0, -3 * HOUR), HOUR, 0]
+# To show how fast a balance falls, the ledger needs past readings. These are their ages when the demo opens.
+_READING_AGES = [*range(31 * DAY, DAY, -2 * DAY), *range(DAY, 0, -3 * HOUR), HOUR, 0]
 _CONFIG = """\
 # Each start of the demo writes this file anew. To change a key, put it in a file of your own for --config.file.
 log_timezone: UTC
@@ -54,8 +54,8 @@ def play_history(folder: Folder, opening: float) -> World:
         client = Client(transport=world.vendors)
         vendors = VendorWatch(ledger, world, Health(world), client, enabled=True, may_ask=True)
         vendors.configure(demo_config(folder))
-        for before in _READINGS:
-            world.live_until(opening - before)
+        for age in _READING_AGES:
+            world.live_until(opening - age)
             vendors.poll(find_profiles(folder.home))
             vendors.settle(wait=True)
     replace_file(folder.config, _CONFIG.format(openrouter_budget=_budget_at_risk(world)))
@@ -69,7 +69,7 @@ def demo_config(folder: Folder, changes: Config | None = None) -> Config:
 
 
 def _budget_at_risk(world: World) -> int:
-    """Between what is spent and what will be, on whatever day of the month."""
+    """A budget between the month's spend so far and its forecast, so that it is at risk on any day."""
     now, month = world.opening, calendar_periods(world.opening, None)["month"]
     to_come = world.vendors.billed("openrouter", now - WEEK) * (month.end - now) / WEEK
     return ceil(world.vendors.billed("openrouter", month.start) + 0.7 * to_come)

@@ -68,7 +68,7 @@ def large_refactoring(stage: Stage) -> Script:
 
 
 def rush(stages: list[Stage], until: float) -> Script:
-    """So that a new Prometheus has rates to show, at whatever hour the demo starts."""
+    """Keeps every agent busy, so that a new Prometheus has rates to show, at whatever hour the demo starts."""
     timeline = stages[0].timeline
     while timeline.now < until:
         for stage in stages:

@@ -18,9 +18,9 @@ def in_project(name: str) -> str:
     return f"/home/demo/{name}"
 
 
-def keep_habit(stage: Stage, habit: Habit) -> Script:
+def follow_habit(stage: Stage, habit: Habit) -> Script:
     while True:
-        yield from stage.timeline.busy_moment(habit.a_day)
+        yield from stage.timeline.wait_for_event(habit.sessions_a_day)
         stage.timeline.start(conversation(stage, habit))
 
 
@@ -37,8 +37,8 @@ def conversation(stage: Stage, habit: Habit) -> Script:
                 break
             yield timeline.about(40)
             yield from usual_turn(session, work, prompt)
-        if not number:
-            session.use_helper("title_generation", FLASH, 420, 12)
+        if number == 0:
+            session.auxiliary_call("title_generation", FLASH, 420, 12)
             session.set(title=prompt.partition(".")[0])
         if timeline.happens((1 - model.care) / 4):
             session.set(rewind_count=1)
@@ -94,7 +94,7 @@ def bot_chat(stage: Stage, model: Model) -> Script:
         session.compresses_at, session.may_fail = 150_000, False
         while timeline.now < reset_at:
             yield from usual_turn(session, CHAT, timeline.chance.choice(CHAT.prompts))
-            yield from timeline.busy_moment(14)
+            yield from timeline.wait_for_event(times_a_day=14)
         session.end("session_reset")
 
 

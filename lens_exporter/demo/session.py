@@ -34,13 +34,20 @@ _DECISIONS: list[dict[str, Any]] = [
 
 
 class Stage(NamedTuple):
-    """Where a profile's sessions play."""
+    """All that the sessions of one profile share."""
 
     bot: Bot
     timeline: Timeline
     files: ProfileFiles
     vendors: Vendors
-    turn_sources: list[str]  # of the turns in progress
+    turn_sources: list[str]  # the source of each turn in progress
+
+
+class _Tokens(NamedTuple):
+    input: int
+    cache_read: int
+    cache_write: int
+    output: int
 
 
 class Call(NamedTuple):
@@ -50,7 +57,7 @@ class Call(NamedTuple):
     chars: int
     fault: str | None = None
     decision: dict[str, Any] | None = None  # on a call that needs approval
-    meanwhile: Script | None = None  # what it waits for
+    meanwhile: Script | None = None  # work that the call waits for, such as subagents
 
 
 def usual_call(timeline: Timeline, tool: Tool) -> Call:
@@ -91,8 +98,8 @@ class Session:
         self.stage.turn_sources.remove(self._source)
         return worked
 
-    def use_helper(self, task: str, model: Model, prompt_tokens: int, output_tokens: int) -> None:
-        self._book(model, task, [prompt_tokens, 0, 0, output_tokens])
+    def auxiliary_call(self, task: str, model: Model, prompt_tokens: int, output_tokens: int) -> None:
+        self._record_usage(model, task, _Tokens(prompt_tokens, 0, 0, output_tokens))
 
     def _turn(self, prompt: str, calls: Iterable[Call], reply: str, ending: str) -> Attempt:
         self._log(
@@ -125,8 +132,10 @@ class Session:
         prompt, output = self.context_tokens, int(timeline.about(330))
         read = self._cached_tokens if self.is_cached else 0
         written = prompt - read - 40 if self.is_cached and "claude" in self.model.name else 0
-        self._book(self.model, "", [prompt - read - written, read, written, output])
-        self._calls, self._cached_tokens, self.context_tokens = self._calls + 1, prompt, prompt + output + 40
+        self._record_usage(self.model, "", _Tokens(prompt - read - written, read, written, output))
+        self._calls += 1
+        self._cached_tokens = prompt
+        self.context_tokens = prompt + output + 40
         self._log(
             f"API call #{self._calls}: {self._route()} in={prompt} out={output} total={prompt + output} "
             f"latency={timeline.now - began:.1f}s"
@@ -156,7 +165,7 @@ class Session:
 
     def _compress(self) -> Script:
         yield self._timeline.about(15)
-        self.use_helper("compression", self.model, self.context_tokens, _SUMMARY_TOKENS)
+        self.auxiliary_call("compression", self.model, self.context_tokens, _SUMMARY_TOKENS)
         summary = f"[CONTEXT COMPACTION] The first {self._calls} steps are done.\n--- END OF CONTEXT SUMMARY ---"
         self._message("user", summary)
         self.context_tokens, self._cached_tokens = 2 * _SYSTEM_PROMPT_TOKENS + _SUMMARY_TOKENS, 0
@@ -183,18 +192,20 @@ class Session:
         else:
             self._log(f"tool {tool.name} completed ({took}, {len(content)} chars)")
         if tool.name == "web_extract" and not call.fault and timeline.happens(0.3):
-            self.use_helper("web_extract", FLASH, 2 * call.chars, call.chars // 4)
+            self.auxiliary_call("web_extract", FLASH, 2 * call.chars, call.chars // 4)
 
-    def _book(self, model: Model, task: str, lanes: list[int]) -> None:
+    def _record_usage(self, model: Model, task: str, tokens: _Tokens) -> None:
         now = self._timeline.now
-        usd = sum(tokens * rate for tokens, rate in zip(lanes, model.rates, strict=True)) / 1e6
+        usd = sum(count * rate for count, rate in zip(tokens, model.rates, strict=True)) / 1e6
         if (usage := self._usage.get((model.name, task))) is None:
             usage = {"session_id": self.id, "task": task, "first_seen": now, **_new_sums(model)}
             self._usage[model.name, task] = usage
         # Only the main task's calls get a status, and count in the session's own row.
         usage.update(last_seen=now, cost_status=None if task else model.cost_status)
-        for row in [usage] if task else [usage, self._row]:
-            for column, amount in zip(AMOUNTS, [1, *lanes, lanes[-1] // 3, usd], strict=True):
+        rows = [usage] if task else [usage, self._row]
+        calls, reasoning_tokens = 1, tokens.output // 3
+        for row in rows:
+            for column, amount in zip(AMOUNTS, [calls, *tokens, reasoning_tokens, usd], strict=True):
                 row[column] += amount
         self.stage.vendors.charge(model.provider, usd)
         self.set()

@@ -1,5 +1,6 @@
-"""Run scripts on a made-up clock. The same ones play the past in a moment, and the present as it goes by."""
+"""Run scripts on a made-up clock. The same scripts write the past weeks at once, and then the present."""
 
+import calendar
 import heapq
 import math
 import time
@@ -32,7 +33,7 @@ class Timeline:
         self.now = max(self.now, end)
 
     def about(self, usual: float, spread: float = 0.5) -> float:
-        """With the long tail that durations and sizes have."""
+        """A random value near `usual`, with the long tail that durations and sizes have."""
         return usual * self.chance.lognormvariate(0, spread)
 
     def happens(self, share: float) -> bool:
@@ -41,13 +42,15 @@ class Timeline:
     def hex(self, digits: int) -> str:
         return f"{self.chance.getrandbits(4 * digits):0{digits}x}"
 
-    def busy_moment(self, a_day: float) -> Script:
+    def wait_for_event(self, times_a_day: float) -> Script:
         """Waits for something that happens so many times on a weekday, mostly by daylight."""
         peak = 1 + _DAILY_SWING
         while True:
-            yield self.chance.expovariate(a_day * peak / (24 * HOUR))
-            is_weekend = time.localtime(self.now).tm_wday >= 5
-            if self.happens((1 + _DAILY_SWING * math.cos(_angle(self.now))) / peak * _WEEKEND_SHARE**is_weekend):
+            yield self.chance.expovariate(times_a_day * peak / (24 * HOUR))
+            share_of_peak = (1 + _DAILY_SWING * math.cos(_angle(self.now))) / peak
+            if time.localtime(self.now).tm_wday >= calendar.SATURDAY:
+                share_of_peak *= _WEEKEND_SHARE
+            if self.happens(share_of_peak):
                 return
 
 
@@ -57,4 +60,5 @@ def busy_seconds(start: float, end: float) -> float:
 
 
 def _angle(at: float) -> float:
+    """The local time of day in radians, with 0 at the busiest hour."""
     return ((at + time.localtime(at).tm_gmtoff) / HOUR - _BUSIEST_HOUR) * math.pi / 12

@@ -16,7 +16,7 @@ _NOUS_PLAN_USD = 20
 
 
 class Vendors(httpx.BaseTransport):
-    """Windows are placed around `opening`, so that they look alike whenever the demo starts."""
+    """Quota windows are placed relative to `opening`, the demo's start, so that every demo looks alike."""
 
     def __init__(self, timeline: Timeline, opening: float) -> None:
         self._timeline, self._opening = timeline, opening
@@ -57,7 +57,7 @@ class Vendors(httpx.BaseTransport):
         return Period(start, start + span)
 
     def _percent(self, window: Period, pace: float) -> float:
-        """At a pace of 1, an average window is just used up when it resets."""
+        """How much of a quota is used. At a pace of 1, it reaches about 100% as the window resets."""
         return min(100, round(100 * pace * busy_seconds(window.start, self._timeline.now) / window.span, 1))
 
     def _refilled(self, a_day: float, top_up: float) -> float:

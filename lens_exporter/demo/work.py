@@ -8,7 +8,7 @@ class Tool(NamedTuple):
     name: str
     parameter: str
     values: Sequence[str]  # `{}` stands for a number
-    line: str  # of which its results are made
+    line: str  # its results repeat this line
     chars: int
     seconds: float
     failure_share: float = 0
@@ -19,7 +19,7 @@ class Tool(NamedTuple):
 class Work(NamedTuple):
     prompts: Sequence[str]
     replies: Sequence[str]
-    tools: Sequence[Tool]  # each as often as it is likely
+    tools: Sequence[Tool]  # a tool that is listed twice is called twice as often
     most_turns: int
     calls_a_turn: float
 

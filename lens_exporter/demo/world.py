@@ -34,8 +34,8 @@ class World:
         self._beat_at = self._pruned_at = self._timeline.now
         for stage in self._stages:
             set_up_profile(stage.files.home, stage.bot, opening)
-            self._cast_routine(stage)
-        self._cast_scenes()
+            self._schedule_routine(stage)
+        self._schedule_incidents()
 
     def time(self) -> float:
         return self._timeline.now
@@ -43,16 +43,16 @@ class World:
     monotonic = time
 
     def live_until(self, end: float) -> None:
-        """A day at a time, so that no write is large."""
+        """Plays and writes out all that happens until `end`, a day at a time so that no write is large."""
         while self.time() < end:
             self._timeline.run_until(min(end, self.time() + DAY))
             for stage in self._stages:
                 stage.files.flush()
             for scheduler in self._schedulers:
                 scheduler.flush()
-            self._keep_house()
+            self._beat_and_prune()
 
-    def _keep_house(self) -> None:
+    def _beat_and_prune(self) -> None:
         now = self.time()
         if now >= self._beat_at + _BEAT_SECONDS:
             self._beat_at = now
@@ -65,21 +65,24 @@ class World:
             for stage in self._stages:
                 stage.files.prune(now - _PRUNED_AFTER)
 
-    def _cast_routine(self, stage: Stage) -> None:
+    def _schedule_routine(self, stage: Stage) -> None:
         timeline = self._timeline
         for habit in stage.bot.habits:
-            timeline.start(routine.keep_habit(stage, habit))
+            timeline.start(routine.follow_habit(stage, habit))
         if stage.bot.jobs:
-            self._schedulers.append(scheduler := Scheduler(stage, self._is_outage))
+            scheduler = Scheduler(stage, self._is_outage)
+            self._schedulers.append(scheduler)
             for job in stage.bot.jobs:
                 first_run = timeline.now + timeline.chance.uniform(0, job.period)
-                timeline.start(scheduler.keep(job), self.opening - DAY + 20 if job is FAILING_JOB else first_run)
+                if job is FAILING_JOB:
+                    first_run = self.opening - DAY + 20
+                timeline.start(scheduler.run_on_schedule(job), first_run)
 
     def _is_outage(self) -> bool:
         since = self.time() - self.opening
         return since > 0 and since % _OUTAGE_PERIOD < _OUTAGE_SECONDS
 
-    def _cast_scenes(self) -> None:
+    def _schedule_incidents(self) -> None:
         timeline, opening = self._timeline, self.opening
         assistant, builder, scout, night_watch, trip_planner = self._stages
         trip = Habit(CHAT, 1, ["desktop"], {trip_planner.bot.model: 1})
@@ -91,7 +94,7 @@ class World:
         busy = [assistant, builder, scout, night_watch]
         timeline.start(incidents.rush(busy, opening + 30 * MINUTE), opening - 4 * MINUTE)
         scenes: list[tuple[Callable[[], Script], float, float]] = [
-            # with how long before the opening each first plays, and how often
+            # Each with how long before the opening it first plays, and the time until it plays again.
             (partial(incidents.runaway, builder), 70, 6 * HOUR),
             (partial(incidents.loop, scout), 10, 2 * HOUR),
             (partial(incidents.unanswered_approval, night_watch), 8 * MINUTE, 5 * HOUR),
