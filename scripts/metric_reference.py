@@ -7,9 +7,8 @@ from lens_exporter.analysis.billing import CONFIGURED
 from lens_exporter.analysis.budgets import Scope
 from lens_exporter.analysis.quota_forecast import Pace
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, WINDOWS
-from lens_exporter.collectors.catalogue import AREAS
+from lens_exporter.collectors.catalogue import COLLECTORS as AREAS
 from lens_exporter.collectors.family import Family
-from lens_exporter.collectors.lean import lean_labels
 from lens_exporter.config.thresholds import THRESHOLDS
 from lens_exporter.judge.faults import Cause
 from lens_exporter.judge.task_type import TaskType
@@ -60,9 +59,10 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
     "kind": (ErrorKind, ""),
     "method": (Recovery, ""),
     "collector": (
-        ("home", "ledger", *COLLECTORS, "turns", "tasks", "rules", "credentials"),
+        ("home", "ledger", *COLLECTORS, "turns", "tasks", "rules", "credentials", *AREAS),
         "`home` finds the profiles, `credentials` reads their keys, and `turns`, `tasks` and `rules` judge what was "
-        "read. `home`, `ledger` and `vendors` have no `profile`. A vendor's failure shows in its `status`, not here.",
+        "read. Those after them each compute one section of this page. They have no `profile`, nor do `home`, "
+        "`ledger` and `vendors`. A vendor's failure shows in its `status`, not here.",
     ),
     "status": (
         [*Status, *TaskStatus, "used", "unused", "disabled", "removed"],
@@ -106,7 +106,7 @@ def describe(family: Family) -> list[str]:
     meaning = family.help
     if family.tally in BUCKETS:
         meaning += f" Buckets: {', '.join(f'{bound:g}' for bound in BUCKETS[family.tally])}, +Inf."
-    profile, kept = ["profile"] * family.by_profile, lean_labels(family)
+    profile, kept = ["profile"] * family.by_profile, family.lean_labels
     in_lean = "" if kept is None else "✓" if kept == family.labels else code([*profile, *kept])
     return [f"`{family.name}`", family.type, code([*profile, *family.labels]), meaning, in_lean]
 
@@ -115,8 +115,11 @@ def render() -> str:
     labels = [[f"`{name}`", f"{code(values)}. {note}".strip()] for name, (values, note) in CLOSED_LABELS.items()]
     labels += [[f"`{name}`", note] for name, note in OPEN_LABELS.items()]
     parts = [PREAMBLE, "## Labels\n", table(["Label", "Values"], labels)]
-    for area, families in AREAS.items():
-        parts += [f"## {area}\n", table(["Metric", "Type", "Labels", "Meaning", "Lean"], map(describe, families))]
+    for area in sorted(AREAS.values(), key=lambda area: area.title):
+        parts += [
+            f"## {area.title}\n",
+            table(["Metric", "Type", "Labels", "Meaning", "Lean"], map(describe, area.families)),
+        ]
     return "\n".join(parts)
 
 

@@ -1,7 +1,7 @@
-from lens_exporter.collectors.exposition import Exposition
-from lens_exporter.collectors.family import gauge
+from lens_exporter.collectors.family import Family
+from lens_exporter.runtime.exposition import Exposition
 
-FAMILY = gauge("lens_example", "name", "An example.")
+FAMILY = Family("lens_example", "gauge", ("name",), "An example.")
 ODD = 'a "b" 1\n\r\\'
 
 

@@ -20,6 +20,7 @@ def test_the_scrape_of_a_recorded_home(recording, exporter):
         series, _, value = line.rpartition(" ")
         if not line.startswith(("#", *UNSTABLE)):
             lines.append(f"{series} {round(float(value), 6):.15g}")
+    lines.sort()
     golden = HOMES / "hermes-0.19.prom"
     if os.environ.get("REWRITE_GOLDEN"):
         golden.write_text("\n".join([*lines, ""]), encoding="utf-8")

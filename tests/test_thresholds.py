@@ -149,7 +149,7 @@ def test_a_job_outranks_its_profile_and_a_paused_one_has_none(reload, home, capl
         f"{{cron_failure_streak: 7, profiles: {{default: {{cron_failure_streak: 4}}}}, cron_jobs: {{{own}}}}}"
     )
     assert scrape.by("cron_job", "lens_alert_threshold", threshold="cron_failure_streak") == {"a": 2, "b": 3, "c": 4}
-    assert caplog.messages == ["the config has thresholds for the cron job typo, which this home does not have"]
+    assert caplog.messages == ["the config has thresholds for the cron job typo, but this home does not have it"]
 
 
 def test_those_of_the_host_have_no_other_label(reload):

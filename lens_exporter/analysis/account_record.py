@@ -1,6 +1,6 @@
 """All that the ledger keeps of one vendor account, and how a poll's readings add to it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
@@ -61,3 +61,10 @@ def _running_total(reading: Reading, window: str) -> Total | None:
         )
         return Total(extra.spent, next(starts, None))
     return None
+
+
+def drawdown_in(records: Iterable[AccountRecord], unit: str, period_name: str, period: Period) -> Drawdown | None:
+    """How one account's balance moved. Keys that share it saw the same moves, so the one that saw most counts."""
+    followed = (each.trails[period_name].drawdowns.get(unit) for each in records if period_name in each.trails)
+    measured = [each for each in followed if each and each.measures(period)]
+    return max(measured, key=lambda each: (each.spent, each.last_at), default=None)

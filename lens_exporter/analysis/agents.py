@@ -11,6 +11,7 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.session_chains import awaited_calls, resolve_chains
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.transcripts import OpenCall
+from lens_exporter.model.names import SUBAGENT
 from lens_exporter.model.turns import Ending
 from lens_exporter.sources.hermes.observer import ApprovalWait
 from lens_exporter.sources.hermes.tools import QUESTION_TOOL
@@ -98,6 +99,11 @@ def find_agents(ledger: Ledger, profile: str, waits: Sequence[ApprovalWait], now
         if waiting := next((agent for agent in able if _has_asked(agent, wait, is_named=bool(named))), None):
             waiting.approval_asked_at = min(wait.since, waiting.approval_asked_at or wait.since)
     return agents
+
+
+def profile_status(agents: Sequence[Agent], now: float) -> Status:
+    # How a subagent's turn ended is its parent's to deal with.
+    return most_urgent([each.status(now) for each in agents if each.is_in_turn or each.session.source != SUBAGENT])
 
 
 def most_urgent(statuses: Sequence[Status]) -> Status:

@@ -1,7 +1,7 @@
 """What counts toward a budget: the vendors' figures, and the local cash that they do not cover."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -9,9 +9,11 @@ from lens_exporter.analysis.budget_projection import Source, Spending, average_p
 from lens_exporter.analysis.vendor_cash import CashFigure
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, Sums
 from lens_exporter.common.clock import HOUR
+from lens_exporter.ledger import Ledger
 from lens_exporter.model.usage import Billing
 from lens_exporter.sources.vendors.accounts import Discovery
 from lens_exporter.sources.vendors.adapters import vendor_of
+from lens_exporter.sources.vendors.inventory import Item, Kind
 from lens_exporter.sources.vendors.periods import Period
 
 CASH_WINDOWS = ("7d", *WINDOW_OF_PERIOD.values())  # the last week gives the pace
@@ -38,6 +40,16 @@ class Bill(NamedTuple):
 
     spending: Spending
     uncovered: float  # the part that is local cash
+
+
+def known_subjects(ledger: Ledger, profiles: Iterable[str], inventory: Iterable[Item]) -> dict[Scope, set[str]]:
+    """The names that a budget can be for."""
+    providers = [*(item.name for item in inventory if item.kind is not Kind.MCP), *ledger.vendors.providers()]
+    return {Scope.ALL: {"all"}, Scope.PROFILE: {*profiles}, Scope.PROVIDER: {*map(vendor_of, providers)}}
+
+
+def is_known(budget: Budget, known: Mapping[Scope, set[str]]) -> bool:
+    return (vendor_of(budget.name) if budget.scope is Scope.PROVIDER else budget.name) in known[budget.scope]
 
 
 def local_cash(sums: Mapping[str, Sums]) -> LocalCash:

@@ -7,6 +7,7 @@ from math import inf
 from lens_exporter.analysis.spend import Line, PricedUsage
 from lens_exporter.common.clock import DAY, MINUTE, QUARTER
 from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.changes import Topic
 from lens_exporter.ledger.labels import OTHER
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.model.profiles import Profile
@@ -21,11 +22,11 @@ class Consumption:
     def __init__(self, ledger: Ledger, pricer: Pricer, profiles: Mapping[str, Profile]) -> None:
         self._ledger, self._pricer, self._profiles = ledger, pricer, profiles
         self._quarter = 0.0
-        self._kept: dict[tuple[str, float, float], tuple[int, list[Line]]] = {}
+        self._kept: dict[tuple[str, float, float], tuple[object, list[Line]]] = {}
 
     def since(self, start: float, profiles: Iterable[str], providers: Collection[str], now: float) -> list[Line]:
         """To the minute within the last day, and to the quarter-hour before that."""
-        quarter, usage = now // QUARTER * QUARTER, self._ledger.usage
+        quarter, changes = now // QUARTER * QUARTER, self._ledger.changes
         if quarter != self._quarter:
             self._quarter, self._kept = quarter, {}
         by_call = start > quarter + QUARTER - DAY
@@ -36,18 +37,18 @@ class Consumption:
             for name in profiles
             if providers and name in self._profiles
             for use in (
-                *self._between(name, start, quarter, by_call, usage.past_revision[name]),
-                *self._between(name, max(start, quarter), inf, True, usage.revision[name]),
+                *self._between(name, start, quarter, by_call, changes.usage_version(name, before=quarter)),
+                *self._between(name, max(start, quarter), inf, True, changes.version(name, Topic.USAGE)),
             )
             if use.provider.lower() in providers
         ]
 
-    def _between(self, name: str, start: float, end: float, by_call: bool, revision: int) -> list[Line]:
+    def _between(self, name: str, start: float, end: float, by_call: bool, version: object) -> list[Line]:
         kept = self._kept.get((name, start, end))
-        if kept is None or kept[0] != revision:
+        if kept is None or kept[0] != version:
             usage = PricedUsage(self._ledger, self._pricer, [self._profiles[name]])
             lines = usage.in_period(Selection([name], None, start, end), ["project"], by_call=by_call)
-            kept = self._kept[name, start, end] = revision, lines
+            kept = self._kept[name, start, end] = version, lines
         return kept[1]
 
 

@@ -1,17 +1,74 @@
-"""Whether a cron job is overdue, by Hermes's own rule."""
+"""How each cron job stands, by Hermes's files and the runs that the ledger has counted."""
 
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from apscheduler.triggers.cron import CronTrigger
 
+from lens_exporter.analysis.readings import Readings
 from lens_exporter.common.clock import HOUR, MINUTE
-from lens_exporter.sources.hermes.cron import CronJob
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.cron import JobHistory
+from lens_exporter.sources.hermes.cron import CronFiles, CronJob
 
 _LEAST_GRACE, _MOST_GRACE = 2 * MINUTE, 2 * HOUR
 _STEP_PAST_THE_HOUR = re.compile(r"^\*/([6-9]\d|\d{3,})$")  # hourly to Hermes, but the trigger refuses it
+
+
+class JobStatus(NamedTuple):
+    id: str
+    name: str
+    schedule: str
+    enabled: bool
+    is_overdue: bool
+    failure_streak: int
+    is_undelivered: bool
+    last_run_at: float | None
+    succeeded_at: float | None
+    next_run_at: float | None
+    last_run_seconds: float | None
+
+
+def shown_jobs(ledger: Ledger, files: CronFiles) -> list[CronJob]:
+    """Gauges cannot be summed into `other`, so past the limit the jobs that run come first."""
+    return sorted(files.jobs, key=lambda job: not job.enabled)[: ledger.labels.limits["cron_job"]]
+
+
+def job_statuses(ledger: Ledger, readings: Readings) -> list[JobStatus]:
+    return [
+        _status(ledger, job, readings.cron_histories.get(job.id, JobHistory()), readings.cron_read_at)
+        for job in shown_jobs(ledger, readings.cron)
+    ]
+
+
+def _status(ledger: Ledger, job: CronJob, history: JobHistory, now: float) -> JobStatus:
+    # The job knows of no run that crashed, and `once` beside a daemon may be ahead of the ledger.
+    failed = history.failure_streak > 0 if history.finished_at >= (job.last_run_at or 0) else job.last_run_failed
+    return JobStatus(
+        id=job.id,
+        # Once its prompt is edited, only the ledger knows that a name was cut from it.
+        name=job.id if history.hidden_name == job.name_digest else job.name,
+        schedule=job.schedule,
+        enabled=job.enabled,
+        is_overdue=is_overdue(job, now),
+        failure_streak=max(1, history.failure_streak, job.failure_streak or 0) if failed else 0,
+        is_undelivered=job.delivery_failed,
+        last_run_at=max(history.finished_at, job.last_run_at or 0) or None,
+        succeeded_at=history.succeeded_at,
+        next_run_at=job.next_run_at if job.enabled else None,
+        last_run_seconds=history.seconds or _session_seconds(ledger, job, history),
+    )
+
+
+def _session_seconds(ledger: Ledger, job: CronJob, history: JobHistory) -> float | None:
+    """Before 0.19, only the run's session tells how long it took."""
+    session = ledger.activity.last_cron_run(job.id) if history.finished_at else None
+    if session and session.ended_at and abs(session.ended_at - history.finished_at) < MINUTE:
+        return max(0, session.ended_at - session.key.started_at)
+    return None
 
 
 def is_overdue(job: CronJob, now: float) -> bool:

@@ -62,7 +62,7 @@ class Windows:
         return sums
 
     def _finished_quarters(self, profile: Profile, starts: dict[str, float], quarter: float) -> dict[str, Sums]:
-        version = quarter, self._ledger.usage.past_revision[profile.name], self._tariff.refresh(profile.home)
+        version = quarter, self._ledger.changes.usage_version(profile.name, quarter), self._tariff.refresh(profile.home)
         if profile.name not in self._finished or self._finished[profile.name][0] != version:
             ends = {name: quarter for name in WINDOWS if name not in _BY_CALL} | {"last_month": starts["month"]}
             sums = {name: self._lines(profile, starts[name], end, by_call=False) for name, end in ends.items()}

@@ -1,1 +1,1 @@
-"""One module an area, each declaring its families beside the code that fills them."""
+"""One file an area of the scrape. Each file's `collector` declares its families, and how their values are made."""

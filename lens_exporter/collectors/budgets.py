@@ -1,77 +1,121 @@
 """Budgets as this host sees them, and the two parts from which a fleet's spend is added up."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from lens_exporter.analysis.budget_projection import Outlook, Spending, project
-from lens_exporter.analysis.budgets import Bill, Budget
-from lens_exporter.analysis.vendor_cash import CashFigure
-from lens_exporter.collectors.family import Family, gauge
-from lens_exporter.collectors.vendors import account_gauge
+from lens_exporter.analysis.budgets import Bill, Bills, Budget, Scope, is_known, known_subjects, local_cash
+from lens_exporter.analysis.consumption import cash_of
+from lens_exporter.analysis.vendor_cash import CashFigure, cash_figures
+from lens_exporter.analysis.windows import calendar_periods
+from lens_exporter.collectors.collector import Collector
+from lens_exporter.collectors.family import NONZERO, WHOLE, Family, Lean, Sample
+from lens_exporter.collectors.home import Home
 from lens_exporter.ledger.labels import OTHER
+from lens_exporter.model.tallies import Source
+from lens_exporter.sources.vendors.adapters import ADAPTERS, vendor_of
 from lens_exporter.sources.vendors.periods import Period
 
-Sample = tuple[Family, tuple[str, ...], float | None]
 _MOST_VENDORS = 50
+_PROVIDERS = {adapter.vendor: adapter.providers for adapter in ADAPTERS}
+
+collector = Collector("Budgets")
 
 
-def _budget_gauge(name: str, help: str, label: str = "") -> Family:
-    return gauge(name, f"scope name period {label}", help, by_profile=False)
+def _budget_gauge(name: str, help: str, label: str = "", *, lean: Lean | None = None) -> Family:
+    return collector.gauge(name, f"scope name period {label}", help, by_profile=False, lean=lean)
 
 
-LIMIT = _budget_gauge("lens_budget_limit_usd", "The budget in the config.")
-SPENT = _budget_gauge("lens_budget_spent_usd", "Cash spent so far. Present for `all` even with no budget.")
-PROJECTED = _budget_gauge("lens_budget_projected_usd", "Cash by the end of the period, at the present pace.")
+LIMIT = _budget_gauge("lens_budget_limit_usd", "The budget in the config.", lean=WHOLE)
+SPENT = _budget_gauge("lens_budget_spent_usd", "Cash spent so far. Present for `all` even with no budget.", lean=WHOLE)
+PROJECTED = _budget_gauge(
+    "lens_budget_projected_usd", "Cash by the end of the period, at the present pace.", lean=WHOLE
+)
 CROSSING = _budget_gauge(
     "lens_budget_crossing_timestamp_seconds", "When the limit will be reached. Only while `at_risk`."
 )
 STATE = _budget_gauge(
-    "lens_budget_state", "One is 1: `ok`, `at_risk` (the projection reaches the limit) or `over`.", "state"
+    "lens_budget_state",
+    "One is 1: `ok`, `at_risk` (the projection reaches the limit) or `over`.",
+    "state",
+    lean=NONZERO,
 )
 SOURCE = _budget_gauge(
     "lens_budget_source_info",
     "Always 1. Where the spend comes from: `vendor`, `drawdown`, `local` or `mixed`.",
     "source",
 )
-ACCOUNT_SPEND = account_gauge(
-    "lens_budget_account_spend_usd", "period", "The account's figure that budgets count. Across hosts, take it once."
+ACCOUNT_SPEND = collector.account_gauge(
+    "lens_budget_account_spend_usd",
+    "period",
+    "The account's figure that budgets count. Across hosts, take it once.",
+    lean=WHOLE,
 )
-UNCOVERED = gauge(
+UNCOVERED = collector.gauge(
     "lens_budget_uncovered_spend_usd",
     "vendor period",
     "Local cash that no account's figure covers. Across hosts, sum it. `other` is always present.",
     by_profile=False,
+    lean=WHOLE,
 )
-PERIOD_END = gauge(
-    "lens_budget_period_end_timestamp_seconds", "period", "When this host's day or month ends.", by_profile=False
+PERIOD_END = collector.gauge(
+    "lens_budget_period_end_timestamp_seconds",
+    "period",
+    "When this host's day or month ends.",
+    by_profile=False,
+    lean=WHOLE,
 )
 FLEET_LIMIT = _budget_gauge(
-    "lens_fleet_budget_limit_usd", "A budget for all hosts together. A provider goes by its `vendor` name."
+    "lens_fleet_budget_limit_usd", "A budget for all hosts together. A provider goes by its `vendor` name.", lean=WHOLE
 )
-FAMILIES = [LIMIT, SPENT, PROJECTED, CROSSING, STATE, SOURCE, ACCOUNT_SPEND, UNCOVERED, PERIOD_END, FLEET_LIMIT]
 
 
-def collect(
+@collector.for_home(lambda home: (home.vendors, home.all_usage()), is_ready=Home.has_usage_and_accounts)
+def collect(home: Home) -> Iterator[Sample]:
+    """From the same sums as the window gauges, so that the two agree."""
+    assert home.vendors
+    view, now, limits = home.vendors, home.now, home.config.budget_limits()
+    local = {name: local_cash(home.window_sums(name)) for name in home.imported(Source.STORE)}
+    known = known_subjects(home.ledger, local, view.inventory)
+
+    def cash_since(start: float, profiles: Collection[str], vendor: str) -> float:
+        return cash_of(home.consumption.since(start, profiles, _PROVIDERS.get(vendor, ()), now))
+
+    for budget, limit in home.config.fleet_budget_limits().items():
+        yield FLEET_LIMIT.sample(limit, scope=budget.scope, name=vendor_of(budget.name), period=budget.period)
+    for name, period in calendar_periods(now, home.config.timezone).items():
+        figures = cash_figures(view.found.accounts, view.records, view.aliases, name, period)
+        bills = Bills(name, period, now, local=local, figures=figures, found=view.found, cash_since=cash_since)
+        yield PERIOD_END.sample(period.end, period=name)
+        yield from _fleet_parts(name, figures, bills.by_vendor)
+        for budget in {Budget(Scope.ALL, "all", name), *(each for each in limits if each.period == name)}:
+            # Under a name that matches nothing, a spend of 0 would look like good news.
+            spending = bills.spending(budget.scope, budget.name) if is_known(budget, known) else None
+            yield from _budget(budget, limits.get(budget), spending, period, now)
+
+
+def _budget(
     budget: Budget, limit: float | None, spending: Spending | None, period: Period, now: float
 ) -> Iterator[Sample]:
-    labels = budget.scope.value, budget.name, budget.period
-    yield LIMIT, labels, limit
+    labels = {"scope": budget.scope, "name": budget.name, "period": budget.period}
+    yield LIMIT.sample(limit, **labels)
     if spending:
-        projected, outlook, crosses_at = project(spending, limit, period, now)
-        yield SPENT, labels, spending.spent
-        yield PROJECTED, labels, projected
-        yield CROSSING, labels, crosses_at
-        yield SOURCE, (*labels, spending.source.value), 1
+        projection = project(spending, limit, period, now)
+        yield SPENT.sample(spending.spent, **labels)
+        yield PROJECTED.sample(projection.projected, **labels)
+        yield CROSSING.sample(projection.crosses_at, **labels)
+        yield SOURCE.sample(1, source=spending.source, **labels)
         if limit:
-            yield from (
-                (STATE, (*labels, each.value), each is outlook) for each in Outlook if each is not Outlook.NO_CAP
-            )
+            yield from STATE.one_of([Outlook.OVER, Outlook.AT_RISK, Outlook.OK], projection.outlook, **labels)
 
 
-def collect_parts(
+def _fleet_parts(
     period: str, figures: Mapping[str, Sequence[CashFigure]], bills: Mapping[str, Bill]
 ) -> Iterator[Sample]:
-    for vendor, found in figures.items():
-        yield from ((ACCOUNT_SPEND, (vendor, each.account, period), each.spent) for each in found)
+    for vendor, of_vendor in figures.items():
+        for figure in of_vendor:
+            yield ACCOUNT_SPEND.sample(figure.spent, vendor=vendor, account=figure.account, period=period)
     named = sorted(bills.keys() - {OTHER}, key=lambda vendor: (-bills[vendor].spending.spent, vendor))[:_MOST_VENDORS]
-    yield from ((UNCOVERED, (vendor, period), bills[vendor].uncovered) for vendor in named)
-    yield UNCOVERED, (OTHER, period), sum(bill.uncovered for vendor, bill in bills.items() if vendor not in named)
+    for vendor in named:
+        yield UNCOVERED.sample(bills[vendor].uncovered, vendor=vendor, period=period)
+    rest = sum(bill.uncovered for vendor, bill in bills.items() if vendor not in named)
+    yield UNCOVERED.sample(rest, vendor=OTHER, period=period)

@@ -1,54 +1,15 @@
-"""Every family, in the order in which they are served and documented."""
+"""Every collector and family, found by the files in this package."""
 
-from lens_exporter.collectors import (
-    api,
-    balances,
-    budgets,
-    conversations,
-    cron,
-    exporter,
-    faults,
-    fleet,
-    gateways,
-    inventory,
-    live,
-    models,
-    quotas,
-    rules,
-    sessions,
-    settings,
-    thresholds,
-    tool_use,
-    tools,
-    turns,
-    usage,
-    vendors,
-    windows,
-)
+import pkgutil
+from importlib import import_module
 
-AREAS = {
-    "Usage": usage.FAMILIES,
-    "Windows": windows.FAMILIES,
-    "Sessions": sessions.FAMILIES,
-    "Tools": tools.FAMILIES,
-    "Model APIs": api.FAMILIES,
-    "Fleet": fleet.FAMILIES,
-    "Live sessions": live.FAMILIES,
-    "Finished turns and approvals": turns.FAMILIES,
-    "Gateways": gateways.FAMILIES,
-    "Cron": cron.FAMILIES,
-    "Profile set-up": settings.FAMILIES,
-    "Models": models.FAMILIES,
-    "Recurring failures": faults.FAMILIES,
-    "Tools in use": tool_use.FAMILIES,
-    "Where the money went": conversations.FAMILIES,
-    "Rules": rules.FAMILIES,
-    "Vendor accounts": vendors.FAMILIES,
-    "Quotas": quotas.FAMILIES,
-    "Balances and vendors' spend": balances.FAMILIES,
-    "Budgets": budgets.FAMILIES,
-    "Alerts": thresholds.FAMILIES,
-    "Inventory": inventory.FAMILIES,
-    "Exporter": exporter.FAMILIES,
+from lens_exporter import collectors
+from lens_exporter.collectors.collector import Collector
+
+COLLECTORS: dict[str, Collector] = {
+    module.name: found
+    for module in pkgutil.iter_modules(collectors.__path__)
+    if isinstance(found := getattr(import_module(f"{collectors.__name__}.{module.name}"), "collector", None), Collector)
 }
-FAMILIES = [family for families in AREAS.values() for family in families]
+FAMILIES = [family for collector in COLLECTORS.values() for family in collector.families]
+READERS = [collector.reader for collector in COLLECTORS.values() if collector.reader]

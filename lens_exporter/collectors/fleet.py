@@ -1,79 +1,87 @@
 """Each profile at a glance."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
-from lens_exporter.analysis.agents import Agent, State, most_urgent
-from lens_exporter.collectors.family import Family, Samples, gauge, one_of
+from lens_exporter.analysis.agents import State, profile_status
+from lens_exporter.collectors.collector import Collector
+from lens_exporter.collectors.family import NONZERO, WHOLE, Sample
+from lens_exporter.collectors.home import Home
 from lens_exporter.common.clock import DAY
-from lens_exporter.ledger import Ledger
-from lens_exporter.model.names import SUBAGENT
+from lens_exporter.ledger.sessions import Session
+from lens_exporter.model.tallies import Source
 
 ACTIVITIES = ("running", "idle", "quiet", "dormant")
 DISTRESSES = ("fallback", "ineffective", "error", "cooldown")
 
-ACTIVITY = gauge(
+collector = Collector("Fleet")
+
+ACTIVITY = collector.gauge(
     "lens_profile_activity",
     "state",
     "One is 1: `running` (a session is), `idle` (active within 24 hours), `quiet` (within 7 days) or `dormant`.",
+    lean=NONZERO,
 )
-LAST_ACTIVITY = gauge("lens_profile_last_activity_timestamp_seconds", "", "When a session last did anything.")
-MAIN_MODEL = gauge(
+LAST_ACTIVITY = collector.gauge("lens_profile_last_activity_timestamp_seconds", "", "When a session last did anything.")
+MAIN_MODEL = collector.gauge(
     "lens_profile_main_model_info", "model", "Always 1. The model with the most main-task calls in the last 24 hours."
 )
-OPEN_SESSIONS = gauge("lens_open_sessions", "", "Sessions that have not ended, and were active within 24 hours.")
-RUNNING_SESSIONS = gauge(
+OPEN_SESSIONS = collector.gauge(
+    "lens_open_sessions", "", "Sessions that have not ended, and were active within 24 hours."
+)
+RUNNING_SESSIONS = collector.gauge(
     "lens_running_sessions",
     "",
     "Sessions with a turn in progress, or with usage in the last 15 minutes. Subagents count toward their parent.",
+    lean=WHOLE,
 )
-AGENT_STATE = gauge(
+AGENT_STATE = collector.gauge(
     "lens_agent_state",
     "state",
     f"One is 1, the most urgent among the profile's sessions: {', '.join(f'`{state}`' for state in State)}.",
+    lean=NONZERO,
 )
-AGENT_STATE_SINCE = gauge("lens_agent_state_start_timestamp_seconds", "", "Since when that state has held.")
-DISTRESS = gauge(
+AGENT_STATE_SINCE = collector.gauge("lens_agent_state_start_timestamp_seconds", "", "Since when that state has held.")
+DISTRESS = collector.gauge(
     "lens_compression_distress_sessions",
     "reason",
     "Sessions of the last 24 hours whose compression is in trouble: on a streak of `fallback` summaries, with "
     "`ineffective` passes, with an `error`, or in a `cooldown`.",
+    lean=NONZERO,
 )
-FAMILIES = [
-    ACTIVITY,
-    LAST_ACTIVITY,
-    MAIN_MODEL,
-    OPEN_SESSIONS,
-    RUNNING_SESSIONS,
-    AGENT_STATE,
-    AGENT_STATE_SINCE,
-    DISTRESS,
-]
 
 
-def collect(ledger: Ledger, profile: str, agents: Sequence[Agent], running: int, now: float) -> dict[Family, Samples]:
+@collector.for_each_profile(Home.work, after_import=Source.TURNS)
+def collect(home: Home, profile: str) -> Iterator[Sample]:
+    ledger, now = home.ledger, home.readings[profile].work_time(home.now)
+    agents, survey = home.work(profile)
     active_at = ledger.activity.latest(profile)
-    age = now - (active_at or 0)
-    activity = "running" if running else "idle" if age <= DAY else "quiet" if age <= 7 * DAY else "dormant"
-    model = ledger.usage.main_model(profile, now - DAY)
-    # How a subagent's turn ended is its parent's to deal with.
-    state, since = most_urgent(
-        [each.status(now) for each in agents if each.is_in_turn or each.session.source != SUBAGENT]
-    )
-    since = since or active_at
+    yield from ACTIVITY.one_of(ACTIVITIES, "running" if survey.running else _activity_at_rest(now - (active_at or 0)))
+    yield LAST_ACTIVITY.sample(active_at)
+    if model := ledger.usage.main_model(profile, now - DAY):
+        yield MAIN_MODEL.sample(1, model=home.shown(profile)("model", model))
+    yield OPEN_SESSIONS.sample(len(ledger.activity.open_since(profile, now - DAY)))
+    yield RUNNING_SESSIONS.sample(survey.running)
 
-    distress: Counter[str] = Counter()
-    for session in ledger.activity.distressed_since(profile, now - DAY):
-        if (signs := session.distress) and session.end_reason != "compression":  # its continuation speaks for it
+    status = profile_status(agents, now)
+    yield from AGENT_STATE.one_of(State, status.state)
+    yield AGENT_STATE_SINCE.sample(status.since or active_at)
+
+    distress = _count_distress(ledger.activity.distressed_since(profile, now - DAY), now)
+    for reason in DISTRESSES:
+        yield DISTRESS.sample(distress[reason], reason=reason)
+
+
+def _activity_at_rest(quiet_seconds: float) -> str:
+    if quiet_seconds <= DAY:
+        return "idle"
+    return "quiet" if quiet_seconds <= 7 * DAY else "dormant"
+
+
+def _count_distress(sessions: Iterable[Session], now: float) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for session in sessions:
+        if (signs := session.distress) and session.end_reason != "compression":  # else its continuation counts
             present = signs.fallback_streak, signs.ineffective_passes, signs.has_error, signs.cooldown_until > now
-            distress.update(reason for reason, sign in zip(DISTRESSES, present, strict=True) if sign)
-    return {
-        ACTIVITY: one_of(ACTIVITIES, activity),
-        LAST_ACTIVITY: {(): active_at} if active_at else {},
-        MAIN_MODEL: {(ledger.labels.shown(profile, "model", model),): 1} if model else {},
-        OPEN_SESSIONS: {(): len(ledger.activity.open_since(profile, now - DAY))},
-        RUNNING_SESSIONS: {(): running},
-        AGENT_STATE: one_of(State, state),
-        AGENT_STATE_SINCE: {(): since} if since else {},
-        DISTRESS: {(reason,): distress[reason] for reason in DISTRESSES},
-    }
+            counts.update(reason for reason, sign in zip(DISTRESSES, present, strict=True) if sign)
+    return counts

@@ -1,12 +1,18 @@
 """Model reliability over the reliability window. Bounds cannot be summed, so the whole home has names of its own."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from lens_exporter.analysis import cheaper_routes
-from lens_exporter.analysis.evidence import Evidence
-from lens_exporter.collectors.family import Family, Samples, gauge
+from lens_exporter.analysis.evidence import Evidence, combined
+from lens_exporter.collectors.collector import Collector
+from lens_exporter.collectors.family import WHOLE, Family, Lean, Sample
+from lens_exporter.collectors.home import Home
+from lens_exporter.ledger.labels import OTHER
+from lens_exporter.model.tallies import Source
+
+collector = Collector("Models")
 
 
 class _Scope(NamedTuple):
@@ -22,12 +28,17 @@ class _Scope(NamedTuple):
 
 
 def _scope(prefix: str, of: str, by_profile: bool) -> _Scope:
-    def family(name: str, labels: str, help: str) -> Family:
-        return gauge(f"{prefix}_{name}", f"model {labels}", help + of, by_profile=by_profile)
+    def family(name: str, labels: str, help: str, lean: Lean | None = None) -> Family:
+        return collector.gauge(f"{prefix}_{name}", f"model {labels}", help + of, by_profile=by_profile, lean=lean)
 
     return _Scope(
         family("tasks", "task_type status", "Sessions in which it was a main model, by how they went"),
-        family("failure_bound_ratio", "", "Wilson upper bound on the share of tasks abandoned; absent below the floor"),
+        family(
+            "failure_bound_ratio",
+            "",
+            "Wilson upper bound on the share of tasks abandoned; absent below the floor",
+            WHOLE if by_profile else None,
+        ),
         family("sessions", "", "Sessions that used it for any task"),
         family("retried_sessions", "", "Those with a rewind, a prompt sent again or a switch of model"),
         family("retry_ratio", "", "Their share; absent below the floor"),
@@ -39,61 +50,79 @@ def _scope(prefix: str, of: str, by_profile: bool) -> _Scope:
 
 
 PROFILE, HOME = _scope("lens_model", ".", True), _scope("lens_home_model", ". For all profiles together.", False)
-ROUTE = gauge("lens_model_route_info", "model route", "Always 1. Its busiest provider, or the config's label for it.")
-SAVING = gauge(
+ROUTE = collector.gauge(
+    "lens_model_route_info", "model route", "Always 1. Its busiest provider, or the config's label for it."
+)
+SAVING = collector.gauge(
     "lens_home_cheaper_route_saving_usd",
     "model provider candidate evidence",
     "Cash that the route's main work would have saved on a proven candidate. These are alternatives: never sum them.",
     by_profile=False,
 )
-TOTAL_SAVING = gauge(
+TOTAL_SAVING = collector.gauge(
     "lens_home_saving_usd",
     "evidence",
     "Each route's best saving, added up: `proven` where the candidate is as reliable, `unproven` where the present "
     "model has too few tasks to tell.",
     by_profile=False,
 )
-PROFILE_FAMILIES, HOME_FAMILIES = [*PROFILE, ROUTE], [*HOME, SAVING, TOTAL_SAVING]
-FAMILIES = PROFILE_FAMILIES + HOME_FAMILIES
 
 
-def collect(scope: _Scope, evidence: Evidence, floor: int) -> dict[Family, Samples]:
-    values: dict[Family, dict[tuple[str, ...], float]] = defaultdict(dict)
+@collector.for_each_profile(Home.evidence, after_import=Source.TASKS)
+def collect(home: Home, profile: str) -> Iterator[Sample]:
+    evidence = combined([home.evidence(profile)], partial(home.shown(profile), "model"))
+    yield from _reliability(PROFILE, evidence, home.config.reliability.sample_floor)
     for model, each in evidence.items():
-        successes = sum(each.api.latencies.values())
+        if route := each.busiest_route:
+            yield ROUTE.sample(1, model=model, route=home.config.route_label(model) or route.provider)
+
+
+def _evidence_of_each_profile(home: Home) -> list[Evidence]:
+    return [home.evidence(name) for name in home.imported(Source.TASKS) if name in home.readings]
+
+
+@collector.for_home(_evidence_of_each_profile, is_ready=lambda home: home.is_imported(Source.TASKS))
+def collect_home(home: Home) -> Iterator[Sample]:
+    floor, most = home.config.reliability.sample_floor, home.config.label_limits.model
+    evidence = combined(_evidence_of_each_profile(home))
+    named = {*sorted(evidence, key=lambda model: (-evidence[model].retries.trials, model))[:most]}
+    yield from _reliability(HOME, combined([evidence], lambda model: model if model in named else OTHER), floor)
+    yield from _savings(evidence, floor, most)
+
+
+def _reliability(scope: _Scope, evidence: Evidence, floor: int) -> Iterator[Sample]:
+    for model, each in evidence.items():
         for (task_type, status), count in each.tasks.items():
-            values[scope.tasks][model, task_type.name.lower(), status.value] = count
-        for result, count in ({"ok": successes, **each.api.errors} if each.attempts.trials else {}).items():
-            values[scope.attempts][model, result] = count
-        for family, value in {
-            scope.failure_bound: each.work.sample.bound(floor),
-            scope.sessions: each.retries.trials,
-            scope.retried: each.retries.failures,
-            scope.retry_ratio: each.retries.rate(floor),
-            scope.error_ratio: each.attempts.rate(floor),
-            scope.latency: each.median_latency if successes >= floor else None,
-            scope.fallbacks: each.api.fallbacks if each.attempts.trials or each.api.fallbacks else None,
-        }.items():
-            if value is not None:
-                values[family][model,] = value
-    return dict(values)
+            yield scope.tasks.sample(count, model=model, task_type=task_type.name.lower(), status=status)
+        yield scope.failure_bound.sample(each.work.sample.bound(floor), model=model)
+        yield scope.sessions.sample(each.retries.trials, model=model)
+        yield scope.retried.sample(each.retries.failures, model=model)
+        yield scope.retry_ratio.sample(each.retries.rate(floor), model=model)
+
+        successes = sum(each.api.latencies.values())
+        if each.attempts.trials:
+            for result, count in {"ok": successes, **each.api.errors}.items():
+                yield scope.attempts.sample(count, model=model, result=result)
+        yield scope.error_ratio.sample(each.attempts.rate(floor), model=model)
+        if successes >= floor:
+            yield scope.latency.sample(each.median_latency, model=model)
+        if each.attempts.trials or each.api.fallbacks:
+            yield scope.fallbacks.sample(each.api.fallbacks, model=model)
 
 
-def collect_routes(evidence: Evidence, label_of: Callable[[str], str | None]) -> dict[Family, Samples]:
-    routes = {model: route.provider for model, each in evidence.items() if (route := each.busiest_route)}
-    return {ROUTE: {(model, label_of(model) or provider): 1 for model, provider in routes.items()}}
-
-
-def collect_savings(evidence: Evidence, floor: int, most: int) -> dict[Family, Samples]:
-    routes = [route for each in evidence.values() for route in each.routes.values()]
-    savings = cheaper_routes.cheaper_routes(
-        routes, {model: each.work.sample for model, each in evidence.items()}, floor
-    )
-    return {
-        SAVING: {
-            (current.model, current.provider, each.route.model, each.evidence.name.lower()): each.saving
-            for current, alternatives in savings.advice[:most]
-            for each in alternatives
-        },
-        TOTAL_SAVING: {("proven",): savings.proven, ("unproven",): savings.unproven} if routes else {},
-    }
+def _savings(evidence: Evidence, floor: int, most: int) -> Iterator[Sample]:
+    if not (routes := [route for each in evidence.values() for route in each.routes.values()]):
+        return
+    samples = {model: each.work.sample for model, each in evidence.items()}
+    savings = cheaper_routes.cheaper_routes(routes, samples, floor)
+    for current, alternatives in savings.advice[:most]:
+        for each in alternatives:
+            yield SAVING.sample(
+                each.saving,
+                model=current.model,
+                provider=current.provider,
+                candidate=each.route.model,
+                evidence=each.evidence.name.lower(),
+            )
+    yield TOTAL_SAVING.sample(savings.proven, evidence="proven")
+    yield TOTAL_SAVING.sample(savings.unproven, evidence="unproven")

@@ -1,31 +1,51 @@
 """How each profile is set up: its store and its plugin."""
 
-from lens_exporter.collectors.family import Family, Samples, gauge
-from lens_exporter.model.profiles import ProfileSettings
+from collections.abc import Iterator
+
+from lens_exporter.collectors.collector import Collector
+from lens_exporter.collectors.family import WHOLE, Sample
+from lens_exporter.collectors.home import Home
 from lens_exporter.sources.hermes.observer import PLUGIN_NAME
 from lens_exporter.sources.hermes.versions import KNOWN_SCHEMAS, shipped_plugin_version
 
-PROFILE_INFO = gauge(
+collector = Collector("Profile set-up")
+
+PROFILE_INFO = collector.gauge(
     "lens_profile_info",
     "schema_version title model",
     "Always 1. The schema of the profile's store, its bot title and its configured model.",
+    lean=WHOLE,
 )
-PLUGIN_INFO = gauge("lens_plugin_info", "version", "Always 1. The observer plugin is installed in this profile.")
-PLUGIN_ENABLED = gauge("lens_plugin_enabled", "", "1 if the installed plugin is enabled in the profile's config.")
-SCHEMA_UNKNOWN = gauge(
-    "lens_profile_schema_unknown", "", "1 if the store's schema is outside the range that this release was made for."
+PLUGIN_INFO = collector.gauge(
+    "lens_plugin_info", "version", "Always 1. The observer plugin is installed in this profile.", lean=WHOLE
 )
-PLUGIN_OUTDATED = gauge("lens_plugin_outdated", "", "1 if the installed plugin is not the version of this release.")
-FAMILIES = [PROFILE_INFO, SCHEMA_UNKNOWN, PLUGIN_INFO, PLUGIN_ENABLED, PLUGIN_OUTDATED]
+PLUGIN_ENABLED = collector.gauge(
+    "lens_plugin_enabled", "", "1 if the installed plugin is enabled in the profile's config."
+)
+SCHEMA_UNKNOWN = collector.gauge(
+    "lens_profile_schema_unknown",
+    "",
+    "1 if the store's schema is outside the range that this release was made for.",
+    lean=WHOLE,
+)
+PLUGIN_OUTDATED = collector.gauge(
+    "lens_plugin_outdated", "", "1 if the installed plugin is not the version of this release.", lean=WHOLE
+)
 
 
-def collect(settings: ProfileSettings, schema_version: int | None, plugin_version: str | None) -> dict[Family, Samples]:
-    values: dict[Family, Samples] = {
-        PROFILE_INFO: {(str(schema_version or ""), settings.title, settings.model): 1},
-        SCHEMA_UNKNOWN: {(): schema_version not in KNOWN_SCHEMAS} if schema_version else {},
-    }
-    if plugin_version is not None:
-        values[PLUGIN_INFO] = {(plugin_version,): 1}
-        values[PLUGIN_ENABLED] = {(): PLUGIN_NAME in settings.plugins}
-        values[PLUGIN_OUTDATED] = {(): plugin_version != shipped_plugin_version()}
-    return values
+def _inputs(home: Home, profile: str) -> object:
+    readings = home.readings[profile]
+    return readings.settings, readings.schema_version, readings.plugin_version
+
+
+@collector.for_each_profile(_inputs)
+def collect(home: Home, profile: str) -> Iterator[Sample]:
+    readings = home.readings[profile]
+    settings, schema, plugin = readings.settings, readings.schema_version, readings.plugin_version
+    yield PROFILE_INFO.sample(1, schema_version=str(schema or ""), title=settings.title, model=settings.model)
+    if schema:
+        yield SCHEMA_UNKNOWN.sample(schema not in KNOWN_SCHEMAS)
+    if plugin is not None:
+        yield PLUGIN_INFO.sample(1, version=plugin)
+        yield PLUGIN_ENABLED.sample(PLUGIN_NAME in settings.plugins)
+        yield PLUGIN_OUTDATED.sample(plugin != shipped_plugin_version())

@@ -1,43 +1,64 @@
 """Tokens and money over recent periods."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
-from lens_exporter.analysis.windows import WINDOWS, Sums
-from lens_exporter.collectors.family import Family, Samples, gauge
+from lens_exporter.analysis.spend import Line
+from lens_exporter.analysis.windows import WINDOWS, window_starts
+from lens_exporter.collectors.collector import Collector
+from lens_exporter.collectors.family import Family, Sample, summed_by
+from lens_exporter.collectors.home import Home
+from lens_exporter.ledger.changes import Topic
+from lens_exporter.model.tallies import Source
 from lens_exporter.model.usage import LANES, Billing
 
-COST = gauge("lens_window_cost_usd", "model provider basis window", "Cash spent in the window.")
-LIST_PRICE = gauge(
+collector = Collector("Windows")
+
+COST = collector.gauge(
+    "lens_window_cost_usd", "model provider basis window", "Cash spent in the window.", lean=summed_by("model window")
+)
+LIST_PRICE = collector.gauge(
     "lens_window_list_price_usd",
     "model provider billing window",
     "What the window's subscription use or unpriced use would cost at list price. Not cash.",
+    lean=summed_by("billing window"),
 )
-TOKENS = gauge("lens_window_tokens", "model provider lane window", "Tokens used in the window.")
-CALLS = gauge("lens_window_model_calls", "model provider window", "Successful model calls in the window.")
-START = gauge("lens_window_start_timestamp_seconds", "window", "When the window begins.")
-FAMILIES = [COST, LIST_PRICE, TOKENS, CALLS, START]
+TOKENS = collector.gauge(
+    "lens_window_tokens", "model provider lane window", "Tokens used in the window.", lean=summed_by("lane window")
+)
+CALLS = collector.gauge("lens_window_model_calls", "model provider window", "Successful model calls in the window.")
+START = collector.gauge("lens_window_start_timestamp_seconds", "window", "When the window begins.")
 
 
-def collect(
-    sums: Mapping[str, Sums], starts: Mapping[str, float], shown: Callable[[str, str], str]
-) -> dict[Family, Samples]:
-    values: dict[Family, dict[tuple[str, ...], float]] = {family: {} for family in FAMILIES}
+@collector.for_each_profile(
+    lambda home, profile: (home.minute, home.changes(profile, Topic.USAGE)),
+    after_import=Source.STORE,
+    vanished_too=True,  # its money was spent all the same
+)
+def collect(home: Home, profile: str) -> Iterator[Sample]:
+    for window, start in window_starts(home.now, home.config.timezone).items():
+        yield START.sample(start, window=window)
 
-    def add(family: Family, labels: tuple[str, ...], window: str, amount: float) -> None:
-        # What is used in one window is present in all, so that a quiet hour reads 0.
-        if (*labels, window) not in values[family]:
-            values[family].update({(*labels, each): 0 for each in WINDOWS})
-        values[family][*labels, window] += amount
-
-    for window, lines in sums.items():
-        values[START][window,] = starts[window]
+    # Names past a label's limit share a series, so they are added up.
+    totals: dict[tuple[Family, tuple[tuple[str, str], ...]], dict[str, float]] = defaultdict(
+        lambda: dict.fromkeys(WINDOWS, 0)
+    )
+    for window, lines in home.window_sums(profile).items():
         for line in lines:
-            route = shown("model", line.model), shown("provider", line.provider)
-            add(CALLS, route, window, line.used.calls)
-            for lane, tokens in zip(LANES, line.used.lanes(), strict=True):
-                add(TOKENS, (*route, lane), window, tokens)
-            if line.billing is Billing.METERED:
-                add(COST, (*route, line.basis), window, line.usd)
-            elif line.has_price:
-                add(LIST_PRICE, (*route, line.billing.value), window, line.usd)
-    return dict(values)
+            for family, amount, labels in _amounts(line, home.shown(profile)):
+                totals[family, tuple(labels.items())][window] += amount
+    # What is used in one window is present in all, so that a quiet hour reads 0.
+    for (family, pairs), by_window in totals.items():
+        for window, total in by_window.items():
+            yield family.sample(total, window=window, **dict(pairs))
+
+
+def _amounts(line: Line, shown: Callable[[str, str], str]) -> Iterator[tuple[Family, float, dict[str, str]]]:
+    route = {"model": shown("model", line.model), "provider": shown("provider", line.provider)}
+    yield CALLS, line.used.calls, route
+    for lane, tokens in zip(LANES, line.used.lanes(), strict=True):
+        yield TOKENS, tokens, {**route, "lane": lane}
+    if line.billing is Billing.METERED:
+        yield COST, line.usd, {**route, "basis": line.basis}
+    elif line.has_price:
+        yield LIST_PRICE, line.usd, {**route, "billing": line.billing}

@@ -12,8 +12,6 @@ from pathlib import Path
 import click
 from rich.filesize import decimal
 
-from lens_exporter.collectors.history import first_served, recall
-from lens_exporter.collectors.history_text import HistoryText
 from lens_exporter.commands.ledger_access import at_option, clock_at, moment, open_ledger, print_output
 from lens_exporter.commands.options import shared_options
 from lens_exporter.commands.progress import ImportProgress
@@ -24,6 +22,8 @@ from lens_exporter.common.errors import ExporterError, LedgerError
 from lens_exporter.config.places import Shared
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.tallies import Source
+from lens_exporter.runtime.history import first_served, recall
+from lens_exporter.runtime.history_text import HistoryText
 from lens_exporter.runtime.poller import Poller, PollOptions
 from lens_exporter.sources.hermes.home import find_profiles
 

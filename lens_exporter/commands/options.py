@@ -11,16 +11,6 @@ from lens_exporter.commands.logs import LEVELS, configure_logging, redirect_stde
 from lens_exporter.config.places import Shared, home_root
 from lens_exporter.runtime.poller import COLLECTORS
 
-_COLLECTOR_HELP = {
-    "store": "Read state.db: tokens, cost, sessions, turns and tool calls.",
-    "log": "Read agent.log: latency, API errors and tool durations.",
-    "profile": "Read config.yaml and profile.yaml: the title, the model and MCP servers.",
-    "gateway": "Read the gateway's state and heartbeat, and look for its process.",
-    "cron": "Read the cron jobs and their runs.",
-    "plugin": "Read the observer plugin's records: waits for approval.",
-    "vendors": "Ask vendors for quotas, balances and spend. Off, nothing is sent anywhere.",
-}
-
 
 def given_path(text: str) -> Path:
     if not text:  # an unset shell variable, which would otherwise mean the working folder
@@ -90,7 +80,7 @@ def collector_options(command: Callable[..., None]) -> Callable[..., None]:
 
     options = (
         click.option(f"--collector.{name}/--no-collector.{name}", f"collector_{name}", default=True, help=text)
-        for name, text in _COLLECTOR_HELP.items()
+        for name, text in COLLECTORS.items()
     )
     return with_options(with_collectors, *options)
 

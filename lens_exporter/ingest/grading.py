@@ -9,6 +9,7 @@ from pathlib import Path
 from lens_exporter.common.clock import Clock
 from lens_exporter.ingest.turn_originals import originals
 from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.changes import Topic
 from lens_exporter.ledger.rules import ChainSession, Plan, TurnGrades, TurnKey
 from lens_exporter.model.profiles import Profile
 from lens_exporter.rules.grading import Grade, grade
@@ -31,7 +32,7 @@ class RuleGrader:
         """Newest turns first. Yields after each committed step that leaves more, and can be dropped at any yield."""
         ledger, profile = self._ledger, self._profile
         active = {rule.digest: rule for rule in rules if rule.covers(profile)}
-        state = frozenset(active), window, ledger.turns.revision[profile], ledger.sessions.revision[profile]
+        state = frozenset(active), window, ledger.changes.version(profile, Topic.TURNS, Topic.SESSIONS)
         if not active or state == self._idle_at:
             return
         start, cursor = self._clock.time() - window, ledger.profiles.cursor(profile)

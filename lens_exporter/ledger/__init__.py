@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lens_exporter.ledger.activity import Activity
+from lens_exporter.ledger.changes import Changes
 from lens_exporter.ledger.counters import Counters
 from lens_exporter.ledger.cron import CronJobs
 from lens_exporter.ledger.file import LedgerFile, explained
@@ -42,6 +43,7 @@ class Ledger:
         self.read_only = read_only
         with self.reading():
             self.names = Names(self._db)
+            self.changes = Changes(self._db, read_only=read_only)
             self.profiles = Profiles(self._db, self.names)
             self.counters = Counters(self._db, self.names, self.profiles)
         self.labels = Labels(self._db, self.names, self.counters)
@@ -60,7 +62,7 @@ class Ledger:
         self.traces = Traces(self._db, self.names)
         self.tools = ToolHistory(self._db, self.names)
         self.spending = Spending(self._db, self.names)
-        self.rules = RuleVerdicts(self._db, self.names)
+        self.rules = RuleVerdicts(self._db, self.names, self.changes)
         self.vendors = Vendors(self._db, self.names)
 
     @contextmanager
@@ -77,6 +79,7 @@ class Ledger:
             try:
                 yield
                 self.counters.write()
+                self.changes.take_note()
                 self._db.execute("COMMIT")
             except BaseException:
                 with suppress(sqlite3.Error):  # a full disk has rolled back already

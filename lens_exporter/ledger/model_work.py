@@ -1,7 +1,7 @@
 """The work ledger: what each session says of its models, the verdicts on that, and each day's API results."""
 
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -65,7 +65,6 @@ _unpack_results = msgpack.Decoder(ApiResults).decode
 class ModelWork:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
-        self.revision: Counter[str] = Counter()  # by profile
 
     def note_use(self, uses: Iterable[SessionModel]) -> None:
         name = self._names.id
@@ -107,7 +106,6 @@ class ModelWork:
     def save_tasks(self, judged: Iterable[int], tasks: Iterable[Task], again: Iterable[tuple[int, float]]) -> None:
         """`again` has the sessions whose verdicts time alone will change, and when."""
         ids, name = id_list(judged), self._names.id
-        earlier = self._db.execute(f"SELECT DISTINCT profile FROM tasks WHERE session IN ({ids})").fetchall()
         self._db.execute(f"DELETE FROM tasks WHERE session IN ({ids})")
         self._db.execute(f"DELETE FROM unjudged WHERE session IN ({ids})")
         self._db.executemany("INSERT INTO unjudged VALUES (?, ?)", again)
@@ -119,7 +117,6 @@ class ModelWork:
             for t in tasks
         ]  # fmt: skip
         insert_rows(self._db, "INSERT INTO tasks VALUES {}", rows)
-        self.revision.update(map(self._names.text, {row[0] for row in earlier} | {row[2] for row in rows}))
 
     def task_counts(self, profile: str, start: float, end: float) -> list[TaskCount]:
         query = """SELECT model, source, task_type, status, count(*), sum(retried) FROM tasks
@@ -138,7 +135,6 @@ class ModelWork:
             if earlier := self._db.execute(query, key).fetchone():
                 added.add(_unpack_results(earlier[0]))
             self._db.execute("REPLACE INTO api_days VALUES (?, ?, ?, ?)", [*key, msgpack.encode(added)])
-            self.revision[profile] += 1
 
     def api_results(self, profile: str, start: float, end: float) -> Mapping[str, ApiResults]:
         """By model, over the whole of each UTC day that the period touches."""

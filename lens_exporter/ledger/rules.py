@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from msgspec import msgpack
 
+from lens_exporter.common.memo import Memo
+from lens_exporter.ledger.changes import Changes, Topic
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list
 from lens_exporter.model.sessions import Link
@@ -59,10 +61,9 @@ class ChainSession(NamedTuple):
 
 
 class RuleVerdicts:
-    def __init__(self, db: sqlite3.Connection, names: Names) -> None:
-        self._db, self._names = db, names
-        self.revision: Counter[str] = Counter()  # by profile
-        self._counts: dict[str, tuple[object, Counts]] = {}
+    def __init__(self, db: sqlite3.Connection, names: Names, changes: Changes) -> None:
+        self._db, self._names, self._changes = db, names, changes
+        self._counts: Memo[str, Counts] = Memo()
 
     def plan(self, profile: str) -> Plan | None:
         query = "SELECT rules, seconds, generation FROM grading_plans WHERE profile = ?"
@@ -71,7 +72,6 @@ class RuleVerdicts:
 
     def start_plan(self, profile: str, plan: Plan, start: float) -> None:
         """Queues the finished turns that lack a grade."""
-        self.revision[profile] += 1
         profile_id, listed = self._names.id(profile), " ".join(sorted(plan.digests))
         self._db.execute("REPLACE INTO grading_plans VALUES (?, ?, ?, ?)", [profile_id, listed, *plan[1:]])
         self._db.execute("DELETE FROM waiting_turns WHERE profile = ?", [profile_id])
@@ -106,7 +106,6 @@ class RuleVerdicts:
         return int(self._db.execute(f"SELECT count(*) {turns}", [profile_id, start]).fetchone()[0])
 
     def save(self, profile: str, graded: Iterable[TurnGrades], done: Iterable[TurnKey]) -> None:
-        self.revision[profile] += 1
         name, profile_id = self._names.id, self._names.id(profile)
         rows = []
         for turn in graded:
@@ -121,10 +120,8 @@ class RuleVerdicts:
 
     def counts(self, profile: str, digests: frozenset[str], start: float) -> Counts:
         """They are kept, as a turn in progress has them asked for at every poll."""
-        version = self.revision[profile], digests, start
-        if profile not in self._counts or self._counts[profile][0] != version:
-            self._counts[profile] = version, self._count(profile, digests, start)
-        return self._counts[profile][1]
+        version = self._changes.version(profile, Topic.GRADES), digests, start
+        return self._counts.get(profile, version, lambda: self._count(profile, digests, start))
 
     def failed_turns(self, profile: str, digest: str, start: float) -> list[FailedTurn]:
         """Newest first."""

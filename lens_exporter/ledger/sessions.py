@@ -1,7 +1,7 @@
 """Sessions, the profiles whose stores hold each one, and its usage as last read in each."""
 
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -90,7 +90,6 @@ class Holder(Struct, gc=False, frozen=True, cache_hash=True):
 class Sessions:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
-        self.revision: Counter[str] = Counter()  # by profile; rises when its sessions may have changed
 
     def find(self, keys: Collection[SessionKey]) -> dict[SessionKey, Session]:
         found = self.where(f"hermes_id IN ({placeholders(keys)})", [key.hermes_id for key in keys])
@@ -111,7 +110,6 @@ class Sessions:
         return int(self._db.execute("SELECT ifnull(max(id), 0) + 1 FROM sessions").fetchone()[0])
 
     def save(self, sessions: Collection[Session]) -> None:
-        self.revision.update({session.profile for session in sessions})
         insert_rows(self._db, _SAVE, [*map(self._row, sessions)])
 
     def copied_from(self, session: Session) -> list[int]:
@@ -126,7 +124,6 @@ class Sessions:
         return ancestors
 
     def mark_active(self, times: Mapping[Holder, float]) -> None:
-        self.revision.update({holder.profile for holder in times})
         rows = [(holder.session, at) for holder, at in times.items()]
         self._db.executemany("UPDATE sessions SET active_at = ?2 WHERE id = ?1 AND active_at < ?2", rows)
 

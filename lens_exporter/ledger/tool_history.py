@@ -1,7 +1,7 @@
 """Each failed tool call with its fault, and when each tool and group was last used."""
 
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -20,10 +20,8 @@ class Failure(NamedTuple):
 class ToolHistory:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
-        self.revision: Counter[str] = Counter()  # by profile; rises with each new failure
 
     def add_failures(self, profile: str, failures: Sequence[Failure]) -> None:
-        self.revision[profile] += len(failures)
         faults = {(each.fault.id, each.tool, each.fault.cause.value, each.fault.signature) for each in failures}
         self._db.executemany("INSERT OR IGNORE INTO faults VALUES (?, ?, ?, ?)", sorted(faults))
         self._db.executemany(

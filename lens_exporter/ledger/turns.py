@@ -1,7 +1,7 @@
 """A row for each turn, and the log's lines about those that are not settled yet."""
 
 import sqlite3
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -20,10 +20,8 @@ _ENDINGS = {each.value: each for each in Ending}
 class Turns:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
-        self.revision: Counter[str] = Counter()  # by profile
 
     def save(self, profile: str, turns: Collection[Turn]) -> None:
-        self.revision[profile] += bool(turns)
         name, profile_id = self._names.id, self._names.id(profile)
         insert_rows(
             self._db,

@@ -1,7 +1,6 @@
 """Booked usage: by session for good, by quarter-hour for good, and by call for the last day."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
@@ -30,9 +29,6 @@ class Usage:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
         self._kind_id = lru_cache(4096)(self._intern_kind)
-        # By profile, so that readers know when a sum that they keep has gone stale.
-        self.revision: Counter[str] = Counter()
-        self.past_revision: Counter[str] = Counter()
 
     def book(self, profile: str, bookings: Mapping[UsageKind, Iterable[Booking]], now: float) -> None:
         profile_id = self._names.id(profile)
@@ -62,8 +58,6 @@ class Usage:
                 ON CONFLICT (profile, at, session, kind) DO UPDATE SET {_ADD}""",
             recent,
         )
-        self.revision[profile] += bool(by_quarter)
-        self.past_revision[profile] += any(row[1] + QUARTER <= now for row in by_quarter)
 
     def last_booked(self, profile: str, start: float) -> dict[int, float]:
         """By session, for those that have used anything since then."""

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import Annotated, NamedTuple
 
-from lens_exporter.analysis.account_record import AccountRecord
+from lens_exporter.analysis.account_record import drawdown_in
 from lens_exporter.analysis.consumption import Consumption, token_shares
 from lens_exporter.analysis.quota_forecast import counts_model_use, exhaustion_time, pace, window_start
 from lens_exporter.analysis.spend import Line, total, totals_by
 from lens_exporter.analysis.windows import calendar_periods
-from lens_exporter.collectors import balances
 from lens_exporter.common.clock import DAY, QUARTER
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.reports import links
@@ -161,14 +160,10 @@ class Accounts:
 
     def _balances(self, standing: Standing) -> Iterator[BalanceRow]:
         assert self._view
-        records = [self._view.records.get((standing.vendor, member), AccountRecord()) for member in standing.members]
-        samples = balances.collect(standing, records, calendar_periods(self._context.now, self._context.zone))
-        values = {(family, labels): value for family, labels, value in samples}
+        month = calendar_periods(self._context.now, self._context.zone)["month"]
         for each in (each for reading in standing.readings for each in reading.balances):
-            drawn, ends = (
-                values.get((balances.DRAWDOWN, (each.unit, "month"))),
-                values.get((balances.EXHAUSTION, (each.unit,))),
-            )
+            drawdown = drawdown_in(self._view.records_of(standing), each.unit, "month", month)
+            drawn, ends = (drawdown.spent, drawdown.runs_out_at()) if drawdown else (None, None)
             yield BalanceRow(_link(standing.vendor, standing), each.amount, each.unit, drawn, ends, standing.account)
 
 

@@ -91,9 +91,8 @@ class Context:
         return totals_by(self.priced.of_sessions(sessions, ["session"]), lambda line: line.session)
 
     def survey(self, name: str) -> tuple[list[Agent], WorkSurvey]:
-        """While the store cannot be read, its silence is no sign that a turn is stuck."""
         readings = self.readings[name]
-        now = self.now if readings.is_store_current else readings.store_read_at or self.now
+        now = readings.work_time(self.now)
         agents = find_agents(self.ledger, name, readings.waits, now)
         return agents, WorkSurvey(self.ledger, self.tariff, readings.profile, agents, now)
 

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-from lens_exporter.collectors import cron
+from lens_exporter.analysis.cron import JobStatus, job_statuses
 from lens_exporter.common.clock import MINUTE
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.session_list import Listed
@@ -62,34 +62,32 @@ class Run(NamedTuple):
 def job_rows(context: Context, profile: str) -> list[JobRow]:
     if (readings := context.readings.get(profile)) is None:
         return []
-    gauges = cron.collect(context.ledger, readings.cron, readings.cron_histories, readings.cron_read_at)
-    rows = []
-    for job, name, schedule in gauges[cron.INFO]:
-        own = {
-            family: value for family, samples in gauges.items() if isinstance(value := samples.get((job,)), int | float)
-        }
-        states = {
-            "paused": not own[cron.ENABLED],
-            "failed": own[cron.LAST_FAILED],
-            "overdue": own[cron.OVERDUE],
-            "undelivered": own[cron.UNDELIVERED],
-            "ok": cron.LAST_RUN in own,
-        }
-        rows.append(
-            JobRow(
-                links.to(name, "cron", profile, job),
-                next((state for state, holds in states.items() if holds), "new"),
-                own.get(cron.LAST_RUN),
-                profile,
-                schedule,
-                own.get(cron.NEXT_RUN),
-                own[cron.STREAK],
-                job,
-                bool(states["overdue"]),
-                bool(states["undelivered"]),
-            )
+    return [
+        JobRow(
+            job=links.to(job.name, "cron", profile, job.id),
+            state=_state(job),
+            last_run_at=job.last_run_at,
+            profile=profile,
+            schedule=job.schedule,
+            next_run_at=job.next_run_at,
+            failure_streak=job.failure_streak,
+            id=job.id,
+            is_overdue=job.is_overdue,
+            is_undelivered=job.is_undelivered,
         )
-    return rows
+        for job in job_statuses(context.ledger, readings)
+    ]
+
+
+def _state(job: JobStatus) -> str:
+    worst_first = {
+        "paused": not job.enabled,
+        "failed": job.failure_streak,
+        "overdue": job.is_overdue,
+        "undelivered": job.is_undelivered,
+        "ok": job.last_run_at,
+    }
+    return next((state for state, holds in worst_first.items() if holds), "new")
 
 
 def cron_report(context: Context, profile: str, job: str, query: Query) -> Report:

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
+from lens_exporter.analysis.agents import profile_status
 from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.analysis.spend import total, totals_by
-from lens_exporter.collectors import fleet
-from lens_exporter.collectors.family import Samples
 from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.reports import attention, links
@@ -77,17 +76,16 @@ def overview_report(context: Context) -> Report:
     concerns, profiles, jobs = list[Concern](), [], []
     for name, readings in context.readings.items():
         (agents, survey), gateway = context.survey(name), serving_gateway(name, gateways)
-        gauges = fleet.collect(ledger, name, agents, survey.running, now)
         profiles.append(
             ProfileRow(
                 links.to(name, "sessions", profile=name),
-                _current(gauges[fleet.AGENT_STATE]),
+                profile_status(agents, now).state,
                 gateway.state if gateway else None,
                 costs[name].cash,
                 costs[name].list_price,
                 survey.running,
                 ledger.activity.latest(name),
-                _current(gauges[fleet.MAIN_MODEL]),
+                ledger.usage.main_model(name, now - DAY),
                 readings.settings.title or None,
             )
         )
@@ -132,10 +130,6 @@ def _summary(concerns: list[Concern], running: float) -> str:
         f"{found} need{'s' * (critical + warnings == 1)} attention." if found else "Nothing urgent needs attention."
     )
     return f"{verdict} {counted(running, 'session')} {'is' if running == 1 else 'are'} running."
-
-
-def _current(samples: Samples) -> str | None:
-    return next((label for (label,), value in samples.items() if value), None)
 
 
 def _collectors(context: Context) -> Iterator[CollectorRow]:

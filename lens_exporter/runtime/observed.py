@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lens_exporter.analysis.billing import Tariff
-from lens_exporter.collectors.publisher import Readings
-from lens_exporter.collectors.vendor_publisher import VendorView
+from lens_exporter.analysis.readings import Readings, VendorView
 from lens_exporter.config import Config
 from lens_exporter.model.profiles import CollectorHealth
 

@@ -1,4 +1,4 @@
-"""One poll: find the profiles, run their collectors in turns, and publish."""
+"""One poll: find the profiles, read each in turn, and run the collectors."""
 
 import logging
 import threading
@@ -9,19 +9,23 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lens_exporter.collectors.exposition import Snapshot
-from lens_exporter.collectors.own_publisher import OwnPublisher
-from lens_exporter.collectors.publisher import Publisher
-from lens_exporter.collectors.verdict_publisher import VerdictOptions
-from lens_exporter.common.clock import DAY, HOUR, Clock
+from prometheus_client import ProcessCollector
+
+from lens_exporter.collectors.catalogue import READERS
+from lens_exporter.collectors.home import Home, Process
+from lens_exporter.common.clock import DAY, HOUR, MINUTE, Clock
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Source
 from lens_exporter.model.usage import Amounts, Charge, Recorded, Route, Terms
 from lens_exporter.runtime.alert_probe import AlertProbe
+from lens_exporter.runtime.config_names import ConfigNames
+from lens_exporter.runtime.counters import CounterPublisher
+from lens_exporter.runtime.exposition import Snapshot
 from lens_exporter.runtime.health import Health
 from lens_exporter.runtime.observed import Observed
+from lens_exporter.runtime.runner import Runner
 from lens_exporter.runtime.vendor_watch import VendorWatch
 from lens_exporter.runtime.watch import Watch
 from lens_exporter.sources.hermes.home import find_profiles
@@ -32,7 +36,17 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-COLLECTORS = ("store", "log", "profile", "gateway", "cron", "plugin", "vendors")
+# What can be turned off, each with the help of its flag.
+COLLECTORS = {
+    "store": "Read state.db: tokens, cost, sessions, turns and tool calls.",
+    "log": "Read agent.log: latency, API errors and tool durations.",
+    "profile": "Read config.yaml and profile.yaml: the title, the model and MCP servers.",
+    "gateway": "Read the gateway's state and heartbeat, and look for its process.",
+    "cron": "Read the cron jobs and their runs.",
+    "plugin": "Read the observer plugin's records: waits for approval.",
+    **{reader.name: reader.help for reader in READERS},
+    "vendors": "Ask vendors for quotas, balances and spend. Off, nothing is sent anywhere.",
+}
 # How long profiles with a backlog may read before the others get their turn.
 _ROUND_SECONDS = 1.0
 
@@ -55,18 +69,17 @@ class Poller:
     def __init__(self, root: Path, ledger: Ledger, config: Config, clock: Clock, options: PollOptions) -> None:
         self._root, self._ledger, self._clock, self._options = root, ledger, clock, options
         self._watched: dict[Profile, Watch] = {}
-        sources = options.collectors | ({Source.TURNS, Source.TASKS} if Source.STORE in options.collectors else set())
-        self._publisher = Publisher(ledger, clock, options.hold, sources)
-        self._own_metrics = OwnPublisher(
-            self._publisher.exposition, clock, options.interval, options.pages_url, is_demo=options.is_demo
-        )
+        self.health = Health(clock)
+        self._counters = CounterPublisher(ledger, clock, options.hold)
+        self._runner = Runner(self._counters, self.health)
+        self._process_metrics = ProcessCollector(registry=None)
+        self._published_at, self._woke_at = inf, 0.0
         self._stopping = threading.Event()
         self._expired_on: float | None = None
         self._probe = AlertProbe(ledger.path.parent, clock)
         self._warned_of_zone = False
-        self._misnamed: set[tuple[str, str]] = set()
+        self._config_names = ConfigNames()
         self._wanted_config, self._reload_ok = config, True
-        self.health = Health(clock)
         client = Client(transport=options.vendor_transport)
         self._vendors = VendorWatch(
             ledger, clock, self.health, client, enabled="vendors" in options.collectors, may_ask=options.may_ask_vendors
@@ -84,7 +97,7 @@ class Poller:
                 self._apply(self._wanted_config)
             behind, rounds = self._collect(), rounds + 1
             if rounds > 1 and not behind:
-                self._publisher.verdicts.rank_again()
+                self._start_over()  # figures that are kept for a minute date from the backlog
             self.publish(caught_up=not behind)
             progress(max(1, self._remaining()) if behind else 0)
         self.ready = self.ready or not behind
@@ -92,25 +105,31 @@ class Poller:
             self.publish()
 
     def publish(self, *, caught_up: bool = False) -> None:
+        readings = [
+            watched.readings(is_store_current=self._is_up(Source.STORE, profile))
+            for profile, watched in self._watched.items()
+        ]
         with self.health.running("ledger"), self._ledger.reading():
             try:
-                self._publisher.counters.keep_first_totals()
-                self._publisher.counters.release_due()
+                self._counters.keep_first_totals()
+                self._counters.release_due()
                 if caught_up:
                     self._expire_daily()
             finally:  # a full disk must not stop the windows from sliding
-                readings = [
-                    watched.readings(is_store_current=self._is_up(Source.STORE, profile))
-                    for profile, watched in self._watched.items()
-                ]
-                vendors = self._vendors.view()
-                self.observed = self.observed._replace(readings=readings, vendors=vendors)
-                if self._options.renders:
-                    self._publisher.publish(self._root, readings, vendors)
+                self._home.update(self._clock.time(), readings, self._vendors.view(), self._process())
+            self._config_names.check(self._home)
+        if self._options.renders:
+            self._runner.run(self._home)
+
         health = {profile: {**collectors} for profile, collectors in self.health.by_profile.items()}
-        self.observed = self.observed._replace(config=self._config, tariff=self._tariff, health=health)
-        test_alert = self._probe.raised_at() if self._options.interval else None
-        self.snapshot = self._own_metrics.snapshot(health, self._reload_ok, test_alert)
+        self.observed = self.observed._replace(
+            config=self._config, tariff=self._tariff, readings=readings, vendors=self._home.vendors, health=health
+        )
+        self._runner.serve_health(health, self._options.interval)
+        # node_exporter refuses a text file that repeats its own process metrics, so a single poll has none.
+        self.snapshot = self._runner.exposition.snapshot(
+            self._process_metrics.collect() if self._options.interval else ()
+        )
 
     def settle_vendors(self, *, wait: bool) -> None:
         """Books the replies that have come since the last poll, or with `wait` all that are on their way."""
@@ -135,21 +154,26 @@ class Poller:
         self._vendors.configure(config)
         self._config, self._tariff = config, config.tariff(self._vendors.subscribers)
         self._ledger.labels.limits = config.label_limits.model_dump()
-        self._publisher.exposition.use_preset(is_lean=config.preset == "lean")
-        self._publisher.configure(
-            self._tariff, config.timezone, config.thresholds, config.budget_limits(), config.fleet_budget_limits()
-        )
-        self._publisher.verdicts.configure(
-            self._tariff,
-            VerdictOptions(
-                config.verdict_window,
-                config.reliability.sample_floor,
-                config.reliability.rule_sample_floor,
-                config.all_rules,
-                config.route_label,
-                config.fault_signatures,
-                config.timezone,
-            ),
+        self._runner.exposition.use_preset(is_lean=config.preset == "lean")
+        self._start_over()
+
+    def _start_over(self) -> None:
+        """Drops every figure that was kept from earlier polls."""
+        enabled = {*self._options.collectors}
+        if Source.STORE in enabled:
+            enabled |= {Source.TURNS, Source.TASKS}
+        sources = [source for source in Source if source in enabled]
+        self._home = Home(self._root, self._ledger, self._config, self._tariff, sources)
+        self._runner.start_over()
+
+    def _process(self) -> Process:
+        options, now = self._options, self._clock.time()
+        if now - self._published_at > (options.interval or 0) + MINUTE:
+            self._woke_at = now
+        self._published_at = now
+        test_alert_at = self._probe.raised_at() if options.interval else None
+        return Process(
+            options.interval, options.pages_url, options.is_demo, self._reload_ok, test_alert_at, self._woke_at or None
         )
 
     def _collect(self) -> bool:
@@ -223,13 +247,6 @@ class Poller:
         self._watched = {
             each: self._watched.get(each) or Watch(self._ledger, self, self._clock, each) for each in profiles
         }
-        known = [each.name for each in profiles]
-        misnamed = {*self._config.unknown_profiles(known)}
-        for place, name in sorted(misnamed - self._misnamed):
-            log.warning(
-                "%s in the config names the profile %s, but the profiles are: %s", place, name, ", ".join(known)
-            )
-        self._misnamed = misnamed
 
     def _is_up(self, collector: str, profile: Profile) -> bool:
         health = self.health.by_profile[profile.name].get(collector)

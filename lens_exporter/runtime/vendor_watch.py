@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from lens_exporter.collectors.vendor_publisher import VendorView
+from lens_exporter.analysis.readings import VendorView
 from lens_exporter.common.clock import Clock
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger

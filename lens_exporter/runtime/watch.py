@@ -1,8 +1,10 @@
-"""The collectors of one profile."""
+"""The readers of one profile."""
 
 from collections.abc import Callable
+from functools import partial
 
-from lens_exporter.collectors.publisher import Readings
+from lens_exporter.analysis.readings import Readings
+from lens_exporter.collectors.catalogue import READERS
 from lens_exporter.common.clock import Clock
 from lens_exporter.ingest.cron import CronFollower
 from lens_exporter.ingest.grading import RuleGrader
@@ -35,6 +37,12 @@ class Watch:
             "cron": self._cron.poll,
             "plugin": self._observer.refresh,
         }
+        self._results: dict[str, object] = {}
+        for reader in READERS:
+            self.quick[reader.name] = partial(self._keep_result, reader.name, reader.start(profile.home))
+
+    def _keep_result(self, name: str, read: Callable[[], object]) -> None:
+        self._results[name] = read()
 
     def readings(self, *, is_store_current: bool) -> Readings:
         return Readings(
@@ -49,4 +57,5 @@ class Watch:
             self._observer.installed_version,
             is_store_current,
             self.store.swept_at,
+            [*self._results.values()],
         )

@@ -7,9 +7,9 @@ from flask import Flask, Response, request
 from prometheus_client.exposition import choose_encoder
 from werkzeug.routing import BaseConverter
 
-from lens_exporter.collectors.exposition import Snapshot
 from lens_exporter.common.clock import Clock
 from lens_exporter.common.right_of_way import right_of_way
+from lens_exporter.runtime.exposition import Snapshot
 from lens_exporter.runtime.observed import Observed
 from lens_exporter.web.pages import pages
 from lens_exporter.web.prefix import Prefixed

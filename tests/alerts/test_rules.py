@@ -5,7 +5,6 @@ import re
 import pytest
 import yaml
 
-from lens_exporter.collectors import lean
 from lens_exporter.collectors.catalogue import FAMILIES
 from lens_exporter.config.thresholds import THRESHOLDS
 from scripts.alerts.__main__ import FILES, FOLDER, render
@@ -105,7 +104,7 @@ def test_every_metric_exists_also_under_lean_and_no_rule_matches_on_a_bucket():
     text = yaml.dump(RULES, width=10_000)
     named = {*re.findall(r"(?<![:\w])lens_\w+", text)}
     assert len(named) > 50
-    assert named <= lean.NAMES <= {family.name for family in FAMILIES}
+    assert named <= {family.name for family in FAMILIES if family.lean}
     assert not re.search(r"\ble\s*[=!]", text)
 
 

@@ -8,14 +8,13 @@ import pytest
 import yaml
 
 from lens_exporter.collectors.catalogue import FAMILIES
-from lens_exporter.collectors.lean import lean_labels
 from scripts.dashboards.files import render
 from tests.dashboards.grafana import DASHBOARDS, FOLDER, PANELS
 from tests.dashboards.promql import labels_of, nodes, recorded, selectors, served
 from tests.support import ROOT
 
 FULL = served({family: family.labels for family in FAMILIES})
-LEAN = served({family: lean_labels(family) for family in FAMILIES if lean_labels(family) is not None})
+LEAN = served({family: family.lean_labels for family in FAMILIES if family.lean_labels is not None})
 # An alert has the labels of what it is about.
 ALERTS = {"ALERTS": {"alertname", "alertstate", "severity"}.union(*FULL.values())}
 QUERIES = [(panel, ast.parse(panel.expression(target))) for panel in PANELS for target in panel.targets]

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from lens_exporter.collectors import rules as rule_metrics
 from lens_exporter.config import Config
 from lens_exporter.ingest import grading
 from lens_exporter.model.profiles import Profile
@@ -286,8 +285,10 @@ def test_a_backlog_goes_newest_first_and_on_after_a_restart(hermes, exporter, ho
         return shown()
 
     def shown():
-        found = rule_metrics.collect(exporter.ledger, "default", rules, 0, 5)
-        return [*found[rule_metrics.VERDICTS].values()], found[rule_metrics.WAITING][()]
+        ledger, digests = exporter.ledger, frozenset(rule.digest for rule in rules)
+        counts = {verdict: turns for (*_, verdict), turns in ledger.rules.counts("default", digests, 0).items()}
+        graded = [counts.get("pass", 0), counts.get("fail", 0)]
+        return graded if any(graded) else [], ledger.rules.count_waiting("default", digests, 0)
 
     monkeypatch.setattr(grading, "_PAGE", 1)
     session, rules = talk(hermes.session(), "no", "no", "no", "please"), parsed(POLITE)

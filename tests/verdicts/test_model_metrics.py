@@ -49,7 +49,7 @@ def test_the_troubled_sessions_of_a_recorded_home(recording, exporter, home):
 
 
 def test_a_large_profiles_verdicts_follow_within_a_minute(hermes, exporter, monkeypatch):
-    monkeypatch.setattr("lens_exporter.collectors.verdict_publisher._MANY_SESSIONS", 1)
+    monkeypatch.setattr("lens_exporter.collectors.home._MANY_SESSIONS", 1)
     counted = []
     for after in (5, 5, 5, MINUTE):
         hermes.session().turn()

@@ -4,23 +4,22 @@
 first call, however dear.
 """
 
-from collections.abc import Collection
+from collections.abc import Iterable
 
-from lens_exporter.collectors.catalogue import FAMILIES
-from lens_exporter.collectors.exposition import Exposition
+from lens_exporter.collectors.family import Family, Samples
+from lens_exporter.collectors.home import Home
 from lens_exporter.common.clock import Clock
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.counters import SeriesKey
-from lens_exporter.model.tallies import Source, Tally
-
-_FAMILIES = {family.tally: family for family in FAMILIES if family.tally}
+from lens_exporter.model.tallies import BUCKETS, Tally
+from lens_exporter.runtime.exposition import Exposition
 
 
 class CounterPublisher:
     def __init__(self, ledger: Ledger, clock: Clock, hold: float) -> None:
         self._ledger, self._clock, self._hold = ledger, clock, hold
         self._held_since: dict[SeriesKey, float] = {}
-        self._published: set[tuple[str, Source]] = set()
+        self._served: set[tuple[str, Tally]] = set()  # with their present values
         self._imported = {*ledger.profiles.imported()}
 
     def keep_first_totals(self) -> None:
@@ -43,19 +42,22 @@ class CounterPublisher:
             for key in due:
                 self._held_since.pop(key, None)
 
-    def publish(self, exposition: Exposition, sources: Collection[tuple[str, Source]]) -> None:
-        """`sources` are those whose first import is whole, so that an import never looks like spend."""
+    def publish(self, exposition: Exposition, families: Iterable[Family], home: Home) -> None:
+        """Only of sources whose first import is whole, so that an import never looks like spend."""
         counters = self._ledger.counters
-        stale = {(profile, tally) for profile, tally in counters.take_changed() if (profile, tally.source) in sources}
-        for profile, source in {*sources} - self._published:
-            stale |= {(profile, tally) for tally in Tally if tally.source is source}
-        self._published = {*sources}
+        self._served -= counters.take_changed()
+        for family in families:
+            if tally := family.tally:
+                for profile in home.imported(tally.source):
+                    if (profile, tally) not in self._served:
+                        exposition.set(family, profile, self._samples(profile, tally))
+                        self._served.add((profile, tally))
 
-        for profile, tally in stale:
-            family, samples = _FAMILIES[tally], {}
-            for labels, value in counters.series(profile, tally).items():
-                if self._hold and (key := SeriesKey(profile, tally, labels)) in counters.held:
-                    self._held_since.setdefault(key, self._clock.monotonic())
-                    value = [0] * len(value)
-                samples[labels] = value if family.type == "histogram" else value[0]
-            exposition.set(family, profile, samples)
+    def _samples(self, profile: str, tally: Tally) -> Samples:
+        counters, samples = self._ledger.counters, {}
+        for labels, value in counters.series(profile, tally).items():
+            if self._hold and (key := SeriesKey(profile, tally, labels)) in counters.held:
+                self._held_since.setdefault(key, self._clock.monotonic())
+                value = [0] * len(value)
+            samples[labels] = value if tally in BUCKETS else value[0]
+        return samples

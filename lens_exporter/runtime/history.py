@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from lens_exporter.collectors.catalogue import FAMILIES
 from lens_exporter.collectors.family import Family
-from lens_exporter.collectors.lean import lean_labels
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.counters import LabelValues
 from lens_exporter.ledger.history import DATED
@@ -81,7 +80,7 @@ def recall(ledger: Ledger, imports: Collection[tuple[str, Source]], end: int, *,
         served: dict[tuple[Family, tuple[tuple[str, str], ...]], list[_Walk]] = defaultdict(list)
         for (tally, values), walk in sorted(walks.items()):
             family = _FAMILIES[tally]
-            if (names := lean_labels(family) if is_lean else family.labels) is not None:
+            if (names := family.lean_labels if is_lean else family.labels) is not None:
                 served[family, tuple((name, values[family.labels.index(name)]) for name in names)].append(walk)
         pasts += [_sum(family, dict(labels, profile=profile), parts, end) for (family, labels), parts in served.items()]
     return sorted(pasts, key=lambda past: FAMILIES.index(past.family))

@@ -6,8 +6,8 @@ from itertools import groupby
 from math import floor
 from operator import attrgetter
 
-from lens_exporter.collectors.history import Past
 from lens_exporter.common.clock import QUARTER
+from lens_exporter.runtime.history import Past
 
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 _LINES_IN_A_CHUNK = 10_000

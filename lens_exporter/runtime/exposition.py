@@ -1,7 +1,7 @@
 """The text that a scrape gets. It is kept by family and profile, and only what changed is rendered again."""
 
 import gzip
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -11,7 +11,6 @@ from prometheus_client.openmetrics import exposition as openmetrics
 from prometheus_client.utils import floatToGoString
 
 from lens_exporter.collectors.family import Family, Samples
-from lens_exporter.collectors.lean import lean_labels, lean_samples
 from lens_exporter.model.tallies import BUCKETS
 
 _EOF = b"# EOF\n"
@@ -72,11 +71,6 @@ class Exposition:
         else:
             rendered[profile] = samples, self._lines(family, profile, samples)
 
-    def set_all(self, profile: str, families: Iterable[Family], values: Mapping[Family, Samples]) -> None:
-        """A family that has no values loses its series."""
-        for family in families:
-            self.set(family, profile, values.get(family, {}))
-
     def snapshot(self, extra: Iterable[Metric] = ()) -> Snapshot:
         blocks = [self._block(family) for family, rendered in self._rendered.items() if rendered]
         blocks = [block for block in blocks if block.lines]
@@ -84,11 +78,11 @@ class Exposition:
         return Snapshot(blocks)
 
     def _lines(self, family: Family, profile: str, samples: Samples) -> bytes:
-        names = lean_labels(family) if self._is_lean else family.labels
+        names = family.lean_labels if self._is_lean else family.labels
         if names is None:
             return b""
         return _sample_lines(
-            _metric(family, profile, names, lean_samples(family, samples) if self._is_lean else samples)
+            _metric(family, profile, names, family.lean_samples(samples) if self._is_lean else samples)
         )
 
     def _block(self, family: Family) -> Block:

@@ -1,0 +1,153 @@
+"""What collectors make their values from: the ledger, the config, and what the last poll read."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from lens_exporter.analysis.agents import Agent, find_agents
+from lens_exporter.analysis.billing import Tariff
+from lens_exporter.analysis.consumption import Consumption
+from lens_exporter.analysis.evidence import Evidence, gather
+from lens_exporter.analysis.gateways import serving_gateway
+from lens_exporter.analysis.readings import Readings, VendorView
+from lens_exporter.analysis.windows import Sums, Windows
+from lens_exporter.analysis.work import WorkSurvey
+from lens_exporter.common.clock import HOUR, MINUTE
+from lens_exporter.common.memo import Memo
+from lens_exporter.config import Config
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.changes import Topic
+from lens_exporter.model.profiles import Profile, ProfileSettings
+from lens_exporter.model.tallies import Source
+from lens_exporter.sources.hermes.gateway import Gateway
+from lens_exporter.sources.vendors.standing import Standing
+
+# Past this, one more session hardly moves a model's figures, and summing them all would slow every poll.
+_MANY_SESSIONS = 1_000
+
+
+class Process(NamedTuple):
+    """The state of the exporter itself."""
+
+    interval: float | None = None  # None for a single poll
+    pages_url: str | None = None
+    is_demo: bool = False
+    reload_ok: bool = True
+    test_alert_at: str | None = None
+    woke_at: float | None = None
+
+
+class Home:
+    """Made anew for each config. Figures that several collectors need are worked out once, and kept here."""
+
+    def __init__(self, root: Path, ledger: Ledger, config: Config, tariff: Tariff, sources: Sequence[Source]) -> None:
+        """`sources` are those that are turned on."""
+        self.ledger, self.config, self.tariff = ledger, config, tariff
+        self._root, self._sources = root, sources
+        self._with_usage: dict[str, Profile] = {}
+        self._windows = Windows(ledger, tariff, config.timezone)
+        self.consumption = Consumption(ledger, tariff, self._with_usage)
+        self._sums: Memo[str, Mapping[str, Sums]] = Memo()
+        self._surveys: Memo[str, tuple[list[Agent], WorkSurvey]] = Memo()
+        self._evidence: Memo[str, tuple[float, Evidence]] = Memo()
+        self.now, self.process = 0.0, Process()
+        self.readings: Mapping[str, Readings] = {}
+        self.vendors: VendorView | None = None
+        self._imported: dict[Source, list[str]] = {source: [] for source in sources}
+
+    def update(self, now: float, readings: Sequence[Readings], vendors: VendorView | None, process: Process) -> None:
+        self.now, self.vendors, self.process = now, vendors, process
+        self.readings = {each.profile.name: each for each in readings}
+        self.rooms = dict(room for each in readings for room in each.settings.rooms)
+        self._gateways = {name: each.gateway for name, each in self.readings.items() if each.gateway}
+        imports = sorted(self.ledger.profiles.imported())
+        self._imported = {source: [name for name, each in imports if each is source] for source in self._sources}
+        self._with_usage.update({name: self.profile(name) for name in self.imported(Source.STORE)})
+
+    @property
+    def standings(self) -> Sequence[Standing]:
+        return self.vendors.standings if self.vendors else ()
+
+    @property
+    def minute(self) -> float:
+        """For figures that change with time alone, such as a window that slides."""
+        return self.now // MINUTE
+
+    @property
+    def verdicts_start(self) -> float:
+        """The reliability window slides by the hour, which spares an idle home the work."""
+        return self.now // HOUR * HOUR - self.config.verdict_window
+
+    def changes(self, profile: str, *topics: Topic) -> object:
+        """A value that differs whenever the ledger has changed in one of these topics."""
+        return self.ledger.changes.version(profile, *topics)
+
+    def imported(self, source: Source) -> Sequence[str]:
+        """The profiles whose history has been read from that source. Some may have vanished since."""
+        return self._imported.get(source, ())
+
+    def is_imported(self, source: Source) -> bool:
+        """True if no first import is under way. A store that fails is not waited for, as it may never work."""
+        return source in self._sources and not any(
+            name not in self._imported[source] and each.is_store_current and _has_store(each.profile)
+            for name, each in self.readings.items()
+        )
+
+    def has_usage_and_accounts(self) -> bool:
+        return self.vendors is not None and self.is_imported(Source.STORE)
+
+    def profile(self, name: str) -> Profile:
+        return self.readings[name].profile if name in self.readings else Profile(name, self._root)
+
+    def settings(self, profile: str) -> ProfileSettings | None:
+        """None until its config has been read."""
+        settings = self.readings[profile].settings
+        return settings if settings.is_config_read else None
+
+    def shown(self, profile: str) -> Callable[[str, str], str]:
+        """Given a label and a value, the value to serve: `other` if it is past the label's limit."""
+        return partial(self.ledger.labels.shown, profile)
+
+    def gateway(self, profile: str) -> Gateway | None:
+        return serving_gateway(profile, self._gateways)
+
+    def window_sums(self, profile: str) -> Mapping[str, Sums]:
+        version = self.minute, self.changes(profile, Topic.USAGE)
+        return self._sums.get(profile, version, lambda: self._windows.sums(self.profile(profile), self.now))
+
+    def all_usage(self) -> object:
+        """A value that differs whenever a figure of any profile's usage may."""
+        return self.minute, [(name, self.changes(name, Topic.USAGE)) for name in self.imported(Source.STORE)]
+
+    def work(self, profile: str) -> tuple[list[Agent], WorkSurvey]:
+        """While a session runs, this is made anew at each poll, as its turn can time out at any moment."""
+        readings, last = self.readings[profile], self._surveys.last(profile)
+        now = readings.work_time(self.now)
+        time = now if last and last[1].running else now // MINUTE
+
+        def survey() -> tuple[list[Agent], WorkSurvey]:
+            agents = find_agents(self.ledger, profile, readings.waits, now)
+            return agents, WorkSurvey(self.ledger, self.tariff, readings.profile, agents, now)
+
+        changes = self.changes(profile, Topic.SESSIONS, Topic.TURNS, Topic.USAGE)
+        return self._surveys.get(profile, (time, changes, readings.waits), survey)
+
+    def evidence(self, profile: str) -> Evidence:
+        """On each model, over the reliability window. That of a large profile may be a minute old."""
+        if last := self._evidence.last(profile):
+            gathered_at, evidence = last
+            sessions = sum(each.retries.trials for each in evidence.values())
+            if sessions > _MANY_SESSIONS and abs(self.now - gathered_at) < MINUTE:
+                return evidence
+        start = self.verdicts_start
+        return self._evidence.get(
+            profile,
+            (start, self.changes(profile, Topic.MODEL_WORK, Topic.USAGE)),
+            lambda: (self.now, gather(self.ledger, self.tariff, self.profile(profile), start, self.now)),
+        )[1]
+
+
+def _has_store(profile: Profile) -> bool:
+    return os.path.exists(profile.home / "state.db")  # noqa: PTH110 (pathlib's raises for a closed folder)
