@@ -30,7 +30,7 @@ class ContextMeter:
     def add(self, tool: str, size: int) -> None:
         self._held[tool] = self._held.get(tool, 0) + size
         self.direct[tool] = self.direct.get(tool, 0) + size
-        # All that is held is multiplied by all replies in the end, so those before it are taken off now.
+        # `close` charges each result for all of the batch's replies, so take off those that came before this one.
         self.carried[tool] = self.carried.get(tool, 0) - size * self.replies
 
     def compact(self) -> None:
@@ -40,7 +40,8 @@ class ContextMeter:
     def close(self) -> None:
         for tool, size in self._held.items():
             self.carried[tool] = self.carried.get(tool, 0) + size * self.replies
-        self.replies, self.session.context = 0, _pack(self._held) if self._held else None
+        self.replies = 0
+        self.session.context = _pack(self._held) if self._held else None
 
 
 def book_context(
@@ -51,9 +52,8 @@ def book_context(
     for meter in meters:
         meter.close()
         session = meter.session
-        by_tool = by_terms[
-            Route(session.model, session.provider, session.is_on_plan), session.key.started_at // DAY * DAY
-        ]
+        route = Route(session.model, session.provider, session.is_on_plan)
+        by_tool = by_terms[route, session.key.started_at // DAY * DAY]
         for tool, carried in meter.carried.items():
             sizes = by_tool[tool]
             sizes[0] += meter.direct.get(tool, 0)

@@ -1,4 +1,4 @@
-"""Book one chunk of log events: latency, errors, fallbacks, tool durations, and the events of turns."""
+"""Book one chunk of log events: latency, errors, fallbacks, tool durations, and the starts and ends of turns."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -37,7 +37,8 @@ class EventBatch:
             return
         holders = self._holders[event.session] if event.session else ()
         holder = holders[0] if len(holders) == 1 else self._choose(holders, at)
-        if is_timed := holder.session and at <= self._timed_until:
+        is_timed = holder.session and at <= self._timed_until
+        if is_timed:
             self._active[holder] = at
         if event.kind not in _TURN_KINDS:
             self._placed.append(PlacedEvent(event, occurrence, at, holder))

@@ -48,7 +48,7 @@ class MessagePages:
         if not page.rows:
             return {}
         ledger, profile = self._ledger, self._profile.name
-        resends = Resends(ledger, page.rows, self._store.messages, horizon)
+        resends = Resends(ledger, page, self._store.messages, horizon)
         stored = {rows.id: decode_session(rows, horizon) for rows in session_rows}
         with ledger.batch():
             registered = register(ledger, profile, stored.values())

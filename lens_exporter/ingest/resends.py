@@ -1,14 +1,14 @@
 """Notice a prompt that a person sent again. The ledger keeps no text, so an earlier one is read from Hermes again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
 from lens_exporter.judge.resend import RESEND_SECONDS, is_resend, prompt_gist
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.messages import Prompt
-from lens_exporter.sources.hermes.cells import identifier, plausible_time
 from lens_exporter.sources.hermes.large_cells import Row
+from lens_exporter.sources.hermes.store import MessagePage
 from lens_exporter.sources.hermes.transcript import BadRow, decode_message
 
 
@@ -16,19 +16,18 @@ class Resends:
     """For one page of messages. `read` fetches rows by their ids."""
 
     def __init__(
-        self, ledger: Ledger, page: Sequence[Row], read: Callable[[list[int]], list[Row]], horizon: float
+        self, ledger: Ledger, page: MessagePage, read: Callable[[list[int]], list[Row]], horizon: float
     ) -> None:
         self._last: dict[int, tuple[float, str]] = {}
         self._gist = cache(prompt_gist)
-        prompts = [row for row in reversed(page) if row[2] == b"user"]
-        since = {identifier(row[1]): (plausible_time(row[3]) or 0) - RESEND_SECONDS for row in prompts}
+        since = {session: at - RESEND_SECONDS for session, at in page.first_prompts().items()}
         earlier = {message: (chain, at) for chain, message, at in ledger.turns.last_prompts(since)}
         for row in read([*earlier]) if earlier else ():
-            chain, at = earlier[row[0]]
             with suppress(BadRow):
-                # After a restore the id may be another row's.
-                if isinstance(prompt := decode_message(row, horizon), Prompt) and prompt.at == at:
-                    self._last[chain] = at, prompt.text
+                if isinstance(prompt := decode_message(row, horizon), Prompt):
+                    chain, at = earlier[prompt.id]
+                    if prompt.at == at:  # after a restore the id may be another row's
+                        self._last[chain] = at, prompt.text
 
     def take(self, chain: int, at: float, text: str) -> bool:
         """Remember a prompt. Returns True if it repeats the one before it in its chain of sessions."""

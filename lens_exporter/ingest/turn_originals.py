@@ -23,7 +23,7 @@ def originals(
     places: Sequence[RowPlace],
     rows: Iterable[Row | None],
 ) -> Iterator[tuple[Message, str]]:
-    """Each with its text. `rows` has one for each place, and is read to its end."""
+    """Yield each message that is no copy, with its text. `rows` has one for each place, and is read to its end."""
     filters = _copy_filters(ledger, turn, sessions, places) if _may_have_copies(places) else {}
     is_over = False
     for place, following, row in zip(places, [*places[1:], None], rows, strict=False):
@@ -59,7 +59,7 @@ def _may_have_copies(places: Sequence[RowPlace]) -> bool:
 def _copy_filters(
     ledger: Ledger, turn: TurnGrades, sessions: Sequence[ChainSession], places: Sequence[RowPlace]
 ) -> dict[int, CopyFilter]:
-    """One for each session that has rows, as it stood when the turn began."""
+    """A filter for each session that has rows, which knows only what was seen before the turn began."""
     keys, filters = _KeysBefore(ledger, turn.key.at), {}
     for position in {place.session for place in places}:
         session = ledger.sessions.get(sessions[position].id)
@@ -76,6 +76,6 @@ class _KeysBefore(BatchKeys):
     def of(self, session: int, *, is_empty: bool = False) -> SessionKeys:
         if session not in self._by_session:
             stored = self._transcripts.copy_keys(session)
-            pairs = [pair for pair in zip(stored.keys, stored.stamps, strict=True) if pair[1] < self._at]
+            pairs = [(key, at) for key, at in zip(stored.keys, stored.stamps, strict=True) if at < self._at]
             self._by_session[session] = SessionKeys(CopyKeys([key for key, _ in pairs], [stamp for _, stamp in pairs]))
         return self._by_session[session]

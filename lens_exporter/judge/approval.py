@@ -21,7 +21,7 @@ def approval_in(content: bytes) -> Decision | None:
 
 
 def refusal_in(content: bytes) -> Decision | None:
-    """For a result that was judged a denial. None while the request is still pending."""
+    """Who refused a call that was denied. None while the request is still pending."""
     if (match := _REFUSED.search(content)) is None:
         return None
     if b"timed out" in match[1]:

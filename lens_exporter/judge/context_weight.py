@@ -18,7 +18,7 @@ class WeightCost(NamedTuple):
 
 
 def price_weight(weight: ContextWeight, rates: Rates | None, is_plan: bool = False) -> WeightCost | None:
-    """None where the tokens are no money: on a plan, or with no known price."""
+    """What these tokens cost. None on a subscription, or where no price is known."""
     if is_plan or rates is None:
         return None
     return WeightCost(weight.direct_tokens * rates.input / 1e6, weight.carried_tokens * rates.cache_read / 1e6)

@@ -79,7 +79,7 @@ _CAUSES = {
 
 
 def fault_of(tool: str, content: bytes) -> Fault:
-    """For a result that was judged a failure. The id depends on the tool and the text alone."""
+    """The fault behind a failed result. Its id depends on the tool and the text alone."""
     line, exit_code = telling_line(content)
     shape = _shape(redact_start(line, _LINE_CHARS).lower()) or NO_TEXT
     return _fault(tool, f"exit {exit_code}: {shape}" if exit_code else shape)

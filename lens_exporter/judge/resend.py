@@ -1,4 +1,4 @@
-"""Whether a person sent nearly the same prompt again, a sign that the first answer did not do."""
+"""Whether a person sent nearly the same prompt again, a sign that the first answer was not good enough."""
 
 import re
 from difflib import SequenceMatcher
@@ -12,14 +12,14 @@ _ASCII_WORDS = bytes(byte if _WORD.match(chr(byte)) else 32 for byte in range(25
 
 
 def prompt_gist(text: str) -> str:
-    """All that `is_resend` needs of a prompt. It is still conversation text: keep it in memory only."""
+    """The first words of a prompt, in lower case. It is still conversation text: keep it in memory only."""
     text = text[: 8 * _MOST_CHARS].lower()
     words = text.encode().translate(_ASCII_WORDS).decode().split() if text.isascii() else _WORD.findall(text)
     return " ".join(words)[:_MOST_CHARS]
 
 
 def is_resend(earlier: str, later: str, seconds_apart: float) -> bool:
-    """Of the gists of two prompts that a person wrote in one session."""
+    """True if two prompts are nearly the same and close in time. Pass each through `prompt_gist` first."""
     shorter, longer = sorted((len(earlier), len(later)))
     if not (0 < seconds_apart <= RESEND_SECONDS and shorter >= _LEAST_CHARS and longer <= _LENGTH_RATIO * shorter):
         return False

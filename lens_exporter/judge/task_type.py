@@ -80,7 +80,7 @@ _AGENT_HINTS, _PROGRAM_HINTS = (
 
 
 class _Tool(NamedTuple):
-    """What a name says: the least and the most that a call of it can show, and how its arguments decide."""
+    """The lowest and highest type that a call of one tool can have, and how its arguments decide between them."""
 
     least: TaskType
     most: TaskType
@@ -124,7 +124,7 @@ def is_bare_commit(request: ToolRequest) -> bool:
 
 
 def commit_type(content: bytes) -> TaskType:
-    """For the result of a bare commit. Git lists only new and deleted files; one that it leaves out may be code."""
+    """The type that a commit's output shows. Git lists only new and deleted files, and any other may be code."""
     content = content[-_TEXT_CHARS:]
     paths = [path.decode("utf-8", "replace") for path in _LISTED_FILE.findall(content)]
     changed = _CHANGED_COUNT.search(content)
@@ -205,7 +205,7 @@ def _paths_type(paths: Iterable[str]) -> TaskType:
 
 
 def _command_type(arguments: _Arguments) -> tuple[TaskType, bool]:
-    """The type without bare commits, and whether there is one."""
+    """A command's type, leaving out any commit that names no file, and whether it has such a commit."""
     command = _text(arguments.get("command") or arguments.get("cmd") or arguments.get("code")).lower()
     shown, has_commit, paths = _GENERAL, False, []
     for segment in _SEGMENT_END.split(_QUOTED.sub(_as_one_word, command)):
@@ -229,7 +229,7 @@ def _command_type(arguments: _Arguments) -> tuple[TaskType, bool]:
 
 
 def _as_one_word(quoted: re.Match[str]) -> str:
-    """What is in quotes starts no command, and a sentence is no path."""
+    """Neutralise quoted text, so that it is not taken for a command, nor a sentence for a path."""
     inner = quoted[0].strip("\"'")
     return inner if _PATH_WORD.fullmatch(inner) else "_"
 

@@ -44,7 +44,7 @@ class SessionWork(NamedTuple):
 
 
 def task_statuses(session: SessionWork) -> dict[str, TaskStatus]:
-    """By model. An open session's statuses change once it has been idle for `IDLE_SECONDS`, and if it resumes."""
+    """The status of each model. In an open session they change after `IDLE_SECONDS` of silence, or if it resumes."""
     names = [use.model for use in session.models]
     if session.task_type is TaskType.ORCHESTRATION:
         return dict.fromkeys(names, TaskStatus.EXCLUDED)

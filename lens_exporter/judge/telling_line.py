@@ -112,7 +112,9 @@ def _pick(text: str) -> str:
     if len(last) > _TAIL_CHARS or _TELLING.search(last.lower()):
         return _following(text[max(0, start - _HEAD_CHARS) : start], last)
     # The first piece of a tail is part of a line, which may have lost the name that marks its secret.
-    pieces = text[-_TAIL_CHARS:].split("\n")[len(text) > _TAIL_CHARS :]
+    pieces = text[-_TAIL_CHARS:].split("\n")
+    if len(text) > _TAIL_CHARS:
+        del pieces[0]
     lines = [line for line in pieces if line and not line.isspace()][-_LINES_SEARCHED:]
     telling = (n for n in reversed(range(len(lines))) if _TELLING.search(lines[n].lower()))
     position = next(telling, len(lines) - 1)
@@ -120,7 +122,7 @@ def _pick(text: str) -> str:
 
 
 def _following(before: str, line: str) -> str:
-    """A secret's name can end one line, and its value begin the next."""
+    """The line, unless the one before it ends with the name of a secret. It may then begin with the secret."""
     name = before.rstrip()[-60:]
     is_open = name.lower().endswith(_NAME_ENDS) and redact(f"{name} {_ANY_VALUE}").endswith(REDACTED)
     return REDACTED if is_open else line

@@ -1,4 +1,4 @@
-"""Join what the store and the log say of one chain's turns, and decide which have ended, and how.
+"""Join what the store and the log say of the turns in a chain of sessions, and decide how each ended.
 
 Neither source is enough. The log has nothing of `hermes -z`, or at level WARNING, and it rotates. The store
 does not say why a turn failed, and before 0.18 it gets a turn's rows only when the turn is over.
@@ -46,15 +46,16 @@ class Span(Struct, gc=False):
 
     @property
     def duration(self) -> float | None:
-        """Unknown where no end was recorded, or only rows that were all stamped at the turn's end are left."""
+        """None if no end was recorded, or if the turn is known only from rows that were all stamped at its end."""
         if self.abandoned_at:
             return None
-        seconds, replies = self.last_at - self.started_at, self.stored.replies if self.stored else 0
+        seconds = self.last_at - self.started_at
+        replies = self.stored.replies if self.stored else 0
         return seconds if self.is_logged or seconds >= _QUICKEST_REPLY_SECONDS * max(1, replies) else None
 
 
 class Surroundings(NamedTuple):
-    """What decides about a last turn that has recorded no end."""
+    """The facts that tell whether the latest turn, which has no recorded end, is still at work."""
 
     active_at: float  # of the chain and its subagents
     session_ended_at: float | None
@@ -64,7 +65,7 @@ class Surroundings(NamedTuple):
 def resolve_turns(
     stored: Sequence[Turn], events: Sequence[TurnEvent], now: float, surroundings: Callable[[Span], Surroundings]
 ) -> list[Span]:
-    """Both inputs, and the result, are in order of time."""
+    """Pair the stored turns with the logged ones, and find the abandoned ones. All lists are in order of time."""
     spans, lone_ends = _read_events(events, stored) if events else ([], [])
     unmatched = spans[::-1]
     for position, turn in enumerate(stored, 1):
@@ -73,7 +74,7 @@ def resolve_turns(
             spans.append(Span(turn.started_at or turn.at, turn.last_at, turn, ending=turn.stored_ending))
             continue
         if span.has_logged_end and turn.last_at > span.last_at + _ORDER_SLACK_SECONDS and not turn.stored_ending:
-            span.ending, span.has_logged_end = None, False  # the turn went on, so that end was another's
+            span.ending, span.has_logged_end = None, False  # the turn went on, so the logged end was not its own
         span.stored, span.last_at = turn, max(span.last_at, turn.last_at)
         span.ending = span.ending or turn.stored_ending
     if events:
@@ -101,11 +102,13 @@ def _read_events(events: Sequence[TurnEvent], stored: Sequence[Turn]) -> tuple[l
     """
     spans: list[Span] = []
     lone_ends: list[TurnEvent] = []
-    running = doubted = None  # `doubted` is a failure that was given to the review, but may be the turn's
+    running = None
+    doubted = None  # a failure that was taken for the review's end, but may prove to be the turn's
     review_at = 0.0
     for event in events:
         if event.kind is _START:
-            spans.append(running := Span(event.at, event.at, None, True))
+            running = Span(event.at, event.at, is_logged=True)
+            spans.append(running)
             doubted = None
         elif event.kind is _REVIEW:
             review_at = 0 if event.ending else event.at
@@ -114,7 +117,8 @@ def _read_events(events: Sequence[TurnEvent], stored: Sequence[Turn]) -> tuple[l
                 running.last_at = event.at
                 running.logged_tools += 1
         elif event.at < review_at + SILENCE_SECONDS and not (running and _was_answered(running, event, stored)):
-            review_at, doubted = 0, None if event.ending is Ending.COMPLETED else event
+            review_at = 0
+            doubted = None if event.ending is Ending.COMPLETED else event
         elif running:
             is_swapped = doubted and event.ending is Ending.COMPLETED and not _was_answered(running, event, stored)
             end = doubted if doubted and is_swapped else event
@@ -126,12 +130,16 @@ def _read_events(events: Sequence[TurnEvent], stored: Sequence[Turn]) -> tuple[l
 
 
 def _was_answered(span: Span, end: TurnEvent, stored: Sequence[Turn]) -> bool:
+    """True if a turn's final reply was stored just before this end was logged."""
     earliest, latest = max(span.started_at, end.at - _ORDER_SLACK_SECONDS), end.at + _STAMP_SECONDS
     return any(turn.stored_ending and earliest < turn.last_at <= latest for turn in stored)
 
 
 def _take_match(unmatched: list[Span], turn: Turn, later_turns: int) -> Span | None:
-    """`unmatched` is newest first. Spans that are passed over had no row, and can get none later."""
+    """Remove and return the logged turn that is this stored turn, if any.
+
+    `unmatched` is newest first. Older ones are removed too: they had no row, and can get none later.
+    """
     while len(unmatched) > 1 and unmatched[-2].started_at <= turn.at:
         unmatched.pop()
     span = unmatched[-1]
@@ -143,9 +151,9 @@ def _take_match(unmatched: list[Span], turn: Turn, later_turns: int) -> Span | N
 
 
 def _add_lone_end(spans: Sequence[Span], end: TurnEvent) -> None:
-    """At level WARNING the log has a turn's final error, but not its start."""
+    """Give a logged end that has no logged start to its turn. At level WARNING the log has only a final error."""
     after = bisect_right(spans, end.at, key=lambda span: span.started_at)
-    # It is the turn's that had begun, or the next one's: before 0.18 a turn's rows are written after its error.
+    # It ends the turn that had begun, or else the next: before 0.18 a turn's rows are written after its error.
     for span in spans[max(after - 1, 0) : after + 1]:
         if not span.is_logged and span.ending is None and span.last_at <= end.at + _ORDER_SLACK_SECONDS:
             span.ending, span.last_at = end.ending, max(span.last_at, end.at)
@@ -153,7 +161,7 @@ def _add_lone_end(spans: Sequence[Span], end: TurnEvent) -> None:
 
 
 def _abandoned_at(span: Span, following: Span | None, surroundings: Callable[[Span], Surroundings]) -> float:
-    """For a turn with no known ending. It can lie ahead."""
+    """When a turn with no known ending counts as abandoned. That time may be in the future."""
     if span.has_logged_end:
         return span.last_at
     if following and span.is_logged and not following.is_logged:

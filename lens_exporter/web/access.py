@@ -20,7 +20,7 @@ def check_content(config: Config, site: Site) -> None:
 
 
 def is_known_host(header: str, site: Site, configured: Collection[str]) -> bool:
-    """Any website can point a name of its own at this machine, and would then be let read the pages."""
+    """Guards against DNS rebinding: any website can point its own name at this machine, and then read the pages."""
     with suppress(ValueError):
         host = host_name(header)
         known = ("localhost", site.address.host, urlsplit(site.external_url).hostname, *configured)

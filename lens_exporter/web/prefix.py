@@ -6,7 +6,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 
 class Prefixed:
-    """Links always have the prefix, and a request may lack it: some proxies strip it, and Prometheus needs none."""
+    """Adds the prefix to links, and takes requests with or without it, as some proxies strip it."""
 
     def __init__(self, app: WSGIApplication, external_url: str) -> None:
         self._app, self._prefix = app, urlsplit(external_url).path

@@ -19,12 +19,12 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def digest(data: bytes) -> int:
-    """For telling apart the few things that share a session or a millisecond."""
+    """A 32-bit hash. It is only fit to tell apart a few things, such as the messages of one session."""
     return crc32(data) - 2**31  # SQLite then stores it in four bytes
 
 
 def wide_digest(data: bytes) -> int:
-    """For an identity that stands alone."""
+    """A 64-bit hash, for things that must be told apart across the whole ledger."""
     return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
 
 
@@ -33,7 +33,7 @@ def digest_cells(cells: object) -> int:
 
 
 def identifier(cell: object) -> str:
-    """An id in full, so that two never merge."""
+    """An id as text. Unlike `name`, it cuts nothing off, so two ids never become one."""
     if type(cell) is bytes:
         return cell.decode("utf-8", "backslashreplace")
     if type(cell) is str and cell.isascii():

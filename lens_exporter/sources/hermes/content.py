@@ -17,7 +17,7 @@ from lens_exporter.model.sessions import SessionKey
 from lens_exporter.sources.hermes.cells import identifier
 from lens_exporter.sources.hermes.database import read_database
 from lens_exporter.sources.hermes.large_cells import Row, rows_of
-from lens_exporter.sources.hermes.store import MESSAGE_COLUMNS, StoreView
+from lens_exporter.sources.hermes.store import MESSAGE_COLUMNS, SESSION_ID, STAMP, StoreView
 from lens_exporter.sources.hermes.transcript import BadRow, content_text, decode_message
 from lens_exporter.sources.hermes.turn_text import message_text
 
@@ -29,7 +29,7 @@ _LONG_COLUMNS = ("content", "tool_calls", "reasoning", "reasoning_content")
 # LIKE stops at the NUL that structured content begins with.
 _STRUCTURED_TEXT = "CASE WHEN content < ' ' THEN CAST(substr(CAST(content AS BLOB), 2) AS TEXT) END"
 _SEARCHED_AT_ONCE = 20
-_READ_SECONDS = 0.01  # half a poll's, as other pages' threads can draw a read out
+_READ_SECONDS = 0.01  # half as long as a poll's read, as other pages' threads can slow this one
 _PAUSE_SECONDS = 0.002  # between reads, in which a waiting poll, or Hermes, gets the file
 
 
@@ -76,15 +76,16 @@ def _escaped(text: str) -> str:
 
 
 def _said(row: Row) -> Said | None:
+    cells, (reasoning, reasoning_content) = row[:-2], row[-2:]
     try:
-        message = decode_message(row[:-2], inf)
+        message = decode_message(cells, inf)
     except BadRow:
         return None
-    return Said(message, message_text(row[:-2]), content_text(row[-2] or row[-1])) if message else None
+    return Said(message, message_text(cells), content_text(reasoning or reasoning_content)) if message else None
 
 
 def _in_short_reads(path: Path, items: Sequence[T], fetch: Callable[["_ContentView", T], R]) -> Iterator[R]:
-    """The store is closed before any result is looked at."""
+    """Fetch each item, in as many short reads as it takes. The store is closed before a result is yielded."""
 
     def read(start: int) -> list[R]:
         return read_database(path, lambda db, state: _ContentView(db, state, path).some(items, start, fetch))
@@ -114,9 +115,11 @@ class _ContentView(StoreView):
 
     def message(self, place: Place) -> Row | None:
         row = self._message_cells(f"{MESSAGE_COLUMNS} reasoning reasoning_content", place.id)
-        if not (row and identifier(row[1]) in place.sessions and isinstance(row[3], int | float)):
+        if row is None or identifier(row[SESSION_ID]) not in place.sessions:
             return None
-        return tuple(map(_start_of, row)) if place.earliest <= row[3] <= place.latest else None
+        if isinstance(stamp := row[STAMP], int | float) and place.earliest <= stamp <= place.latest:
+            return tuple(map(_start_of, row))
+        return None
 
     def title(self, session: SessionKey) -> object:
         columns = self._select("sessions", "started_at title")
@@ -124,7 +127,7 @@ class _ContentView(StoreView):
         return next((_start_of(title) for started_at, title in rows if started_at == session.started_at), None)
 
     def ids(self, session: str) -> list[int]:
-        """As one row, since each row that is fetched can mean a wait for a busy thread."""
+        """A session's message ids. They are fetched as one row, as each fetch may have to wait for a busy thread."""
         listed = self._value("SELECT group_concat(rowid) FROM messages WHERE session_id = ?", session)
         return [*map(int, listed.split(b","))] if listed else []
 

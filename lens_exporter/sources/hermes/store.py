@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from lens_exporter.common.errors import SourceError
 from lens_exporter.model.messages import Landmark
-from lens_exporter.sources.hermes.cells import digest_cells
+from lens_exporter.sources.hermes.cells import digest_cells, identifier, plausible_time
 from lens_exporter.sources.hermes.database import DatabaseState, read_database
 from lens_exporter.sources.hermes.large_cells import Row, bounded_row, rows_of
 from lens_exporter.sources.hermes.session_rows import (
@@ -38,7 +38,7 @@ MESSAGE_COLUMNS = (
     "session_id role timestamp content tool_calls tool_call_id tool_name finish_reason effect_disposition "
     "observed display_kind _compressed_summary message_uid"
 )
-_ROW_ID, _SESSION_ID, _ROLE, _STAMP, _CONTENT, _TOOL_CALLS = range(6)  # places in a fetched message
+_ROW_ID, SESSION_ID, _ROLE, STAMP, _CONTENT, _TOOL_CALLS = range(6)  # places in a fetched message
 _WITH_PARENT = "FROM sessions s LEFT JOIN sessions p ON p.id = s.parent_session_id"
 _REQUIRED = {
     "sessions": {"id", "started_at", "parent_session_id"},
@@ -62,26 +62,31 @@ class MessagePage(NamedTuple):
         return self._replace(rows=self.rows[:count])
 
     def session_ids(self) -> set[Any]:
-        return {row[_SESSION_ID] for row in self.rows}
+        return {row[SESSION_ID] for row in self.rows}
 
     def session_ends(self, most: int) -> dict[int, Landmark]:
         """The last row of each of the sessions that wrote last, by a digest of the session's id."""
-        last_rows = sorted({row[_SESSION_ID]: row for row in self.rows}.values(), key=itemgetter(_ROW_ID))
-        return {digest_cells((row[_SESSION_ID],)): _landmark_of(row) for row in last_rows[-most:]}
+        last_rows = sorted({row[SESSION_ID]: row for row in self.rows}.values(), key=itemgetter(_ROW_ID))
+        return {digest_cells((row[SESSION_ID],)): _landmark_of(row) for row in last_rows[-most:]}
+
+    def first_prompts(self) -> dict[str, float]:
+        """By session id, the time of its first user row on this page, or 0 where that time is impossible."""
+        prompts = [row for row in reversed(self.rows) if row[_ROLE] == b"user"]
+        return {identifier(row[SESSION_ID]): plausible_time(row[STAMP]) or 0 for row in prompts}
 
     def size(self) -> int:
         """About how many bytes the messages hold."""
         return sum([len(cell) for row in self.rows if type(cell := row[_CONTENT] or row[_TOOL_CALLS]) is bytes])
 
     def newest_stamp(self, horizon: float) -> float:
-        return max([at for row in self.rows if type(at := row[_STAMP]) is float and at <= horizon], default=0)
+        return max([at for row in self.rows if type(at := row[STAMP]) is float and at <= horizon], default=0)
 
     def with_next_stamps(self, count: int) -> Iterator[tuple[Row, Any, float | None]]:
         """The first rows, each with its session's id, and the next row's stamp if that is of the same session."""
         for row, following in zip(self.rows[:count], [*self.rows[1:], None], strict=False):
-            session_id = row[_SESSION_ID]
-            if following and following[_SESSION_ID] == session_id and type(following[_STAMP]) is float:
-                yield row, session_id, following[_STAMP]
+            session_id = row[SESSION_ID]
+            if following and following[SESSION_ID] == session_id and type(following[STAMP]) is float:
+                yield row, session_id, following[STAMP]
             else:
                 yield row, session_id, None
 
@@ -92,7 +97,7 @@ def read_store(path: Path, fetch: Callable[["StoreView"], T]) -> T:
 
 def _landmark_of(row: Row) -> Landmark:
     # Content is left out, as Hermes edits it in place.
-    return Landmark(row[_ROW_ID], digest_cells((row[_SESSION_ID], row[_ROLE], row[_STAMP])))
+    return Landmark(row[_ROW_ID], digest_cells((row[SESSION_ID], row[_ROLE], row[STAMP])))
 
 
 class StoreView:

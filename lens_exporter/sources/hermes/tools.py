@@ -43,11 +43,13 @@ def decode_requests(cell: Any) -> list[ToolRequest] | None:
         if not isinstance(listed, list):
             return None
         calls = [_lenient(call) for call in listed if isinstance(call, dict)]
-    return [_request(calls[0])] if len(calls) == 1 else [*map(_request, calls)]
+    if len(calls) == 1:  # the usual case, and quicker so
+        return [_request(calls[0])]
+    return [*map(_request, calls)]
 
 
 def call_digest(request: ToolRequest) -> int:
-    """The same for calls that differ only in their id, or in the order and spacing of their arguments."""
+    """A hash of what a call asks for. It ignores the id, and the order and spacing of the arguments."""
     arguments = decoded(request.arguments)
     try:
         return digest(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lens_exporter.sources.hermes.cells import identifier
 from lens_exporter.sources.hermes.database import read_database
 from lens_exporter.sources.hermes.large_cells import Row
-from lens_exporter.sources.hermes.store import MESSAGE_COLUMNS, MESSAGE_PAGE, StoreView
+from lens_exporter.sources.hermes.store import MESSAGE_COLUMNS, MESSAGE_PAGE, STAMP, StoreView
 from lens_exporter.sources.hermes.transcript import split_content
 
 
@@ -71,7 +71,7 @@ class _TurnView(StoreView):
         rows = []
         for place in places:
             row = self._message_cells(MESSAGE_COLUMNS, place.id)
-            rows.append(row if row and row[3] == place.stamp else None)
+            rows.append(row if row and row[STAMP] == place.stamp else None)
             if time.perf_counter() > self._deadline:
                 break
         return rows
