@@ -89,7 +89,7 @@ OPEN_LABELS = {
     "account": "An [id or your alias](vendors.md#accounts). Across hosts, take the freshest reading, never a sum.",
     "quota": "Named by its span, and by the model or feature that it is limited to: `5h`, `7d_opus`, `month`, …",
     "unit": "A currency, such as `USD` or `CNY`, or `credits`, `tokens`, … Never sum across units.",
-    "room": "The Group Chat room's name, or else its id.",
+    "room": "The Group Chat room's name, or else its id. Only for a room that `profile.yaml` lists.",
 }
 
 

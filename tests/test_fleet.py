@@ -183,14 +183,15 @@ def test_a_compression_does_not_make_a_session_young(hermes, exporter, clock):
 
 
 def test_a_room_is_shown_by_its_name_and_no_other_title_is(hermes, exporter):
-    rooms = "ui_meta: {hermes-bots-groups: {rooms: {a: {roomId: r1, name: Launch}}}}"
+    rooms = "ui_meta: {hermes-bots-groups: {rooms: {a: {roomId: r1, name: Launch}, r2: {}}}}"
     (hermes.home / "profile.yaml").write_text(rooms)
     member = hermes.profile("member")
-    for name, title in {"named": "Group: r1", "bare": "Group: r2", "private": "My s3cret plan"}.items():
+    titles = {"named": "Group: r1 · t1", "older": "Group: Launch", "bare": "Group: r2", "private": "Group: s3cret plan"}
+    for name, title in titles.items():
         member.session(name, title=title).turn()
     scrape = exporter.poll()
     found = {each.labels["session"]: each.labels.get("room", "") for each in scrape.series("lens_session_info")}
-    assert found == {"named": "Launch", "bare": "r2", "private": ""}
+    assert found == {"named": "Launch", "older": "Launch", "bare": "r2", "private": ""}
     assert "s3cret" not in scrape.text
 
 

@@ -99,7 +99,7 @@ def _info(home: Home, profile: str, work: Work, label: str) -> Sample:
         model=latest.model,
         project=first.project or first.source,
         cron_job=first.cron_job or "",
-        room=home.rooms.get(room) or room,
+        room=home.rooms.get(room, ""),
     )
 
 

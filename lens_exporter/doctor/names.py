@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from lens_exporter.analysis.budgets import Scope
+from lens_exporter.common.redaction import redact
 from lens_exporter.config import Config
 from lens_exporter.doctor.own_files import Booked
 from lens_exporter.doctor.profiles import Seen
 from lens_exporter.doctor.report import Report
-from lens_exporter.judge.redaction import redact
 from lens_exporter.sources.vendors.adapters import vendor_of
 from lens_exporter.sources.vendors.inventory import Kind
 from lens_exporter.sources.vendors.standing import Standing

@@ -10,11 +10,11 @@ from pathlib import Path
 from lens_exporter.analysis.account_record import AccountKey, AccountRecord
 from lens_exporter.common.clock import DAY
 from lens_exporter.common.errors import ExporterError
+from lens_exporter.common.redaction import redact
 from lens_exporter.config import Config
 from lens_exporter.config.places import Shared
 from lens_exporter.config.web import load_web_config
 from lens_exporter.doctor.report import File, Report
-from lens_exporter.judge.redaction import redact
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.inspection import inspect
 from lens_exporter.ledger.periods import Selection

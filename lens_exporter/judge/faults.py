@@ -6,7 +6,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
-from lens_exporter.judge.redaction import redact_start
+from lens_exporter.common.redaction import redact_start
 from lens_exporter.judge.telling_line import telling_line
 
 NO_TEXT = "no result text recorded"

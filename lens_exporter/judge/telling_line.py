@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from lens_exporter.judge.redaction import REDACTED, redact, without_private_keys
+from lens_exporter.common.redaction import REDACTED, redact, without_private_keys
 
 _LINES_SEARCHED, _TAIL_CHARS, _HEAD_CHARS = 60, 65_536, 2_000
 _TELLING = re.compile(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lens_exporter.common.errors import LedgerError, LedgerInUse
 from lens_exporter.ledger.migrations import APPLICATION_ID, CURRENT_FORMAT, migrate, missing_tables
-from lens_exporter.ledger.upgrade import upgrade, upgraded_copy
+from lens_exporter.ledger.upgrade import compact_if_needed, upgrade, upgraded_copy
 
 _BUSY_SECONDS = 2
 _LOCK_WAIT_SECONDS = 0.5
@@ -63,6 +63,7 @@ class LedgerFile:
             migrate(db, 0)
         elif version < CURRENT_FORMAT:
             upgrade(db, self.path, version)
+        compact_if_needed(db)
         db.execute("PRAGMA temp_store = MEMORY")  # only now, as an upgrade may sort whole tables
         return db
 

@@ -1,13 +1,15 @@
 """Bring a ledger of an older format up to date, and leave a backup from which the older release can go on."""
 
 import logging
-import os
 import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 
 from lens_exporter.common.errors import LedgerError
-from lens_exporter.ledger.migrations import CURRENT_FORMAT, migrate
+from lens_exporter.ledger.copying import write_copy
+from lens_exporter.ledger.migrations import CURRENT_FORMAT, NEEDS_COMPACTING, migrate
+from lens_exporter.ledger.migrations.format_2.secrets import redact_stored_names
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +18,7 @@ def upgrade(db: sqlite3.Connection, path: Path, old: int) -> None:
     backup, began = path.with_name(f"ledger.format-{old}.db"), time.monotonic()
     log.info("upgrading the ledger %s from format %d to %d", path, old, CURRENT_FORMAT)
     try:
-        _write_backup(db, backup)
+        write_copy(db, backup, _redact_backup if old == 1 else None)
     except (sqlite3.Error, OSError) as error:
         raise _not_upgraded(path, error) from error
     try:
@@ -45,21 +47,37 @@ def upgraded_copy(db: sqlite3.Connection, old: int) -> sqlite3.Connection:
     return copy
 
 
-def _write_backup(db: sqlite3.Connection, backup: Path) -> None:
-    """The backup gets its name only once it is whole and on the disk."""
-    partial = backup.with_suffix(".partial")
-    leftovers = partial, partial.with_name(f"{partial.name}-journal")
+def compact_if_needed(db: sqlite3.Connection) -> None:
+    """Rewrite the file after an upgrade, so that no secret which it removed is left in a free page or the WAL."""
+    if not db.execute("SELECT 1 FROM meta WHERE key = ?", [NEEDS_COMPACTING]).fetchall():
+        return
     try:
-        for leftover in leftovers:  # of a kill
-            leftover.unlink(missing_ok=True)
-        partial.touch(mode=0o600)
-        db.execute("VACUUM INTO ?", [partial.resolve().as_uri()])
-        with partial.open("r+b") as file:
-            os.fsync(file)
-        partial.replace(backup)
-    finally:
-        for leftover in leftovers:
-            leftover.unlink(missing_ok=True)
+        _empty_wal(db)  # first, to make room
+        db.execute("VACUUM")
+        _empty_wal(db)
+        db.execute("DELETE FROM meta WHERE key = ?", [NEEDS_COMPACTING])
+    except sqlite3.OperationalError as error:
+        log.warning(
+            "cannot compact the upgraded ledger: %s. Its totals are whole, but its free pages may hold names that "
+            "the upgrade redacted. The next start tries again.",
+            error,
+        )
+
+
+def _empty_wal(db: sqlite3.Connection) -> None:
+    ((is_busy, _, _),) = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    if is_busy:
+        raise sqlite3.OperationalError("another program is reading it")
+
+
+def _redact_backup(path: Path) -> None:
+    """A backup must not be where a key lives on. It keeps format 1, and every total."""
+    with closing(sqlite3.connect(path)) as backup:
+        backup.execute("PRAGMA journal_mode = OFF")  # the file is thrown away unless this ends well
+        with backup:
+            redact_stored_names(backup)
+        if backup.total_changes:
+            backup.execute("VACUUM")
 
 
 def _not_upgraded(path: Path, error: Exception) -> LedgerError:

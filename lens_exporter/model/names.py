@@ -1,6 +1,7 @@
 """Names and label values that several layers share."""
 
 import re
+from hashlib import blake2b
 
 UNKNOWN = "unknown"
 MAIN_TASK = "main"
@@ -20,3 +21,8 @@ def short_id(session_id: str) -> str:
 def abbreviates(given: str, session_id: str) -> bool:
     """True if `given` is the start of a long id. Other ids are shown whole, so they must be given whole."""
     return given.startswith(_LONG_ID_START) and session_id.startswith(given) and bool(_LONG_ID.fullmatch(session_id))
+
+
+def room_digest(title: str) -> str:
+    """What the ledger keeps of a title `Group: …`, which may name a room or be private words. Never change it."""
+    return blake2b(title.encode(), digest_size=8).hexdigest()

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from lens_exporter.model.names import room_digest
+
 
 class Profile(NamedTuple):
     name: str
@@ -21,7 +23,17 @@ class ProfileSettings:
     mcp_tool_counts: tuple[tuple[str, int], ...] = ()
     cost_settings: tuple[tuple[str, str], ...] = ()  # those that findings name, where they are set
     plugins: frozenset[str] = frozenset()  # the enabled ones
-    rooms: tuple[tuple[str, str], ...] = ()  # the id and the name of each Group Chat room
+    listed_rooms: tuple[tuple[str, str], ...] = ()  # the id and the name of each Group Chat room
+
+    @property
+    def rooms(self) -> list[tuple[str, str]]:
+        """Each value of a session's `room` that is a real room, and what to call it. Older titles hold its name."""
+        return [
+            (room_digest(title), name or room_id)
+            for room_id, name in self.listed_rooms
+            for title in (room_id, name)
+            if title
+        ]
 
 
 class CollectorHealth(NamedTuple):

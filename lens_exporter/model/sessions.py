@@ -56,7 +56,7 @@ class StoredSession(Struct, gc=False):
     ended_at: float | None
     end_reason: str | None
     cron_job: str | None
-    room: str | None
+    room: str | None  # a `room_digest`
     distress: Distress | None
     was_rewound: bool
     is_on_plan: bool

@@ -79,7 +79,9 @@ def activity_report(context: Context, query: Query, by: str | None = None) -> Re
         running = sorted(
             (each for each in context.survey(name)[1].shown() if each.is_running), key=lambda e: -e.active_at
         )
-        finished = sorted((e for e in running if not e.turn), key=lambda e: by == "room" and not e.session.room)
+        finished = sorted(
+            (e for e in running if not e.turn), key=lambda e: by == "room" and e.session.room not in context.rooms
+        )
         shown = [each for each in running if each.turn] + finished[:_MOST_FINISHED]
         rows = [(work, row) for work in shown if (row := _turn(context, work, by))]
         turns += [row for _, row in rows]
@@ -118,7 +120,7 @@ def _turn(context: Context, work: Work, by: str) -> TurnRow | None:
         return None
     state, since = most_urgent([each.status(context.now) for each in work.agents if each.is_in_turn or each is own])
     latest = own.session if own else owner
-    room = latest.room and context.rooms.get(latest.room, latest.room)
+    room = context.rooms.get(latest.room or "")
     asked = ledger.traces.turns(owner.chain, started_at)[:1]
     bot = _bot(context, owner.profile)
     return TurnRow(

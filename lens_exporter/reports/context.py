@@ -39,8 +39,12 @@ class Context:
         return sorted({*self.readings, *(name for name, _ in self.ledger.profiles.imported())})
 
     @cached_property
+    def listed_rooms(self) -> list[tuple[str, str]]:
+        return [room for each in self.readings.values() for room in each.settings.listed_rooms]
+
+    @cached_property
     def rooms(self) -> dict[str, str]:
-        return {key: name or key for each in self.readings.values() for key, name in each.settings.rooms}
+        return dict(room for each in self.readings.values() for room in each.settings.rooms)
 
     def profile(self, name: str) -> Profile:
         return self.readings[name].profile if name in self.readings else Profile(name, self.observed.root)

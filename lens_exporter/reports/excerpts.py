@@ -3,7 +3,7 @@
 import json
 import re
 
-from lens_exporter.judge.redaction import REDACTED, redact
+from lens_exporter.common.redaction import REDACTED, redact
 
 # Redaction makes one line, and must see a secret that spans several. This space stands in for their breaks.
 _BREAK = "\u2000"

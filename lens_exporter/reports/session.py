@@ -161,7 +161,7 @@ def _about(context: Context, session: Session) -> About:
         session.model,
         session.project,
         job and links.to(job, "cron", session.profile, job),
-        room and context.rooms.get(room, room),
+        context.rooms.get(room or ""),
         links.session(context.ledger.sessions.get(session.parent)) if session.parent else None,
         session.key.started_at or None,
         session.active_at or None,

@@ -7,7 +7,7 @@ from lens_exporter.analysis.spend import Spend
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.session_list import Listed
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.model.names import abbreviates
+from lens_exporter.model.names import abbreviates, room_digest
 from lens_exporter.model.sessions import Outcome
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
@@ -133,11 +133,22 @@ def outcome_of(context: Context, session: Session | Listed) -> str:
     return RUNNING if is_running else str(session.outcome)
 
 
+def _room_test(context: Context, accepts: Callable[[str], bool]) -> Callable[[str], bool]:
+    """The filter names a room by its id or its name, and the ledger by the digest of either."""
+    digests = {room_digest(text) for room in context.listed_rooms if any(map(accepts, room)) for text in room}
+    return lambda stored: stored in digests
+
+
 def _matching(context: Context, selection: Selection, wanted: SessionFilter) -> list[Listed]:
     ledger = context.ledger
-    found = ledger.session_list.find(selection, wanted.facets)
+    facets = [(facet, _room_test(context, test) if facet == "room" else test) for facet, test in wanted.facets]
+    found = ledger.session_list.find(selection, facets)
     for facet, accepts in () if found else wanted.facets:
-        if not any(map(accepts, known := ledger.session_list.names(facet))):
+        if facet == "room":
+            known = sorted({text for room in context.listed_rooms for text in room if text})
+        else:
+            known = ledger.session_list.names(facet)
+        if not any(map(accepts, known)):
             raise unknown(facet, accepts.given.removeprefix("="), known)
     if wanted.fault:
         if wanted.fault.lower() not in ledger.periods.faults():

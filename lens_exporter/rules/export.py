@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, get_args
 
-from lens_exporter.judge.redaction import redact
+from lens_exporter.common.redaction import redact
 from lens_exporter.rules.catalogue import CONDITIONS, EXPECTATIONS, PRESETS, Kind, Signature, make_clause, missing_from
 from lens_exporter.rules.matching import compile_regex
 from lens_exporter.rules.model import ID_CHARS, ID_LENGTH, LARGEST_NUMBER, Clause, Language, Position, Rule, Scope

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from lens_exporter.common.redaction import redact, redact_start
 from lens_exporter.judge.faults import fault_of
-from lens_exporter.judge.redaction import redact, redact_start
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nswordfish\n-----END RSA PRIVATE KEY-----"
 FORMS = [

@@ -7,6 +7,8 @@ from lens_exporter.ledger.migrations import format_1, format_2
 from lens_exporter.ledger.migrations.steps import Step, run_sql
 
 APPLICATION_ID = 0x4C454E53  # "LENS"
+# A key in `meta`, for as long as the file may still hold bytes that a migration deleted.
+NEEDS_COMPACTING = "needs_compacting"
 
 # The steps of a released format are never edited.
 _FORMATS: list[list[Step]] = [[format_1.SCHEMA], format_2.STEPS]
@@ -27,6 +29,8 @@ def migrate(db: sqlite3.Connection, old: int, new: int = CURRENT_FORMAT) -> None
                         step(db)
         finally:
             db.set_authorizer(None)
+        if old:
+            db.execute("REPLACE INTO meta VALUES (?, 1)", [NEEDS_COMPACTING])
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {new}")
 

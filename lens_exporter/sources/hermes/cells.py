@@ -8,6 +8,8 @@ from zlib import crc32
 
 from msgspec import msgpack
 
+from lens_exporter.common.redaction import redact_name
+
 NAME_LIMIT = 128
 # Far above any real session, and low enough that garbage such as 5e246 never reaches the ledger.
 MAX_CALLS, MAX_TOKENS, MAX_USD = 10**8, 10**12, 10**6
@@ -42,7 +44,7 @@ def identifier(cell: object) -> str:
 
 
 def name(cell: object) -> str:
-    """One short line of valid text, fit to be a label; empty for a cell that holds none."""
+    """One short line of valid text without secrets, fit to be a label; empty for a cell that holds none."""
     if type(cell) is str or type(cell) is bytes:
         return _clean(cell if len(cell) < 512 else cell[:512])
     return ""
@@ -51,7 +53,7 @@ def name(cell: object) -> str:
 @lru_cache(maxsize=4096)
 def _clean(cell: bytes | str) -> str:
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else cell
-    return _UNPRINTABLE.sub("\ufffd", text.strip()[:NAME_LIMIT])
+    return _UNPRINTABLE.sub("\ufffd", redact_name(text.strip())[:NAME_LIMIT])
 
 
 def plausible_time(cell: object) -> float | None:

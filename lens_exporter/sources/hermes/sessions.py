@@ -4,7 +4,7 @@ import json
 import re
 from functools import lru_cache
 
-from lens_exporter.model.names import CRON, MAIN_TASK, UNKNOWN
+from lens_exporter.model.names import CRON, MAIN_TASK, UNKNOWN, room_digest
 from lens_exporter.model.sessions import Distress, Link, SessionKey, StoredSession, StoredUsage
 from lens_exporter.model.usage import Amounts, Recorded, Route, UsageRow
 from lens_exporter.sources.hermes.cells import (
@@ -55,8 +55,8 @@ def decode_session(rows: SessionRows, horizon: float) -> StoredSession:
         active_at=time(row.last_activity_at) or time(row.started_at),
         ended_at=time(row.ended_at),
         end_reason=None if row.ended_at is None else name(row.end_reason),
-        cron_job=_cron_job(key.hermes_id, source, rows.cron_request),
-        room=name(room[1]) if type(row.title) is bytes and (room := _ROOM_TITLE.match(row.title)) else None,
+        cron_job=name(_cron_job(key.hermes_id, source, rows.cron_request)) or None,
+        room=_room(row.title),
         distress=_distress(row),
         is_on_plan=route.named_subscription or status is Recorded.INCLUDED,
         was_rewound=type(row.rewind_count) is int and row.rewind_count > 0,
@@ -82,6 +82,11 @@ def _cron_job(session_id: str, source: str, request: object) -> str | None:
     if match is None and request and source in (CRON, "local"):
         match = _CRON_REQUEST.match(name(request))
     return match[1] if match else None
+
+
+def _room(title: object) -> str | None:
+    match = _ROOM_TITLE.match(title) if type(title) is bytes else None
+    return room_digest(name(match[1])) if match else None
 
 
 def _distress(row: SessionCells) -> Distress | None:

@@ -46,7 +46,7 @@ class SettingsReader:
             self._config.content.settings,
             is_config_read=self._config.known,
             title=self._bot.content.title,
-            rooms=self._bot.content.rooms,
+            listed_rooms=self._bot.content.rooms,
             mcp_tool_counts=self._offers.content or (),
         )
 

@@ -2,10 +2,14 @@
 
 from lens_exporter.ledger.migrations.format_2 import cron_sessions, upkeep
 from lens_exporter.ledger.migrations.format_2.named_labels import name_the_labels
+from lens_exporter.ledger.migrations.format_2.room_titles import hide_room_titles
+from lens_exporter.ledger.migrations.format_2.secrets import redact_stored_names
 from lens_exporter.ledger.migrations.steps import Step
 
 STEPS: list[Step] = [
     # A step may rely on those above it.
+    redact_stored_names,
+    hide_room_titles,
     name_the_labels,
     upkeep.SCHEMA,
     cron_sessions.SCHEMA,

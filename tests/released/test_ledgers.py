@@ -1,28 +1,29 @@
 """A ledger of any released format opens whole.
 
-Each sample in `tests/ledgers` is what that format's release wrote for the recorded 0.19 home, with
-`lens-exporter once --at 1798220838`. A sample is never made again.
+The samples in `tests/ledgers` were written by their release, and are never made again. `format-1` is of the recorded
+0.19 home, by `lens-exporter once --at 1798220838`. `format-1-full` and its scrape are by `sample_ledger.py`.
 """
 
-import gzip
 import hashlib
 import sqlite3
+from collections import Counter
 from contextlib import closing
 
 import pytest
 
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.migrations import format_1, migrate
-from tests.support import MINUTE, ROOT
+from tests.released.conftest import LEDGERS, query, unpack
+from tests.released.sample_ledger import KEYS
+from tests.support import MINUTE
+from tests.support.scrape import Scrape
 
 recorded = pytest.mark.parametrize("recording", ["0.19"], indirect=True)
 
 
 @pytest.fixture(params=[1], ids="format {}".format)
 def sample(request, exporter):
-    exporter.state.mkdir()
-    packed = ROOT / "tests" / "ledgers" / f"format-{request.param}.db.gz"
-    (exporter.state / "ledger.db").write_bytes(gzip.decompress(packed.read_bytes()))
+    unpack(f"format-{request.param}", exporter.state)
 
 
 def assert_totals(scrape, recording):
@@ -57,6 +58,41 @@ def test_it_gets_the_tables_of_a_new_ledger(sample, exporter, tmp_path):
             return set(db.execute("SELECT name, sql FROM sqlite_master"))
 
     assert tables(exporter.state) == tables(tmp_path / "new")
+
+
+def test_the_full_sample_has_a_row_in_every_table(full_sample):
+    tables = query(full_sample, "SELECT name FROM sqlite_master WHERE type = 'table'")
+    assert len(tables) == 34
+    assert all(query(full_sample, f"SELECT 1 FROM {table}") for (table,) in tables)
+
+
+def sums(scrape, names):
+    """By series, with the sample's keys redacted."""
+    found = Counter()
+    for family in scrape.families:
+        for name, labels, value, *_ in family.samples if family.name in names else ():
+            text = str(sorted(labels.items()))
+            for key in KEYS:
+                text = text.replace(f"{key}__search", key).replace(key, "[redacted]")
+            found[name, text] += value
+    return found
+
+
+def test_every_total_and_window_of_the_full_sample_is_served_as_its_release_served_it(full_sample, exporter):
+    released = Scrape((LEDGERS / "format-1-full.prom").read_text(encoding="utf-8"))
+    gauges = "lens_window_", "lens_vendor_balance", "lens_rule_verdicts", "lens_budget_spent", "lens_model_api_attempts"
+    names = {
+        family.name
+        for family in released.families
+        if family.name.startswith("lens_") and (family.type != "gauge" or family.name.startswith(gauges))
+    }
+    assert all(any(name.startswith(prefix) for name in names) for prefix in gauges)
+    expected = sums(released, names)
+    for _ in ("upgraded", "restarted"):
+        served = sums(exporter.poll(0), names)
+        assert {key: served.get(key) for key in expected} == pytest.approx(expected, abs=1e-9)
+        assert not any(served[key] for key in served.keys() - expected.keys())
+        exporter.stop()
 
 
 def test_format_1_is_frozen():

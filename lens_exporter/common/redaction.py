@@ -4,6 +4,7 @@ Time is linear: each repeat is bounded, or consumes what it scans, or can begin 
 """
 
 import re
+from functools import lru_cache
 
 REDACTED = "[redacted]"
 
@@ -36,13 +37,36 @@ _SELF_EVIDENT = re.compile(
     r"|(?:bot)?[0-9]{8,12}:[\w-]{30,}+"  # a Telegram bot's token
     r")"
 )
+# Real tools, skills and models begin as keys do: hf_doc_search, npm_install_package, xai-grok-4-fast.
+_ORDINARY_NAME = re.compile(
+    r"(?:sk(?!-(?:or|ant|proj)-)|xai|hf|pplx|npm|pypi|fc)(?:[_.-]++(?:[a-z]{1,14}+|[a-z0-9]{1,4}+|20[0-9]{6})(?![a-z0-9]))++"
+)
 
 
 def redact(text: str) -> str:
     """One line, without colour codes, control characters or secrets."""
-    if not text.isprintable():
-        text = _CONTROL.sub(" ", _ANSI.sub("", text))
-    text = _SELF_EVIDENT.sub(REDACTED, without_private_keys(text))
+    return _without_secrets_in_context(_SELF_EVIDENT.sub(REDACTED, without_private_keys(_one_line(text))))
+
+
+@lru_cache(maxsize=4096)
+def redact_name(name: str) -> str:
+    """For a name that is stored or becomes a label. One that holds no secret is returned as it is."""
+    line = _one_line(name)
+    redacted = _SELF_EVIDENT.sub(_unless_ordinary, without_private_keys(line))
+    redacted = _without_secrets_in_context(redacted)
+    return name if redacted == line else redacted
+
+
+def _unless_ordinary(key: re.Match[str]) -> str:
+    return key[0] if _ORDINARY_NAME.fullmatch(key[0]) else REDACTED
+
+
+def _one_line(text: str) -> str:
+    return text if text.isprintable() else _CONTROL.sub(" ", _ANSI.sub("", text))
+
+
+def _without_secrets_in_context(text: str) -> str:
+    """Those that only the text around them gives away, as in `password=…`."""
     if "://" in text:
         text = _URL_CREDENTIALS.sub(f"{REDACTED}@", text)
     if "-u" in text:
