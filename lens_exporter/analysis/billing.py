@@ -34,15 +34,18 @@ class RoutePattern(NamedTuple):
 
 class Tariff:
     def __init__(
-        self, prices: Sequence[tuple[RoutePattern, Rates]] = (), subscriptions: Sequence[RoutePattern] = ()
+        self,
+        prices: Sequence[tuple[RoutePattern, Rates]] = (),
+        subscriptions: Sequence[RoutePattern] = (),
+        cash_despite_token: Sequence[RoutePattern] = (),
     ) -> None:
-        self._prices, self._subscriptions = prices, subscriptions
+        self._prices, self._subscriptions, self._cash_despite_token = prices, subscriptions, cash_despite_token
         self._terms = lru_cache(4096)(self._find_terms)
         self._list_rates = lru_cache(4096)(list_rates)
         self._price_lists: dict[Path, object] = {}
 
     def refresh(self, home: Path) -> object:
-        """Notice new price lists in a home, as a charge is too frequent to look. The result changes with them."""
+        """Check the home's price lists, which `charge` is called too often to do. The result changes when they do."""
         states = price_list_states(home)
         if self._price_lists.get(home) != states:
             self._price_lists[home] = states
@@ -72,7 +75,9 @@ class Tariff:
         return Terms(rates, is_subscription or route.provider == "openai-codex" or "subscription" in route.provider)
 
     def _find_terms(self, profile: str, route: Route) -> tuple[bool, Rates | None]:
-        is_subscription = route.named_subscription or any(each.matches(profile, route) for each in self._subscriptions)
-        return is_subscription, next(
-            (rates for pattern, rates in self._prices if pattern.matches(profile, route)), None
-        )
+        def is_among(patterns: Sequence[RoutePattern]) -> bool:
+            return any(pattern.matches(profile, route) for pattern in patterns)
+
+        by_token = route.subscription_token and not is_among(self._cash_despite_token)
+        own_rates = next((rates for pattern, rates in self._prices if pattern.matches(profile, route)), None)
+        return route.named_subscription or by_token or is_among(self._subscriptions), own_rates

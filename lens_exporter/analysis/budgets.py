@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -12,14 +13,24 @@ from lens_exporter.common.clock import HOUR
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.usage import Billing
 from lens_exporter.sources.vendors.accounts import Discovery
-from lens_exporter.sources.vendors.adapters import vendor_of
+from lens_exporter.sources.vendors.adapters import anthropic, vendor_of
 from lens_exporter.sources.vendors.inventory import Item, Kind
 from lens_exporter.sources.vendors.periods import Period
 
 CASH_WINDOWS = ("7d", *WINDOW_OF_PERIOD.values())  # the last week gives the pace
 _STALE_SECONDS = HOUR
 
-LocalCash = Mapping[str, Mapping[str, float]]  # of one profile: by vendor, then window
+
+@dataclass
+class VendorCash:
+    """A profile's local cash with one vendor, by window."""
+
+    total: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    # Anthropic reports only a subscription's extra usage, so its figure never includes this part of the total.
+    by_anthropic_key: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+
+LocalCash = Mapping[str, VendorCash]  # of one profile, by vendor
 CashSince = Callable[[float, Collection[str], str], float]  # of a start, some profiles and a vendor
 
 
@@ -53,12 +64,15 @@ def is_known(budget: Budget, known: Mapping[Scope, set[str]]) -> bool:
 
 
 def local_cash(sums: Mapping[str, Sums]) -> LocalCash:
-    cash: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    cash: dict[str, VendorCash] = defaultdict(VendorCash)
     for window in CASH_WINDOWS:
         for line in sums[window]:
             if line.billing is Billing.METERED:
-                cash[vendor_of(line.provider)][window] += line.usd
-    return {vendor: dict(windows) for vendor, windows in cash.items()}
+                vendor = vendor_of(line.provider)
+                cash[vendor].total[window] += line.usd
+                if vendor == anthropic.ADAPTER.vendor and not line.subscription_token:
+                    cash[vendor].by_anthropic_key[window] += line.usd
+    return dict(cash)
 
 
 class Bills:
@@ -107,7 +121,11 @@ class Bills:
             if (self._now - each.read_at > _STALE_SECONDS if each.credentials else not speaks_for_all)
         ]
         fresh = [each for each in figures if each.credentials and each not in stale]
-        missed = max(0 if speaks_for_all else ours.spent - reported, self._unreported(vendor, stale, fresh))
+        missed = max(
+            0 if speaks_for_all else ours.spent - reported,
+            self._unreported(vendor, stale, fresh),
+            sum(cash.by_anthropic_key[self._window] for cash in self._local_cash(vendor, holders)),
+        )
 
         pace = sum(each.daily_pace or 0 for each in figures)
         if stale or missed or any(each.daily_pace is None for each in figures):
@@ -143,6 +161,9 @@ class Bills:
         )
 
     def _local_spending(self, vendor: str, profiles: Collection[str]) -> Spending:
-        cash = [self._local.get(name, {}).get(vendor, {}) for name in sorted(profiles)]
-        spent, week = (sum(each.get(window, 0) for each in cash) for window in (self._window, "7d"))
+        cash = self._local_cash(vendor, profiles)
+        spent, week = (sum(each.total[window] for each in cash) for window in (self._window, "7d"))
         return Spending(spent, week / 7, Source.LOCAL)
+
+    def _local_cash(self, vendor: str, profiles: Collection[str]) -> list[VendorCash]:
+        return [self._local[name][vendor] for name in sorted(profiles) if vendor in self._local.get(name, {})]

@@ -30,6 +30,7 @@ class Line(NamedTuple):
     billing: Billing
     basis: str
     has_price: bool
+    subscription_token: bool  # see `Route`
     used: Amounts
     usd: float  # cash where it is metered, and otherwise the list price; 0 with no price
 
@@ -89,7 +90,7 @@ class PricedUsage:
         for name, route, recorded, price_day, split, used in sums:
             profile = self._profiles.get(name) or next(iter(self._profiles.values()))._replace(name=name)
             billing, basis, usd = self._pricer.charge(profile, route, recorded, used, price_day * DAY)
-            key = (name, route.model, route.provider, *split, billing, basis, usd is not None)
+            key = (name, route.model, route.provider, *split, billing, basis, usd is not None, route.subscription_token)
             if earlier := lines.get(key):
                 lines[key] = Line(*key, earlier.used.plus(used), earlier.usd + (usd or 0))
             else:

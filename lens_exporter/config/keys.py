@@ -1,7 +1,7 @@
 """The keys of the config file."""
 
 import fnmatch
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cache
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
@@ -139,7 +139,7 @@ class Config(Section):
     def fleet_budget_limits(self) -> dict[Budget, float]:
         return self.fleet_budgets.limits("month") | self.daily_fleet_budgets.limits("day")
 
-    def tariff(self, anthropic_subscribers: Iterable[str] = ()) -> Tariff:
+    def tariff(self) -> Tariff:
         prices = [(price.pattern(), price.rates()) for price in self.prices]
         subscriptions = [routes.pattern() for routes in self.subscriptions]
-        return Tariff(prices, subscriptions + self.vendors.subscribed_routes(anthropic_subscribers))
+        return Tariff(prices, subscriptions, [RoutePattern(glob) for glob in self.vendors.anthropic_cash_profiles])

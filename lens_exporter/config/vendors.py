@@ -2,19 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from lens_exporter.analysis.billing import RoutePattern
 from lens_exporter.config.section import Glob, Section
 from lens_exporter.sources.hermes.credentials import NamedKey
 from lens_exporter.sources.vendors.adapter import Options
-from lens_exporter.sources.vendors.adapters import ADAPTERS, OPT_INS, anthropic
+from lens_exporter.sources.vendors.adapters import ADAPTERS, OPT_INS
 
 _KEY_NAMES = [name for each in ADAPTERS for name in (*each.variables, *each.companions, *each.overrides)]
 _HOST_CHOICES = {each.vendor: each.hosts for each in ADAPTERS if len(each.hosts) > 1}
@@ -89,11 +86,3 @@ class Vendors(Section):
 
     def options(self) -> Options:
         return Options(frozenset(self.opt_ins), self.anthropic_probe_model, self.hosts)
-
-    def subscribed_routes(self, anthropic_subscribers: Iterable[str]) -> list[RoutePattern]:
-        return [
-            RoutePattern(profile, provider)
-            for profile in anthropic_subscribers
-            if not any(fnmatchcase(profile, glob.lower()) for glob in self.anthropic_cash_profiles)
-            for provider in anthropic.ADAPTER.providers
-        ]

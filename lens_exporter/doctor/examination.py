@@ -57,4 +57,4 @@ def _examine_home(report: Report, shared: Shared, config: Config | None, now: fl
     if config:
         if not report.has_failed("home"):
             check_names(report, config, seen, booked)
-        check_money(report, seen, credentials, config, booked.subscribers, now)
+        check_money(report, seen, credentials, config, booked.payers, now)

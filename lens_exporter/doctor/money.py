@@ -12,11 +12,11 @@ from lens_exporter.config import Config
 from lens_exporter.doctor.profiles import Seen
 from lens_exporter.doctor.report import Report
 from lens_exporter.model.profiles import Profile
-from lens_exporter.model.usage import LANES, Amounts, Billing, Route
+from lens_exporter.model.usage import LANES, Amounts, Billing, PaidBy, Route
 from lens_exporter.sources.hermes.credentials import ProfileCredentials
 from lens_exporter.sources.vendors.accounts import held_for
 from lens_exporter.sources.vendors.adapters import anthropic
-from lens_exporter.sources.vendors.subscriptions import anthropic_subscribers
+from lens_exporter.sources.vendors.subscriptions import anthropic_payers, with_subscription_token
 
 # Providers that are sold as plans, which Hermes does not mark as included.
 _PLANS = ("*-oauth", "*-coding", "*-coding-*", "copilot", "copilot-*", "opencode-go")
@@ -29,10 +29,10 @@ def check_money(
     seen: Sequence[Seen],
     credentials: Sequence[ProfileCredentials],
     config: Config,
-    subscribers: frozenset[str],
+    last_payers: Mapping[str, PaidBy],
     now: float,
 ) -> None:
-    tariff = config.tariff(anthropic_subscribers(credentials, subscribers))
+    tariff, payers = config.tariff(), {**last_payers, **anthropic_payers(credentials)}
     with_token = _with_subscription_token(credentials, config)
     plans: dict[tuple[str, str], set[str]] = defaultdict(set)  # by provider and profile; an empty profile means all
     unpriced: dict[Route, list[Profile]] = defaultdict(list)
@@ -42,7 +42,8 @@ def check_money(
         for (route, recorded), count in each.tokens.items():
             if count <= 0:
                 continue
-            billing, basis, _ = tariff.charge(each.profile, route, recorded, _WITH_COST, now)
+            paid_route = with_subscription_token(route) if payers.get(name) is PaidBy.SUBSCRIPTION else route
+            billing, basis, _ = tariff.charge(each.profile, paid_route, recorded, _WITH_COST, now)
             if billing is Billing.INCLUDED or basis == CONFIGURED:
                 continue
             if any(fnmatchcase(route.provider.lower(), plan) for plan in _PLANS):
@@ -64,7 +65,7 @@ def _with_subscription_token(credentials: Sequence[ProfileCredentials], config: 
         each.profile.name
         for each in credentials
         if any(anthropic.is_subscription_token(held.secret) for held in held_for(anthropic.ADAPTER, each))
-        and config.vendors.subscribed_routes([each.profile.name])
+        and not any(fnmatchcase(each.profile.name, glob.lower()) for glob in config.vendors.anthropic_cash_profiles)
     }
 
 

@@ -20,6 +20,7 @@ from lens_exporter.ledger.inspection import inspect
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.usage_sums import UsageSum
 from lens_exporter.model.tallies import Source
+from lens_exporter.model.usage import PaidBy
 from lens_exporter.runtime.vendor_polls import stored_records
 from lens_exporter.web.tls import Tls
 
@@ -33,7 +34,7 @@ class Booked:
 
     usage: Mapping[str, list[UsageSum]] = field(default_factory=dict)  # recent, of each profile that had a store
     providers: frozenset[str] = frozenset()
-    subscribers: frozenset[str] = frozenset()
+    payers: Mapping[str, PaidBy] = field(default_factory=dict)  # of Anthropic use, when last seen
     records: Mapping[AccountKey, AccountRecord] = field(default_factory=dict)
 
 
@@ -91,6 +92,6 @@ def _read(folder: Path, now: float) -> Booked:
         return Booked(
             {name: ledger.usage_sums.in_period(Selection([name], None, now - RECENT_SECONDS, inf)) for name in stores},
             frozenset(ledger.vendors.providers()),
-            ledger.vendors.subscribers(),
+            {name: payer for name in stores for _, payer in ledger.vendors.payers(name)},
             stored_records(ledger),
         )

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from msgspec import msgpack
 
 from lens_exporter.common.clock import DAY
+from lens_exporter.ingest.subscriptions import SubscriptionMarker
 from lens_exporter.judge.context_weight import CHARS_PER_TOKEN, ContextWeight, price_weight
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Tally
-from lens_exporter.model.usage import Pricer, Route
+from lens_exporter.model.usage import Pricer, Recorded, Route
 
 _PARTS = ("direct", "carried")
 _pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder(dict[str, int]).decode
@@ -49,10 +50,12 @@ def book_context(
 ) -> None:
     """`labels` gives a tool's label."""
     by_terms: dict[tuple[Route, float], dict[str, list[int]]] = defaultdict(lambda: defaultdict(lambda: [0, 0]))
+    subscriptions = SubscriptionMarker(ledger, pricer, profile)
     for meter in meters:
         meter.close()
         session = meter.session
         route = Route(session.model, session.provider, session.is_on_plan)
+        route = subscriptions.marked(route, Recorded.ESTIMATED, session.active_at)
         by_tool = by_terms[route, session.key.started_at // DAY * DAY]
         for tool, carried in meter.carried.items():
             sizes = by_tool[tool]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lens_exporter.ingest.dating import Interval, call_times, split
 from lens_exporter.ingest.increases import measure
 from lens_exporter.ingest.sessions import count_for_job, register
+from lens_exporter.ingest.subscriptions import SubscriptionMarker
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.model_work import SessionModel
 from lens_exporter.ledger.profiles import StoreCursor
@@ -33,6 +34,7 @@ class UsageBatch:
 
     def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, cursor: StoreCursor, now: float) -> None:
         self._ledger, self._pricer, self._profile, self._cursor, self._now = (ledger, pricer, profile, cursor, now)
+        self._subscriptions = SubscriptionMarker(ledger, pricer, profile)
         self._bookings: dict[UsageKind, list[Booking]] = defaultdict(list)
         self._uses: list[SessionModel] = []
         self._cron_tokens: dict[str, float] = defaultdict(float)
@@ -100,8 +102,9 @@ class UsageBatch:
             if watched:
                 session.active_at = max(session.active_at, calls[-1])
             for at, used in split(increase.used, calls, now - RECENT_SECONDS):
-                billing, basis, usd = self._pricer.charge(self._profile, route, recorded, used, at)
-                kind = UsageKind(route, task, session.source, project, recorded, billing, basis)
+                marked_route = self._subscriptions.marked(route, recorded, at)
+                billing, basis, usd = self._pricer.charge(self._profile, marked_route, recorded, used, at)
+                kind = UsageKind(marked_route, task, session.source, project, recorded, billing, basis)
                 self._bookings[kind].append(Booking(session.id, at, used, usd))
                 if session.cron_job:
                     self._cron_tokens[session.cron_job] += sum(used.lanes())

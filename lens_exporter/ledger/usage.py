@@ -106,8 +106,19 @@ class Usage:
 
     def _intern_kind(self, kind: UsageKind) -> int:
         name, route = self._names.id, kind.route
-        values = (name(route.model), name(route.provider), route.named_subscription, *map(name, kind[1:4]), *kind[4:])
-        columns = "model, provider, named_subscription, task, source, project, recorded, billing, basis"
+        row = {
+            "model": name(route.model),
+            "provider": name(route.provider),
+            "named_subscription": route.named_subscription,
+            "subscription_token": route.subscription_token,
+            "task": name(kind.task),
+            "source": name(kind.source),
+            "project": name(kind.project),
+            "recorded": kind.recorded,
+            "billing": kind.billing,
+            "basis": kind.basis,
+        }
+        columns, values = ", ".join(row), list(row.values())
         marks = ", ".join("?" * len(values))
         self._db.execute(f"INSERT OR IGNORE INTO usage_kinds ({columns}) VALUES ({marks})", values)
         return int(self._db.execute(f"SELECT id FROM usage_kinds WHERE ({columns}) = ({marks})", values).fetchone()[0])

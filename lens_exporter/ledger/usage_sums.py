@@ -94,17 +94,19 @@ class UsageSums:
         if "day" in by:
             local_day = cache(lambda quarter: f"{datetime.fromtimestamp(quarter * QUARTER, zone):%Y-%m-%d}")
             self._db.create_function("local_day", 1, local_day)
-        priced_by = f"u.profile, k.model, k.provider, k.named_subscription, k.recorded, {_PRICE_DAY}"
+        priced_by = (
+            f"u.profile, k.model, k.provider, k.named_subscription, k.subscription_token, k.recorded, {_PRICE_DAY}"
+        )
         selected = ", ".join(column if name in by else "NULL" for name, column in _COLUMNS.items())
         grouped = ", ".join([priced_by, *(column for name, column in _COLUMNS.items() if name in by)])
         query = f"""SELECT {priced_by}, {selected}, {_SUMS} FROM {table} u CROSS JOIN usage_kinds k ON k.id = u.kind
                     WHERE {condition} GROUP BY {grouped}"""
         sums, text = [], self._names.text
         for (
-            profile, model, provider, subscription, recorded, price_day,
+            profile, model, provider, named_subscription, subscription_token, recorded, price_day,
             task, source, project, session, job, day, *used,
         ) in self._db.execute(query, values).fetchall():  # fmt: skip
-            route = Route(text(model), text(provider), bool(subscription))
+            route = Route(text(model), text(provider), bool(named_subscription), bool(subscription_token))
             split = Split(
                 text(task) if task else "",
                 text(source) if source else "",

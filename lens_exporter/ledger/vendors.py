@@ -1,9 +1,9 @@
-"""What is kept of each vendor account."""
+"""What is kept of each vendor account, and of what pays for Anthropic use."""
 
 import sqlite3
-from collections.abc import Iterable
 
 from lens_exporter.ledger.names import Names
+from lens_exporter.model.usage import PaidBy
 
 
 class Vendors:
@@ -17,15 +17,22 @@ class Vendors:
     def save(self, vendor: str, account: str, asked_at: float, record: str) -> None:
         self._db.execute("REPLACE INTO vendor_accounts VALUES (?, ?, ?, ?)", [vendor, account, asked_at, record])
 
-    def subscribers(self) -> frozenset[str]:
-        rows = self._db.execute("SELECT text FROM anthropic_subscribers JOIN names ON id = profile")
-        return frozenset(name for (name,) in rows)
+    def payers(self, profile: str) -> list[tuple[float, PaidBy]]:
+        """What has paid for its Anthropic use, and since when, oldest first. Empty until its credentials were read."""
+        query = "SELECT since, paid_by FROM anthropic_payers WHERE profile = ? ORDER BY since"
+        return [(since, PaidBy(payer)) for since, payer in self._db.execute(query, [self._names.find(profile)])]
 
-    def save_subscribers(self, profiles: Iterable[str]) -> None:
-        self._db.execute("DELETE FROM anthropic_subscribers")
-        self._db.executemany(
-            "INSERT INTO anthropic_subscribers VALUES (?)", [[self._names.id(each)] for each in profiles]
-        )
+    def save_payer(self, profile: str, payer: PaidBy, now: float) -> None:
+        """It counts from now, or from as far back as the profile had no credentials. Booked use never changes."""
+        since, latest = (self.payers(profile) or [(0, PaidBy.NO_CREDENTIAL)])[-1]
+        if latest is not PaidBy.NO_CREDENTIAL:
+            if latest is payer:
+                return
+            since = now
+        profile_id = self._names.id(profile)
+        # There are later ones only if the clock was set back.
+        self._db.execute("DELETE FROM anthropic_payers WHERE profile = ? AND since >= ?", [profile_id, since])
+        self._db.execute("INSERT INTO anthropic_payers VALUES (?, ?, ?)", [profile_id, since, payer])
 
     def providers(self) -> set[str]:
         """All that any use was ever booked under."""

@@ -46,10 +46,19 @@ class Billing(StrEnum):
     UNPRICED = "unpriced"
 
 
+class PaidBy(StrEnum):
+    """What a profile's credentials for Anthropic are."""
+
+    SUBSCRIPTION = "subscription"  # all of them
+    API_KEY = "api_key"  # at least one
+    NO_CREDENTIAL = "no_credential"  # any use is cash, on a key from Hermes's own environment
+
+
 class Route(NamedTuple):
     model: str
     provider: str
     named_subscription: bool = False  # its provider or address says "subscription"
+    subscription_token: bool = False  # at the time, its profile had only a subscription's credentials for it
 
 
 class Rates(NamedTuple):

@@ -1,6 +1,7 @@
 """One poll: find the profiles, read each in turn, and run the collectors."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from prometheus_client import ProcessCollector
 from lens_exporter.collectors.catalogue import READERS
 from lens_exporter.collectors.home import Home, Process
 from lens_exporter.common.clock import DAY, HOUR, MINUTE, Clock
+from lens_exporter.common.errors import SourceError
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.profiles import Profile
@@ -28,7 +30,7 @@ from lens_exporter.runtime.observed import Observed
 from lens_exporter.runtime.runner import Runner
 from lens_exporter.runtime.vendor_watch import VendorWatch
 from lens_exporter.runtime.watch import Watch
-from lens_exporter.sources.hermes.home import find_profiles
+from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, find_profiles
 from lens_exporter.sources.vendors.client import Client
 
 if TYPE_CHECKING:
@@ -152,7 +154,7 @@ class Poller:
 
     def _apply(self, config: Config) -> None:
         self._vendors.configure(config)
-        self._config, self._tariff = config, config.tariff(self._vendors.subscribers)
+        self._config, self._tariff = config, config.tariff()
         self._ledger.labels.limits = config.label_limits.model_dump()
         self._runner.exposition.use_preset(is_lean=config.preset == "lean")
         self._start_over()
@@ -179,11 +181,13 @@ class Poller:
     def _collect(self) -> bool:
         """One round. True if there is more to read."""
         with self.health.running("home"), self._ledger.reading():
-            self._watch(find_profiles(self._root))
-        subscribers = self._vendors.subscribers
+            try:
+                self._watch(find_profiles(self._root))
+            except SourceError:  # an unreadable `profiles/` must not hide the default profile
+                if not self._watched and os.path.isdir(self._root):  # noqa: PTH112 (pathlib's can raise)
+                    self._watch([Profile(DEFAULT_PROFILE, self._root)])
+                raise
         self._vendors.poll(self._watched)  # before any use is booked, as the credentials tell what is cash
-        if self._vendors.subscribers != subscribers:
-            self._apply(self._config)
         for profile, watched in self._watched.items():
             for collector, refresh in watched.quick.items():
                 if collector in self._options.collectors:

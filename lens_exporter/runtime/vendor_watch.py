@@ -1,6 +1,7 @@
 """The vendors' side of a poll: follow each profile's credentials, and have their accounts asked."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
@@ -9,6 +10,7 @@ from lens_exporter.common.clock import Clock
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.profiles import Profile
+from lens_exporter.model.usage import PaidBy
 from lens_exporter.runtime.health import Health
 from lens_exporter.runtime.vendor_polls import VendorPolls
 from lens_exporter.sources.hermes.credentials import CredentialsReader, ProfileCredentials
@@ -17,7 +19,7 @@ from lens_exporter.sources.vendors.client import Client
 from lens_exporter.sources.vendors.inventory import Item, inventory
 from lens_exporter.sources.vendors.readings import Status
 from lens_exporter.sources.vendors.standing import Standing, standings
-from lens_exporter.sources.vendors.subscriptions import anthropic_subscribers
+from lens_exporter.sources.vendors.subscriptions import anthropic_payers
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +42,10 @@ class VendorWatch:
         self._found = Discovery([], [])
         self._inventory: dict[Item, tuple[str, ...]] = {}
         self._statuses: dict[tuple[str, str], Status] = {}
+        self._saved_payers: dict[str, PaidBy] = {}
         self._warnings: set[str] = set()
         with ledger.reading():
             self._polls = VendorPolls(ledger, client)
-            self.subscribers = self._saved_subscribers = ledger.vendors.subscribers()
 
     def configure(self, config: Config) -> None:
         if config.vendors.keys != self._config.vendors.keys:
@@ -57,11 +59,8 @@ class VendorWatch:
         credentials = self._read_credentials(profiles)
         with self._health.running("vendors" if self._enabled else "credentials"):
             if credentials != self._credentials:
+                self._save_payers(credentials)
                 self._find_accounts(credentials)
-            if self.subscribers != self._saved_subscribers and not self._ledger.read_only:
-                with self._ledger.batch():
-                    self._ledger.vendors.save_subscribers(self.subscribers)
-                self._saved_subscribers = self.subscribers
             self._polls.book_finished(self._config.timezone)
             if self._may_ask and not (self._is_demo and self._uses_network):
                 self._polls.start_due(self._found.accounts, self._clock.time())
@@ -102,9 +101,16 @@ class VendorWatch:
                 reader.refresh()
         return [reader.credentials for reader in self._readers.values()]
 
+    def _save_payers(self, credentials: Sequence[ProfileCredentials]) -> None:
+        payers = anthropic_payers(credentials)
+        if payers != self._saved_payers and not self._ledger.read_only:
+            with self._ledger.batch():
+                for profile, payer in payers.items():
+                    self._ledger.vendors.save_payer(profile, payer, self._clock.time())
+            self._saved_payers = payers
+
     def _find_accounts(self, credentials: Sequence[ProfileCredentials]) -> None:
-        self._is_demo = any((each.profile.home / DEMO_MARK).exists() for each in credentials)
-        self.subscribers = anthropic_subscribers(credentials, self.subscribers)
+        self._is_demo = any(os.path.exists(each.profile.home / DEMO_MARK) for each in credentials)  # noqa: PTH110
         if self._enabled:
             self._found = Discovery([], [])  # if the search fails, no key goes where it may no longer go
             self._found = discover(credentials, self._config.vendors.options())

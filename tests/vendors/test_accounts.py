@@ -6,7 +6,7 @@ from lens_exporter.sources.hermes.credentials import NamedKey
 from lens_exporter.sources.vendors.adapter import Options
 from lens_exporter.sources.vendors.inventory import inventory
 from lens_exporter.sources.vendors.polling import AccountState, obstacle
-from lens_exporter.sources.vendors.subscriptions import anthropic_subscribers
+from lens_exporter.sources.vendors.subscriptions import anthropic_payers
 from tests.support import HOUR
 from tests.support.vendors import (
     CLAUDE_KEY,
@@ -263,9 +263,12 @@ def test_profiles_whose_only_anthropic_credential_is_a_subscription(household):
     household.give("both", env={"ANTHROPIC_TOKEN": CLAUDE_TOKEN, "ANTHROPIC_API_KEY": CLAUDE_KEY})
     household.give("key", env={"ANTHROPIC_TOKEN": CLAUDE_KEY})
     household.give("unknown", env={"ANTHROPIC_TOKEN": CLAUDE_TOKEN, "ANTHROPIC_API_KEY": "op://vault/key"})
-    assert anthropic_subscribers(household.profiles()) == {"default", "borrower", "misnamed", "claude-code"}
+    assert anthropic_payers(household.profiles()) == {
+        **dict.fromkeys(["default", "borrower", "misnamed", "claude-code"], "subscription"),
+        **dict.fromkeys(["both", "key", "unknown"], "api_key"),
+    }
     household.give(auth={}, env={"ANTHROPIC_TOKEN": CLAUDE_TOKEN})
-    assert "borrower" not in anthropic_subscribers(household.profiles())
+    assert anthropic_payers(household.profiles())["borrower"] == "no_credential"
 
 
 def test_inventory(household):

@@ -276,24 +276,22 @@ def test_a_subscriptions_cash_is_its_extra_usage_in_that_month_only(asked, expor
     assert (spent(scrape), scrape.sum("lens_vendor_extra_usage_spent")) == ({"all": 0}, None)
 
 
+def test_what_a_replaced_api_key_paid_counts_beside_the_extra_usage(asked, exporter, hermes, home, stand_in):
+    write_credentials(home, env={"ANTHROPIC_API_KEY": CLAUDE_KEY})
+    exporter.configure(vendors={"opt_ins": ["anthropic_usage"]})
+    serve(stand_in, "anthropic")
+    hermes.session(provider="anthropic").spend(400)
+    assert spent(asked()) == {"all": 400}
+    write_credentials(home, **{"env": {}, **credentials_of("anthropic")})
+    assert spent(asked()) == {"all": 412.5}
+
+
 @pytest.fixture
 def subscriber(hermes):
     profile = hermes.profile("work")
     write_credentials(profile.home, env={"ANTHROPIC_TOKEN": CLAUDE_TOKEN})
     profile.session(provider="anthropic").spend(40), profile.session().spend(1)
     return profile
-
-
-def test_a_subscription_is_known_before_the_first_import_and_a_key_corrects_the_windows(subscriber, exporter):
-    scrape = exporter.poll()
-    assert (scrape.cash, scrape.sum("lens_list_price_usd_total", billing="included"), spent(scrape)) == (
-        1,
-        40,
-        {"all": 1},
-    )
-    write_credentials(subscriber.home, env={"ANTHROPIC_TOKEN": CLAUDE_TOKEN, "ANTHROPIC_API_KEY": CLAUDE_KEY})
-    scrape = exporter.poll()
-    assert (scrape.cash, scrape.cash_in("month"), spent(scrape)) == (1, 41, {"all": 41})
 
 
 def test_the_config_can_say_that_it_is_cash(subscriber, exporter, caplog):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from lens_exporter.common.errors import SourceError
 from lens_exporter.model.profiles import Profile
@@ -40,6 +40,7 @@ class ProfileCredentials:
     env_known: bool = False
     auth_known: bool = False
     routes_known: bool = False
+    is_whole: bool = False  # every file that can hold a credential has been read
 
     def key(self, variable: str) -> Secret:
         return self.env.get(variable, NO_SECRET).as_key()
@@ -100,6 +101,7 @@ class CredentialsReader:
         self._config = config_file(home)
         self._named = [key for name in (profile.name, "") for key in named_keys if key.profile == name]
         self._key_files = {key.file: _secret_file(key.file, _parse_key, NO_SECRET) for key in self._named if key.file}
+        self._secret_files: list[SmallFile[Any]] = [self._env, self._auth, self._anthropic, *self._key_files.values()]
         self.credentials = ProfileCredentials(profile)
 
     def refresh(self) -> None:
@@ -109,7 +111,7 @@ class CredentialsReader:
         """
         with suppress(SourceError):  # the collector of the profile's settings reports that one
             refresh_all([self._config], self._take)
-        refresh_all([self._env, self._auth, self._anthropic, *self._key_files.values()], self._take)
+        refresh_all(self._secret_files, self._take)
 
     def _take(self) -> None:
         self.credentials = ProfileCredentials(
@@ -122,6 +124,7 @@ class CredentialsReader:
             env_known=self._env.known,
             auth_known=self._auth.known,
             routes_known=self._auth.known and self._config.known,
+            is_whole=all(file.known for file in self._secret_files),
         )
 
     def _env_with_named_keys(self) -> dict[str, Secret]:

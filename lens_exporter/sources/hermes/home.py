@@ -49,7 +49,7 @@ def find_profiles(root: Path) -> list[Profile]:
         named = [
             Profile(home.name, home)
             for home in (folder.iterdir() if folder.is_dir() else ())
-            if _is_profile_name(home.name) and not (folder / ".deleted" / home.name).exists()
+            if _is_profile_name(home.name) and not os.path.exists(folder / ".deleted" / home.name)  # noqa: PTH110
         ]
     except OSError as error:
         raise unreadable(error.filename or root, error) from error

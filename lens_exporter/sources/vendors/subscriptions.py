@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from lens_exporter.model.usage import PaidBy, Route
 from lens_exporter.sources.hermes.auth_file import Held
 from lens_exporter.sources.hermes.credentials import ProfileCredentials
 from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
@@ -9,29 +10,32 @@ from lens_exporter.sources.vendors.accounts import falls_back_on_root, held_for
 from lens_exporter.sources.vendors.adapters.anthropic import ADAPTER, ADMIN_PREFIX, is_subscription_token
 
 
-def anthropic_subscribers(
-    profiles: Sequence[ProfileCredentials], before: frozenset[str] = frozenset()
-) -> frozenset[str]:
-    """The profiles whose every Anthropic credential is a subscription's. An expired login is still one.
-
-    A profile that is gone, or whose files cannot be read, stays what it was `before`, or its past would turn into cash.
-    """
-    roots = [
-        held
-        for each in profiles
-        if each.profile.name == DEFAULT_PROFILE
-        for held in held_for(ADAPTER, each)
-        if held.secret and not held.source.startswith("env:")
-    ]
-    readable = [each for each in profiles if each.env_known and each.auth_known]
-    names = set(before) - {each.profile.name for each in readable}
-    for each in readable:
-        held = roots if falls_back_on_root(ADAPTER, each) else held_for(ADAPTER, each)
+def anthropic_payers(profiles: Sequence[ProfileCredentials]) -> dict[str, PaidBy]:
+    """By profile. One is left out where the answer could be in a file that has never been read."""
+    root = next((each for each in profiles if each.profile.name == DEFAULT_PROFILE), None)
+    payers = {}
+    for each in profiles:
+        held, is_whole = held_for(ADAPTER, each), each.is_whole
+        if root and is_whole and falls_back_on_root(ADAPTER, each):
+            held = [one for one in held_for(ADAPTER, root) if one.secret and not one.source.startswith("env:")]
+            is_whole = root.auth_known
         paying = [one for one in held if not one.secret.starts_with(ADMIN_PREFIX)]
-        if paying and all(map(_is_subscription, paying)):
-            names.add(each.profile.name)
-    return frozenset(names)
+        keys = [one for one in paying if not _is_subscription(one)]
+        # One API key settles it, whatever the other files hold.
+        if keys and (is_whole or any(key.secret for key in keys)):
+            payers[each.profile.name] = PaidBy.API_KEY
+        elif is_whole:
+            payers[each.profile.name] = PaidBy.SUBSCRIPTION if paying else PaidBy.NO_CREDENTIAL
+    return payers
+
+
+def with_subscription_token(route: Route) -> Route:
+    """The route as a profile with a Claude subscription uses it. Other providers' routes stay the same."""
+    if route.provider.lower() in ADAPTER.providers and not route.named_subscription:
+        return route._replace(subscription_token=True)
+    return route
 
 
 def _is_subscription(held: Held) -> bool:
+    """An expired login is still one."""
     return is_subscription_token(held.secret) if held.secret else held.is_login
