@@ -59,6 +59,30 @@ def test_sources_of_sessions(recording, exporter):
     assert exporter.poll().nonzero("source", "lens_sessions_started_total") == sources
 
 
+def recorded_cash(recording, sessions):
+    """What the replies that Hermes stored for these sessions cost, by the scripted model's prices."""
+    prices = recording.truth["prices_usd_per_million"]
+    return sum(
+        reply[lane] * price / 1e6
+        for reply in recording.truth["ledger"]
+        if reply["session"] in sessions and reply["in_db"]
+        for lane, price in (prices[reply["model"]] or {}).items()
+    )
+
+
+@pytest.mark.parametrize("recording", ["0.22"], indirect=True)
+def test_cash_by_project_and_by_cron_job(recording, exporter):
+    scrape, sessions = exporter.poll(), recording.truth["sessions"]
+    for project in {each["project"] or each["source"] for each in sessions}:
+        own = {each["name"] for each in sessions if (each["project"] or each["source"]) == project}
+        cash = scrape.sum("lens_project_cost_usd_total", project=project) or 0
+        assert cash == pytest.approx(recorded_cash(recording, own), abs=1e-8)
+    for job in recording.truth["cron_jobs"]:
+        own = {each["name"] for each in sessions if each["name"].startswith(f"{job['name']}-run")}
+        cash = scrape.sum("lens_cron_cost_usd_total", cron_job=job["id"]) or 0
+        assert cash == pytest.approx(recorded_cash(recording, own), abs=1e-8)
+
+
 def test_tool_calls(recording, exporter):
     scrape = exporter.poll()
     for profile, truth in expected(recording, "state_db"):

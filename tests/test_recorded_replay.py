@@ -72,7 +72,7 @@ def test_it_counts_the_same_wherever_a_poll_cuts_the_rows(recording, exporter, h
     at_once.stop()
 
     exporter.start()
-    asked_at, starts = {}, defaultdict(list)
+    asked_at, starts, looping, repeats = {}, defaultdict(list), set(), []
     for row in replay(home if profile == "default" else home / "profiles" / profile, clock):
         exporter.poller.poll()
         session, text = row["session_id"], row["content"] or ""
@@ -80,6 +80,12 @@ def test_it_counts_the_same_wherever_a_poll_cuts_the_rows(recording, exporter, h
             asked_at[session] = row["timestamp"]
         if "[STILL IN PROGRESS" in text:
             starts[session].append(active(exporter.scrape())[session])
+        if text.startswith("Keep trying until it is ready."):
+            looping.add(session)
+        elif session in looping and row["role"] == "tool":
+            repeats.append(active(exporter.scrape(), "repeated_calls")[session])
+    loops = recording.truth["happened"]["profiles"][profile]["loops"]
+    assert repeats == [count for loop in loops for count in range(1, loop["repeats"] + 1)]
     assert starts == {session: [pytest.approx(at, abs=1)] * restated for session, at in asked_at.items()}
 
     clock.now = end
