@@ -97,6 +97,8 @@ def run(
                 schedule.run_now()
             schedule.mend()
             server.refresh_certificates()
+            if poller.must_poll_now():
+                schedule.run_now()
     finally:
         poller.stop()
         log.info("stopping")

@@ -17,6 +17,7 @@ from lens_exporter.common.clock import Clock
 from lens_exporter.common.errors import ExporterError, LedgerInUse
 from lens_exporter.config.places import Shared
 from lens_exporter.ledger import Ledger
+from lens_exporter.runtime.home_check import open_for_home
 from lens_exporter.sources.hermes.cells import EARLIEST, LATEST
 
 log = logging.getLogger(__name__)
@@ -60,10 +61,10 @@ def open_ledger(shared: Shared, at: float | None = None) -> Iterator[Ledger]:
         scratch = at is not None and shared.given_state_dir is None
         folder = Path(resources.enter_context(TemporaryDirectory())) if scratch else shared.state_dir()
         try:
-            ledger = Ledger(folder)
+            ledger = open_for_home(shared.root, folder, adopt=shared.adopt_home)
         except LedgerInUse:
             log.debug("another exporter keeps this ledger, so it is only read")
-            ledger = Ledger(folder, read_only=True)
+            ledger = open_for_home(shared.root, folder, read_only=True, adopt=shared.adopt_home)
         yield resources.enter_context(closing(ledger))
 
 

@@ -7,7 +7,7 @@ import click
 from lens_exporter.commands.ledger_access import at_option, clock_at, open_ledger, print_output
 from lens_exporter.commands.options import shared_options
 from lens_exporter.commands.progress import ImportProgress
-from lens_exporter.common.errors import LedgerError
+from lens_exporter.common.errors import SourceError
 from lens_exporter.config.places import Shared
 from lens_exporter.runtime.poller import Poller, PollOptions
 
@@ -25,5 +25,6 @@ def once(shared: Shared, at: float | None) -> None:
         poller.poll(progress)
         poller.settle_vendors(wait=True)
     print_output(poller.snapshot.body(), "metrics")
-    if any(isinstance(error, LedgerError) for error in poller.health.errors()):
+    # A file of Hermes that cannot be read is news about Hermes, which the metrics carry. Any other failure is ours.
+    if any(not isinstance(error, SourceError) for error in poller.health.errors()):
         raise SystemExit(1)  # the log has said why

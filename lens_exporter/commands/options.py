@@ -34,6 +34,12 @@ state_dir_option = click.option(
     metavar="DIR",
     help="Where the ledger is kept. Default: a folder for this home in your state folder.",
 )
+_adopt_home_option = click.option(
+    "--state.adopt-home",
+    "adopt_home",
+    is_flag=True,
+    help="Let this home carry on the totals of a ledger that belongs to another. It is needed only once.",
+)
 config_option = click.option(
     "--config.file",
     "config_file",
@@ -92,8 +98,13 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
     @log_options
     @wraps(command)
     def with_shared(
-        home: Path | None, state_dir: Path | None, config_file: Path | None, collectors: frozenset[str], **own: Any
+        home: Path | None,
+        state_dir: Path | None,
+        config_file: Path | None,
+        collectors: frozenset[str],
+        adopt_home: bool,
+        **own: Any,
     ) -> None:
-        command(Shared(home_root(home), state_dir, config_file, collectors), **own)
+        command(Shared(home_root(home), state_dir, config_file, collectors, adopt_home), **own)
 
-    return with_options(with_shared, home_option, state_dir_option, config_option)
+    return with_options(with_shared, home_option, state_dir_option, _adopt_home_option, config_option)

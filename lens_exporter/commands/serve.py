@@ -21,7 +21,7 @@ from lens_exporter.common.durations import parse_duration
 from lens_exporter.config import Config
 from lens_exporter.config.places import Shared
 from lens_exporter.config.web import load_web_config
-from lens_exporter.ledger import Ledger
+from lens_exporter.runtime.home_check import open_for_home
 from lens_exporter.runtime.poller import Poller, PollOptions
 from lens_exporter.web.server import Server
 from lens_exporter.web.site import Address
@@ -90,14 +90,20 @@ def serving_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def run_server(
-    root: Path, state_dir: Path, load_config: Callable[[], Config], serving: Serving, options: PollOptions
+    root: Path,
+    state_dir: Path,
+    load_config: Callable[[], Config],
+    serving: Serving,
+    options: PollOptions,
+    *,
+    adopt_home: bool = False,
 ) -> None:
     """Until a signal says stop."""
     signals = daemon.catch_signals()
     config, web_config = load_config(), load_web_config(serving.web_config_file)
     with (
         Server(serving.address, web_config, serving.external_url) as server,
-        closing(Ledger(state_dir)) as ledger,
+        closing(open_for_home(root, state_dir, adopt=adopt_home)) as ledger,
         closing(ImportProgress()) as progress,
     ):
         log.info("lens-exporter %s watches %s, with the ledger %s", __version__, root, ledger.path)
@@ -117,4 +123,5 @@ def run_server(
 @serving_options
 def serve(shared: Shared, serving: Serving) -> None:
     """Watch a Hermes home, and serve its metrics and pages."""
-    run_server(shared.root, shared.state_dir(), shared.load_config, serving, PollOptions(shared.collectors))
+    options = PollOptions(shared.collectors)
+    run_server(shared.root, shared.state_dir(), shared.load_config, serving, options, adopt_home=shared.adopt_home)

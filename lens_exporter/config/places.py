@@ -24,6 +24,7 @@ class Shared:
     given_state_dir: Path | None
     config_file: Path | None
     collectors: frozenset[str]
+    adopt_home: bool = False
 
     def load_config(self) -> Config:
         return load_config(self.config_path(), required=self.config_file is not None)

@@ -15,12 +15,12 @@ from lens_exporter.config import Config
 from lens_exporter.config.places import Shared
 from lens_exporter.config.web import load_web_config
 from lens_exporter.doctor.report import File, Report
-from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.inspection import inspect
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.usage_sums import UsageSum
 from lens_exporter.model.tallies import Source
 from lens_exporter.model.usage import PaidBy
+from lens_exporter.runtime.home_check import open_for_home
 from lens_exporter.runtime.vendor_polls import stored_records
 from lens_exporter.web.tls import Tls
 
@@ -79,15 +79,15 @@ def check_ledger(report: Report, shared: Shared, now: float) -> Booked:
         report.ledger.path = str(path := shared.state_dir() / "ledger.db")
         found = inspect(path)
         if found.is_readable:
-            booked = _read(path.parent, now)
+            booked = _read(shared.root, path.parent, now)
         report.ledger = File(
             str(path), "absent" if found.size is None else "in_use" if found.is_in_use else "ok", found.size
         )
     return booked
 
 
-def _read(folder: Path, now: float) -> Booked:
-    with closing(Ledger(folder, read_only=True)) as ledger, ledger.reading():
+def _read(root: Path, folder: Path, now: float) -> Booked:
+    with closing(open_for_home(root, folder, read_only=True)) as ledger, ledger.reading():
         stores = [profile for profile, source in ledger.profiles.imported() if source is Source.STORE]
         return Booked(
             {name: ledger.usage_sums.in_period(Selection([name], None, now - RECENT_SECONDS, inf)) for name in stores},

@@ -12,6 +12,7 @@ from lens_exporter.ledger.counters import Counters
 from lens_exporter.ledger.cron import CronJobs
 from lens_exporter.ledger.file import LedgerFile, explained
 from lens_exporter.ledger.history import History
+from lens_exporter.ledger.home import HomeRecord
 from lens_exporter.ledger.labels import Labels
 from lens_exporter.ledger.logs import Logs
 from lens_exporter.ledger.model_work import ModelWork
@@ -35,8 +36,11 @@ from lens_exporter.ledger.vendors import Vendors
 class Ledger:
     """Writes happen inside `batch`, so that a cursor, its facts and their totals commit together."""
 
-    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
-        self._file = LedgerFile(folder, read_only=read_only)
+    def __init__(
+        self, folder: Path, *, read_only: bool = False, check: Callable[[HomeRecord], None] = lambda home: None
+    ) -> None:
+        """`check` may refuse the ledger by raising, before anything in it is changed."""
+        self._file = LedgerFile(folder, read_only=read_only, check=lambda db: check(HomeRecord(db)))
         self._db = self._file.db
         self._write_lock = threading.Lock()
         self.path = self._file.path
@@ -46,6 +50,7 @@ class Ledger:
             self.changes = Changes(self._db, read_only=read_only)
             self.profiles = Profiles(self._db, self.names)
             self.counters = Counters(self._db, self.names, self.profiles)
+        self.home = HomeRecord(self._db)
         self.labels = Labels(self._db, self.names, self.counters)
         self.history = History(self._db, self.names, self.counters)
         self.sessions = Sessions(self._db, self.names)
@@ -67,6 +72,7 @@ class Ledger:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
+        """Turns SQLite's errors into messages that say what to do."""
         try:
             yield
         except sqlite3.Error as error:
@@ -74,6 +80,7 @@ class Ledger:
 
     @contextmanager
     def batch(self) -> Iterator[None]:
+        """One transaction. If it fails, the caches forget what it wrote."""
         with self._write_lock, self.reading():
             self._db.execute("BEGIN IMMEDIATE")
             try:
@@ -103,6 +110,16 @@ class Ledger:
     def expire(self, now: float, retention: float) -> None:
         with self.batch():
             expire(self._db, now, retention)
+
+    def is_displaced(self) -> bool:
+        """Whether its file was deleted or replaced since it was opened. Any thread may ask."""
+        return self._file.is_displaced()
+
+    def put_back_if_displaced(self) -> None:
+        if self._file.is_displaced():
+            with self._write_lock, self.reading():
+                self._file.put_back()
+                self.changes.create_triggers()
 
     def close(self) -> None:
         self._file.close()

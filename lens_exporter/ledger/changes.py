@@ -30,7 +30,7 @@ class Changes:
         self._newest_quarter: dict[str, float] = {}
         self._older_usage: Counter[str] = Counter()  # batches that changed usage before the newest quarter-hour
         if not read_only:  # a reader sees one snapshot, which never changes
-            self._create_triggers()
+            self.create_triggers()
 
     def version(self, profile: str, *topics: Topic) -> object:
         return [self._batches[profile, topic.name] for topic in topics]
@@ -52,7 +52,7 @@ class Changes:
                 self._newest_quarter[profile] = newest
         self._db.execute("DELETE FROM temp.changes")
 
-    def _create_triggers(self) -> None:
+    def create_triggers(self) -> None:
         self._db.execute("CREATE TEMP TABLE changes (profile INTEGER, topic TEXT, quarter INTEGER)")
         for topic in Topic:
             quarter = "{0}.at" if topic is Topic.USAGE else "NULL"

@@ -1,23 +1,37 @@
-"""Open the ledger: one writer at a time, and nothing written to a file that is not a sound ledger."""
+"""Open the ledger's file. Only one process may write to it, and a file that is not a sound ledger is never changed."""
 
+import logging
 import os
 import sqlite3
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
 
 from lens_exporter.common.errors import LedgerError, LedgerInUse
+from lens_exporter.ledger.copying import write_copy
 from lens_exporter.ledger.migrations import APPLICATION_ID, CURRENT_FORMAT, migrate, missing_tables
 from lens_exporter.ledger.upgrade import compact_if_needed, upgrade, upgraded_copy
+
+log = logging.getLogger(__name__)
 
 _BUSY_SECONDS = 2
 _LOCK_WAIT_SECONDS = 0.5
 _CACHE_KIB = 16 * 1024
 _WAL_BYTES = 8 * 2**20
+_OPTIONS: dict[str, Any] = {"uri": True, "timeout": _BUSY_SECONDS, "isolation_level": None, "check_same_thread": False}
+
+_FileId = tuple[int, int] | None  # its device and inode; None where there is no file
 
 
 class LedgerFile:
-    def __init__(self, folder: Path, *, read_only: bool) -> None:
+    def __init__(self, folder: Path, *, read_only: bool, check: Callable[[sqlite3.Connection], None]) -> None:
+        """`check` may refuse a ledger by raising. It is called before an upgrade, so with any format."""
         self.path = folder / "ledger.db"
+        self._lock_path, self._wal_path = folder / "ledger.lock", folder / "ledger.db-wal"
+        self._open_files: dict[Path, _FileId] = {}  # of a writer
+        self._check = check
         with ExitStack() as resources:
             try:
                 self.db = self._open_to_read(resources) if read_only else self._open_to_write(resources)
@@ -30,7 +44,68 @@ class LedgerFile:
             self._resources = resources.pop_all()
 
     def close(self) -> None:
-        self._resources.close()
+        try:
+            if self.is_displaced():
+                self._save_before_closing()
+        finally:
+            self._resources.close()
+
+    def is_displaced(self) -> bool:
+        """True if a file that we write to was deleted, moved or replaced. The next start would not find it."""
+        return not all(map(self._is_ours, [*self._open_files]))
+
+    def put_back(self) -> None:
+        """Write the open ledger to its path again, and go on there. `db` loses its temporary tables."""
+        cause = f"the ledger {self.path} was deleted or replaced while in use"
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self._is_ours(self._lock_path):
+                self._lock(self._resources)
+            saved = self.path.with_name("ledger.saved.db")
+            write_copy(self.db, saved)
+            outcome = self._clear_path()
+            saved.replace(self.path)
+            # Every part of the ledger holds this object, so it is opened anew in place.
+            self.db.__init__(_uri(self.path, "rw"), **_OPTIONS)  # type: ignore[misc]
+            self._prepare_to_write(self.db)
+            self.db.execute("PRAGMA temp_store = MEMORY")
+        except (LedgerError, sqlite3.Error, OSError) as error:
+            raise LedgerError(
+                f"{cause}, and cannot be saved there: {str(error).rstrip('.')}. "
+                "Mend that before you stop this exporter, which still holds every total."
+            ) from error
+        log.error(
+            "%s. It was saved there again, and nothing is lost.%s To replace it, stop the exporter first.",
+            cause,
+            outcome,
+        )
+
+    def _clear_path(self) -> str:
+        """Returns a sentence about another ledger that was in the way, if there was one."""
+        outcome = ""
+        if self.path.exists() and not self._is_ours(self.path):
+            aside = Path(mkdtemp(prefix="replaced-", dir=self.path.parent))
+            for path in (self.path, self._wal_path):
+                if path.exists() and not self._is_ours(path):
+                    path.rename(aside / path.name)
+            outcome = f" The file that had taken its place is now in {aside}."
+        for suffix in ("-wal", "-shm"):
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+        return outcome
+
+    def _save_before_closing(self) -> None:
+        try:
+            self.put_back()
+        except LedgerError:
+            try:
+                folder = Path(mkdtemp(prefix="lens-exporter-ledger-"))
+                write_copy(self.db, folder / self.path.name)
+            except (sqlite3.Error, OSError) as error:
+                raise LedgerError(f"the ledger {self.path} was deleted or replaced, and is lost: {error}") from error
+            log.error("the ledger cannot be saved as %s, so it is now in %s. Move it back.", self.path, folder)
+
+    def _is_ours(self, path: Path) -> bool:
+        return _file_id(path) == self._open_files.get(path)
 
     def _open_to_read(self, resources: ExitStack) -> sqlite3.Connection:
         db = resources.enter_context(closing(_connect(self.path, "ro")))
@@ -38,6 +113,7 @@ class LedgerFile:
         version = _version(db, self.path)
         if not version:
             raise LedgerError(f"the ledger {self.path} is held by an exporter that is still starting. Try again.")
+        self._check(db)
         if version < CURRENT_FORMAT:
             with closing(db):
                 return resources.enter_context(closing(upgraded_copy(db, version)))
@@ -47,29 +123,35 @@ class LedgerFile:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.path.exists():
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
-        resources.enter_context(closing(self._lock()))
+        self._lock(resources)
         version = checked_format(self.path)
         db = resources.enter_context(closing(_connect(self.path, "rw")))
-        if not version:
+        if version:
+            self._check(db)
+        else:
             # A kill during the switch to WAL would leave a journal, which the read-only check cannot roll back.
             db.execute("PRAGMA journal_mode = OFF")
+        self._prepare_to_write(db)
+        if not version:
+            migrate(db, 0)
+        elif version < CURRENT_FORMAT:
+            upgrade(db, self.path, version)
+        compact_if_needed(db)
+        db.execute("PRAGMA temp_store = MEMORY")  # only now, as compacting makes a temporary copy of the whole file
+        return db
+
+    def _prepare_to_write(self, db: sqlite3.Connection) -> None:
         # FULL, so that not even a power cut takes back a value that was served.
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA journal_mode = WAL")
         db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         db.executescript("BEGIN IMMEDIATE; COMMIT")  # fails now, not at the first poll, if it cannot be written
-        if not version:
-            migrate(db, 0)
-        elif version < CURRENT_FORMAT:
-            upgrade(db, self.path, version)
-        compact_if_needed(db)
-        db.execute("PRAGMA temp_store = MEMORY")  # only now, as an upgrade may sort whole tables
-        return db
+        self._open_files |= {path: _file_id(path) for path in (self.path, self._wal_path)}
 
-    def _lock(self) -> sqlite3.Connection:
+    def _lock(self, resources: ExitStack) -> None:
         """SQLite's own file lock, which is portable and ends with the process."""
-        path = self.path.with_suffix(".lock")
+        path = self._lock_path
         lock = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, check_same_thread=False)
         try:
             lock.execute("PRAGMA journal_mode = OFF")
@@ -84,7 +166,16 @@ class LedgerFile:
                 f"the ledger {self.path} is locked by another lens-exporter. "
                 "Stop that one, or give this one its own --state.dir."
             ) from None
-        return lock
+        resources.callback(lock.close)
+        self._open_files[path] = _file_id(path)
+
+
+def _file_id(path: Path) -> _FileId:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def checked_format(path: Path) -> int:
@@ -132,5 +223,9 @@ def _damaged(path: Path, reason: str) -> LedgerError:
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    uri = f"{path.resolve().as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    db: sqlite3.Connection = sqlite3.connect(_uri(path, mode), **_OPTIONS)
+    return db
+
+
+def _uri(path: Path, mode: str) -> str:
+    return f"{path.resolve().as_uri()}?mode={mode}"

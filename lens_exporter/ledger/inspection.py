@@ -1,4 +1,4 @@
-"""Tell what an exporter would make of a state folder, without making, locking or upgrading a ledger."""
+"""Check whether an exporter could use a state folder, without creating, locking or upgrading its ledger."""
 
 import os
 import sqlite3
@@ -19,7 +19,7 @@ class Inspection(NamedTuple):
 
 
 def inspect(path: Path) -> Inspection:
-    """Raises LedgerError where a start would fail, unless only because another exporter is running."""
+    """Raises LedgerError if `serve` could not start. A running exporter is not an error, and shows as `is_in_use`."""
     try:
         nearest = next(each for each in (path, *path.parents) if each.exists())
         if nearest != path:
@@ -27,7 +27,8 @@ def inspect(path: Path) -> Inspection:
                 raise LedgerError(f"cannot use the state folder {path.parent}: {nearest} is not a folder. {_REMEDY}")
             _must_be_writable(nearest)
             return Inspection()
-        is_readable, is_in_use = checked_format(path) > 0, _is_locked(path.with_suffix(".lock"))
+        is_readable = checked_format(path) > 0
+        is_in_use = _is_locked(path.with_suffix(".lock"))
         if not is_in_use:
             _must_be_writable(path.parent, path)
         return Inspection(path.stat().st_size, is_in_use, is_readable)

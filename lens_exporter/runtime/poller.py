@@ -113,6 +113,7 @@ class Poller:
         ]
         with self.health.running("ledger"), self._ledger.reading():
             try:
+                self._ledger.put_back_if_displaced()
                 self._counters.keep_first_totals()
                 self._counters.release_due()
                 if caught_up:
@@ -141,6 +142,11 @@ class Poller:
     def reload(self, config: Config | None) -> None:
         """Takes effect at the next poll. None reports a failed reload, and keeps the config in use."""
         self._wanted_config, self._reload_ok = config or self._wanted_config, config is not None
+
+    def must_poll_now(self) -> bool:
+        """True if the ledger's file has gone, and no poll has dealt with that yet."""
+        health = self.observed.health.get("", {}).get("ledger")
+        return self._ledger.is_displaced() and not (health and health.error)
 
     def stop(self) -> None:
         """Makes a poll end after the batch that it is in."""

@@ -8,6 +8,7 @@ import pytest
 
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.tallies import Source, Tally
+from tests.support.scrape import Scrape
 
 
 def sql(exporter, statement, *values):
@@ -54,3 +55,13 @@ def test_what_another_release_counted_is_kept_and_skipped(hermes, exporter, tall
     stored = sql(exporter, "SELECT value, held FROM counters WHERE (tally, labels) = (?, ?)", tally, json.dumps(labels))
     assert stored == [("[7]", 1)]
     assert sql(exporter, "SELECT count(*) FROM imports WHERE source = 'meter'") == [(1,)]
+
+
+def test_once_fails_if_it_could_not_publish_a_counter(cli, live_hermes, home, state):
+    live_hermes.session().turn(1)
+    cli.once()
+    with closing(sqlite3.connect(state / "ledger.db")) as db, db:
+        db.execute("UPDATE counters SET value = '[]' WHERE tally = 'store.cost'")
+    result = cli.run("once", "--hermes.home", home, "--state.dir", state)
+    assert result.exit_code == 1
+    assert Scrape(result.stdout).turns == 1
