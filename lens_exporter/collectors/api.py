@@ -9,22 +9,17 @@ collector = Collector("Model APIs")
 collector.histogram(
     "lens_api_latency_seconds",
     Tally.API_LATENCY,
-    "model provider",
     "Latency of logged successful calls, earlier failed attempts and their back-off included.",
 )
 collector.counter(
     "lens_api_errors_total",
     Tally.API_ERRORS,
-    "model provider kind",
     "Failed attempts to call a model.",
     lean=summed_by("provider"),
 )
 collector.counter(
     "lens_api_recoveries_total",
     Tally.API_RECOVERIES,
-    "method",
     "Errors that Hermes cured within one attempt. They are not among the failed attempts.",
 )
-collector.counter(
-    "lens_model_fallbacks_total", Tally.FALLBACKS, "model", "Switches to a fallback, by the model that was left."
-)
+collector.counter("lens_model_fallbacks_total", Tally.FALLBACKS, "Switches to a fallback, by the model that was left.")

@@ -58,12 +58,12 @@ class Collector:
         """A gauge of a vendor account, which several profiles may hold."""
         return self.gauge(name, f"vendor account {labels}", help, by_profile=False, lean=lean)
 
-    def counter(self, name: str, tally: Tally, labels: str, help: str, *, lean: Lean | None = None) -> Family:
+    def counter(self, name: str, tally: Tally, help: str, *, lean: Lean | None = None) -> Family:
         """Its values are the ledger's totals, so it needs no function."""
-        return self._declare(Family(name, "counter", tuple(labels.split()), help, lean=lean, tally=tally))
+        return self._declare(Family(name, "counter", tally.labels, help, lean=lean, tally=tally))
 
-    def histogram(self, name: str, tally: Tally, labels: str, help: str, *, lean: Lean | None = None) -> Family:
-        return self._declare(Family(name, "histogram", tuple(labels.split()), help, lean=lean, tally=tally))
+    def histogram(self, name: str, tally: Tally, help: str, *, lean: Lean | None = None) -> Family:
+        return self._declare(Family(name, "histogram", tally.labels, help, lean=lean, tally=tally))
 
     def for_each_profile(
         self,

@@ -40,16 +40,10 @@ TICK = collector.gauge(
     "lens_cron_ticker_heartbeat_timestamp_seconds", "", "The scheduler's last tick, due each minute.", lean=WHOLE
 )
 CLEAN_TICK = collector.gauge("lens_cron_ticker_last_success_timestamp_seconds", "", "Its last tick without an error.")
-collector.counter("lens_cron_runs_total", Tally.CRON_RUNS, "cron_job", "Finished runs.")
-collector.counter(
-    "lens_cron_run_failures_total", Tally.CRON_FAILURES, "cron_job", "Runs that are known to have failed."
-)
-collector.counter(
-    "lens_cron_cost_usd_total", Tally.CRON_COST, "cron_job", "Cash spent by its runs and their subagents."
-)
-collector.counter(
-    "lens_cron_tokens_total", Tally.CRON_TOKENS, "cron_job", "Tokens used by its runs and their subagents."
-)
+collector.counter("lens_cron_runs_total", Tally.CRON_RUNS, "Finished runs.")
+collector.counter("lens_cron_run_failures_total", Tally.CRON_FAILURES, "Runs that are known to have failed.")
+collector.counter("lens_cron_cost_usd_total", Tally.CRON_COST, "Cash spent by its runs and their subagents.")
+collector.counter("lens_cron_tokens_total", Tally.CRON_TOKENS, "Tokens used by its runs and their subagents.")
 
 
 def _inputs(home: Home, profile: str) -> object:

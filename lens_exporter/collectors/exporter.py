@@ -68,21 +68,18 @@ RELOAD_OK = collector.gauge(
 collector.counter(
     "lens_exporter_skipped_rows_total",
     Tally.SKIPPED,
-    "reason",
     "Cells and rows of the store that could not be read in full. A rise may mean a new Hermes format.",
     lean=summed_by(""),
 )
 collector.counter(
     "lens_exporter_unread_log_lines_total",
     Tally.UNREAD_LINES,
-    "reason",
     "Log lines that could not be read in full. A rise may mean a new Hermes format.",
     lean=summed_by(""),
 )
 collector.counter(
     "lens_exporter_folded_labels_total",
     Tally.FOLDED,
-    "label",
     "Times that a value was booked as other, because its label had reached its limit.",
 )
 

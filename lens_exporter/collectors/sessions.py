@@ -28,11 +28,10 @@ UNMETERED = collector.gauge(
 collector.counter(
     "lens_sessions_started_total",
     Tally.SESSIONS,
-    "source",
     "Sessions started, hidden, archived and child ones too.",
 )
-collector.counter("lens_turns_total", Tally.TURNS, "source origin", "Turns begun, without copies, summaries or nudges.")
-collector.counter("lens_compressions_total", Tally.COMPRESSIONS, "", "Times that a session's context was summarised.")
+collector.counter("lens_turns_total", Tally.TURNS, "Turns begun, without copies, summaries or nudges.")
+collector.counter("lens_compressions_total", Tally.COMPRESSIONS, "Times that a session's context was summarised.")
 
 
 @collector.for_each_profile(

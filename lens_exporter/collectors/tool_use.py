@@ -28,14 +28,12 @@ SERVER_LAST_USE = collector.gauge(
 collector.counter(
     "lens_tool_context_tokens_total",
     Tally.CONTEXT_TOKENS,
-    "tool part",
     "Tokens of its results, at 4 bytes each: `direct` as they enter the prompt, and `carried` again by each later "
     "call until a compaction. An estimate of part of lens_tokens_total.",
 )
 collector.counter(
     "lens_tool_context_list_price_usd_total",
     Tally.CONTEXT_PRICE,
-    "tool part",
     "Those tokens at their route's input and cache read rates. Subscription and unpriced routes add nothing.",
 )
 
