@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from lens_exporter.analysis.agents import Agent
 from lens_exporter.analysis.spend import PricedUsage, Spend
 from lens_exporter.common.clock import DAY, HOUR, QUARTER
 from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.activity import Owners
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.usage import Pricer
@@ -50,6 +52,7 @@ class WorkSurvey:
     def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, agents: Sequence[Agent], now: float) -> None:
         self._ledger, self._profile, self._now = ledger, profile, now
         self._usage = PricedUsage(ledger, pricer, [profile])
+        self._owners = Owners(ledger.sessions)
         self._work: dict[int, Work] = {}
         for agent in agents:
             self._work_of(agent.session).agents.append(agent)
@@ -77,21 +80,24 @@ class WorkSurvey:
         return shown
 
     def _work_of(self, session: Session) -> Work:
-        owner = self._ledger.activity.owner(session)
+        owner = self._owners.of(session)
         return self._work.setdefault(owner.id, Work(owner))
 
     def _flagged(self) -> list[Work]:
         activity, now = self._ledger.activity, self._now
         flagged: dict[int, Work] = {}
+        chain_tip = cache(activity.chain_tip)
         large = activity.large(self._profile.name, _REAPING_REASONS, now - _REAPED_SHOWN_SECONDS)
         for session in sorted(large, key=lambda each: each.active_at, reverse=True):
-            owner = activity.owner(session)
+            owner = self._owners.of(session)
+            if owner.id in flagged:
+                continue
             # Before 0.17 a subagent's session never ends, so its owner's decides.
             if session.end_reason is not None or (
-                owner.key.started_at <= now - DAY and activity.chain_tip(owner.chain).end_reason is None
+                owner.key.started_at <= now - DAY and chain_tip(owner.chain).end_reason is None
             ):
                 work = flagged[owner.id] = self._work_of(owner)
-                work.flag = work.flag or (LONG_OPEN if session.end_reason is None else REAPED)
+                work.flag = LONG_OPEN if session.end_reason is None else REAPED
             if len(flagged) == MOST_FLAGGED:
                 break
         return [*flagged.values()]

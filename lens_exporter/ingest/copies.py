@@ -13,6 +13,8 @@ A summary has a key of its own, and is judged apart from its row: a new one can 
 its uid. So a uid proves a summary to be old only if the two were seen together.
 """
 
+from functools import cache
+
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.transcripts import CopyKeys
@@ -21,6 +23,7 @@ from lens_exporter.model.sessions import Link
 
 BULK_SECONDS = 10e-6
 _OPENING_GAP_SECONDS = 0.5
+_MOST_ANCESTORS = 200
 _COPYING_LINKS = (Link.BRANCH, Link.COMPRESSION)
 
 
@@ -52,6 +55,7 @@ class BatchKeys:
 
     def __init__(self, ledger: Ledger) -> None:
         self._transcripts = ledger.transcripts
+        self._lineage = cache(ledger.sessions.lineage)
         self._by_session: dict[int, SessionKeys] = {}
 
     def of(self, session: int, *, is_empty: bool = False) -> SessionKeys:
@@ -60,6 +64,17 @@ class BatchKeys:
                 CopyKeys([], []) if is_empty else self._transcripts.copy_keys(session)
             )
         return self._by_session[session]
+
+    def of_ancestors(self, session: Session) -> list[SessionKeys]:
+        """Of those whose messages a branch or a compression may have copied into the session."""
+        ancestors: dict[int, SessionKeys] = {}
+        parent, link = session.parent, session.link
+        while link in _COPYING_LINKS and len(ancestors) < _MOST_ANCESTORS:
+            if parent is None or parent == session.id or parent in ancestors:
+                break
+            ancestors[parent] = self.of(parent)
+            parent, link = self._lineage(parent)
+        return [*ancestors.values()]
 
     def write(self) -> None:
         grown = {session: keys for session, keys in self._by_session.items() if keys.added.keys}
@@ -70,11 +85,11 @@ class BatchKeys:
 class CopyFilter:
     """Tells the copies from the new rows of one session, within one batch."""
 
-    def __init__(self, ledger: Ledger, session: Session, keys: BatchKeys) -> None:
+    def __init__(self, session: Session, keys: BatchKeys) -> None:
         self._session = session
         self._own = keys.of(session.id, is_empty=session.last_stamp is None)
         self._inherits = session.link in _COPYING_LINKS
-        self._ancestors = [keys.of(each) for each in ledger.sessions.copied_from(session)] if self._inherits else []
+        self._ancestors = keys.of_ancestors(session) if self._inherits else []
 
     def is_undecided(self, message: Message) -> bool:
         """True if this row would prove to be a copy, should the next one follow at once."""

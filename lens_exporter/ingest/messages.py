@@ -124,7 +124,7 @@ class MessageBatch:
         if not session.messages and session.chain == session.id:
             self._turns.expect_none(session.chain)
         self._transcripts[session.id] = _Transcript(
-            session, CopyFilter(self._ledger, session, self._keys), open_calls, [], ContextMeter(session)
+            session, CopyFilter(session, self._keys), open_calls, [], ContextMeter(session)
         )
         return self._transcripts[session.id]
 

@@ -1,8 +1,10 @@
 """Settle the turns that are over, and count each once: its ending, duration, cost and tool calls."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf
+from operator import itemgetter
 
 from lens_exporter.common.clock import DAY, Clock
 from lens_exporter.judge.turns import Span
@@ -43,6 +45,7 @@ class TurnSettler:
         cash_per_call = ledger.usage.cash_per_call(spans)
         counts, settled, used_events = _Counts(), [], {}
         for chain, of_chain in spans.items():
+            recent_cash = _ChainCash(ledger, chain)
             for span, next_start in zip(of_chain, [*[each.started_at for each in of_chain[1:]], inf], strict=True):
                 if not _is_due(span, now):
                     break
@@ -50,7 +53,7 @@ class TurnSettler:
                     continue  # its rows may yet come
                 if not turn.is_counted:
                     if span.started_at > now - DAY:
-                        cash = ledger.usage.chain_cash(chain, self._spending_start(turn, span), next_start)
+                        cash = recent_cash.between(self._spending_start(turn, span), next_start)
                     else:  # only the last day's usage is kept by call
                         cash = cash_per_call[chain] * turn.replies if chain in cash_per_call else None
                     counts.add(turn, span, cash if turn.replies else None)
@@ -72,6 +75,22 @@ class TurnSettler:
 
 def _is_due(span: Span, now: float) -> bool:
     return span.ending is not None and span.closed_at + _GRACE_SECONDS <= now
+
+
+class _ChainCash:
+    """Reads a chain's calls once for all its turns, as each query has to walk the whole chain."""
+
+    def __init__(self, ledger: Ledger, chain: int) -> None:
+        self._usage, self._chain = ledger.usage, chain
+        self._read_from = inf
+        self._calls: list[tuple[float, float]] = []
+
+    def between(self, start: float, end: float) -> float | None:
+        """None where no call in [start, end) was metered."""
+        if start < self._read_from:
+            self._read_from, self._calls = start, self._usage.chain_cash(self._chain, start)
+        first, stop = (bisect_left(self._calls, at, key=itemgetter(0)) for at in (start, end))
+        return sum(cash for _, cash in self._calls[first:stop]) if first < stop else None
 
 
 class _Counts:

@@ -64,7 +64,7 @@ def _copy_filters(
     for position in {place.session for place in places}:
         session = ledger.sessions.get(sessions[position].id)
         rewound = replace(session, opening=position != places[0].session, last_stamp=None, sealed_until=None)
-        filters[position] = CopyFilter(ledger, rewound, keys)
+        filters[position] = CopyFilter(rewound, keys)
     return filters
 
 

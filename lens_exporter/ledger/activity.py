@@ -16,6 +16,10 @@ FAMILY = f"""WITH RECURSIVE family (id) AS (
     SELECT ?1 UNION SELECT s.id FROM family CROSS JOIN sessions s
     WHERE s.parent = family.id AND s.link IN ({id_list(map(int, _SAME_WORK))})
 ) SELECT id FROM family"""
+# The session ?1 and its continuations.
+CHAIN = """WITH RECURSIVE chain (id) AS (
+    SELECT ?1 UNION SELECT s.id FROM chain CROSS JOIN sessions s WHERE s.parent = chain.id AND +s.thread = ?1
+) SELECT id FROM chain"""
 
 STARTS_ITS_WORK = f"link NOT IN ({id_list(map(int, _SAME_WORK))})"  # neither a subagent nor a continuation
 
@@ -57,7 +61,7 @@ class Activity:
         return self._sessions.where(condition, [self._names.find(profile), start])
 
     def large(self, profile: str, reasons: Iterable[str], ended_since: float) -> list[Session]:
-        """Those that are open, or that ended lately for one of these reasons."""
+        """The sessions with very many tokens that are open, or that ended lately for one of these reasons."""
         ids = [self._names.find(reason) for reason in reasons]
         condition = f"""id IN (SELECT id FROM sessions INDEXED BY large_sessions
                               WHERE profile = ? AND tokens >= {LARGE_TOKENS})
@@ -73,22 +77,32 @@ class Activity:
         """A session, with its subagents and continuations."""
         return self._sessions.where(f"id IN ({FAMILY})", [session])
 
-    def owner(self, session: Session) -> Session:
-        """The session whose work this one does: itself, unless it is a subagent or a continuation."""
-        passed = {session.id: session}
-        while session.link in _SAME_WORK and session.parent is not None:
-            if session.parent in passed:
-                cycle = [*passed][[*passed].index(session.parent) :]
-                return passed[min(cycle)]  # any member will do, if it is always the same
-            session = self._sessions.get(session.parent)
-            passed[session.id] = session
-        return session
-
     def family_active_at(self, session: int) -> float:
         query = f"SELECT max(active_at) FROM sessions WHERE id IN ({FAMILY})"
         return float(self._db.execute(query, [session]).fetchone()[0])
 
     def chain_tip(self, chain: int) -> Session:
-        return self._sessions.where(
-            f"id IN ({FAMILY}) AND (+thread = ?1 OR id = ?1) ORDER BY started_at DESC LIMIT 1", [chain]
-        )[0]
+        """The newest session of a chain of compressions."""
+        return self._sessions.where(f"id IN ({CHAIN}) ORDER BY started_at DESC LIMIT 1", [chain])[0]
+
+
+class Owners:
+    """Finds the session whose work another one does. It remembers each step, so a long chain is walked only once."""
+
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
+        self._found: dict[int, Session] = {}
+
+    def of(self, session: Session) -> Session:
+        """The session itself, unless it is a subagent or a continuation."""
+        passed = {session.id: session}
+        while session.id not in self._found and session.link in _SAME_WORK and (parent := session.parent):
+            if parent in passed:
+                cycle = [*passed][[*passed].index(parent) :]
+                session = passed[min(cycle)]  # any member will do, if it is always the same
+                break
+            session = self._found.get(parent) or self._sessions.get(parent)
+            passed[session.id] = session
+        owner = self._found.get(session.id, session)
+        self._found.update(dict.fromkeys(passed, owner))
+        return owner

@@ -29,9 +29,12 @@ _FACETS = {
     "tool": ("EXISTS (SELECT 1 FROM tool_calls WHERE session = s.id AND tool IN ({0}))", "tool FROM tool_calls"),
 }
 FACETS = tuple(_FACETS)
+# The turn that was under way when a continuation began. It bounds the search, as a chain can be very long.
+_TURN_AT_START = "SELECT max(at) FROM turns WHERE thread = s.thread AND at < s.started_at AND s.id != s.thread"
 # A turn is filed under its chain. It is the session's in which its last row was written.
-_OWN_TURNS = """FROM turns t WHERE t.thread = s.thread AND t.last_at <= s.active_at
-                AND (s.id = s.thread OR t.last_at >= s.started_at)"""
+_OWN_TURNS = f"""FROM turns t WHERE t.thread = s.thread AND t.last_at <= s.active_at
+                AND (s.id = s.thread OR t.last_at >= s.started_at)
+                AND t.at BETWEEN ifnull(({_TURN_AT_START}), 0) AND s.active_at"""
 
 
 class Listed(NamedTuple):

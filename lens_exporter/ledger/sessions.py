@@ -12,7 +12,6 @@ from lens_exporter.ledger.sql import id_list, insert_rows, placeholders
 from lens_exporter.model.sessions import Distress, Link, Outcome, SessionKey
 from lens_exporter.model.usage import NOTHING, Amounts
 
-_MAX_ANCESTORS = 200
 _LINKS, _OUTCOMES = {link.value: link for link in Link}, {outcome.value: outcome for outcome in Outcome}
 _pack, _unpack = msgpack.Encoder().encode, msgpack.Decoder().decode
 
@@ -112,16 +111,10 @@ class Sessions:
     def save(self, sessions: Collection[Session]) -> None:
         insert_rows(self._db, _SAVE, [*map(self._row, sessions)])
 
-    def copied_from(self, session: Session) -> list[int]:
-        """The ancestors whose messages a branch or a compression may have copied into it."""
-        ancestors: list[int] = []
-        parent, link = session.parent, session.link
-        while link in (Link.BRANCH, Link.COMPRESSION) and len(ancestors) < _MAX_ANCESTORS:
-            if parent is None or parent == session.id or parent in ancestors:
-                break
-            ancestors.append(parent)
-            parent, link = self._db.execute("SELECT parent, link FROM sessions WHERE id = ?", [parent]).fetchone()
-        return ancestors
+    def lineage(self, session_id: int) -> tuple[int | None, Link]:
+        """A session's parent, and how it came from it."""
+        parent, link = self._db.execute("SELECT parent, link FROM sessions WHERE id = ?", [session_id]).fetchone()
+        return parent, _LINKS[link]
 
     def mark_active(self, times: Mapping[Holder, float]) -> None:
         rows = [(holder.session, at) for holder, at in times.items()]

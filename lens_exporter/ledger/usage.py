@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from lens_exporter.common.clock import DAY, HOUR, QUARTER
-from lens_exporter.ledger.activity import FAMILY
+from lens_exporter.ledger.activity import CHAIN
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows
 from lens_exporter.model.names import MAIN_TASK
@@ -72,15 +72,13 @@ class Usage:
         ).fetchone()
         return self._names.text(row[0]) if row else None
 
-    def chain_cash(self, chain: int, start: float, end: float) -> float | None:
-        """What the cost counter was given for the main task in [start, end). None where no call was metered."""
-        cash: float | None = self._db.execute(
-            f"""SELECT sum(charged) FROM sessions s CROSS JOIN usage_recent ON session = s.id
-                JOIN usage_kinds k ON k.id = kind
-                WHERE s.id IN ({FAMILY}) AND +thread = ?1 AND at >= ?2 AND at < ?3 AND task = ?4 AND billing = ?5""",
-            [chain, start, end, self._names.find(MAIN_TASK), Billing.METERED],
-        ).fetchone()[0]
-        return cash
+    def chain_cash(self, chain: int, start: float) -> list[tuple[float, float]]:
+        """The time and cash of each metered call of the chain's main task since then, oldest first."""
+        return self._db.execute(
+            f"""SELECT at, charged FROM usage_recent CROSS JOIN usage_kinds ON id = kind
+                WHERE session IN ({CHAIN}) AND at >= ?2 AND task = ?3 AND billing = ?4 ORDER BY at""",
+            [chain, start, self._names.find(MAIN_TASK), Billing.METERED],
+        ).fetchall()
 
     def booked(self, sessions: Iterable[int]) -> tuple[int | None, float | None]:
         """The tokens and the cash that the counters were given for these sessions. None where there were none."""
