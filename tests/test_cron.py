@@ -39,9 +39,16 @@ class Scheduler:
 
     def __init__(self, hermes, keeps_runs=True):
         self.hermes, self.clock, self.keeps_runs = hermes, hermes.clock, keeps_runs
-        self.folder, self.jobs = hermes.home / "cron", {}
-        self.executions = self.folder / "executions.db"
-        self.folder.mkdir()
+        self.jobs = {}
+        self.folder.mkdir(exist_ok=True)
+
+    @property
+    def folder(self):
+        return self.hermes.home / "cron"
+
+    @property
+    def executions(self):
+        return self.folder / "executions.db"
 
     def write(self, file, content):
         (self.folder / file).write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())

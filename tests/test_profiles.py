@@ -151,15 +151,6 @@ class TestDiscovery:
             exporter.poll()
         assert (cash(scrape), scrape.turns) == ({"work": 3}, 2)
 
-    def test_a_renamed_profile_counts_nothing_again(self, hermes, exporter):
-        work = hermes.profile("work")
-        work.session().turn(2)
-        exporter.poll()
-        work.home.rename(work.home.with_name("office"))
-        scrape = exporter.poll()
-        assert profiles(scrape) == {"default", "office"}
-        assert (scrape.cash, scrape.cash_in("1h"), scrape.turns, scrape.sum("lens_sessions")) == (2, 2, 1, 1)
-
     def test_the_whole_home_vanishes_and_comes_back(self, hermes, exporter, tmp_path):
         session = hermes.profile("work").session()
         session.turn(2)

@@ -45,6 +45,10 @@ class Budget(NamedTuple):
     name: str
     period: str
 
+    def following(self, new_names: Mapping[str, str]) -> "Budget":
+        """A budget that the config still has under a profile's old name applies to the renamed profile."""
+        return self._replace(name=new_names.get(self.name, self.name)) if self.scope is Scope.PROFILE else self
+
 
 class Bill(NamedTuple):
     """Of one vendor."""

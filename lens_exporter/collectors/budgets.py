@@ -75,7 +75,7 @@ def collect(home: Home) -> Iterator[Sample]:
     assert home.vendors
     view, now, limits = home.vendors, home.now, home.config.budget_limits()
     local = {name: local_cash(home.window_sums(name)) for name in home.imported(Source.STORE)}
-    known = known_subjects(home.ledger, local, view.inventory)
+    known, new_names = known_subjects(home.ledger, local, view.inventory), home.ledger.renames.new_names()
 
     def cash_since(start: float, profiles: Collection[str], vendor: str) -> float:
         return cash_of(home.consumption.since(start, profiles, _PROVIDERS.get(vendor, ()), now))
@@ -89,7 +89,8 @@ def collect(home: Home) -> Iterator[Sample]:
         yield from _fleet_parts(name, figures, bills.by_vendor)
         for budget in {Budget(Scope.ALL, "all", name), *(each for each in limits if each.period == name)}:
             # Under a name that matches nothing, a spend of 0 would look like good news.
-            spending = bills.spending(budget.scope, budget.name) if is_known(budget, known) else None
+            subject = budget.following(new_names)
+            spending = bills.spending(subject.scope, subject.name) if is_known(subject, known) else None
             yield from _budget(budget, limits.get(budget), spending, period, now)
 
 

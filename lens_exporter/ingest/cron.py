@@ -6,6 +6,7 @@ From 0.19 Hermes keeps its newest runs in `executions.db`. Before that, a job sh
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 
 from lens_exporter.common.clock import MINUTE, Clock
 from lens_exporter.ledger import Ledger
@@ -48,9 +49,12 @@ class CronFollower:
         self.histories, self._booked = after, files[:2]
 
     def _book(self, job_id: str, job: CronJob | None, runs: Sequence[CronRun]) -> JobHistory:
-        history = earlier = self.histories.get(job_id, JobHistory())
-        new = _new_runs(job, runs, earlier.finished_at)
         unfinished = sum(run.finished_at is None for run in runs)  # the job's count rises a moment earlier
+        history = earlier = self._counted_already(job_id, job, runs, unfinished)
+        new = _new_runs(job, runs, earlier.finished_at)
+        if new:
+            finish_times = {run.finished_at for run in (*runs, *new) if run.finished_at}
+            self._ledger.cron.note_counted(job_id, [at for at in finish_times if at >= earlier.finished_at])
         if job and (missed := job.completed - earlier.recorded - earlier.unrecorded - len(new) - unfinished) > 0:
             # Any of them may have ended the streak. With no newer record, the clock was set back.
             streak = 0 if new else int(job.last_run_failed)
@@ -66,6 +70,20 @@ class CronFollower:
             ledger.counters.add(profile, Tally.CRON_RUNS, label, len(new) + history.unrecorded - earlier.unrecorded)
             ledger.counters.add(profile, Tally.CRON_FAILURES, label, sum(run.failed for run in new))
         return history
+
+    def _counted_already(
+        self, job_id: str, job: CronJob | None, runs: Sequence[CronRun], unfinished: int
+    ) -> JobHistory:
+        """The job's history in this profile. A copied profile brings runs along that were counted in the original."""
+        own = self.histories.get(job_id, JobHistory())
+        finish_times = [run.finished_at or 0 for run in _new_runs(job, runs, own.finished_at)]
+        copied_until = next((at for at in reversed(finish_times) if self._ledger.cron.was_counted(job_id, at)), None)
+        if copied_until is None:
+            return own
+        all_runs = _new_runs(job, runs, 0)
+        copied = [run for run in all_runs if (run.finished_at or 0) <= copied_until]
+        unrecorded = max(0, job.completed - len(all_runs) - unfinished) if job else 0
+        return reduce(_after, copied, JobHistory(unrecorded=unrecorded, hidden_name=own.hidden_name))
 
 
 def _new_runs(job: CronJob | None, runs: Sequence[CronRun], counted_until: float) -> list[CronRun]:

@@ -19,6 +19,7 @@ from lens_exporter.ledger.model_work import ModelWork
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.periods import Periods
 from lens_exporter.ledger.profiles import Profiles
+from lens_exporter.ledger.renames import Renames
 from lens_exporter.ledger.retention import expire
 from lens_exporter.ledger.rules import RuleVerdicts
 from lens_exporter.ledger.session_list import SessionList
@@ -69,6 +70,15 @@ class Ledger:
         self.spending = Spending(self._db, self.names)
         self.rules = RuleVerdicts(self._db, self.names, self.changes)
         self.vendors = Vendors(self._db, self.names)
+        self.renames = Renames(
+            self._db,
+            self.names,
+            profiles=self.profiles,
+            counters=self.counters,
+            labels=self.labels,
+            logs=self.logs,
+            work=self.work,
+        )
 
     @contextmanager
     def reading(self) -> Iterator[None]:

@@ -32,3 +32,20 @@ class CronJobs:
             "REPLACE INTO cron_jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [(self._names.id(profile), job, *astuple(history)) for job, history in histories.items()],
         )
+
+    def was_counted(self, job: str, finished_at: float) -> bool:
+        """In any profile."""
+        query = "SELECT 1 FROM cron_runs WHERE job = ? AND finished_at = ?"
+        return self._db.execute(query, [job, finished_at]).fetchone() is not None
+
+    def note_counted(self, job: str, finish_times: Iterable[float]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO cron_runs VALUES (?, ?)", [(job, at) for at in finish_times])
+
+
+def expire(db: sqlite3.Connection, cutoff: float) -> None:
+    """Each job's last run stays."""
+    db.execute(
+        """DELETE FROM cron_runs
+           WHERE finished_at < ? AND (job, finished_at) NOT IN (SELECT job, finished_at FROM cron_jobs)""",
+        [cutoff],
+    )

@@ -43,6 +43,14 @@ class Labels:
         known = value in self._values(profile, label) or value == UNKNOWN or value in _FREE.get(label, ())
         return value if known else OTHER
 
+    def copy(self, profile: str, to: str) -> None:
+        """Admits for one profile all that another has admitted."""
+        self._db.execute(
+            "INSERT OR IGNORE INTO admitted_labels SELECT ?, label, value FROM admitted_labels WHERE profile = ?",
+            [self._names.id(to), self._names.id(profile)],
+        )
+        self._admitted.clear()
+
     def forget_batch(self) -> None:
         self._admitted.clear()
 

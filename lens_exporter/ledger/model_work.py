@@ -136,6 +136,13 @@ class ModelWork:
                 added.add(_unpack_results(earlier[0]))
             self._db.execute("REPLACE INTO api_days VALUES (?, ?, ?, ?)", [*key, msgpack.encode(added)])
 
+    def merge_api_results(self, profile: str, into: str) -> None:
+        profile_id = self._names.id(profile)
+        rows = self._db.execute("SELECT day, model, results FROM api_days WHERE profile = ?", [profile_id]).fetchall()
+        self._db.execute("DELETE FROM api_days WHERE profile = ?", [profile_id])
+        text = self._names.text
+        self.add_api_results({(into, day, text(model)): _unpack_results(results) for day, model, results in rows})
+
     def api_results(self, profile: str, start: float, end: float) -> Mapping[str, ApiResults]:
         """By model, over the whole of each UTC day that the period touches."""
         by_model: dict[str, ApiResults] = defaultdict(ApiResults)

@@ -3,7 +3,7 @@
 import sqlite3
 
 from lens_exporter.common.clock import DAY
-from lens_exporter.ledger import model_work, rules, tool_history
+from lens_exporter.ledger import cron, model_work, rules, tool_history
 from lens_exporter.ledger.usage import RECENT_SECONDS
 
 # How long the digests of a session's messages outlive it, in case it is only being moved or restored.
@@ -21,7 +21,7 @@ def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
     cutoff = now - retention
     for table in ("turns", "tool_calls"):
         db.execute(f"DELETE FROM {table} WHERE at < ?", [cutoff])
-    for part in (model_work, tool_history, rules):
+    for part in (cron, model_work, tool_history, rules):
         part.expire(db, cutoff)
     db.execute(
         """DELETE FROM last_use WHERE label = 'group' AND at < ? AND (profile, value) NOT IN (

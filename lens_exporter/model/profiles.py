@@ -12,6 +12,13 @@ class Profile(NamedTuple):
     home: Path
 
 
+class Folder(NamedTuple):
+    """What a profile's folder keeps when it is renamed, and a copy does not get."""
+
+    inode: int
+    settings_changed: int  # the oldest ctime of its settings files, in nanoseconds; 0 with none
+
+
 @dataclass(frozen=True, slots=True)
 class ProfileSettings:
     is_config_read: bool = False

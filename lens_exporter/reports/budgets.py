@@ -50,7 +50,10 @@ def _rows(context: Context, limits: dict[Budget, float | None]) -> Iterator[Budg
     for name, period in reversed(calendar_periods(now, context.zone).items()):
         figures = cash_figures(view.found.accounts, view.records, view.aliases, name, period)
         bills = Bills(name, period, now, local=local, figures=figures, found=view.found, cash_since=cash_since)
-        for (scope, subject, _), limit in (each for each in limits.items() if each[0].period == name):
+        for budget, limit in limits.items():
+            if budget.period != name:
+                continue
+            scope, subject, _ = budget.following(context.new_names)
             # Under a name that matches nothing, a spend of 0 would look like good news.
             if scope is Scope.ALL or (subject in local if scope is Scope.PROFILE else vendor_of(subject) in vendors):
                 spending = bills.spending(scope, subject)

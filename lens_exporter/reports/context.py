@@ -36,7 +36,13 @@ class Context:
     @cached_property
     def profiles(self) -> list[str]:
         """Those that have vanished too: their money was spent all the same."""
-        return sorted({*self.readings, *(name for name, _ in self.ledger.profiles.imported())})
+        imported = {name for name, _ in self.ledger.profiles.imported()}
+        return sorted({*self.readings, *(imported - self.new_names.keys())})
+
+    @cached_property
+    def new_names(self) -> dict[str, str]:
+        """Of the profiles that were renamed, by their old names."""
+        return self.ledger.renames.new_names()
 
     @cached_property
     def listed_rooms(self) -> list[tuple[str, str]]:
@@ -50,7 +56,9 @@ class Context:
         return self.readings[name].profile if name in self.readings else Profile(name, self.observed.root)
 
     def named_profiles(self, given: str | None, error: type[BadQuery] = BadQuery) -> list[str]:
-        return self.profiles if given is None else [_known("profile", given, self.profiles, error)]
+        if given is None:
+            return self.profiles
+        return [_known("profile", self.new_names.get(given, given), self.profiles, error)]
 
     def select(self, query: Query, default_days: float) -> tuple[Selection, str]:
         """With the words for it, as they stand in a sentence."""

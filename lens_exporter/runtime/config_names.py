@@ -28,8 +28,13 @@ class ConfigNames:
 
 
 def _profiles(home: Home) -> Iterator[tuple[str, str]]:
+    new_names = home.ledger.renames.new_names()
     for place, name in home.config.unknown_profiles(home.readings):
-        yield f"{place} in the config names the profile {name}", f"the profiles are: {', '.join(home.readings)}"
+        subject = f"{place} in the config names the profile {name}"
+        if name in new_names:
+            yield subject, f"it was renamed to {new_names[name]}. Change the name there, or the setting has no effect"
+        else:
+            yield subject, f"the profiles are: {', '.join(home.readings)}"
 
 
 def _thresholds(home: Home) -> Iterator[tuple[str, str]]:

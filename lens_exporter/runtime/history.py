@@ -74,9 +74,15 @@ def first_served(ledger: Ledger) -> float | None:
 def recall(ledger: Ledger, imports: Collection[tuple[str, Source]], end: int, *, is_lean: bool) -> list[Past]:
     """Every live series of the families whose rises the ledger can date, in the order in which they are served."""
     pasts = []
-    for profile in sorted({profile for profile, _ in imports}):
-        walks = _begin_walks(ledger, profile, [source for name, source in imports if name == profile], end)
-        _walk_back(ledger, profile, walks)
+    by_profile = {
+        profile: _begin_walks(ledger, profile, [source for name, source in imports if name == profile], end)
+        for profile in sorted({profile for profile, _ in imports})
+    }
+    new_names = ledger.renames.new_names()
+    for profile, walks in by_profile.items():
+        under_old_names = [each for name, each in by_profile.items() if new_names.get(name) == profile]
+        _walk_back(ledger, profile, [walks, *under_old_names])
+    for profile, walks in by_profile.items():
         served: dict[tuple[Family, tuple[tuple[str, str], ...]], list[_Walk]] = defaultdict(list)
         for (tally, values), walk in sorted(walks.items()):
             family = _FAMILIES[tally]
@@ -99,8 +105,9 @@ def _begin_walks(ledger: Ledger, profile: str, sources: Iterable[Source], end: i
     return walks
 
 
-def _walk_back(ledger: Ledger, profile: str, walks: _Walks) -> None:
-    groups = {group for _, group in ledger.counters.series(profile, Tally.TOOL_CALLS)}
+def _walk_back(ledger: Ledger, profile: str, by_name: Sequence[_Walks]) -> None:
+    """`by_name` has the counters under the profile's name, and then those under its old names."""
+    groups = {labels[1] for walks in by_name for tally, labels in walks if tally is Tally.TOOL_CALLS}
     servers = [group.removeprefix("mcp:") for group in groups if group.startswith("mcp:")]
 
     @cache
@@ -109,7 +116,7 @@ def _walk_back(ledger: Ledger, profile: str, walks: _Walks) -> None:
         if "group" in _FAMILIES[tally].labels:
             labels += (tool_group(labels[0], servers),)
         folded = sorted(product(*[(value or UNKNOWN, OTHER) for value in labels]), key=lambda each: each.count(OTHER))
-        return [walks[tally, each] for each in folded if (tally, each) in walks]
+        return [walks[tally, each] for walks in by_name for each in folded if (tally, each) in walks]
 
     for quarter, tally, labels, amount in ledger.history.rises(profile):
         if amount:

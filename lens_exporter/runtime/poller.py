@@ -17,6 +17,7 @@ from lens_exporter.collectors.home import Home, Process
 from lens_exporter.common.clock import DAY, HOUR, MINUTE, Clock
 from lens_exporter.common.errors import SourceError
 from lens_exporter.config import Config
+from lens_exporter.ingest.renames import RenameFollower
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Source
@@ -71,6 +72,7 @@ class Poller:
     def __init__(self, root: Path, ledger: Ledger, config: Config, clock: Clock, options: PollOptions) -> None:
         self._root, self._ledger, self._clock, self._options = root, ledger, clock, options
         self._watched: dict[Profile, Watch] = {}
+        self._renames = RenameFollower(ledger, clock, options.collectors)
         self.health = Health(clock)
         self._counters = CounterPublisher(ledger, clock, options.hold)
         self._runner = Runner(self._counters, self.health)
@@ -252,11 +254,15 @@ class Poller:
         return list(self._watched.items()) if collector in self._options.collectors else []
 
     def _watch(self, profiles: list[Profile]) -> None:
-        for vanished in self._watched.keys() - profiles:
+        kept = self._watched
+        for vanished in kept.keys() - profiles:
             self.health.by_profile[vanished.name].clear()
-        self._watched = {
-            each: self._watched.get(each) or Watch(self._ledger, self, self._clock, each) for each in profiles
-        }
+        try:
+            if changed := self._renames.poll(profiles):
+                kept = {each: watch for each, watch in kept.items() if each.name not in changed}
+                self._start_over()
+        finally:  # a full disk must not hide the profiles
+            self._watched = {each: kept.get(each) or Watch(self._ledger, self, self._clock, each) for each in profiles}
 
     def _is_up(self, collector: str, profile: Profile) -> bool:
         health = self.health.by_profile[profile.name].get(collector)

@@ -1,5 +1,6 @@
 """A stand-in for one Hermes profile. It changes real files in the ways that Hermes does, on the test's clock."""
 
+import copy
 import json
 import os
 import shutil
@@ -22,15 +23,26 @@ class Hermes:
     """Each write opens and closes the store, so it is dormant at every poll unless a test holds it open."""
 
     def __init__(self, home, clock, schema=22, journal="wal"):
-        self.home, self.clock = home, clock
-        self.store, self.log_path = home / "state.db", home / "logs" / "agent.log"
+        self.clock = clock
+        self.moved_to(home)
         self.log_path.parent.mkdir(parents=True, exist_ok=True)
         (home / "config.yaml").write_text("model: large\n")
         with self.writing() as db:
             db.executescript(f"PRAGMA journal_mode = {journal}; {upgrade_script(0, schema)}")
 
+    def moved_to(self, home):
+        self.home, self.store, self.log_path = home, home / "state.db", home / "logs" / "agent.log"
+        return self
+
     def profile(self, name, **options):
         return Hermes(self.home / "profiles" / name, self.clock, **options)
+
+    def rename(self, name):
+        self.moved_to(self.home.rename(self.home.with_name(name)))
+
+    def copy_to(self, home):
+        """As an export and an import do. Hermes's own clones leave out the store, and later `cron/` too."""
+        return copy.copy(self).moved_to(shutil.copytree(self.home, home, ignore=shutil.ignore_patterns("profiles")))
 
     @contextmanager
     def writing(self):

@@ -11,7 +11,8 @@ from lens_exporter.sources.hermes.files import real_path, unreadable
 
 DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
-_HOME_FILES = ("state.db", "config.yaml", ".env", "SOUL.md", "profile.yaml", "auth.json")
+SETTINGS_FILES = ("config.yaml", ".env", "SOUL.md", "profile.yaml", "auth.json")
+_HOME_FILES = ("state.db", *SETTINGS_FILES)
 
 
 class NoHome(ExporterError):

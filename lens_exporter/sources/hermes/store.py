@@ -178,6 +178,9 @@ class StoreView:
             is_last = self._fill(rows, ((*self._session(each), each) for (each,) in following), most - len(rows))
         return self._with_usage([row[:-1] for row in rows]), None if is_last else rows[-1][-1]
 
+    def oldest_session_ids(self, count: int) -> list[Any]:
+        return [session_id for (session_id,) in rows_of(self._db, "sessions", "id", "ORDER BY rowid LIMIT ?", count)]
+
     def newest_session_ids(self, count: int) -> list[Any]:
         return [row[0] for row in rows_of(self._db, "sessions", "id", "ORDER BY rowid DESC LIMIT ?", count)]
 
