@@ -606,11 +606,6 @@ def test_free_text_never_leaves(cron, exporter, caplog):
         ("jobs.json", b'{"jobs": [{"id": "a", "prompt": "s3cret \xe9"}]}'),
         ("jobs.json", {"schedules": [MARK]}),
         ("jobs.json", {"jobs": {MARK: {"id": "a"}}}),
-        ("jobs.json", [{"prompt": MARK}]),
-        ("jobs.json", [{"id": " "}]),
-        ("jobs.json", [{"id": "a", "next_run_at": MARK}]),
-        ("jobs.json", [{"id": "a", "repeat": {"completed": 10**30}}]),
-        ("jobs.json", [{"id": "a", "schedule": {"kind": "interval", "minutes": float("nan")}}]),
         ("ticker_heartbeat", b""),
         ("ticker_heartbeat", b"nan"),
         ("ticker_heartbeat", MARK),
@@ -628,7 +623,7 @@ def test_bad_file_takes_down_its_own_collector_alone(cron, hermes, exporter, cap
     exporter.poll(down=BROKEN)
     scrape = exporter.poll(down=BROKEN)
     assert (counts(scrape), result(scrape), scrape.cash) == ((1, 1), (1, 1), 2)
-    assert scrape.sum("lens_cron_ticker_heartbeat_timestamp_seconds") == NOON
+    assert scrape.sum("lens_cron_ticker_heartbeat_timestamp_seconds") == (None if "ticker" in file else NOON)
     assert caplog.text.count(str(cron.folder / file)) == 1
     assert MARK not in caplog.text
 
@@ -644,12 +639,89 @@ def test_job_does_not_turn_overdue_while_its_file_cannot_be_read(cron, exporter)
     assert gauge(exporter.poll(after=DAY, down=BROKEN), "overdue") == 0
 
 
-def test_executions_of_an_unknown_shape(cron, exporter):
+def test_broken_file_leaves_the_others_read(cron, exporter):
+    cron.add()
+    cron.write("ticker_heartbeat", MARK)
+    cron.run(ok=False)
+    scrape = exporter.poll(down=BROKEN)
+    assert (counts(scrape), result(scrape)) == ((1, 1), (1, 1))
+
+    cron.run()
+    cron.write("ticker_heartbeat", NOON)
+    cron.write("jobs.json", b"{")
+    scrape = exporter.poll(down=BROKEN)
+    assert (counts(scrape), result(scrape)) == ((2, 1), (0, 0))
+    assert scrape.sum("lens_cron_ticker_heartbeat_timestamp_seconds") == NOON
+
+
+def test_job_is_judged_while_its_runs_are_unreadable_and_none_is_lost(cron, exporter):
+    cron.add()
+    cron.run(ok=False), cron.run(ok=False)
+    good = cron.executions.read_bytes()
+    cron.write("executions.db", MARK.encode() * 100)
+    assert result(exporter.poll(down=BROKEN)) == (1, 1)
+    cron.write("executions.db", good)
+    scrape = exporter.poll()
+    assert (counts(scrape), result(scrape)) == ((2, 2), (1, 2))
+
+
+@pytest.mark.parametrize("entry", [MARK, {"key": "a"}, {"id": " "}, {"id": [MARK]}])
+def test_job_that_cannot_be_read_has_not_vanished(cron, exporter, entry):
+    cron.add(), cron.add("b")
+    cron.run(ok=False)
+    exporter.poll()
+    cron.write("jobs.json", [entry, cron.jobs["b"]])
+    scrape = exporter.poll(after=DAY)
+    assert (result(scrape), gauge(scrape, "overdue"), gauge(scrape, "overdue", "b")) == ((1, 1), None, 1)
+    cron.remove()
+    assert exporter.poll().by("cron_job", "lens_cron_job_info") == {"b": 1}
+
+
+@pytest.mark.parametrize(
+    ("fields", "unknown"),
+    [
+        ({"enabled": {"until": MARK}}, {"enabled", "overdue"}),
+        ({"enabled": None}, {"enabled", "overdue"}),
+        ({"next_run_at": MARK}, {"overdue"}),
+        ({"last_status": "a_later_status"}, {"last_run_failed", "failure_streak"}),
+        ({"repeat": {"completed": 10**30}}, set()),
+        ({"schedule": {"kind": "interval", "minutes": float("nan")}}, set()),
+    ],
+)
+def test_unreadable_field_is_unknown_and_is_logged_once(hermes, exporter, caplog, fields, unknown):
+    cron = Scheduler(hermes, keeps_runs=False)
     cron.add()
     cron.run()
+    cron.edit(**fields)
     exporter.poll()
+    cron.save()
+    scrape = exporter.poll(after=DAY)
+    known = {"enabled": 1, "overdue": 1, "last_run_failed": 0, "failure_streak": 0}
+    assert {name: gauge(scrape, name) for name in known} == known | dict.fromkeys(unknown)
+    assert counts(scrape) == (1, 0)
+    assert scrape.sum("lens_unreadable_facts") == 1
+    assert caplog.text.count("jobs.json") == 1
+    assert MARK not in caplog.text + scrape.text
+
+
+def test_name_is_hidden_while_the_prompt_is_unreadable(cron, exporter):
+    cron.add(name="Back up", prompt={"text": "Back up"})
+    assert shown_name(exporter.poll()) == "a"
+    cron.edit(prompt="Copy the photos.")
+    assert shown_name(exporter.poll()) == "Back up"
+
+
+def test_name_cut_from_a_prompt_in_a_renamed_field_is_hidden(cron, exporter):
+    cron.write("jobs.json", [{"id": "a", "name": MARK, "instructions": MARK}])
+    assert shown_name(exporter.poll()) == "a"
+
+
+def test_job_tells_the_result_of_a_run_whose_status_is_unreadable(cron, exporter):
+    cron.add()
+    cron.run(), cron.run(ok=False)
     cron.sql("ALTER TABLE executions RENAME COLUMN status TO outcome")
-    assert counts(exporter.poll(down=BROKEN)) == (1, 0)
+    scrape = exporter.poll()
+    assert (counts(scrape), result(scrape)) == ((2, 1), (1, 1))
 
 
 def test_bad_execution_row_still_counts_through_its_job(cron, exporter):

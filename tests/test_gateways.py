@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support import DAY, HOUR, MINUTE, fingerprint
+from tests.support import DAY, HOMES, HOUR, MINUTE, fingerprint
 from tests.support.process import exporter_after
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the fingerprints are Linux's")
@@ -331,12 +332,8 @@ def test_own_live_gateway_outranks_a_leftover_list_of_served_profiles(hermes, ex
         ("gateway_state.json", b"\xff\x00s3cret\xfe"),
         pytest.param("gateway_state.json", b"[" * 100_000, id="deep"),
         ("gateway_state.json", [MARK]),
-        ("gateway_state.json", {"pid": MARK, "gateway_state": "running"}),
-        ("gateway_state.json", {"pid": 10**30, "gateway_state": "running"}),
-        ("gateway_state.json", {"pid": 12, "gateway_state": "running", "updated_at": MARK}),
-        ("gateway_state.json", {"pid": 12, "gateway_state": "running", "platforms": {MARK: MARK}}),
-        ("state/gateway.heartbeat", b'{"pid"'),
-        ("state/gateway.heartbeat", {"pid": 12, "updated_at": "0001-01-01T00:00:00"}),
+        ("state/gateway.lifecycle.json", b'{"pid"'),
+        ("gateway.pid", b'{"pid"'),
     ],
 )
 def test_bad_file_takes_down_its_own_collector_alone(hermes, exporter, clock, caplog, file, content):
@@ -348,15 +345,160 @@ def test_bad_file_takes_down_its_own_collector_alone(hermes, exporter, clock, ca
     hermes.session().turn(usd=2)
     record(ops, state="stopped")
     exporter.poll(down=BROKEN)
-    scrape = exporter.poll(after=HOUR, down=BROKEN)
+    clock.advance(HOUR)
+    beat(hermes)
+    scrape = exporter.poll(down=BROKEN)
     assert (verdict(scrape), platforms(scrape)) == ((1, "running"), {"slack": 1})
     assert (verdict(scrape, "ops"), scrape.cash) == ((0, "stopped"), 2)
     assert caplog.text.count(str(hermes.home / file)) == 1
     assert MARK not in caplog.text
 
+    (hermes.home / file).unlink()
     record(hermes, state="draining")
     beat(hermes)
     assert verdict(exporter.poll()) == (1, "draining")
+
+
+def test_broken_heartbeat_makes_no_false_crash_and_hides_no_real_one(hermes, exporter, spawn):
+    record(hermes)
+    replace_file(hermes.home / "state" / "gateway.heartbeat", b'{"pid"')
+    assert exporter.poll(down=BROKEN).sum("lens_gateway_up") is None
+    child = spawn()
+    record(hermes, child.identity)
+    assert verdict(exporter.poll(after=HOUR, down=BROKEN)) == (1, "running")
+    child.crash()
+    assert verdict(exporter.poll(down=BROKEN)) == (0, "crashed")
+
+
+@pytest.mark.parametrize("field", ["pid", "start_time"])
+@pytest.mark.parametrize("value", [MARK, 10**30, [MARK]])
+def test_unreadable_identity_is_unknown_until_the_pid_file_tells(hermes, exporter, spawn, caplog, field, value):
+    child = spawn()
+    record(hermes, child.identity | {field: value})
+    for _ in range(2):
+        scrape = exporter.poll()
+        assert (scrape.sum("lens_gateway_up"), scrape.sum("lens_gateway_state")) == (None, None)
+    assert scrape.sum("lens_unreadable_facts") == 1
+    assert caplog.text.count(f"{field} in {hermes.home / 'gateway_state.json'}") == 1
+    assert MARK not in caplog.text
+
+    replace_file(hermes.home / "gateway.pid", child.identity)
+    assert verdict(exporter.poll()) == (1, "running")
+    child.crash()
+    assert verdict(exporter.poll()) == (0, "crashed")
+    record(hermes, child.identity)
+    assert not exporter.poll().sum("lens_unreadable_facts")
+
+
+def test_unreadable_platform_costs_itself_alone(hermes, exporter, clock):
+    record(hermes, platforms={"slack": platform(clock.now), "odd": MARK, "signal": platform(clock.now, state={})})
+    beat(hermes)
+    scrape = exporter.poll()
+    assert (verdict(scrape), platforms(scrape)) == ((1, "running"), {"slack": 1})
+
+
+@pytest.mark.parametrize(("age", "own"), [(DAY, {}), (10 * MINUTE, {"ops": 0})])
+def test_unreadable_list_of_served_profiles_revives_no_old_crash_and_hides_no_new_one(hermes, exporter, age, own):
+    record(hermes.profile("ops"), {"pid": 2**22 + 2}, age=age)
+    record(hermes, served_profiles={"ops": {}})
+    beat(hermes, started=hermes.clock.now - HOUR)
+    assert exporter.poll().by("profile", "lens_gateway_up") == {"default": 1} | own
+
+
+def by_wall_clock(child, drift=0):
+    """The fingerprint of macOS and Windows."""
+    return {"pid": child.pid, "start_time": round((psutil.Process(child.pid).create_time() + drift) * 100)}
+
+
+@pytest.mark.parametrize(
+    ("drift", "has_heartbeat"), [(0, False), (1, False), (-2, False), (1, True), (HOUR, True), (-HOUR, True)]
+)
+def test_start_time_that_drifted_is_no_crash_and_a_kill_still_shows_at_once(
+    hermes, exporter, spawn, clock, drift, has_heartbeat
+):
+    child = spawn()
+    entry = platform(clock.now, writer_pid=child.pid, writer_start_time=by_wall_clock(child)["start_time"])
+    for identity in (by_wall_clock(child), by_wall_clock(child, drift)):
+        record(hermes, identity, platforms={"slack": entry})
+        if has_heartbeat:
+            beat(hermes, identity)
+        scrape = exporter.poll()
+        assert (verdict(scrape), platforms(scrape)) == ((1, "running"), {"slack": 1})
+    child.crash()
+    assert verdict(exporter.poll()) == (0, "crashed")
+
+
+def test_clock_set_under_a_watched_gateway(hermes, exporter, spawn, monkeypatch):
+    child = spawn()
+    record(hermes, by_wall_clock(child))
+    beat(hermes, child.identity)
+    assert verdict(exporter.poll()) == (1, "running")
+    began = psutil.Process(child.pid).create_time()
+    for drift in (1, 30, -HOUR):
+        monkeypatch.setattr(psutil.Process, "create_time", lambda _, at=began + drift: at)
+        assert verdict(exporter.poll()) == (1, "running")
+    # Another process takes the pid over, while the last heartbeat is still fresh.
+    monkeypatch.setattr(psutil.Process, "create_time", lambda _: hermes.clock.now)
+    assert verdict(exporter.poll()) == (0, "crashed")
+
+
+@pytest.mark.parametrize("has_heartbeat", [False, True])
+def test_reused_pid_is_down_by_a_wall_clock_fingerprint_too(hermes, exporter, spawn, has_heartbeat):
+    identity = by_wall_clock(spawn("/opt/bin/hermes", "gateway", "run"), -DAY)
+    record(hermes, identity)
+    if has_heartbeat:
+        beat(hermes, identity, age=HOUR)
+    assert verdict(exporter.poll()) == (0, "crashed")
+
+
+def lifecycle(hermes, pid=INVISIBLE["pid"], age=0, **exit_fields):
+    fields = {"phase": "exited", "exited_at": iso(hermes.clock.now - age)} if exit_fields else {"phase": "running"}
+    replace_file(hermes.home / "state" / "gateway.lifecycle.json", {"pid": pid} | fields | exit_fields)
+
+
+def test_recorded_exit_in_a_container_needs_no_wait_for_the_heartbeat(hermes, exporter):
+    record(hermes, state="degraded")
+    beat(hermes)
+    lifecycle(hermes, age=HOUR, exit_code=1)  # of an earlier gateway, which had the same pid
+    assert verdict(exporter.poll()) == (1, "degraded")
+    lifecycle(hermes, exit_code=1)
+    assert verdict(exporter.poll()) == (0, "crashed")
+
+
+@pytest.mark.parametrize(("exit_fields", "state"), [({}, "crashed"), ({"exit_code": 0}, "stopped")])
+def test_lifecycle_tells_how_it_ended_where_the_state_is_unreadable(hermes, exporter, exit_fields, state):
+    record(hermes, state={"is": "running"})
+    scrape = exporter.poll()
+    assert (scrape.sum("lens_gateway_up"), scrape.sum("lens_gateway_state")) == (0, None)
+    lifecycle(hermes, **exit_fields)
+    assert verdict(exporter.poll()) == (0, state)
+
+
+@pytest.mark.parametrize("last_word", ["running", "stopped", "startup_failed"])
+def test_live_gateway_outranks_the_state_that_another_left(hermes, exporter, last_word):
+    record(hermes, {"pid": 2**22 + 2, "start_time": 7}, last_word, age=10)
+    lifecycle(hermes)
+    beat(hermes)
+    assert verdict(exporter.poll()) == (1, "running")
+
+
+def test_one_gateway_serves_the_profiles_of_the_newest_recording(exporter, home, spawn, clock):
+    """`research` is parked, and so not served."""
+    shutil.copytree(HOMES / "hermes-0.22", home)
+    scrape = exporter.poll()
+    assert scrape.nonzero("profile", "lens_gateway_state", state="stopped") == {"default": 1, "ops": 1}
+    assert scrape.sum("lens_gateway_up", profile="research") is None
+
+    child = spawn()
+    status = json.loads((home / "gateway_state.json").read_text()) | child.identity | {"gateway_state": "running"}
+    writer = {"writer_pid": child.pid, "writer_start_time": child.identity["start_time"]}
+    status["platforms"]["api_server"] |= writer | {"state": "connected"}
+    replace_file(home / "gateway_state.json", status)
+    scrape = exporter.poll()
+    assert scrape.by("profile", "lens_gateway_up") == {"default": 1, "ops": 1}
+    assert (platforms(scrape), platforms(scrape, "ops")) == ({"api_server": 1}, {})
+    child.crash()
+    assert exporter.poll().nonzero("profile", "lens_gateway_state", state="crashed") == {"default": 1, "ops": 1}
 
 
 def test_pipe_in_place_of_a_file_does_not_hang_the_poll(hermes, exporter):

@@ -170,7 +170,6 @@ class TestSettings:
             ("model: {default: small, provider: openrouter}", "small"),
             ("\ufeffmodel: small", "small"),
             ("model: [small]\nmcp_servers: 3", ""),
-            ("- a list", ""),
             ("", ""),
         ],
     )
@@ -195,6 +194,7 @@ class TestSettings:
             pytest.param(b"model: \xff\x00", id="binary"),
             pytest.param(b"since: 2026-13-45", id="date"),
             pytest.param(b"model: !!python/name:os.getcwd", id="python_tag"),
+            pytest.param(b"- a list", id="list"),
             pytest.param(b"enabled: !!bool perhaps", id="bool_tag"),
             pytest.param(b"since: !!timestamp soon", id="timestamp_tag"),
             pytest.param(b"- " * 2_000, id="deep"),

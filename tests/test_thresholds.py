@@ -143,7 +143,9 @@ def test_an_ambiguous_or_misplaced_value_is_refused(load, text, advice):
 def test_a_job_outranks_its_profile_and_a_paused_one_has_none(reload, home, caplog):
     jobs = [{"id": job, "name": f"job {job}", "enabled": job != "d"} for job in "abcd"]
     (home / "cron").mkdir()
-    (home / "cron" / "jobs.json").write_text(json.dumps({"jobs": jobs}))
+    (home / "cron" / "jobs.json").write_text(
+        json.dumps([{"prompt": "Go.", "schedule": "", "next_run_at": None} | job for job in jobs])
+    )
     own = "a: {cron_failure_streak: 2}, job a: {cron_failure_streak: 9}, job b: {cron_failure_streak: 3}, typo: {}"
     scrape = reload(
         f"{{cron_failure_streak: 7, profiles: {{default: {{cron_failure_streak: 4}}}}, cron_jobs: {{{own}}}}}"

@@ -19,12 +19,14 @@ _STEP_PAST_THE_HOUR = re.compile(r"^\*/([6-9]\d|\d{3,})$")  # hourly to Hermes, 
 
 
 class JobStatus(NamedTuple):
+    """None stands for unknown."""
+
     id: str
     name: str
     schedule: str
-    enabled: bool
-    is_overdue: bool
-    failure_streak: int
+    enabled: bool | None
+    is_overdue: bool | None
+    failure_streak: int | None
     is_undelivered: bool
     last_run_at: float | None
     succeeded_at: float | None
@@ -34,7 +36,7 @@ class JobStatus(NamedTuple):
 
 def shown_jobs(ledger: Ledger, files: CronFiles) -> list[CronJob]:
     """Gauges cannot be summed into `other`, so past the limit the jobs that run come first."""
-    return sorted(files.jobs, key=lambda job: not job.enabled)[: ledger.labels.limits["cron_job"]]
+    return sorted(files.jobs, key=lambda job: job.enabled is False)[: ledger.labels.limits["cron_job"]]
 
 
 def job_statuses(ledger: Ledger, readings: Readings) -> list[JobStatus]:
@@ -45,8 +47,6 @@ def job_statuses(ledger: Ledger, readings: Readings) -> list[JobStatus]:
 
 
 def _status(ledger: Ledger, job: CronJob, history: JobHistory, now: float) -> JobStatus:
-    # The job knows of no run that crashed, and `once` beside a daemon may be ahead of the ledger.
-    failed = history.failure_streak > 0 if history.finished_at >= (job.last_run_at or 0) else job.last_run_failed
     return JobStatus(
         id=job.id,
         # Once its prompt is edited, only the ledger knows that a name was cut from it.
@@ -54,13 +54,27 @@ def _status(ledger: Ledger, job: CronJob, history: JobHistory, now: float) -> Jo
         schedule=job.schedule,
         enabled=job.enabled,
         is_overdue=is_overdue(job, now),
-        failure_streak=max(1, history.failure_streak, job.failure_streak or 0) if failed else 0,
+        failure_streak=_failure_streak(job, history),
         is_undelivered=job.delivery_failed,
         last_run_at=max(history.finished_at, job.last_run_at or 0) or None,
         succeeded_at=history.succeeded_at,
-        next_run_at=job.next_run_at if job.enabled else None,
+        next_run_at=None if job.enabled is False else job.next_run_at,
         last_run_seconds=history.seconds or _session_seconds(ledger, job, history),
     )
+
+
+def _failure_streak(job: CronJob, history: JobHistory) -> int | None:
+    # The job knows of no run that crashed, and `once` beside a daemon may be ahead of the ledger.
+    is_ledger_current = history.finished_at > 0 and history.finished_at >= (job.last_run_at or 0)
+    if is_ledger_current and history.failure_streak:
+        failed = True
+    elif is_ledger_current and history.succeeded_at == history.finished_at and job.last_run_at:
+        failed = False
+    elif job.last_run_failed is None:
+        return job.failure_streak
+    else:
+        failed = job.last_run_failed
+    return max(1, history.failure_streak, job.failure_streak or 0) if failed else 0
 
 
 def _session_seconds(ledger: Ledger, job: CronJob, history: JobHistory) -> float | None:
@@ -71,13 +85,27 @@ def _session_seconds(ledger: Ledger, job: CronJob, history: JobHistory) -> float
     return None
 
 
-def is_overdue(job: CronJob, now: float) -> bool:
-    """Late by more than half its period, within limits. So is a job whose next run Hermes cannot work out."""
-    if not job.enabled or job.next_run_at is None:
-        return job.enabled and job.cannot_schedule
-    period = job.interval or (_period(job.expression) if job.expression else 0)
-    # A one-off job keeps its next run while it runs.
-    return now - max(job.next_run_at, job.claimed_at or 0) > min(max(period / 2, _LEAST_GRACE), _MOST_GRACE)
+def is_overdue(job: CronJob, now: float) -> bool | None:
+    """Late by over half its period, within limits, or Hermes cannot work out its next run. None if unknown."""
+    if job.enabled is False:
+        return False
+    if not job.is_due_time_known:
+        return None
+    if job.next_run_at is None:
+        is_late = job.cannot_schedule
+    else:
+        # A one-off job keeps its next run while it runs.
+        is_late = now - max(job.next_run_at, job.claimed_at or 0) > _grace(job)
+    return None if is_late and job.enabled is None else is_late
+
+
+def _grace(job: CronJob) -> float:
+    if job.is_once:
+        return _LEAST_GRACE
+    period = job.interval or (_period(job.expression) if job.expression else None)
+    if period is None:
+        return _MOST_GRACE  # past this, a job is late on any schedule
+    return min(max(period / 2, _LEAST_GRACE), _MOST_GRACE)
 
 
 @lru_cache(maxsize=1024)

@@ -7,19 +7,34 @@ from lens_exporter.sources.hermes.gateway import Gateway
 
 
 def serving_gateway(profile: str, gateways: Mapping[str, Gateway]) -> Gateway | None:
-    """With the profile's own platforms alone. A served profile may have stale files of its own."""
-    candidates = [name for name, each in gateways.items() if name == profile or profile in each.served_profiles]
+    """The gateway, with this profile's platforms alone. A served profile may have stale files of its own."""
+    candidates = [name for name, each in gateways.items() if name == profile or profile in (each.served_profiles or ())]
     if not candidates:
         return None
     if profile in gateways and gateways[profile].is_up:  # another's list of served profiles may be left over
         launcher = profile
     else:
-        launcher = max(candidates, key=lambda name: (gateways[name].is_up, gateways[name].updated_at))
+        launcher = max(candidates, key=lambda name: _precedence(gateways[name]))
+    if any(_may_have_replaced(each, gateways[launcher]) for each in gateways.values()):
+        return None
     gateway, platforms = gateways[launcher], {}
     for key, platform in gateway.platforms.items():
         prefix, _, rest = key.partition(":")
-        owner, name = (prefix, rest) if rest and prefix in (launcher, *gateway.served_profiles) else (launcher, key)
+        names_profile = gateway.served_profiles is None or prefix in (launcher, *gateway.served_profiles)
+        owner, name = (prefix, rest) if rest and names_profile else (launcher, key)
         if owner == profile:
             platforms[name] = platform
     # The count is the whole process's, so it stands once.
     return replace(gateway, platforms=platforms, active_agents=gateway.active_agents if launcher == profile else None)
+
+
+def _may_have_replaced(live: Gateway, dead: Gateway) -> bool:
+    """Whether a gateway whose list of profiles is unreadable may be serving those of one that ended before it began."""
+    if dead.is_up or not live.is_up or live.served_profiles is not None:
+        return False
+    return live.started_at is None or live.started_at > max(dead.updated_at, dead.heartbeat_at or 0)
+
+
+def _precedence(gateway: Gateway) -> tuple[bool, float]:
+    """One that is up, and otherwise the one that wrote last."""
+    return gateway.is_up is True, gateway.updated_at

@@ -61,7 +61,7 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
         yield INFO.sample(1, cron_job=job.id, name=job.name, schedule=job.schedule)
         yield ENABLED.sample(job.enabled, cron_job=job.id)
         yield OVERDUE.sample(job.is_overdue, cron_job=job.id)
-        yield LAST_FAILED.sample(job.failure_streak > 0, cron_job=job.id)
+        yield LAST_FAILED.sample(None if job.failure_streak is None else job.failure_streak > 0, cron_job=job.id)
         yield STREAK.sample(job.failure_streak, cron_job=job.id)
         yield UNDELIVERED.sample(job.is_undelivered, cron_job=job.id)
         yield LAST_RUN.sample(job.last_run_at, cron_job=job.id)

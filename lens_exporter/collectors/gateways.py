@@ -42,12 +42,14 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     if (gateway := home.gateway(profile)) is None:
         return
     yield UP.sample(gateway.is_up)
-    yield from STATE.one_of(GatewayState, gateway.state)
+    if gateway.state:
+        yield from STATE.one_of(GatewayState, gateway.state)
     yield START.sample(gateway.started_at if gateway.is_up else None)
     yield HEARTBEAT.sample(gateway.heartbeat_at)
-    if gateway.active_agents is not None:
+    if gateway.active_agents is not None and gateway.is_up is not None:
         yield ACTIVE_AGENTS.sample(gateway.active_agents if gateway.is_up else 0)
     for name, platform in [*gateway.platforms.items()][:_MOST_PLATFORMS]:
-        yield PLATFORM_UP.sample(gateway.is_up and platform.state == "connected", platform=name)
-        yield PLATFORM_INFO.sample(1, platform=name, state=platform.state)
+        if platform.state is not None:
+            yield PLATFORM_UP.sample(gateway.is_up and platform.state == "connected", platform=name)
+            yield PLATFORM_INFO.sample(1, platform=name, state=platform.state)
         yield NEEDS_ATTENTION.sample(platform.needs_attention, platform=name)

@@ -22,6 +22,7 @@ from lens_exporter.ledger.changes import Topic
 from lens_exporter.model.profiles import Profile, ProfileSettings
 from lens_exporter.model.tallies import Source
 from lens_exporter.sources.hermes.gateway import Gateway
+from lens_exporter.sources.hermes.home import store_path
 from lens_exporter.sources.vendors.standing import Standing
 
 # Past this, one more session hardly moves a model's figures, and summing them all would slow every poll.
@@ -150,4 +151,4 @@ class Home:
 
 
 def _has_store(profile: Profile) -> bool:
-    return os.path.exists(profile.home / "state.db")  # noqa: PTH110 (pathlib's raises for a closed folder)
+    return os.path.exists(store_path(profile.home))  # noqa: PTH110 (pathlib's raises for a closed folder)

@@ -31,11 +31,18 @@ SCHEMA_UNKNOWN = collector.gauge(
 PLUGIN_OUTDATED = collector.gauge(
     "lens_plugin_outdated", "", "1 if the installed plugin is not the version of this release.", lean=WHOLE
 )
+UNREADABLE = collector.gauge(
+    "lens_unreadable_facts",
+    "",
+    "Fields and columns of Hermes's files that are in an unknown format. The series that rest on them are absent. "
+    "`lens-exporter doctor` names them.",
+    lean=WHOLE,
+)
 
 
 def _inputs(home: Home, profile: str) -> object:
     readings = home.readings[profile]
-    return readings.settings, readings.schema_version, readings.plugin_version
+    return readings.settings, readings.schema_version, readings.plugin_version, len(readings.unreadable)
 
 
 @collector.for_each_profile(_inputs)
@@ -43,9 +50,10 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     readings = home.readings[profile]
     settings, schema, plugin = readings.settings, readings.schema_version, readings.plugin_version
     yield PROFILE_INFO.sample(1, schema_version=str(schema or ""), title=settings.title, model=settings.model)
+    yield UNREADABLE.sample(len(readings.unreadable))
     if schema:
         yield SCHEMA_UNKNOWN.sample(schema not in KNOWN_SCHEMAS)
     if plugin is not None:
         yield PLUGIN_INFO.sample(1, version=plugin)
-        yield PLUGIN_ENABLED.sample(PLUGIN_NAME in settings.plugins)
+        yield PLUGIN_ENABLED.sample(None if settings.plugins is None else PLUGIN_NAME in settings.plugins)
         yield PLUGIN_OUTDATED.sample(plugin != shipped_plugin_version())

@@ -24,7 +24,7 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     thresholds = home.config.thresholds
     yield from _samples(thresholds.of_profile(profile))
     for job in shown_jobs(home.ledger, home.readings[profile].cron):
-        if job.enabled:
+        if job.enabled is not False:
             yield from _samples(thresholds.of_job(profile, job.id, job.name), cron_job=job.id)
 
 

@@ -61,4 +61,6 @@ def _statuses(settings: ProfileSettings, called_at: Mapping[str, float], start: 
     for server in settings.mcp_servers:
         unused = "disabled" if server in settings.disabled_mcp_servers else "unused"
         statuses[server_key(server)] = "used" if called_at.get(server_key(server), 0) >= start else unused
+    if not settings.has_every_mcp_server:
+        return statuses
     return statuses | {server: "removed" for server, at in called_at.items() if at >= start and server not in statuses}

@@ -1,6 +1,7 @@
-"""Run the checks. One that fails takes only those with it that would give false advice without it."""
+"""Run the checks. When one fails, only those are skipped that would give wrong advice without it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -8,14 +9,16 @@ from pathlib import Path
 from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.config import Config
 from lens_exporter.config.places import Shared, home_root
+from lens_exporter.doctor.formats import name_hermes_in_errors, report_unreadable
 from lens_exporter.doctor.money import check_money
 from lens_exporter.doctor.names import check_account_names, check_names
 from lens_exporter.doctor.own_files import check_config, check_ledger, check_web_config
-from lens_exporter.doctor.profiles import check_profile
+from lens_exporter.doctor.profiles import Seen, check_profile
 from lens_exporter.doctor.report import ProfileFacts, Report
 from lens_exporter.doctor.vendors import check_accounts, list_credentials, read_credentials
 from lens_exporter.runtime.poller import COLLECTORS
 from lens_exporter.sources.hermes.home import find_profiles
+from lens_exporter.sources.hermes.versions import version_at_last_update_check
 
 
 def examine(home: Path | None, flags: Shared, web_config_file: Path | None, now: float) -> Report:
@@ -48,7 +51,8 @@ def _examine_home(report: Report, shared: Shared, config: Config | None, now: fl
         facts.gateway = gateway.state if (gateway := serving_gateway(facts.name, gateways)) else None
 
     section = (config or Config()).vendors
-    credentials = read_credentials(report, profiles, section)
+    credentials = read_credentials(report, seen, section)
+    _report_formats(report, shared.root, seen)
     found = list_credentials(report, credentials, section)
     if "vendors" in shared.collectors:
         accounts = check_accounts(report, found, section, booked, now)
@@ -58,3 +62,17 @@ def _examine_home(report: Report, shared: Shared, config: Config | None, now: fl
         if not report.has_failed("home"):
             check_names(report, config, seen, booked)
         check_money(report, seen, credentials, config, booked.payers, now)
+
+
+def _report_formats(report: Report, root: Path, seen: Sequence[Seen]) -> None:
+    """The profiles of a home share one Hermes, so the gateway that wrote last tells the version of all."""
+    gateways = sorted((each.gateway for each in seen if each.gateway), key=lambda gateway: -gateway.updated_at)
+    version = next((each.hermes_version for each in gateways if each.hermes_version), None)
+    by_name = {facts.name: facts for facts in report.profiles}
+    for each in seen:
+        facts = by_name[each.profile.name]
+        facts.hermes_version = (
+            version or version_at_last_update_check(each.profile.home) or version_at_last_update_check(root)
+        )
+        name_hermes_in_errors(report, facts)
+        report_unreadable(report, facts, each.unreadable)

@@ -23,7 +23,7 @@ def check_names(report: Report, config: Config, seen: Sequence[Seen], booked: Bo
     budgeted = [(key, name) for key, name in _budgets(config, Scope.PROFILE) if name not in booked.usage]
     _warn(report, "profile", config.unknown_profiles([*profiles, *booked.usage]) + budgeted, profiles)
 
-    if "cron" not in report.collectors_off and not report.has_failed("cron"):
+    if "cron" not in report.collectors_off and all(each.has_every_job for each in seen):
         named = [("thresholds.cron_jobs", name) for name in config.thresholds.cron_jobs]
         _warn(report, "cron job", named, {name for each in seen for name in each.job_names})
 
@@ -50,25 +50,26 @@ def check_account_names(report: Report, config: Config, accounts: Sequence[Stand
     if all(each.status for each in accounts):
         _warn(report, "account", [("vendors.aliases", name) for name in section.aliases], ids)
     else:  # a vendor's first reply can give an account another id
-        named = [
-            each for each in named if not (re.fullmatch("[0-9a-f]{12}", each[1]) or each[1] in section.aliases.values())
-        ]
+        aliases = section.aliases.values()
+        named = [(place, name) for place, name in named if not (re.fullmatch("[0-9a-f]{12}", name) or name in aliases)]
     _warn(report, "account", named, labels)
 
 
 def _budgets(config: Config, scope: Scope) -> Iterator[tuple[str, str]]:
-    """A fleet's are left out, as another host may have their provider."""
+    """The config key and the name of each budget. Fleet budgets are left out, as another host may use the provider."""
     for budget in config.budget_limits():
         if budget.scope is scope:
             yield "budgets" if budget.period == "month" else "daily_budgets", budget.name
 
 
 def _warn(report: Report, what: str, named: Iterable[tuple[str, str]], known: Collection[str]) -> None:
-    """Not an error, as one config may serve several hosts."""
+    """Warns of each name that is not known. It is no error, as one config may serve several hosts."""
     for place, name in named:
         if name not in known:
             close = get_close_matches(name.lower(), known, n=1)
-            listed = ", ".join(sorted(known)[:_MOST_LISTED]) + ", ..." * (len(known) > _MOST_LISTED)
+            listed = ", ".join(sorted(known)[:_MOST_LISTED])
+            if len(known) > _MOST_LISTED:
+                listed += ", ..."
             hint = f"Did you mean {close[0]}?" if close else f"This home has: {listed or 'none'}."
             message = f"{place} in the config names the {what} {redact(name)}, which is not here, so it has no effect."
             report.add("warning", "names", f"{message} {hint}")

@@ -7,6 +7,7 @@ from operator import methodcaller
 from pathlib import Path
 from typing import NamedTuple
 
+from lens_exporter.collectors.catalogue import READERS
 from lens_exporter.common.clock import DAY
 from lens_exporter.common.errors import SourceError
 from lens_exporter.config import Config
@@ -14,16 +15,19 @@ from lens_exporter.doctor.log import check_log
 from lens_exporter.doctor.own_files import RECENT_SECONDS, Booked
 from lens_exporter.doctor.report import ProfileFacts, Report
 from lens_exporter.ingest.increases import measure
-from lens_exporter.model.profiles import Profile, ProfileSettings
+from lens_exporter.model.profiles import Profile, ProfileSettings, UnreadableFact
 from lens_exporter.model.usage import NOTHING, Recorded, Route
 from lens_exporter.sources.hermes.cron import CronReader
 from lens_exporter.sources.hermes.database import database_state
 from lens_exporter.sources.hermes.gateway import Gateway, GatewayReader
+from lens_exporter.sources.hermes.home import store_path
 from lens_exporter.sources.hermes.observer import PLUGIN_NAME, ObserverReader
+from lens_exporter.sources.hermes.price_lists import read_price_lists, unreadable_prices
 from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.sessions import decode_usage
 from lens_exporter.sources.hermes.settings import SettingsReader
 from lens_exporter.sources.hermes.store import read_store
+from lens_exporter.sources.hermes.store_columns import StoreColumns
 from lens_exporter.sources.hermes.versions import KNOWN_SCHEMAS, shipped_plugin_version
 
 _SAMPLED_SESSIONS = 500
@@ -36,12 +40,14 @@ class Use(NamedTuple):
 
 @dataclass
 class Seen:
-    """What the checks across profiles need of one."""
+    """What was found in one profile, for the checks that look at all of them."""
 
     profile: Profile
     tokens: Counter[Use] = field(default_factory=Counter)  # of recent use
     job_names: set[str] = field(default_factory=set)
+    has_every_job: bool = True
     gateway: Gateway | None = None
+    unreadable: list[UnreadableFact] = field(default_factory=list)
 
 
 def check_profile(
@@ -54,26 +60,44 @@ def check_profile(
         with report.checking("profile", name):
             reader.refresh()
         facts.model = reader.settings.model or None
+        seen.unreadable += reader.unreadable
     if "store" in collectors:
         for each in booked.usage.get(name, ()):
             seen.tokens[Use(each.route, each.recorded)] += int(sum(each.used.lanes()))
         with report.checking("store", name):
             # The ledger may be behind or absent, and the sample misses an old session that is still at work.
-            seen.tokens |= _check_store(report, facts, home / "state.db", name in booked.usage, now)
+            seen.tokens |= _check_store(report, facts, store_path(home), name in booked.usage, now)
+        columns = StoreColumns(home)
+        columns.refresh(now)
+        read_price_lists(home)
+        seen.unreadable += columns.unreadable + unreadable_prices(home)
     if "log" in collectors:
         with report.checking("log", name):
             check_log(report, facts, reader.settings, config, is_used=facts.schema_version is not None)
     if "gateway" in collectors:
+        gateway = GatewayReader(home)
         with report.checking("gateway", name):
-            (gateway := GatewayReader(home)).refresh(now)
-            seen.gateway = gateway.gateway
+            gateway.refresh(now)
+        seen.gateway = gateway.gateway
+        seen.unreadable += gateway.unreadable
     if "cron" in collectors:
+        cron = CronReader(home)
         with report.checking("cron", name):
-            jobs = CronReader(home).read().jobs
-            facts.cron_jobs, seen.job_names = len(jobs), {each for job in jobs for each in (job.id, job.name)}
+            cron.refresh()
+        seen.job_names = {each for job in cron.files.jobs for each in (job.id, job.name)}
+        seen.has_every_job = cron.files.has_every_job
+        facts.cron_jobs = len(cron.files.jobs) if seen.has_every_job else None
+        seen.unreadable += cron.unreadable
     if "plugin" in collectors:
+        observer = ObserverReader(home)
         with report.checking("plugin", name):
-            _check_plugin(report, facts, reader.settings)
+            observer.refresh()
+            _check_plugin(report, facts, observer.installed_version, reader.settings)
+        seen.unreadable += observer.unreadable
+    for declared in READERS:
+        if declared.name in collectors:
+            with report.checking(declared.name, name):
+                seen.unreadable += getattr(declared.start(home)(), "unreadable", ())
     return seen
 
 
@@ -101,7 +125,7 @@ def _check_store(report: Report, facts: ProfileFacts, path: Path, was_there: boo
 
 
 def _recent_tokens(sample: Collection[SessionRows], now: float) -> Counter[Use]:
-    """Recent as the profile goes, so that a dormant one is judged by its last month of work."""
+    """Tokens of the last month in which the profile was used, however long ago that was."""
     increases = [
         increase
         for rows in sample
@@ -115,9 +139,8 @@ def _recent_tokens(sample: Collection[SessionRows], now: float) -> Counter[Use]:
     return tokens
 
 
-def _check_plugin(report: Report, facts: ProfileFacts, settings: ProfileSettings) -> None:
-    (reader := ObserverReader(Path(facts.home))).refresh()
-    facts.plugin_version = reader.installed_version
+def _check_plugin(report: Report, facts: ProfileFacts, version: str | None, settings: ProfileSettings) -> None:
+    facts.plugin_version = version
     if facts.plugin_version is None:
         message = "waits for approval are not seen without the optional plugin: lens-exporter install plugin"
         report.add("info", "plugin", message, [facts.name])
@@ -125,7 +148,7 @@ def _check_plugin(report: Report, facts: ProfileFacts, settings: ProfileSettings
     if facts.plugin_version != shipped_plugin_version():
         message = f"the plugin is not this release's {shipped_plugin_version()}. Run: lens-exporter install plugin"
         report.add("warning", "plugin", message, [facts.name])
-    if settings.is_config_read:
+    if settings.is_config_read and settings.plugins is not None:
         facts.plugin_enabled = PLUGIN_NAME in settings.plugins
         if not facts.plugin_enabled:
             message = (

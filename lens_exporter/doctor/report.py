@@ -1,4 +1,4 @@
-"""What `doctor` found. These fields are its JSON, so their names last."""
+"""What `doctor` found. These fields are its JSON output, so they must not be renamed."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ class Finding:
     check: str
     message: str
     profiles: list[str]
-    config: str | None  # lines for the exporter's config that cure it
+    config: str | None  # lines for the exporter's config that fix it
 
 
 @dataclass
@@ -26,6 +26,12 @@ class File:
     path: str | None = None
     state: Literal["ok", "absent", "in_use", "unusable"] = "unusable"
     size_bytes: int | None = None
+
+
+@dataclass
+class Unreadable:
+    file: str  # within the profile's folder
+    fact: str
 
 
 @dataclass
@@ -41,6 +47,8 @@ class ProfileFacts:
     cron_jobs: int | None = None
     plugin_version: str | None = None
     plugin_enabled: bool | None = None
+    hermes_version: str | None = None
+    unreadable: list[Unreadable] = field(default_factory=list)
 
 
 @dataclass
@@ -87,7 +95,7 @@ class Report:
     def add(
         self, severity: Severity, check: str, message: str, profiles: Iterable[str] = (), config: str | None = None
     ) -> None:
-        """The same finding in several profiles stands once."""
+        """A finding that several profiles share is listed once, with all their names."""
         key = check, message, config
         if same := next((each for each in self.findings if (each.check, each.message, each.config) == key), None):
             same.profiles += [name for name in profiles if name not in same.profiles]

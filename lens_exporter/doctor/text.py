@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from rich.filesize import decimal
 
 from lens_exporter.doctor.report import File, Finding, ProfileFacts, Report
+from lens_exporter.reports.wording import counted
 from lens_exporter.sources.vendors.inventory import Kind
 from lens_exporter.sources.vendors.known_keys import EXPLANATIONS, Reason
 
@@ -20,6 +21,7 @@ def as_text(report: Report) -> str:
 
 
 def _inert(text: str) -> str:
+    """With control characters escaped, so that recorded text cannot steer the terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
@@ -39,6 +41,7 @@ def _set_up(report: Report) -> Iterator[str]:
     rows = [
         ("Version", report.version),
         ("Hermes home", report.home or "not found"),
+        ("Hermes", next((each.hermes_version for each in report.profiles if each.hermes_version), None)),
         ("Config", _file(report.config, "absent, so the defaults hold")),
         ("Web config", report.web_config and _file(report.web_config)),
         ("Ledger", _file(report.ledger, "the first start makes it") + (f", {decimal(size)}" if size else "")),
@@ -46,7 +49,7 @@ def _set_up(report: Report) -> Iterator[str]:
         ("Log's zone", report.log_timezone or system),
         ("Turned off", ", ".join(report.collectors_off)),
     ]
-    return _table([row for row in rows if row[1]])
+    return _table([(title, value) for title, value in rows if value])
 
 
 def _profiles(report: Report) -> Iterator[str]:
@@ -107,8 +110,13 @@ def _finding(finding: Finding, report: Report) -> Iterator[str]:
 
 def _verdict(report: Report) -> Iterator[str]:
     counts = Counter(each.severity for each in report.findings)
-    found = [f"{counts[name]} {name}{'s' * (counts[name] > 1)}" for name in ("error", "warning") if counts[name]]
-    yield f"{' and '.join(found)}.{' The exporter works as it is.' * report.ok}" if found else "Nothing to fix."
+    found = [counted(counts[severity], severity) for severity in ("error", "warning") if counts[severity]]
+    if not found:
+        yield "Nothing to fix."
+    elif report.ok:
+        yield f"{' and '.join(found)}. The exporter works as it is."
+    else:
+        yield f"{' and '.join(found)}."
 
 
 def _names(profiles: Sequence[str], report: Report) -> str:

@@ -9,8 +9,8 @@ from urllib.request import getproxies
 from lens_exporter.analysis.account_record import AccountRecord
 from lens_exporter.config.vendors import Vendors
 from lens_exporter.doctor.own_files import Booked
+from lens_exporter.doctor.profiles import Seen
 from lens_exporter.doctor.report import Account, Credential, Report
-from lens_exporter.model.profiles import Profile
 from lens_exporter.sources.hermes.credentials import CredentialsReader, ProfileCredentials
 from lens_exporter.sources.vendors.accounts import Discovery, discover, held_for
 from lens_exporter.sources.vendors.adapters import ADAPTERS
@@ -28,12 +28,13 @@ _REMEDIES = {
 }
 
 
-def read_credentials(report: Report, profiles: Iterable[Profile], section: Vendors) -> list[ProfileCredentials]:
+def read_credentials(report: Report, profiles: Iterable[Seen], section: Vendors) -> list[ProfileCredentials]:
     keys, found = [key.named_key() for key in section.keys], []
-    for profile in profiles:
-        reader = CredentialsReader(profile, keys)
-        with report.checking("credentials", profile.name):
+    for seen in profiles:
+        reader = CredentialsReader(seen.profile, keys)
+        with report.checking("credentials", seen.profile.name):
             reader.refresh()
+        seen.unreadable += reader.unreadable
         found.append(reader.credentials)
     # The variable is not named, as someone may have pasted the key there.
     for key in keys:
@@ -73,7 +74,7 @@ def _places(item: Item, profile: ProfileCredentials) -> Iterator[str]:
 
 
 def check_accounts(report: Report, found: Discovery, section: Vendors, booked: Booked, now: float) -> list[Standing]:
-    """Their status is that of the exporter's last poll."""
+    """Lists the accounts, each with its status at the exporter's last poll. No vendor is asked."""
     states = [(each, booked.records.get((each.vendor, each.id), AccountRecord()).state) for each in found.accounts]
     shown = standings(states, section.aliases, now)
     for each in shown:

@@ -11,28 +11,38 @@ from functools import reduce
 from lens_exporter.common.clock import MINUTE, Clock
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.cron import JobHistory
-from lens_exporter.model.profiles import Profile
+from lens_exporter.model.profiles import Profile, UnreadableFact
 from lens_exporter.model.tallies import Source, Tally
 from lens_exporter.sources.hermes.cron import CronFiles, CronJob, CronReader, CronRun
 
 
 class CronFollower:
-    """Keeps the last good reading of one profile."""
+    """Reads one profile's cron files, and books the runs that are new."""
 
     def __init__(self, ledger: Ledger, clock: Clock, profile: Profile) -> None:
         self._ledger, self._profile, self._reader = ledger, profile.name, CronReader(profile.home)
         self._clock = clock
-        self.read_at = 0.0
+        self.read_at = 0.0  # when the jobs were last read, which is when they are judged late or not
         self._booked: object = None
         self.files = CronFiles()
         self.histories: Mapping[str, JobHistory] = {}  # only of the jobs that the files still have
 
+    @property
+    def unreadable(self) -> list[UnreadableFact]:
+        return self._reader.unreadable
+
     def poll(self) -> None:
+        try:
+            self._reader.refresh()
+        finally:  # what the other files hold is still taken
+            self.files = self._reader.files
+            if self._reader.are_jobs_current:
+                self.read_at = self._clock.time()
+            if (self.files.jobs, self.files.runs) != self._booked:
+                self._book_all(self.files)
+
+    def _book_all(self, files: CronFiles) -> None:
         ledger = self._ledger
-        self.files = files = self._reader.read()
-        self.read_at = self._clock.time()
-        if files[:2] == self._booked:
-            return
         runs = defaultdict(list)
         for run in files.runs:
             runs[run.job].append(run)
@@ -40,13 +50,14 @@ class CronFollower:
         ids = dict.fromkeys([*jobs, *runs])
         with ledger.reading():
             self.histories = ledger.cron.histories(self._profile, ids)
-        if ledger.read_only:
+        # Counted from the jobs alone, runs would lose their results for good. They are counted once the file is back.
+        if ledger.read_only or not self._reader.are_runs_current:
             return
         with ledger.batch():
             after = {job: self._book(job, jobs.get(job), runs[job]) for job in ids}
             ledger.cron.save(self._profile, {job: new for job, new in after.items() if new != self.histories.get(job)})
             ledger.profiles.mark_imported(self._profile, Source.CRON)
-        self.histories, self._booked = after, files[:2]
+        self.histories, self._booked = after, (files.jobs, files.runs)
 
     def _book(self, job_id: str, job: CronJob | None, runs: Sequence[CronRun]) -> JobHistory:
         unfinished = sum(run.finished_at is None for run in runs)  # the job's count rises a moment earlier
@@ -57,18 +68,18 @@ class CronFollower:
             self._ledger.cron.note_counted(job_id, [at for at in finish_times if at >= earlier.finished_at])
         if job and (missed := job.completed - earlier.recorded - earlier.unrecorded - len(new) - unfinished) > 0:
             # Any of them may have ended the streak. With no newer record, the clock was set back.
-            streak = 0 if new else int(job.last_run_failed)
+            streak = 0 if new else int(job.last_run_failed is True)
             history = replace(history, unrecorded=history.unrecorded + missed, failure_streak=streak)
         for run in new:
             history = _after(history, run)
-        if job and job.name == job.id:
+        if job and job.name == job.id and job.name_digest is not None:
             history = replace(history, hidden_name=job.name_digest)
 
         ledger, profile = self._ledger, self._profile
         if job_id not in self.histories or history != earlier:
             label = (ledger.labels.admit(profile, "cron_job", job_id, doubtful=job is None or job.is_once),)
             ledger.counters.add(profile, Tally.CRON_RUNS, label, len(new) + history.unrecorded - earlier.unrecorded)
-            ledger.counters.add(profile, Tally.CRON_FAILURES, label, sum(run.failed for run in new))
+            ledger.counters.add(profile, Tally.CRON_FAILURES, label, sum(run.failed is True for run in new))
         return history
 
     def _counted_already(
@@ -88,8 +99,12 @@ class CronFollower:
 
 def _new_runs(job: CronJob | None, runs: Sequence[CronRun], counted_until: float) -> list[CronRun]:
     """Oldest first."""
-    if job and (at := job.last_run_at) and not any(_was_marked_at(run, at) for run in runs):
-        runs = [*runs, CronRun(job.id, at, at, job.last_run_failed, crashed=False)]
+    if job and (at := job.last_run_at):
+        marked = max((run for run in runs if _was_marked_at(run, at)), key=lambda run: run.started_at, default=None)
+        if marked is None:
+            runs = [*runs, CronRun(job.id, at, at, job.last_run_failed, crashed=False)]
+        elif marked.failed is None:
+            runs = [run._replace(failed=job.last_run_failed) if run is marked else run for run in runs]
     new = [run for run in runs if (run.finished_at or 0) > counted_until]
     if all(run.finished_at != counted_until for run in runs):  # the last may have been counted from the job alone
         new = [run for run in new if max(run.started_at, (run.finished_at or 0) - MINUTE) > counted_until]
@@ -109,6 +124,6 @@ def _after(history: JobHistory, run: CronRun) -> JobHistory:
     return replace(
         history,
         failure_streak=history.failure_streak + 1 if run.failed else 0,
-        succeeded_at=history.succeeded_at if run.failed else finished_at,
+        succeeded_at=finished_at if run.failed is False else history.succeeded_at,
         seconds=finished_at - run.started_at if finished_at > run.started_at and not run.crashed else None,
     )

@@ -15,6 +15,7 @@ from lens_exporter.model.profiles import Profile
 from lens_exporter.rules.grading import Grade, grade
 from lens_exporter.rules.model import Rule
 from lens_exporter.rules.turn import TurnText, build_turn
+from lens_exporter.sources.hermes.home import store_path
 from lens_exporter.sources.hermes.large_cells import Row
 from lens_exporter.sources.hermes.turn_text import RowPlace, TurnPlace, locate_turns, read_rows
 
@@ -25,7 +26,7 @@ _STEP_SECONDS = 0.2
 class RuleGrader:
     def __init__(self, ledger: Ledger, clock: Clock, profile: Profile) -> None:
         self._ledger, self._clock, self._profile = ledger, clock, profile.name
-        self._path = profile.home / "state.db"
+        self._path = store_path(profile.home)
         self._idle_at: object = None
 
     def poll(self, rules: Sequence[Rule], window: float) -> Iterator[None]:

@@ -26,10 +26,11 @@ class ProfileSettings:
     model: str = ""
     log_level: str = ""  # empty where it is not set
     mcp_servers: tuple[str, ...] = ()
+    has_every_mcp_server: bool = True  # false if their list is unreadable
     disabled_mcp_servers: frozenset[str] = frozenset()
     mcp_tool_counts: tuple[tuple[str, int], ...] = ()
     cost_settings: tuple[tuple[str, str], ...] = ()  # those that findings name, where they are set
-    plugins: frozenset[str] = frozenset()  # the enabled ones
+    plugins: frozenset[str] | None = frozenset()  # the enabled ones; None if their list is unreadable
     listed_rooms: tuple[tuple[str, str], ...] = ()  # the id and the name of each Group Chat room
 
     @property
@@ -41,6 +42,13 @@ class ProfileSettings:
             for title in (room_id, name)
             if title
         ]
+
+
+class UnreadableFact(NamedTuple):
+    """Something in one of Hermes's files that is in a format we do not know. It holds none of the file's content."""
+
+    file: Path
+    fact: str  # such as `jobs.*.enabled`
 
 
 class CollectorHealth(NamedTuple):

@@ -84,11 +84,11 @@ def of_profile(context: Context, profile: str, day_cash: float, gateway: Gateway
         )
     if gateway is None or gateway.state is GatewayState.STOPPED:
         return
-    if "gateway_down" in limits and (not gateway.is_up or gateway.state is GatewayState.UNRESPONSIVE):
+    if "gateway_down" in limits and gateway.state and (not gateway.is_up or gateway.state is GatewayState.UNRESPONSIVE):
         yield Concern(CRITICAL, "gateway", f"Its state is {gateway.state.replace('_', ' ')}.", profile)
     for name, platform in gateway.platforms.items() if gateway.is_up and "platform_down" in limits else ():
-        if platform.needs_attention or platform.state not in ("connected", "disabled"):
-            yield Concern(WARNING, name, f"The platform is {platform.state}.", profile)
+        if platform.needs_attention or platform.state not in ("connected", "disabled", None):
+            yield Concern(WARNING, name, f"The platform is {platform.state or 'in need of attention'}.", profile)
     silence = context.now - (cron.ticked_at or context.now)
     if any(job.enabled for job in cron.jobs) and silence > limits.get("cron_ticker_silence_seconds", silence):
         yield Concern(WARNING, "cron", f"Its ticker has been silent for {duration(silence)}.", profile)

@@ -17,6 +17,7 @@ from lens_exporter.model.names import SUBAGENT
 from lens_exporter.model.turns import Origin
 from lens_exporter.reports.excerpts import excerpt, legible
 from lens_exporter.sources.hermes.content import Place, Said, find_mentions, read_messages, read_titles
+from lens_exporter.sources.hermes.home import store_path
 
 T = TypeVar("T")
 
@@ -124,7 +125,7 @@ class Content:
     @contextmanager
     def _store(self, profile: str) -> Iterator[Path | None]:
         try:
-            yield self._homes[profile] / "state.db" if profile in self._homes.keys() - self._unreadable else None
+            yield store_path(self._homes[profile]) if profile in self._homes.keys() - self._unreadable else None
         except SourceError:
             self._unreadable.add(profile)
 

@@ -20,7 +20,7 @@ from lens_exporter.reports.query import BadQuery, Query, unknown
 from lens_exporter.reports.report import Report, Table
 from lens_exporter.reports.wording import Wording, listed
 from lens_exporter.runtime.observed import Observed
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
+from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, store_path
 
 
 class Context:
@@ -131,7 +131,7 @@ class Context:
             for name in profiles
             if name not in down
             and (name, Source.STORE) not in self.ledger.profiles.imported()
-            and os.path.exists(self.profile(name).home / "state.db")  # noqa: PTH110 (pathlib's can raise)
+            and os.path.exists(store_path(self.profile(name).home))  # noqa: PTH110 (pathlib's can raise)
         ]
         if unread or not self.readings:
             yield "Not all of Hermes's history has been read, so the figures are not whole yet."

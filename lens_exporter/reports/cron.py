@@ -45,7 +45,7 @@ class JobRow(NamedTuple):
     next_run_at: Minor[Time]
     failure_streak: Annotated[Minor[Count], "Failures in a row"]
     id: Data[Name]
-    is_overdue: Data[bool]
+    is_overdue: Data[bool | None]
     is_undelivered: Data[bool]
 
 
@@ -81,10 +81,11 @@ def job_rows(context: Context, profile: str) -> list[JobRow]:
 
 def _state(job: JobStatus) -> str:
     worst_first = {
-        "paused": not job.enabled,
+        "paused": job.enabled is False,
         "failed": job.failure_streak,
         "overdue": job.is_overdue,
         "undelivered": job.is_undelivered,
+        "unknown": None in (job.enabled, job.failure_streak, job.is_overdue),
         "ok": job.last_run_at,
     }
     return next((state for state, holds in worst_first.items() if holds), "new")
@@ -108,7 +109,8 @@ def cron_report(context: Context, profile: str, job: str, query: Query) -> Repor
         *([Facts("job", "About it", jobs[job])] if job in jobs else []),
         Table("runs", "Runs", Run, rows, "The cost of a run includes its subagents.", paging=paging),
     ]
-    notes = [] if job in jobs else ["Hermes no longer has this job."]
+    has_every_job = (readings := context.readings.get(profile)) is None or readings.cron.has_every_job
+    notes = [] if job in jobs or not has_every_job else ["Hermes no longer has this job."]
     title = f"Cron job: {jobs[job].job if job in jobs else job}"
     return context.report("cron_job", title, summary, sections, selection, csv="runs", notes=notes)
 
@@ -132,6 +134,8 @@ def _joined(sessions: Sequence[Listed], records: Sequence[CronRun]) -> list[tupl
 
 def _result(session: Listed | None, record: CronRun | None) -> str:
     """Hermes ends the session of a failed run as it does any other."""
+    if record and record.failed is None:
+        return "not_recorded"
     if record and (record.finished_at or record.failed or record.crashed):
         return "crashed" if record.crashed else "failed" if record.failed else "ok"
     if session and session.has_failed:

@@ -110,7 +110,7 @@ class Poller:
 
     def publish(self, *, caught_up: bool = False) -> None:
         readings = [
-            watched.readings(is_store_current=self._is_up(Source.STORE, profile))
+            watched.readings(self._vendors.unreadable(profile), is_store_current=self._is_up(Source.STORE, profile))
             for profile, watched in self._watched.items()
         ]
         with self.health.running("ledger"), self._ledger.reading():
@@ -210,6 +210,7 @@ class Poller:
         for profile, watched in self._enabled(Source.STORE):
             with self.health.running(Source.STORE, profile.name):
                 behind |= self._advance(watched.store.poll(), deadline)
+                watched.store_columns.refresh(self._clock.time())
         if behind:
             return True  # a log line belongs to the profile whose store has its session, so stores go first
         for profile, watched in self._enabled(Source.LOG):

@@ -9,7 +9,7 @@ from lens_exporter.analysis.readings import VendorView
 from lens_exporter.common.clock import Clock
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
-from lens_exporter.model.profiles import Profile
+from lens_exporter.model.profiles import Profile, UnreadableFact
 from lens_exporter.model.usage import PaidBy
 from lens_exporter.runtime.health import Health
 from lens_exporter.runtime.vendor_polls import VendorPolls
@@ -89,6 +89,9 @@ class VendorWatch:
         return VendorView(
             profiles, self._found, self._inventory, polls.records if self._enabled else {}, aliases, shown
         )
+
+    def unreadable(self, profile: Profile) -> list[UnreadableFact]:
+        return self._readers[profile].unreadable if profile in self._readers else []
 
     def _read_credentials(self, profiles: Collection[Profile]) -> list[ProfileCredentials]:
         self._readers = {

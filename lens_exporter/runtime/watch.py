@@ -1,6 +1,7 @@
 """The readers of one profile."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from lens_exporter.analysis.readings import Readings
@@ -13,11 +14,15 @@ from lens_exporter.ingest.store import StoreFollower
 from lens_exporter.ingest.tasks import TaskJudge
 from lens_exporter.ingest.turn_ends import TurnSettler
 from lens_exporter.ledger import Ledger
-from lens_exporter.model.profiles import Profile
+from lens_exporter.model.profiles import Profile, UnreadableFact
 from lens_exporter.model.usage import Pricer
 from lens_exporter.sources.hermes.gateway import GatewayReader
 from lens_exporter.sources.hermes.observer import ObserverReader
+from lens_exporter.sources.hermes.price_lists import unreadable_prices
 from lens_exporter.sources.hermes.settings import SettingsReader
+from lens_exporter.sources.hermes.store_columns import StoreColumns
+
+log = logging.getLogger(__name__)
 
 
 class Watch:
@@ -26,6 +31,8 @@ class Watch:
         self._settings, self._gateway = SettingsReader(profile.home), GatewayReader(profile.home)
         self._observer, self._cron = ObserverReader(profile.home), CronFollower(ledger, clock, profile)
         self.store = StoreFollower(ledger, pricer, clock, profile, self._settings)
+        self.store_columns = StoreColumns(profile.home)
+        self._logged: set[UnreadableFact] = set()
         self.logs = LogFollower(ledger, clock, profile)
         self.turns = TurnSettler(ledger, clock, profile.name)
         self.tasks = TaskJudge(ledger, clock, profile.name)
@@ -44,7 +51,7 @@ class Watch:
     def _keep_result(self, name: str, read: Callable[[], object]) -> None:
         self._results[name] = read()
 
-    def readings(self, *, is_store_current: bool) -> Readings:
+    def readings(self, unreadable_credentials: Sequence[UnreadableFact], *, is_store_current: bool) -> Readings:
         return Readings(
             self.profile,
             self._settings.settings,
@@ -58,4 +65,17 @@ class Watch:
             is_store_current,
             self.store.swept_at,
             [*self._results.values()],
+            self._unreadable(unreadable_credentials),
         )
+
+    def _unreadable(self, of_credentials: Sequence[UnreadableFact]) -> list[UnreadableFact]:
+        """Each fact is logged when it is first met."""
+        readers = self._settings, self._gateway, self._cron, self._observer, self.store_columns, *self._results.values()
+        facts = [fact for reader in readers for fact in getattr(reader, "unreadable", ())]
+        facts += [*of_credentials, *unreadable_prices(self.profile.home)]
+        for fact in facts:
+            if fact not in self._logged:
+                self._logged.add(fact)
+                message = "cannot read %s in %s, so what rests on it is unknown. Run: lens-exporter doctor"
+                log.warning(message, fact.fact, fact.file, extra={"profile": self.profile.name})
+        return facts

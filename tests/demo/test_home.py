@@ -76,6 +76,7 @@ def test_only_signs_of_other_trouble_are_all_zero(run):
         "lens_profile_schema_unknown",
         "lens_rule_cut_off_turns",
         "lens_rule_waiting_turns",
+        "lens_unreadable_facts",
     }
 
 

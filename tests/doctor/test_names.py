@@ -12,7 +12,8 @@ def household(hermes, home):
     hermes.profile("research").session(provider="gemini").turn()
     write_credentials(home, {"OPENROUTER_API_KEY": "sk-or-v1-0123456789abcdef"})
     (home / "cron").mkdir()
-    (home / "cron" / "jobs.json").write_text(json.dumps([{"id": "a1b2c3", "name": "nightly"}]))
+    job = {"id": "a1b2c3", "name": "nightly", "prompt": "Sum up.", "schedule": "0 3 * * *", "next_run_at": None}
+    (home / "cron" / "jobs.json").write_text(json.dumps([job]))
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_a_missing_store_is_an_error_only_once_it_was_read(hermes, exporter, doc
 
 
 def test_a_newer_schema_is_a_warning(hermes, doctor):
-    hermes.sql("UPDATE schema_version SET version = 34")
+    hermes.upgrade(34)
     assert doctor().found("warning") == [("schema", "default")]
     assert "Upgrade lens-exporter" in doctor.finding("schema")["message"]
 

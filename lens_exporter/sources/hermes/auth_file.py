@@ -1,15 +1,17 @@
 """A profile's `auth.json` and `.anthropic_oauth.json`. Refresh tokens and labels are never kept."""
 
-import json
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lens_exporter.sources.hermes.cells import name
+from lens_exporter.sources.hermes.fields import Fields, anything, number, scalar, text, texts
 from lens_exporter.sources.hermes.secret import NO_SECRET, Secret, https_host
 
 OWN_LOGIN, ANTHROPIC_LOGIN, CLAUDE_CODE_LOGIN = "device_code", "hermes_pkce", "claude_code"
+# The fields of a row, beside its address, that can rule out sending its secret.
+_GUARDS = ("access_token", "auth_type", "last_status", "expires_at", "expires_at_ms")
 
 
 class Held(NamedTuple):
@@ -25,98 +27,119 @@ class Held(NamedTuple):
     hosts: tuple[str, ...] = ()  # where Hermes sends it
     account_id: Secret = NO_SECRET
     dead: bool = False
+    is_in_doubt: bool = False  # a field that could forbid its use is unreadable
 
 
 @dataclass(frozen=True, slots=True)
 class AuthStore:
-    """Each by provider."""
+    """What `auth.json` holds. Each mapping is keyed by provider."""
 
     logins: dict[str, Held] = field(default_factory=dict)
     pool: dict[str, list[Held]] = field(default_factory=dict)
     suppressed: dict[str, set[str]] = field(default_factory=dict)
     detected_hosts: dict[tuple[str, str], str] = field(default_factory=dict)  # and by the key's fingerprint
+    in_doubt: set[str] = field(default_factory=set)  # providers with an unreadable part that could hold any key back
+    is_all_in_doubt: bool = False
+
+    def is_sure_of(self, provider: str) -> bool:
+        return not self.is_all_in_doubt and provider not in self.in_doubt
 
 
-def parse_auth(content: bytes) -> AuthStore:
-    document, store = _document(content), AuthStore()
-    for provider, entry in _object(document, "providers").items():
-        login = _held(provider, OWN_LOGIN, _object(entry) | _object(entry, "tokens") | {"auth_type": "oauth"})
-        if login.secret:
+def decode_auth(file: Fields) -> AuthStore:
+    logins, pools, suppressions = (file.child(key) for key in ("providers", "credential_pool", "suppressed_sources"))
+    store = AuthStore()
+    for provider, entry in logins.entries():
+        tokens = entry.child("tokens")
+        login = _held(provider, OWN_LOGIN, entry, tokens if "access_token" in tokens else entry)
+        if login.secret or login.is_in_doubt:
             store.logins[provider] = login
-        detected = _object(entry, "detected_endpoint")
-        if address := _text(detected, "base_url"):
-            store.detected_hosts[provider, _text(detected, "key_hash")] = https_host(address)
-    for provider, rows in _object(document, "credential_pool").items():
-        if isinstance(rows, list):
-            store.pool[provider] = [
-                _held(provider, name(row.get("source")) or "manual", row) for row in rows if _object(row)
-            ]
-    for provider, sources in _object(document, "suppressed_sources").items():
-        if isinstance(sources, list):
-            store.suppressed[provider] = set(map(name, sources))
-    return store
+        detected = entry.child("detected_endpoint")
+        if detected.value and (address := detected.need("base_url", text)):
+            store.detected_hosts[provider, (detected.need("key_hash", text) or "").strip()] = https_host(address)
+        if not detected.is_whole or tokens.failed() or entry.failed():
+            store.in_doubt.add(provider)
+    for provider, listing in pools.entries():
+        rows = listing.elements()
+        held = [_held(provider, name(row.get("source", text)) or "manual", row, row) for row in rows]
+        store.pool[provider] = [each for each, row in zip(held, rows, strict=True) if row.value and not row.failed()]
+        # A row with no known source may be the one that points a key from `.env` at another host.
+        if listing.failed() or any(row.failed("source") for row in rows):
+            store.in_doubt.add(provider)
+    for provider, sources in suppressions.entries():
+        try:
+            store.suppressed[provider] = set(map(name, texts(sources.value or [])))
+        except ValueError:
+            sources.note()
+            store.in_doubt.add(provider)
+    return replace(store, is_all_in_doubt=logins.failed() or pools.failed() or suppressions.failed())
 
 
-def parse_anthropic_login(content: bytes) -> Held | None:
-    document = _document(content)
-    names = {"access_token": "accessToken", "refresh_token": "refreshToken", "expires_at_ms": "expiresAt"}
-    row = {ours: document.get(theirs) for ours, theirs in names.items()}
-    login = _held("anthropic", ANTHROPIC_LOGIN, row | {"auth_type": "oauth"})
-    return login if login.secret else None
+def decode_anthropic_login(file: Fields) -> Held | None:
+    secret = Secret(_stripped(file, "accessToken")).as_key()
+    expiries = token_expiry(secret), file.get("expiresAt", _epoch_milliseconds)
+    login = Held(
+        source=ANTHROPIC_LOGIN,
+        secret=secret,
+        fingerprint=secret.fingerprint() if secret else "",
+        is_login=True,
+        renewable=bool(file.get("refreshToken", anything)),
+        expires_at=min(filter(None, expiries), default=None),
+        is_in_doubt=not file.is_whole,
+    )
+    return login if login.secret or login.is_in_doubt else None
 
 
 def token_expiry(token: Secret) -> float | None:
-    return _seconds(token.claims().get("exp"))
-
-
-def _held(provider: str, source: str, row: dict[str, Any]) -> Held:
-    # Old versions left a copy of a borrowed secret in its row, which may since have been withdrawn.
-    borrowed = source.startswith("env:") or source == CLAUDE_CODE_LOGIN
-    secret = NO_SECRET if borrowed else Secret(_text(row, "access_token")).as_key()
-    expiries = token_expiry(secret), _seconds(row.get("expires_at_ms"), 1000), _iso_time(_text(row, "expires_at"))
-    # Nous's `base_url` is for inference. Its login belongs to the portal.
-    address = _text(row, "portal_base_url" if provider == "nous" else "base_url")
-    return Held(
-        source=source,
-        secret=secret,
-        fingerprint=secret.fingerprint() if secret else _text(row, "secret_fingerprint").removeprefix("sha256:"),
-        pool_id=_text(row, "id"),
-        is_login=row.get("auth_type") == "oauth" or source in (OWN_LOGIN, ANTHROPIC_LOGIN, CLAUDE_CODE_LOGIN),
-        renewable=bool(row.get("refresh_token")),
-        expires_at=min((at for at in expiries if at is not None), default=None),
-        hosts=(https_host(address),) if address else (),
-        account_id=Secret(_text(row, "account_id")),
-        dead=row.get("last_status") == "dead",
-    )
-
-
-def _document(content: bytes) -> dict[str, Any]:
-    document = json.loads(content)
-    if not isinstance(document, dict):
-        raise ValueError("not an object")
-    return document
-
-
-def _object(value: object, key: str | None = None) -> dict[str, Any]:
-    if key and isinstance(value, dict):
-        value = value.get(key)
-    return value if isinstance(value, dict) else {}
-
-
-def _text(row: dict[str, Any], key: str) -> str:
-    return value.strip() if isinstance(value := row.get(key), str) else ""
-
-
-def _seconds(value: object, per_second: int = 1) -> float | None:
-    if isinstance(value, int | float | str):
-        with suppress(ValueError, OverflowError):
-            return seconds if (seconds := float(value) / per_second) > 0 else None
+    with suppress(ValueError):
+        return number(token.claims().get("exp")) or None
     return None
 
 
-def _iso_time(text: str) -> float | None:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
+def _held(provider: str, source: str, row: Fields, tokens: Fields) -> Held:
+    """`tokens` is the row itself, or the part of it where some logins keep their tokens."""
+
+    def holder_of(key: str) -> Fields:
+        return tokens if key in tokens else row
+
+    # Old versions left a copy of a borrowed secret in its row, which may since have been withdrawn.
+    borrowed = source.startswith("env:") or source == CLAUDE_CODE_LOGIN
+    secret = NO_SECRET if borrowed else Secret(_stripped(tokens, "access_token")).as_key()
+    expiries = (
+        token_expiry(secret),
+        holder_of("expires_at_ms").get("expires_at_ms", _epoch_milliseconds),
+        holder_of("expires_at").get("expires_at", _expiry),
+    )
+    # Nous's `base_url` is for inference. Its login belongs to the portal.
+    address_key = "portal_base_url" if provider == "nous" else "base_url"
+    address = _stripped(row, address_key)
+    return Held(
+        source=source,
+        secret=secret,
+        fingerprint=secret.fingerprint() if secret else _stripped(row, "secret_fingerprint").removeprefix("sha256:"),
+        pool_id=(row.get("id", scalar) or "").strip(),
+        is_login=row.get("auth_type", text) == "oauth" or source in (OWN_LOGIN, ANTHROPIC_LOGIN, CLAUDE_CODE_LOGIN),
+        renewable=bool(holder_of("refresh_token").get("refresh_token", anything)),
+        expires_at=min(filter(None, expiries), default=None),
+        hosts=(https_host(address),) if address else (),
+        account_id=Secret(_stripped(holder_of("account_id"), "account_id")),
+        dead=row.get("last_status", text) == "dead",
+        is_in_doubt=row.failed(address_key, *_GUARDS) or tokens.failed(*_GUARDS),  # last, once they have been read
+    )
+
+
+def _stripped(row: Fields, key: str) -> str:
+    return (row.get(key, text) or "").strip()
+
+
+def _epoch_milliseconds(value: object) -> float:
+    return number(value) / 1000
+
+
+def _expiry(value: object) -> float | None:
+    """An ISO time, which is in UTC if it has no offset, or epoch seconds."""
+    if not isinstance(value, str):
+        return number(value)
+    if not value.strip():
         return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    at = datetime.fromisoformat(value.strip())
+    return at.replace(tzinfo=at.tzinfo or UTC).timestamp()

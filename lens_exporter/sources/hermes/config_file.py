@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 from lens_exporter.model.profiles import ProfileSettings
 from lens_exporter.sources.hermes.cells import name, wide_digest
+from lens_exporter.sources.hermes.fields import Fields, scalar, text, texts
 from lens_exporter.sources.hermes.secret import NO_SECRET, Secret
-from lens_exporter.sources.hermes.small_files import TEXT_SIZE_LIMIT, SmallFile, dig, entries, from_yaml
+from lens_exporter.sources.hermes.small_files import TEXT_SIZE_LIMIT, Document, from_yaml
 
 # Other names that Hermes accepts in `model.provider`.
 _PROVIDER_ALIASES = {
@@ -39,6 +40,7 @@ class Endpoints(NamedTuple):
     model_provider: Secret = NO_SECRET  # this and the next may hold `${NAME}`
     model_address: Secret = NO_SECRET
     mcp_servers: tuple[McpServer, ...] = ()
+    is_model_route_known: bool = True  # false if the provider or the address is unreadable
 
 
 @dataclass(frozen=True)
@@ -47,54 +49,72 @@ class HermesConfig:
     endpoints: Endpoints = field(default_factory=Endpoints)
 
 
-# Two collectors follow each file, and YAML is slow to parse.
-_by_digest: WeakValueDictionary[int, HermesConfig] = WeakValueDictionary()
+@dataclass(frozen=True)
+class _Decoded:
+    config: HermesConfig
+    unreadable: set[str]
 
 
-def config_file(home: Path) -> SmallFile[HermesConfig]:
-    return SmallFile(home / "config.yaml", _parse_once, HermesConfig(), TEXT_SIZE_LIMIT)
+class _ConfigFile(Document[HermesConfig]):
+    """Two readers follow each file, and YAML is slow to parse, so they share the result."""
+
+    _by_digest: ClassVar[WeakValueDictionary[int, _Decoded]] = WeakValueDictionary()
+
+    def _decode_content(self, content: bytes) -> tuple[HermesConfig, set[str]]:
+        key = wide_digest(content)
+        self._decoded = self._by_digest.get(key) or _Decoded(*super()._decode_content(content))
+        self._by_digest[key] = self._decoded
+        return self._decoded.config, self._decoded.unreadable
+
+
+def config_file(home: Path) -> Document[HermesConfig]:
+    return _ConfigFile(home / "config.yaml", _decode, HermesConfig(), load=from_yaml, size_limit=TEXT_SIZE_LIMIT)
 
 
 def provider_id(written: str) -> str:
     return _PROVIDER_ALIASES.get(written.lower(), written.lower())
 
 
-def _parse_once(content: bytes) -> HermesConfig:
-    key = wide_digest(content)
-    return _by_digest.get(key) or _by_digest.setdefault(key, _decode(from_yaml(content)))
-
-
-def _decode(config: object) -> HermesConfig:
-    servers = tuple(_server(name(str(key)), entry) for key, entry in entries(config, "mcp_servers"))
+def _decode(config: Fields) -> HermesConfig:
+    model = config.child("model")
+    if isinstance(model.value, str):
+        model = Fields({"default": model.value})
+    listed_servers = config.child("mcp_servers")
+    servers = tuple(_server(name(key), entry) for key, entry in listed_servers.entries())
     settings = ProfileSettings(
-        model=name(dig(config, "model")) or name(dig(config, "model", "default")),
-        log_level=name(dig(config, "logging", "level")).upper(),
+        model=name(model.get("default", scalar)),
+        log_level=name(config.child("logging").get("level", scalar)).upper(),
         mcp_servers=tuple(server.name for server in servers),
+        has_every_mcp_server=not listed_servers.failed(),
         disabled_mcp_servers=frozenset(server.name for server in servers if not server.enabled),
         cost_settings=tuple(_cost_settings(config)),
-        plugins=_names(dig(config, "plugins", "enabled")) - _names(dig(config, "plugins", "disabled")),
+        plugins=_enabled_plugins(config.child("plugins")),
     )
-    provider, address = (Secret(str(dig(config, "model", key) or "")) for key in ("provider", "base_url"))
-    return HermesConfig(settings, Endpoints(provider, address, servers))
+    provider, address = (Secret(model.get(key, text) or "") for key in ("provider", "base_url"))
+    return HermesConfig(settings, Endpoints(provider, address, servers, not model.failed("provider", "base_url")))
 
 
-def _server(server: str, entry: object) -> McpServer:
-    enabled = str(dig(entry, "enabled")).strip().lower() not in ("false", "0", "no", "off")
-    if not (address := dig(entry, "url")):
-        return McpServer(server, "stdio", "", enabled)
+def _server(server: str, entry: Fields) -> McpServer:
+    enabled = (entry.get("enabled", scalar) or "").strip().lower() not in ("false", "0", "no", "off")
+    if not (address := entry.get("url", scalar)):
+        return McpServer(server, "http" if entry.failed("url") else "stdio", "", enabled)
     try:
-        host = urlsplit(str(address)).hostname or ""
+        host = urlsplit(address).hostname or ""
     except ValueError:
         host = ""
     return McpServer(server, "http", host if _HOST.fullmatch(host) else "", enabled)
 
 
-def _cost_settings(config: object) -> Iterator[tuple[str, str]]:
-    keys = [("compression", "threshold_tokens"), ("compression", "proactive_prune_min_result_chars")]
-    for key in [*keys, *[("auxiliary", task, "model") for task, _ in entries(config, "auxiliary")]]:
-        if isinstance(value := dig(config, *key), str | int | float) and value != "":
-            yield ".".join(map(str, key)), name(str(value))
+def _cost_settings(config: Fields) -> Iterator[tuple[str, str]]:
+    for key in ("threshold_tokens", "proactive_prune_min_result_chars"):
+        if value := config.child("compression").get(key, scalar):
+            yield f"compression.{key}", name(value)
+    for task, entry in config.child("auxiliary").entries():
+        # Beside the tasks stand some plain settings.
+        if isinstance(entry.value, dict) and (model := entry.get("model", scalar)):
+            yield f"auxiliary.{task}.model", name(model)
 
 
-def _names(listed: object) -> frozenset[str]:
-    return frozenset(map(name, listed) if isinstance(listed, list) else ())
+def _enabled_plugins(plugins: Fields) -> frozenset[str] | None:
+    enabled, disabled = (frozenset(map(name, plugins.get(key, texts) or ())) for key in ("enabled", "disabled"))
+    return enabled - disabled if plugins.is_whole else None

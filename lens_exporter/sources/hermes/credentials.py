@@ -1,22 +1,22 @@
 """The keys and logins that one profile holds, and where Hermes sends them."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from lens_exporter.common.errors import SourceError
-from lens_exporter.model.profiles import Profile
-from lens_exporter.sources.hermes.auth_file import AuthStore, Held, parse_anthropic_login, parse_auth, token_expiry
+from lens_exporter.model.profiles import Profile, UnreadableFact
+from lens_exporter.sources.hermes.auth_file import AuthStore, Held, decode_anthropic_login, decode_auth, token_expiry
 from lens_exporter.sources.hermes.config_file import Endpoints, config_file, provider_id
-from lens_exporter.sources.hermes.env_file import as_text, expand, parse_env
+from lens_exporter.sources.hermes.env_file import as_text, decode_env, expand
 from lens_exporter.sources.hermes.secret import NO_SECRET, Secret, https_host
-from lens_exporter.sources.hermes.small_files import TEXT_SIZE_LIMIT, SmallFile, refresh_all
+from lens_exporter.sources.hermes.small_files import TEXT_SIZE_LIMIT, Document, SmallFile, refresh_all, unreadable_in
 
-T = TypeVar("T")
+_PIPE_REMEDY = "Name its keys in the exporter's config."
 
 
 class NamedKey(NamedTuple):
@@ -45,18 +45,23 @@ class ProfileCredentials:
     def key(self, variable: str) -> Secret:
         return self.env.get(variable, NO_SECRET).as_key()
 
+    def knows_credentials_of(self, provider: str) -> bool:
+        """False if an unreadable file or field may hide one of them."""
+        return self.env_known and self.auth_known and self.auth.is_sure_of(provider)
+
     def override_hosts(self, variables: Sequence[str]) -> list[str]:
         """Our own environment counts here, as Hermes may share it. It can hold a key back, but never supplies one."""
         addresses = (self.env.get(each, Secret(self.environ.get(each, ""))) for each in variables)
         return [https_host(address.reveal()) for address in addresses if address]
 
     def model_hosts(self, provider: str) -> list[str]:
-        written, address = (expand(each.reveal(), self.env, self.environ) for each in self.endpoints[:2])
+        written = expand(self.endpoints.model_provider.reveal(), self.env, self.environ)
+        address = expand(self.endpoints.model_address.reveal(), self.env, self.environ)
         applies = written.is_reference() or provider_id(written.reveal()) == provider
         return [https_host(address.reveal())] if address and applies else []
 
     def held(self, provider: str, variables: Sequence[str]) -> list[Held]:
-        """Without those that the user removed or the vendor revoked. A pool row is one with what it mirrors."""
+        """The provider's credentials, each once, without those that the user removed or the vendor revoked."""
         rows = list(self.auth.pool.get(provider, ()))
         found = []
         for original in self._originals(provider, variables, rows):
@@ -78,7 +83,9 @@ class ProfileCredentials:
 
 
 def _merged(original: Held, row: Held) -> Held:
-    hosts = original.hosts + row.hosts
+    """One credential, from where Hermes got it and the row of the pool that mirrors it."""
+    hosts, is_in_doubt = original.hosts + row.hosts, original.is_in_doubt or row.is_in_doubt
+    original, row = original._replace(is_in_doubt=is_in_doubt), row._replace(is_in_doubt=is_in_doubt)
     if not original.secret:  # the row knows the fingerprint of the key that a reference stands for
         return row._replace(fingerprint=row.fingerprint or original.fingerprint)
     if row.secret and (row.expires_at or 0) > (original.expires_at or 0):
@@ -95,14 +102,27 @@ class CredentialsReader:
         self, profile: Profile, named_keys: Sequence[NamedKey] = (), environ: Mapping[str, str] = os.environ
     ) -> None:
         home, self._environ = profile.home, environ
-        self._env = _secret_file(home / ".env", partial(parse_env, environ=environ), dict[str, Secret]())
-        self._auth = _secret_file(home / "auth.json", parse_auth, AuthStore())
-        self._anthropic = _secret_file(home / ".anthropic_oauth.json", parse_anthropic_login, None)
+        secret_file = partial(Document, size_limit=TEXT_SIZE_LIMIT, remedy=_PIPE_REMEDY)
+        self._env: Document[dict[str, Secret]] = secret_file(
+            home / ".env", partial(decode_env, environ=environ), {}, load=as_text, shapes=(str,)
+        )
+        self._auth: Document[AuthStore] = secret_file(home / "auth.json", decode_auth, AuthStore())
+        self._anthropic: Document[Held | None] = secret_file(
+            home / ".anthropic_oauth.json", decode_anthropic_login, None
+        )
         self._config = config_file(home)
         self._named = [key for name in (profile.name, "") for key in named_keys if key.profile == name]
-        self._key_files = {key.file: _secret_file(key.file, _parse_key, NO_SECRET) for key in self._named if key.file}
+        self._key_files = {
+            key.file: SmallFile(key.file, _parse_key, NO_SECRET, TEXT_SIZE_LIMIT, _PIPE_REMEDY)
+            for key in self._named
+            if key.file
+        }
         self._secret_files: list[SmallFile[Any]] = [self._env, self._auth, self._anthropic, *self._key_files.values()]
         self.credentials = ProfileCredentials(profile)
+
+    @property
+    def unreadable(self) -> list[UnreadableFact]:
+        return unreadable_in(self._env, self._auth, self._anthropic)
 
     def refresh(self) -> None:
         """Raises SourceError for the files that cannot be read, after taking what the others hold.
@@ -136,10 +156,6 @@ class CredentialsReader:
                 env[key.name] = value or Secret(f"${{{key.name}}}")  # configured, but unreadable
                 taken.add(key.name)
         return env
-
-
-def _secret_file(path: Path, parse: Callable[[bytes], T], missing: T) -> SmallFile[T]:
-    return SmallFile(path, parse, missing, TEXT_SIZE_LIMIT, remedy="Name its keys in the exporter's config.")
 
 
 def _parse_key(content: bytes) -> Secret:

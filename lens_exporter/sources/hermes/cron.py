@@ -1,39 +1,46 @@
 """A profile's cron jobs, their finished runs, and the ticker's heartbeat. Prompts and errors go no further."""
 
-import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
-
-from msgspec import Meta, Struct
+from typing import NamedTuple
 
 from lens_exporter.common.clock import MINUTE
-from lens_exporter.sources.hermes.cells import digest, name, plausible_time
-from lens_exporter.sources.hermes.database import DatabaseState, database_state, read_database
-from lens_exporter.sources.hermes.large_cells import rows_of
-from lens_exporter.sources.hermes.small_files import Count, SmallFile, from_json, iso_time
+from lens_exporter.model.profiles import UnreadableFact
+from lens_exporter.sources.hermes.cells import MAX_CALLS, digest, name
+from lens_exporter.sources.hermes.fields import Fields, anything, count, flag, moment, number, one_of, text
+from lens_exporter.sources.hermes.small_files import Document, SmallFile, refresh_all
+from lens_exporter.sources.hermes.tables import TableFile
 
 _DEFAULT_NAME_CHARS = 50
-_FAILED_STATUSES = ("error", "blocked_config")
-_RUN_COLUMNS, _NEWEST_RUNS = "job_id, status, claimed_at, started_at, finished_at", "ORDER BY rowid DESC LIMIT 5000"
+_STATUS_HAS_FAILED = {
+    **dict.fromkeys(["error", "blocked_config"], True),
+    **dict.fromkeys(["ok", "delivery_failed", "delivery_queued"], False),
+}
+_UNFINISHED_RUNS = ("claimed", "running")
+_RUN_STATUSES = {status: status for status in (*_UNFINISHED_RUNS, "completed", "failed", "unknown")}
+_RUN_COLUMNS = ("job_id", "status", "claimed_at", "started_at", "finished_at")
+_MOST_RUNS = 5_000
 
 
 @dataclass(frozen=True)
 class CronJob:
+    """A flag that is None is unknown."""
+
     id: str
     name: str  # the id, unless the user chose one
-    name_digest: int  # of the name that Hermes has
+    name_digest: int | None  # of the name that Hermes has
     schedule: str
     is_once: bool
     interval: float | None
     expression: str | None
-    enabled: bool
+    enabled: bool | None
     cannot_schedule: bool
     next_run_at: float | None
     claimed_at: float | None  # renewed each minute while a one-off job runs
+    is_due_time_known: bool  # false if a field that tells when it is due is unreadable
     last_run_at: float | None  # when it finished
-    last_run_failed: bool
+    last_run_failed: bool | None
     delivery_failed: bool
     completed: int
     failure_streak: int | None
@@ -43,7 +50,7 @@ class CronRun(NamedTuple):
     job: str
     started_at: float
     finished_at: float | None
-    failed: bool
+    failed: bool | None
     crashed: bool  # found dead later, so `finished_at` is not its end
 
 
@@ -52,128 +59,161 @@ class CronFiles(NamedTuple):
     runs: Sequence[CronRun] = ()
     ticked_at: float | None = None
     ticked_cleanly_at: float | None = None
+    has_every_job: bool = True  # if not, a job that is not listed may still exist
 
 
-class _Schedule(Struct):
-    kind: str | None = None
-    minutes: Annotated[float, Meta(ge=0, le=1e9)] | None = None
-    expr: str | None = None
-    display: str | None = None
-
-
-class _Repeat(Struct):
-    completed: Annotated[int, Meta(ge=0, le=10**8)] | None = None
-
-
-class _Claim(Struct):
-    at: str | None = None
-
-
-class _Job(Struct):
-    id: str | int
-    schedule: _Schedule | str | None = None
-    repeat: _Repeat | int | None = None
-    name: Any = None
-    prompt: Any = None
-    script: Any = None
-    enabled: bool | None = True
-    state: str | None = None
-    next_run_at: str | None = None
-    run_claim: _Claim | None = None
-    last_run_at: str | None = None
-    last_status: str | None = None
-    last_delivery_error: Any = None
-    failure_streak: Count | None = None
-
-
-class _JobsFile(Struct):
-    jobs: list[_Job]
+class _JobList(NamedTuple):
+    jobs: Sequence[CronJob] = ()
+    has_every_job: bool = True
 
 
 class CronReader:
+    """Follows the cron files of one profile. `files` has what could be read."""
+
     def __init__(self, home: Path) -> None:
         folder = home / "cron"
-        self._jobs = SmallFile(folder / "jobs.json", _parse_jobs, None)
-        self._ticks = [
-            SmallFile(folder / each, _parse_tick, None) for each in ("ticker_heartbeat", "ticker_last_success")
-        ]
-        self._executions = folder / "executions.db"
-        self._read_for: tuple[DatabaseState | None, Sequence[CronJob]] | None = None
-        self._runs: Sequence[CronRun] = ()
-        self._is_settled = False
+        self._jobs = Document(folder / "jobs.json", _decode_jobs, _JobList(), shapes=(dict, list))
+        self._runs = TableFile(folder / "executions.db", "executions", _RUN_COLUMNS, _decode_run, _MOST_RUNS)
+        self._tick = SmallFile(folder / "ticker_heartbeat", _parse_tick, None)
+        self._clean_tick = SmallFile(folder / "ticker_last_success", _parse_tick, None)
+        self.files = CronFiles()
 
-    def read(self) -> CronFiles:
-        # Jobs first, so that every run which they tell of is already among the executions.
-        jobs = self._jobs.read() or ()
-        read_for = database_state(self._executions), jobs
-        if read_for != self._read_for or not self._is_settled:
-            rows = read_database(self._executions, _fetch_runs) if read_for[0] else []
-            self._runs = [run for row in rows if (run := _decode_run(*row))]
-            # Read once more after a change, as `stat` can miss a commit that follows at once.
-            self._is_settled, self._read_for = read_for == self._read_for, read_for
-        return CronFiles(jobs, self._runs, *[tick.read() for tick in self._ticks])
+    @property
+    def unreadable(self) -> list[UnreadableFact]:
+        return self._jobs.unreadable + self._runs.unreadable
+
+    @property
+    def are_jobs_current(self) -> bool:
+        return self._jobs.is_current
+
+    @property
+    def are_runs_current(self) -> bool:
+        return self._runs.is_current
+
+    def refresh(self) -> None:
+        """Raises SourceError for the files that cannot be read, after taking what the others hold."""
+        try:
+            # Jobs first, so that every run which they tell of is already among the executions.
+            refresh_all([self._jobs, self._runs, self._tick, self._clean_tick])
+        finally:
+            jobs, has_every_job = self._jobs.content
+            self.files = CronFiles(
+                jobs=jobs if has_every_job else _with_earlier(jobs, self.files.jobs),
+                runs=self._runs.content,
+                # The last tick that could be read would grow old, and look like a dead ticker.
+                ticked_at=self._tick.content if self._tick.is_current else None,
+                ticked_cleanly_at=self._clean_tick.content if self._clean_tick.is_current else None,
+                has_every_job=has_every_job and self._jobs.is_current,
+            )
 
 
-def _parse_jobs(content: bytes) -> list[CronJob]:
-    document: Any = from_json(content, _JobsFile | list[_Job])  # type: ignore[arg-type]
-    jobs = map(_decode_job, document if isinstance(document, list) else document.jobs)
-    return [*{job.id: job for job in jobs}.values()]
+def _with_earlier(jobs: Sequence[CronJob], earlier: Sequence[CronJob]) -> list[CronJob]:
+    """A job whose entry cannot be read has not vanished. It stays as last seen, but for when it is due."""
+    listed = {job.id for job in jobs}
+    return [
+        *jobs,
+        *(replace(job, next_run_at=None, is_due_time_known=False) for job in earlier if job.id not in listed),
+    ]
 
 
-def _decode_job(job: _Job) -> CronJob:
-    if not (job_id := name(str(job.id))):
+def _decode_jobs(file: Fields) -> _JobList:
+    listing = file if isinstance(file.value, list) else file.child("jobs")
+    if not isinstance(listing.value, list):
         raise ValueError
-    schedule = job.schedule if isinstance(job.schedule, _Schedule) else _Schedule(display=job.schedule)
+    decoded = [_decode_job(entry) for entry in listing.elements()]
+    by_id = {job.id: job for job in decoded if job}
+    return _JobList([*by_id.values()], has_every_job=all(decoded))
+
+
+def _decode_job(job: Fields) -> CronJob | None:
+    if (job_id := job.need("id", _job_id)) is None:
+        return None
+    schedule = job.child("schedule")
+    if isinstance(schedule.value, str):
+        schedule = Fields({"display": schedule.value, "kind": ""})
+    kind = schedule.need("kind", text)
+    minutes = schedule.need("minutes", number) if kind == "interval" else None
+    expression = schedule.need("expr", text) if kind == "cron" else None
+
+    state = job.get("state", text)
+    enabled = job.need("enabled", flag) if "enabled" in job else True
+    next_run_at = job.expect("next_run_at", moment)
+    claim = job.child("run_claim")
+    claimed_at = claim.get("at", moment)
+
+    has_run = bool(job.get("last_run_at", anything) or job.get("last_status", anything))
+    last_run_at = job.need("last_run_at", moment) if has_run else None
+    last_run_failed = job.need("last_status", one_of(_STATUS_HAS_FAILED)) if has_run else False
+    repeat = job.child("repeat")
+    completed = None if isinstance(repeat.value, int) else repeat.get("completed", _run_count)
+
+    chosen_name, name_digest = _name(job)
     return CronJob(
         id=job_id,
-        name=_chosen_name(job) or job_id,
-        name_digest=digest(str(job.name).encode("utf-8", "replace")),
-        schedule=name(schedule.display or schedule.expr or schedule.kind),
-        is_once=schedule.kind == "once",
-        interval=schedule.minutes * MINUTE if schedule.kind == "interval" and schedule.minutes else None,
-        expression=schedule.expr if schedule.kind == "cron" else None,
-        enabled=bool(job.enabled) and job.state not in ("paused", "completed"),
-        cannot_schedule=job.state == "error",
-        next_run_at=iso_time(job.next_run_at),
-        claimed_at=iso_time(job.run_claim.at) if job.run_claim else None,
-        last_run_at=iso_time(job.last_run_at),
-        last_run_failed=job.last_status in _FAILED_STATUSES,
-        delivery_failed=bool(job.last_delivery_error) or job.last_status == "delivery_failed",
-        # A one-off job counts its run before it begins.
-        completed=(job.repeat.completed or 0) if isinstance(job.repeat, _Repeat) and job.last_run_at else 0,
-        failure_streak=job.failure_streak,
+        name=chosen_name or job_id,
+        name_digest=name_digest,
+        schedule=name(schedule.get("display", text) or expression or kind),
+        is_once=kind == "once",
+        interval=minutes * MINUTE if minutes else None,
+        expression=expression,
+        enabled=False if state in ("paused", "completed") else enabled,
+        cannot_schedule=state == "error",
+        next_run_at=next_run_at,
+        claimed_at=claimed_at,
+        is_due_time_known=claim.is_whole and not job.failed("next_run_at"),
+        last_run_at=last_run_at,
+        last_run_failed=last_run_failed,
+        delivery_failed=bool(job.get("last_delivery_error", anything))
+        or job.get("last_status", anything) == "delivery_failed",
+        completed=(completed or 0) if last_run_at else 0,  # a one-off job counts its run before it begins
+        failure_streak=job.get("failure_streak", count),
     )
 
 
-def _chosen_name(job: _Job) -> str:
-    """Hermes names a job after the start of its prompt, and keeps that name when the prompt is edited."""
-    text = job.name if isinstance(job.name, str) else ""
-    sources = [str(source) for source in (job.prompt, job.script) if source]
-    cut_from = [each[:_DEFAULT_NAME_CHARS].strip() for source in sources for each in (source, source.strip())]
-    looks_cut = _DEFAULT_NAME_CHARS - 2 <= len(text) <= _DEFAULT_NAME_CHARS or "\n" in text
-    return "" if looks_cut or text.strip() in cut_from else name(text)
+def _job_id(value: object) -> str:
+    if not (job_id := name(str(value) if type(value) is int else text(value))):
+        raise ValueError
+    return job_id
+
+
+def _run_count(value: object) -> int:
+    if (runs := count(value)) > MAX_CALLS:
+        raise ValueError
+    return runs
+
+
+def _name(job: Fields) -> tuple[str, int | None]:
+    """The name if the user chose it, and a digest of whatever name the job has.
+
+    Hermes names a job after the start of its prompt or script, and keeps that name when the prompt is edited.
+    """
+    written, script = job.get("name", text), job.get("script", text)
+    prompt = job.get("prompt", text)
+    if written is None or job.failed("prompt", "script"):
+        return "", None  # it may be the text of a prompt
+    sources = [source for source in (prompt, script) if source]
+    if not sources and "prompt" not in job:  # it may have moved to any other field
+        job.note("prompt")
+        sources = [field.value for key, field in job.entries() if key != "name" and isinstance(field.value, str)]
+    starts = [each[:_DEFAULT_NAME_CHARS].strip() for source in sources for each in (source, source.strip())]
+    looks_cut = _DEFAULT_NAME_CHARS - 2 <= len(written) <= _DEFAULT_NAME_CHARS or "\n" in written
+    is_chosen = not looks_cut and written.strip() not in starts
+    return name(written) if is_chosen else "", digest(written.encode("utf-8", "replace"))
 
 
 def _parse_tick(content: bytes) -> float:
     """The time comes first. Releases after 0.19 add the writer's pid."""
     first_field, *_ = content.decode("utf-8-sig").split()
-    if (at := plausible_time(float(first_field))) is None:
-        raise ValueError
-    return at
+    return moment(float(first_field))
 
 
-def _fetch_runs(db: sqlite3.Connection, _: DatabaseState) -> list[tuple[Any, ...]]:
-    has_tables = db.execute("SELECT 1 FROM sqlite_master").fetchone()  # none while Hermes is creating it
-    return rows_of(db, "executions", _RUN_COLUMNS, _NEWEST_RUNS) if has_tables else []
-
-
-def _decode_run(job: object, status: object, *times: object) -> CronRun | None:
-    """None for a bad row. Its job's own count of runs still has it."""
-    try:
-        claimed_at, started_at, finished_at = (iso_time(name(each)) for each in times)
-    except ValueError:
+def _decode_run(row: Fields) -> CronRun | None:
+    """None for a run that has no job or no place in time. Its job's own count of runs still has it."""
+    job, status = row.need("job_id", _job_id), row.need("status", one_of(_RUN_STATUSES))
+    started_at = row.expect("started_at", moment) or row.need("claimed_at", moment)
+    is_unfinished = status in _UNFINISHED_RUNS
+    finished_at = row.need("finished_at", moment) if status and not is_unfinished else row.get("finished_at", moment)
+    if not (job and started_at and (finished_at or is_unfinished)):
         return None
-    start = started_at or claimed_at
-    if not (start and name(job)):
-        return None
-    return CronRun(name(job), start, finished_at, status in (b"failed", b"unknown"), status == b"unknown")
+    failed = None if status is None else status in ("failed", "unknown")
+    return CronRun(job, started_at, finished_at, failed, crashed=status == "unknown")

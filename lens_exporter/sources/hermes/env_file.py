@@ -1,19 +1,28 @@
 """A profile's `.env`."""
 
+import re
 from collections.abc import Mapping
 from io import StringIO
 
 from dotenv.parser import parse_stream
 from dotenv.variables import Variable, parse_variables
 
+from lens_exporter.sources.hermes.fields import Fields
 from lens_exporter.sources.hermes.secret import Secret
 
+_ASSIGNMENT = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=", re.MULTILINE)
 
-def parse_env(content: bytes, environ: Mapping[str, str]) -> dict[str, Secret]:
+
+def decode_env(file: Fields, environ: Mapping[str, str]) -> dict[str, Secret]:
     values: dict[str, Secret] = {}
-    for binding in parse_stream(StringIO(as_text(content), newline=None)):
+    for binding in parse_stream(StringIO(str(file.value), newline=None)):
         if binding.key and binding.value is not None:
             values[binding.key] = expand(binding.value, values, environ)
+        elif binding.error:
+            # Set, but to what is unknown. If it is an address, the key that goes with it must be held back.
+            for variable in _ASSIGNMENT.findall(binding.original.string):
+                values[variable] = Secret(f"${{{variable}}}")
+                file.note("the value of a variable")
     return values
 
 

@@ -1,21 +1,29 @@
 """Whether a profile's gateway is alive.
 
 `running` in its state file proves nothing: it stays after `kill -9`, and an idle gateway leaves the file
-untouched for days. The heartbeat and the process decide.
+untouched for days. The heartbeat and the process decide. Where a field that would decide is unreadable, the verdict
+is unknown.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct
-
-from lens_exporter.sources.hermes.cells import name, plausible_time
-from lens_exporter.sources.hermes.processes import GatewayProcess
-from lens_exporter.sources.hermes.small_files import Count, SmallFile, from_json, iso_time
+from lens_exporter.model.profiles import UnreadableFact
+from lens_exporter.sources.hermes.gateway_files import (
+    Heartbeat,
+    Lifecycle,
+    PlatformEntry,
+    Status,
+    heartbeat_file,
+    lifecycle_file,
+    pid_file,
+    status_file,
+)
+from lens_exporter.sources.hermes.processes import GatewayProcess, ProcessId, can_drift, is_same_start
+from lens_exporter.sources.hermes.small_files import refresh_all, unreadable_in
 
 HEARTBEAT_SECONDS = 90
 
@@ -36,111 +44,159 @@ _DECLARED_DOWN = {each.value: each for each in (GatewayState.STOPPED, GatewaySta
 
 
 class Platform(NamedTuple):
-    state: str
-    needs_attention: bool
+    state: str | None
+    needs_attention: bool | None
 
 
 @dataclass(frozen=True)
 class Gateway:
-    state: GatewayState
+    """None stands for unknown."""
+
+    is_up: bool | None
+    state: GatewayState | None
     updated_at: float
     started_at: float | None
     heartbeat_at: float | None
     active_agents: int | None
-    served_profiles: tuple[str, ...]
+    served_profiles: tuple[str, ...] | None
     platforms: Mapping[str, Platform]  # those of a served profile are keyed "profile:platform"
-
-    @property
-    def is_up(self) -> bool:
-        return self.state not in (*_DECLARED_DOWN.values(), GatewayState.CRASHED)
-
-
-class _PlatformEntry(Struct):
-    state: str | None = None
-    needs_attention: bool | None = None
-    updated_at: str | None = None
-    writer_pid: int | None = None
-    writer_start_time: float | None = None
-
-
-class _Process(Struct):
-    pid: Count
-    start_time: float | None = None
-
-
-class _StateFile(_Process, kw_only=True):
-    gateway_state: str
-    updated_at: str | None = None
-    active_agents: Count | None = None
-    served_profiles: list[str] | None = None
-    platforms: dict[str, _PlatformEntry] | None = None
-
-
-class _Heartbeat(_Process, kw_only=True):
-    updated_at: str
-
-
-def _parse_state(content: bytes) -> _StateFile:
-    record = from_json(content, _StateFile)
-    for text in (record.updated_at, *[entry.updated_at for entry in (record.platforms or {}).values()]):
-        iso_time(text)  # raises for a bad one
-    return record
-
-
-def _parse_heartbeat(content: bytes) -> tuple[_Heartbeat, float]:
-    beat = from_json(content, _Heartbeat)
-    return beat, iso_time(beat.updated_at) or 0
+    hermes_version: str | None
 
 
 class GatewayReader:
-    """Keeps the last good reading of one profile's own gateway. It is None where none is set up."""
+    """Follows one profile's own gateway. `gateway` is None where none is set up."""
 
     def __init__(self, home: Path) -> None:
-        self._state = SmallFile(home / "gateway_state.json", _parse_state, None)
-        self._pid = SmallFile(home / "gateway.pid", partial(from_json, shape=_Process), None)
-        self._heartbeat = SmallFile(home / "state" / "gateway.heartbeat", _parse_heartbeat, None)
+        self._status, self._pid = status_file(home), pid_file(home)
+        self._heartbeat, self._lifecycle = heartbeat_file(home), lifecycle_file(home)
         self._process: GatewayProcess | None = None
         self.gateway: Gateway | None = None
 
+    @property
+    def unreadable(self) -> list[UnreadableFact]:
+        return unreadable_in(self._status, self._pid, self._heartbeat, self._lifecycle)
+
     def refresh(self, now: float) -> None:
-        record = self._state.read()
-        if record is None and (process := self._pid.read()):
-            record = _StateFile(process.pid, process.start_time, gateway_state="starting")
-        self.gateway = self._judge(record, now) if record else None
+        """Raises SourceError for the files that cannot be read, after judging by the others."""
+        try:
+            refresh_all([self._status, self._pid, self._heartbeat, self._lifecycle])
+        finally:
+            # What a broken file said earlier may be of a process that has since been replaced.
+            beat = self._heartbeat.content if self._heartbeat.is_current else Heartbeat()
+            lifecycle = self._lifecycle.content if self._lifecycle.is_current else Lifecycle()
+            status = self._current_status(beat or Heartbeat(), lifecycle)
+            self.gateway = self._judge(status, beat, lifecycle, now) if status else None
 
-    def _judge(self, record: _StateFile, now: float) -> Gateway:
-        if self._process is None or self._process.identity != (record.pid, record.start_time):
-            self._process = GatewayProcess(record.pid, record.start_time)
-        is_alive, seen_start = self._process.is_alive(), self._process.started_at
+    def _current_status(self, beat: Heartbeat, lifecycle: Lifecycle) -> Status | None:
+        """The state file, with its process taken from the other files where they know better."""
+        status, in_pid_file = self._status.content, self._pid.content if self._pid.is_current else None
+        if not self._status.is_current:
+            status = (status or Status())._replace(process=None, state=None, active_agents=None)
+        elif status is None:
+            return Status(in_pid_file, GatewayState.STARTING, served_profiles=()) if in_pid_file else None
 
-        started_at, heartbeat_at = seen_start, None
-        beat, beat_at = self._heartbeat.read() or (None, 0)
-        # A heartbeat from before the start is an earlier process's, which had the same pid.
-        if beat and beat.pid == record.pid and beat_at > (seen_start or 0):
-            # Its own start is on the same clock as the platforms' times. The kernel's moves when the clock is set.
-            started_at, heartbeat_at = plausible_time(beat.start_time) or seen_start, beat_at
+        process = status.process or in_pid_file
+        if lifecycle.pid and (process is None or _has_outlived(status, beat, lifecycle)):
+            if process:
+                status = status._replace(state=GatewayState.RUNNING, active_agents=None)
+            process = ProcessId(lifecycle.pid, is_fingerprint_unreadable=True)
+        if process and process.is_fingerprint_unreadable and in_pid_file and in_pid_file.pid == process.pid:
+            process = in_pid_file
+        return status._replace(process=process)
+
+    def _judge(self, status: Status, beat: Heartbeat | None, lifecycle: Lifecycle, now: float) -> Gateway:
+        pid = status.process.pid if status.process else None
+        if beat and pid and beat.pid not in (pid, None):
+            beat = None
+        if lifecycle.pid != pid:
+            lifecycle = Lifecycle()
+        is_alive, seen_start = self._look_at(status.process, beat.at if beat else None)
+        if beat and beat.at and seen_start and beat.at <= seen_start:
+            beat = None  # an earlier process's, which had the same pid
+        heartbeat_at = beat.at if beat else None
         is_beating = heartbeat_at is not None and abs(now - heartbeat_at) <= HEARTBEAT_SECONDS
+        last_write = max(heartbeat_at or 0, status.updated_at or 0)
 
-        if record.gateway_state in _DECLARED_DOWN:
-            state = _DECLARED_DOWN[record.gateway_state]
-        elif not is_alive and (seen_start or not is_beating):  # a process that we could see needs no waiting for
-            state = GatewayState.CRASHED
-        elif heartbeat_at and not is_beating:
-            state = GatewayState.UNRESPONSIVE
+        is_up: bool | None
+        if status.state in _DECLARED_DOWN:
+            is_up = False
+        elif is_alive:
+            is_up = True
+        elif (is_alive is False and seen_start) or (lifecycle.has_exited and (lifecycle.exited_at or 0) >= last_write):
+            is_up = False  # it is known to have ended, so its last heartbeat need not grow old first
+        elif is_beating:
+            is_up = True  # in a container, where we cannot see its process
+        elif is_alive is None or (beat and heartbeat_at is None):
+            is_up = None
         else:
-            state = _DECLARED_UP.get(record.gateway_state, GatewayState.RUNNING)
-        platforms = {
-            name(key): Platform(name(entry.state), bool(entry.needs_attention))
-            for key, entry in (record.platforms or {}).items()
-            if _is_current(entry, record, started_at)
-        }
-        updated_at, served = iso_time(record.updated_at) or 0, tuple(record.served_profiles or ())
-        return Gateway(state, updated_at, started_at, heartbeat_at, record.active_agents, served, platforms)
+            is_up = False
+
+        if is_up and heartbeat_at and not is_beating:
+            state: GatewayState | None = GatewayState.UNRESPONSIVE
+        elif is_up:
+            state = _DECLARED_UP.get(status.state or "", GatewayState.RUNNING)
+        else:
+            state = None if is_up is None else _why_down(status, lifecycle)
+        # The heartbeat's start is on the same clock as the platforms' times. The kernel's moves when the clock is set.
+        started_at = (beat.started_at if beat else None) or seen_start
+        return Gateway(
+            is_up=is_up,
+            state=state,
+            updated_at=status.updated_at or 0,
+            started_at=started_at,
+            heartbeat_at=heartbeat_at,
+            active_agents=status.active_agents,
+            served_profiles=status.served_profiles,
+            platforms=_current_platforms(status, started_at),
+            hermes_version=status.hermes_version,
+        )
+
+    def _look_at(self, identity: ProcessId | None, heartbeat_at: float | None) -> tuple[bool | None, float | None]:
+        """Whether the process is alive, and when it began if it has ever been seen."""
+        if identity is None:
+            return None, None
+        if self._process is None or self._process.identity != identity:
+            self._process = GatewayProcess(identity)
+        return self._process.is_alive(heartbeat_at), self._process.started_at
 
 
-def _is_current(entry: _PlatformEntry, record: _StateFile, started_at: float | None) -> bool:
+def _has_outlived(status: Status, beat: Heartbeat, lifecycle: Lifecycle) -> bool:
+    """Whether another gateway is at work than the one that wrote the state file last, as after a takeover."""
+    if status.process is None or status.updated_at is None or lifecycle.has_exited is not False:
+        return False
+    return lifecycle.pid == beat.pid != status.process.pid and (beat.at or 0) > status.updated_at
+
+
+def _why_down(status: Status, lifecycle: Lifecycle) -> GatewayState | None:
+    if status.state is not None:
+        return _DECLARED_DOWN.get(status.state, GatewayState.CRASHED)
+    if lifecycle.has_exited is False:
+        return GatewayState.CRASHED
+    return GatewayState.STOPPED if lifecycle.exit_code == 0 else None
+
+
+def _current_platforms(status: Status, started_at: float | None) -> dict[str, Platform]:
     """Entries outlive restarts, and the removal of their platform."""
-    if entry.writer_pid is not None:
-        return (entry.writer_pid, entry.writer_start_time) == (record.pid, record.start_time)
-    updated_at = iso_time(entry.updated_at)
-    return started_at is None or updated_at is None or updated_at >= started_at
+    platforms = {}
+    for key, entry in status.platforms.items():
+        is_current = _is_current(entry, status.process, started_at)
+        if is_current:
+            platforms[key] = Platform(entry.state, entry.needs_attention)
+        elif is_current is None:
+            platforms[key] = Platform(None, None)
+    return platforms
+
+
+def _is_current(entry: PlatformEntry, process: ProcessId | None, started_at: float | None) -> bool | None:
+    if entry.writer and process:
+        written, recorded = entry.writer.fingerprint, process.fingerprint
+        if entry.writer.pid != process.pid:
+            return False
+        if written is not None and recorded is not None:
+            if is_same_start(written, recorded):
+                return True
+            if not can_drift(recorded):
+                return False
+    if entry.is_time_unreadable:
+        return None
+    return started_at is None or entry.updated_at is None or entry.updated_at >= started_at

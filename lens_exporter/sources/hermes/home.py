@@ -19,6 +19,10 @@ class NoHome(ExporterError):
     pass
 
 
+def store_path(home: Path) -> Path:
+    return home / "state.db"
+
+
 def find_root(given: Path | None) -> Path:
     """The folder of the `default` profile. A named profile's folder leads to it too."""
     default = real_path(_platform_default())

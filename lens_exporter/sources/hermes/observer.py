@@ -1,16 +1,18 @@
 """Read what the observer plugin left in a profile: its manifest, and the waits for approval."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
 
 import msgspec
 import yaml
 
 from lens_exporter import plugin
 from lens_exporter.common.errors import SourceError
-from lens_exporter.sources.hermes.cells import EARLIEST, LATEST, name
+from lens_exporter.model.profiles import UnreadableFact
+from lens_exporter.sources.hermes.cells import name
+from lens_exporter.sources.hermes.fields import Fields, count, moment, one_of, text
 from lens_exporter.sources.hermes.files import FileState, file_state, read_bytes, require_regular, unreadable
 
 PLUGIN_NAME = "lens-exporter"
@@ -34,15 +36,6 @@ class ApprovalWait:
         return self.turn_id.startswith(f"{session_id}:")
 
 
-class _Record(msgspec.Struct):
-    format: int
-    event: Literal["request", "response"]
-    at: Annotated[float, msgspec.Meta(gt=EARLIEST, lt=LATEST)]
-    pid: int
-    turn_id: str
-    call_id: str
-
-
 class ObserverReader:
     """Keeps the last good reading of one profile. The files are small, so a change rereads them whole."""
 
@@ -52,16 +45,26 @@ class ObserverReader:
         self._manifest_state: FileState | None = None
         self.waits: Sequence[ApprovalWait] = ()
         self.installed_version: str | None = None
+        self.unreadable: list[UnreadableFact] = []
 
     def refresh(self) -> None:
+        try:
+            self._read_waits()
+        finally:  # one broken file must not hide the other
+            self._read_manifest()
+
+    def _read_waits(self) -> None:
         paths = self._home / plugin.RECORDS, self._home / plugin.OLDER_RECORDS
         states = [file_state(path) for path in paths]
         if states != self._record_states:
             # Newer first: a rotation in between then shows records twice, which is harmless, and hides none.
             newer, older = (_read_end(path) for path in paths)
-            self.waits = _unanswered([*older.splitlines(), *newer.splitlines()])
+            records = Fields([*_parse_lines(older), *_parse_lines(newer)])
+            self.waits = _unanswered(records.elements())
+            self.unreadable = [UnreadableFact(self._home / plugin.RECORDS, each) for each in sorted(records.unreadable)]
             self._record_states = states
 
+    def _read_manifest(self) -> None:
         state = file_state(self._home / PLUGIN_FOLDER / MANIFEST)
         if state != self._manifest_state:
             self.installed_version = plugin_version(self._home / PLUGIN_FOLDER)
@@ -79,19 +82,26 @@ def plugin_version(folder: Path) -> str | None:
     return None
 
 
-def _unanswered(lines: Iterable[bytes]) -> tuple[ApprovalWait, ...]:
-    waits: dict[tuple[int, str, str], ApprovalWait] = {}
-    for line in filter(None, lines):
-        try:
-            record = msgspec.json.decode(line, type=_Record)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+def _parse_lines(content: bytes) -> Iterator[object]:
+    for line in content.splitlines():
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # it is empty, or was cut short
+            yield msgspec.json.decode(line)
+
+
+def _unanswered(records: Iterable[Fields]) -> tuple[ApprovalWait, ...]:
+    waits: dict[tuple[int | None, str, str], ApprovalWait] = {}
+    for record in records:
+        if record.need("format", count) != plugin.FORMAT:
+            record.note("format")
             continue
-        if record.format != plugin.FORMAT:
+        is_request = record.need("event", one_of({"request": True, "response": False}))
+        turn_id, call_id = record.need("turn_id", text), record.need("call_id", text)
+        if is_request is None or turn_id is None or call_id is None:
             continue
-        key = record.pid, record.turn_id, record.call_id
+        key = record.need("pid", count), turn_id, call_id
         waits.pop(key, None)
-        if record.event == "request":
-            waits[key] = ApprovalWait(record.call_id, record.at, record.turn_id)
+        if is_request and (since := record.need("at", moment)):
+            waits[key] = ApprovalWait(call_id, since, turn_id)
     return tuple(waits.values())
 
 

@@ -54,13 +54,15 @@ def contents_of(home: Path, sources: Collection[str]) -> Contents:
         with suppress(SourceError):
             contents.logs.update(chunk.end.head for log in list_logs(home) if (chunk := read_chunk(log, known=())))
     if Source.CRON in sources:
-        with suppress(SourceError):
-            contents.cron_runs.update(_cron_runs(home))
+        contents.cron_runs.update(_cron_runs(home))
     return contents
 
 
 def _cron_runs(home: Path) -> list[tuple[str, float]]:
-    files = CronReader(home).read()
+    reader = CronReader(home)
+    with suppress(SourceError):
+        reader.refresh()
+    files = reader.files
     last_runs = [(job.id, job.last_run_at) for job in files.jobs if job.last_run_at]
     return last_runs + [(run.job, run.finished_at) for run in files.runs if run.finished_at]
 

@@ -116,8 +116,8 @@ def _usage(
     )
     calls, estimate = cells.count(sums.api_call_count, MAX_CALLS), cells.usd(sums.estimated_cost_usd)
     used = Amounts._make([calls, *cells.counts(tokens, MAX_TOKENS), estimate])
-    if sums.estimated_cost_usd and not estimate and status is Recorded.ESTIMATED:
-        status = Recorded.UNKNOWN  # a cost that cannot be read is not $0
+    if sums.estimated_cost_usd != 0 and not estimate and status is Recorded.ESTIMATED:
+        status = Recorded.UNKNOWN  # a cost that is missing or cannot be read is not $0
     actual = cells.usd(sums.actual_cost_usd)
     return UsageRow(key, route, task_name, in_session_total, used, actual, status, first_seen, last_seen)
 

@@ -4,24 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct
-
-from lens_exporter.model.profiles import ProfileSettings
+from lens_exporter.model.profiles import ProfileSettings, UnreadableFact
 from lens_exporter.sources.hermes.cells import name
 from lens_exporter.sources.hermes.config_file import config_file
-from lens_exporter.sources.hermes.small_files import (
-    TEXT_SIZE_LIMIT,
-    SmallFile,
-    dig,
-    entries,
-    from_json,
-    from_yaml,
-    refresh_all,
-)
-
-
-class _Offer(Struct):
-    tools: list[object]
+from lens_exporter.sources.hermes.fields import Fields, scalar
+from lens_exporter.sources.hermes.small_files import TEXT_SIZE_LIMIT, Document, from_yaml, refresh_all, unreadable_in
 
 
 class _Bot(NamedTuple):
@@ -34,12 +21,18 @@ class SettingsReader:
 
     def __init__(self, home: Path) -> None:
         self._config = config_file(home)
-        self._bot = SmallFile(home / "profile.yaml", _parse_bot, _Bot(), TEXT_SIZE_LIMIT)
-        self._offers = SmallFile(home / "cache" / "mcp_schema_cache.json", _count_tools, None)
+        self._bot = Document(home / "profile.yaml", _decode_bot, _Bot(), load=from_yaml, size_limit=TEXT_SIZE_LIMIT)
+        self._tool_counts = Document[tuple[tuple[str, int], ...]](
+            home / "cache" / "mcp_schema_cache.json", _count_tools, ()
+        )
         self.settings = ProfileSettings()
 
+    @property
+    def unreadable(self) -> list[UnreadableFact]:
+        return unreadable_in(self._config, self._bot, self._tool_counts)
+
     def refresh(self) -> None:
-        refresh_all([self._config, self._bot, self._offers], self._take)
+        refresh_all([self._config, self._bot, self._tool_counts], self._take)
 
     def _take(self) -> None:
         self.settings = replace(
@@ -47,18 +40,25 @@ class SettingsReader:
             is_config_read=self._config.known,
             title=self._bot.content.title,
             listed_rooms=self._bot.content.rooms,
-            mcp_tool_counts=self._offers.content or (),
+            mcp_tool_counts=self._tool_counts.content,
         )
 
 
-def _parse_bot(content: bytes) -> _Bot:
-    meta = dig(from_yaml(content), "ui_meta")
+def _decode_bot(file: Fields) -> _Bot:
+    meta = file.child("ui_meta")
     rooms = [
-        (name(dig(room, "roomId")) or name(key), name(dig(room, "name")))
-        for key, room in entries(meta, "hermes-bots-groups", "rooms")
+        (name(room.get("roomId", scalar)) or name(key), name(room.get("name", scalar)))
+        for key, room in meta.child("hermes-bots-groups").child("rooms").entries()
     ]
-    return _Bot(name(dig(meta, "hermes-bots", "title")), tuple(rooms))
+    return _Bot(name(meta.child("hermes-bots").get("title", scalar)), tuple(rooms))
 
 
-def _count_tools(content: bytes) -> tuple[tuple[str, int], ...]:
-    return tuple((name(server), len(each.tools)) for server, each in from_json(content, dict[str, _Offer]).items())
+def _count_tools(file: Fields) -> tuple[tuple[str, int], ...]:
+    counts = [(name(server), entry.need("tools", _length)) for server, entry in file.entries()]
+    return tuple((server, count) for server, count in counts if count is not None)
+
+
+def _length(tools: object) -> int:
+    if not isinstance(tools, list):
+        raise TypeError
+    return len(tools)

@@ -3,22 +3,20 @@
 import json
 import stat
 from collections.abc import Callable, Iterable
-from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
-import msgspec
 import yaml
 
 from lens_exporter.common.errors import SourceError
-from lens_exporter.sources.hermes.cells import plausible_time
+from lens_exporter.model.profiles import UnreadableFact
+from lens_exporter.sources.hermes.fields import Fields
 from lens_exporter.sources.hermes.files import FileState, file_state, read_bytes, unreadable
 
 T = TypeVar("T")
 
 SIZE_LIMIT = 16 * 2**20
 TEXT_SIZE_LIMIT = 4 * 2**20  # for formats that are parsed in Python, and so slowly
-Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
 class _NotYaml(ValueError):
@@ -37,6 +35,7 @@ class SmallFile(Generic[T]):
         self._problem = ""  # with the file as it was in that state
         self.content = missing
         self.known = False  # whether it has ever been read, or seen to be missing
+        self.is_current = False  # whether the last refresh succeeded
 
     def read(self) -> T:
         self.refresh()
@@ -44,13 +43,14 @@ class SmallFile(Generic[T]):
 
     def refresh(self) -> bool:
         """True if it has changed."""
+        self.is_current = False
         state = file_state(self._path)
         has_changed = state != self._state or not (self.known or self._problem)
         if has_changed:
             self._problem, self._state = self._load(state), state
         if self._problem:  # raised out here, so that it has no link to the parser's error, which holds the file's text
             raise SourceError(f"{self._path} {self._problem}")
-        self.known = True
+        self.known = self.is_current = True
         return has_changed
 
     def _load(self, state: FileState | None) -> str:
@@ -70,14 +70,60 @@ class SmallFile(Generic[T]):
             return f"is not valid JSON (line {error.lineno})"
         except _NotYaml as error:
             return str(error)
-        except msgspec.ValidationError as error:
-            return f"is in an unknown format ({error})"
         except (ValueError, RecursionError):
             return "is in an unknown format"
         return ""
 
 
-def refresh_all(files: Iterable[SmallFile[Any]], on_change: Callable[[], None]) -> None:
+def from_json(content: bytes) -> object:
+    return json.loads(content, strict=False)  # Hermes itself accepts raw control characters in strings
+
+
+class Document(SmallFile[T]):
+    """A small file that is decoded field by field. It fails as a whole only if its top level is none of `shapes`."""
+
+    def __init__(
+        self,
+        path: Path,
+        decode: Callable[[Fields], T],
+        missing: T,
+        *,
+        load: Callable[[bytes], object] = from_json,
+        shapes: tuple[type, ...] = (dict,),
+        size_limit: int = SIZE_LIMIT,
+        remedy: str = "",
+    ) -> None:
+        super().__init__(path, self._parse_fields, missing, size_limit, remedy)
+        self._decode, self._load_value, self._shapes = decode, load, shapes
+        self._places: Iterable[str] = ()
+
+    @property
+    def unreadable(self) -> list[UnreadableFact]:
+        if self._state is None or not self.is_current:
+            return []
+        return [UnreadableFact(self._path, place) for place in sorted(self._places)]
+
+    def _parse_fields(self, content: bytes) -> T:
+        decoded, self._places = self._decode_content(content)
+        return decoded
+
+    def _decode_content(self, content: bytes) -> tuple[T, set[str]]:
+        if not isinstance(value := self._load_value(content), self._shapes):
+            raise ValueError
+        fields = Fields(value)
+        return self._decode(fields), fields.unreadable
+
+
+def unreadable_in(*documents: Document[Any]) -> list[UnreadableFact]:
+    return [fact for document in documents for fact in document.unreadable]
+
+
+class Refreshable(Protocol):
+    def refresh(self) -> bool:
+        """True if it has changed. Raises SourceError if it cannot be read."""
+
+
+def refresh_all(files: Iterable[Refreshable], on_change: Callable[[], None] = lambda: None) -> None:
     """One broken file must not hide the others, so SourceError is raised only after `on_change` has taken them."""
     problems, has_changed = [], False
     for file in files:
@@ -93,37 +139,8 @@ def refresh_all(files: Iterable[SmallFile[Any]], on_change: Callable[[], None]) 
 
 def from_yaml(content: bytes) -> object:
     try:
-        return yaml.safe_load(content)
+        value = yaml.safe_load(content)
     except Exception as error:  # for a bad value, PyYAML lets its converters' own exceptions through
         mark = getattr(error, "problem_mark", None)
         raise _NotYaml("is not valid YAML" + (f" (line {mark.line + 1})" if mark else "")) from None
-
-
-def dig(value: object, *keys: str) -> object:
-    """None where a key is missing, or its place holds no mapping."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def entries(value: object, *keys: str) -> list[tuple[Any, object]]:
-    """Those of the mapping under the keys; none where there is no mapping."""
-    return [*found.items()] if isinstance(found := dig(value, *keys), dict) else []
-
-
-def from_json(content: bytes, shape: type[T]) -> T:
-    # Hermes itself accepts raw control characters in strings.
-    return msgspec.convert(json.loads(content, strict=False), shape, strict=False)
-
-
-def iso_time(text: str | None) -> float | None:
-    """One with no offset is local time."""
-    if not text:
-        return None
-    try:
-        at = plausible_time(datetime.fromisoformat(text).timestamp())
-    except (OverflowError, OSError):
-        at = None
-    if at is None:
-        raise ValueError
-    return at
+    return {} if value is None else value  # an empty file sets nothing

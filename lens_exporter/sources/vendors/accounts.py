@@ -15,6 +15,8 @@ from lens_exporter.sources.vendors.readings import Status, public_id
 
 FindProgram = Callable[[str], str | None]
 
+_ROUTE_UNKNOWN = "a file or field that could point this credential at another host, or withdraw it, cannot be read"
+
 
 class Obstacle(NamedTuple):
     status: Status
@@ -70,8 +72,12 @@ def discover(
         copies = [_copy(adapter, each, held, options) for each in profiles for held in held_for(adapter, each)]
         # If any profile sends a key to another host, such as a proxy, the key is that host's and not the vendor's.
         diverted = {copy.held.fingerprint for copy in copies if copy.points_elsewhere} - {""}
+        # So a key that one profile may be pointing elsewhere is held back in all of them.
+        in_doubt = {copy.held.fingerprint for copy in copies if copy.problem == _ROUTE_UNKNOWN} - {""}
         sendable = []
         for copy in copies:
+            if copy.held.fingerprint in in_doubt:
+                copy = copy._replace(problem=_ROUTE_UNKNOWN)
             elsewhere = copy.points_elsewhere or copy.held.fingerprint in diverted
             if elsewhere or not (copy.problem or any(method.fits(copy.credential) for method in adapter.methods)):
                 found.withheld.append(Withheld(adapter.vendor, copy.profile, elsewhere))
@@ -134,14 +140,23 @@ def _is_elsewhere(adapter: Adapter, hosts: Sequence[str]) -> bool:
 
 
 def _problem(adapter: Adapter, profile: ProfileCredentials, held: Held, credential: Credential) -> str:
-    if not held.secret:
+    """Why the credential cannot be sent; empty if it can."""
+    if not held.secret and not held.is_in_doubt:
         return f"Hermes gets this credential ({held.source}) from outside its home"
-    if not profile.env_known or (adapter.providers and not profile.routes_known):
-        return "a file that could point this credential at another host cannot be read"
+    if held.is_in_doubt or not _is_route_known(adapter, profile):
+        return _ROUTE_UNKNOWN
     for name in adapter.companions if adapter.hosts else ():
         if name not in credential.companions or credential.companions[name].is_reference():
             return f"{name} is not in .env"
     return ""
+
+
+def _is_route_known(adapter: Adapter, profile: ProfileCredentials) -> bool:
+    if not adapter.providers:  # a service, which only `.env` can point elsewhere
+        return profile.env_known
+    if adapter.follows_model_url and not profile.endpoints.is_model_route_known:
+        return False
+    return profile.routes_known and profile.knows_credentials_of(adapter.providers[0])
 
 
 def _identity(adapter: Adapter, profile: ProfileCredentials, held: Held, credential: Credential) -> str:

@@ -11,14 +11,14 @@ from lens_exporter.sources.vendors.adapters.anthropic import ADAPTER, ADMIN_PREF
 
 
 def anthropic_payers(profiles: Sequence[ProfileCredentials]) -> dict[str, PaidBy]:
-    """By profile. One is left out where the answer could be in a file that has never been read."""
+    """By profile. One is left out where the answer could be in a file or field that cannot be read."""
     root = next((each for each in profiles if each.profile.name == DEFAULT_PROFILE), None)
     payers = {}
     for each in profiles:
-        held, is_whole = held_for(ADAPTER, each), each.is_whole
+        held, is_whole = held_for(ADAPTER, each), each.is_whole and _is_all_readable(each)
         if root and is_whole and falls_back_on_root(ADAPTER, each):
             held = [one for one in held_for(ADAPTER, root) if one.secret and not one.source.startswith("env:")]
-            is_whole = root.auth_known
+            is_whole = root.auth_known and _is_all_readable(root)
         paying = [one for one in held if not one.secret.starts_with(ADMIN_PREFIX)]
         keys = [one for one in paying if not _is_subscription(one)]
         # One API key settles it, whatever the other files hold.
@@ -27,6 +27,11 @@ def anthropic_payers(profiles: Sequence[ProfileCredentials]) -> dict[str, PaidBy
         elif is_whole:
             payers[each.profile.name] = PaidBy.SUBSCRIPTION if paying else PaidBy.NO_CREDENTIAL
     return payers
+
+
+def _is_all_readable(profile: ProfileCredentials) -> bool:
+    in_doubt = [one for one in held_for(ADAPTER, profile) if one.is_in_doubt and not one.secret]
+    return profile.auth.is_sure_of(ADAPTER.providers[0]) and not in_doubt
 
 
 def with_subscription_token(route: Route) -> Route:

@@ -1,0 +1,66 @@
+"""Follow one table of a small SQLite file, with each row read as `Fields`, whatever columns the table has."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from lens_exporter.model.profiles import UnreadableFact
+from lens_exporter.sources.hermes.database import DatabaseState, database_state, read_database
+from lens_exporter.sources.hermes.fields import Fields
+from lens_exporter.sources.hermes.large_cells import rows_of
+
+T = TypeVar("T")
+
+
+class TableFile(Generic[T]):
+    """`content` has the newest rows first, as of the last good read. A row that decodes to None is left out."""
+
+    def __init__(
+        self, path: Path, table: str, columns: Sequence[str], decode: Callable[[Fields], T | None], most_rows: int
+    ) -> None:
+        self._path, self._table, self._columns = path, table, columns
+        self._decode, self._most_rows = decode, most_rows
+        self._state: DatabaseState | None = None
+        self._is_settled = False
+        self.content: Sequence[T] = ()
+        self.unreadable: list[UnreadableFact] = []
+        self.is_current = False  # whether the last refresh succeeded
+
+    def refresh(self) -> bool:
+        """True if it was read again."""
+        self.is_current = False
+        state = database_state(self._path)
+        must_read = state != self._state or not self._is_settled
+        if must_read:
+            rows = read_database(self._path, self._fetch) if state else []
+            table = Fields(rows, self._table)
+            if rows is None:
+                table.note()
+            self.content = [decoded for row in table.elements() if (decoded := self._decode(row)) is not None]
+            self.unreadable = [UnreadableFact(self._path, place) for place in sorted(table.unreadable)]
+            # Read once more after a change, as `stat` can miss a commit that follows at once.
+            self._is_settled, self._state = state == self._state, state
+        self.is_current = True
+        return must_read
+
+    def _fetch(self, db: sqlite3.Connection, _: DatabaseState) -> list[dict[str, object]] | None:
+        """None if the table is missing."""
+        if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return []  # Hermes is creating the file
+        present = columns_of(db, self._table)
+        if not (columns := [column for column in self._columns if column in present]):
+            return None
+        rows = rows_of(db, self._table, ", ".join(columns), "ORDER BY rowid DESC LIMIT ?", self._most_rows)
+        return [dict(zip(columns, map(_as_text, row), strict=True)) for row in rows]
+
+
+def columns_of(db: sqlite3.Connection, table: str) -> set[str]:
+    """Empty where there is no such table."""
+    return {
+        column.decode(errors="replace") for (column,) in db.execute("SELECT name FROM pragma_table_info(?)", [table])
+    }
+
+
+def _as_text(cell: object) -> object:
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else cell
