@@ -105,7 +105,10 @@ def test_a_rule_for_an_unknown_profile_is_warned_of_once(hermes, exporter, caplo
     exporter.configure(rules={"no-loops": {"preset": "no_loops", "profile": "Ops"}})
     exporter.poll()
     exporter.poll()
-    assert caplog.messages == ["the rule no-loops in the config names the profile Ops, but the profiles are: default"]
+    assert caplog.messages == [
+        "the rule no-loops in the config names the profile Ops, which is not here, so it has no effect. "
+        "This home has: default."
+    ]
 
 
 @pytest.mark.parametrize(
@@ -151,7 +154,9 @@ def test_a_job_outranks_its_profile_and_a_paused_one_has_none(reload, home, capl
         f"{{cron_failure_streak: 7, profiles: {{default: {{cron_failure_streak: 4}}}}, cron_jobs: {{{own}}}}}"
     )
     assert scrape.by("cron_job", "lens_alert_threshold", threshold="cron_failure_streak") == {"a": 2, "b": 3, "c": 4}
-    assert caplog.messages == ["the config has thresholds for the cron job typo, but this home does not have it"]
+    assert caplog.messages == [
+        "thresholds.cron_jobs in the config names the cron job typo, which is not here, so it has no effect."
+    ]
 
 
 def test_those_of_the_host_have_no_other_label(reload):
@@ -160,9 +165,12 @@ def test_those_of_the_host_have_no_other_label(reload):
 
 
 def test_a_price_for_an_unknown_profile_is_warned_of(hermes, exporter, caplog):
-    exporter.configure(subscriptions=[{"profile": "reserch"}, {"profile": "DEF*"}, {"provider": "x"}])
+    exporter.configure(subscriptions=[{"profile": "reserch"}, {"profile": "DEF*"}])
     exporter.poll()
-    assert caplog.messages == ["subscriptions in the config names the profile reserch, but the profiles are: default"]
+    assert caplog.messages == [
+        "subscriptions in the config names the profile reserch, which is not here, so it has no effect. "
+        "This home has: default."
+    ]
 
 
 def test_waking_is_told_from_a_poll_and_from_a_restart(hermes, exporter, clock):

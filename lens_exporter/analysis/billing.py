@@ -16,6 +16,11 @@ CONFIGURED = "configured"
 _HAS_COST = (Recorded.ACTUAL, Recorded.ESTIMATED)
 
 
+def matches_glob(name: str, glob: str) -> bool:
+    """In any case. A model may be called "opus[1m]", so a glob also matches its own text."""
+    return name.lower() == glob.lower() or fnmatchcase(name.lower(), glob.lower())
+
+
 class RoutePattern(NamedTuple):
     """Shell globs, matched without regard to case."""
 
@@ -25,11 +30,7 @@ class RoutePattern(NamedTuple):
 
     def matches(self, profile: str, route: Route) -> bool:
         names = profile, route.provider, route.model
-        # A model may be called "opus[1m]", so a pattern also matches itself.
-        return all(
-            name.lower() == glob.lower() or fnmatchcase(name.lower(), glob.lower())
-            for name, glob in zip(names, self, strict=True)
-        )
+        return all(map(matches_glob, names, self))
 
 
 class Tariff:

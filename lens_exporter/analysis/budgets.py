@@ -1,20 +1,20 @@
 """What counts toward a budget: the vendors' figures, and the local cash that they do not cover."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 from lens_exporter.analysis.budget_projection import Source, Spending, average_pace, combined
-from lens_exporter.analysis.vendor_cash import CashFigure
+from lens_exporter.analysis.consumption import Consumption, cash_of
+from lens_exporter.analysis.readings import VendorView
+from lens_exporter.analysis.vendor_cash import CashFigure, cash_figures
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, Sums
 from lens_exporter.common.clock import HOUR
-from lens_exporter.ledger import Ledger
 from lens_exporter.model.usage import Billing
-from lens_exporter.sources.vendors.accounts import Discovery
-from lens_exporter.sources.vendors.adapters import anthropic, vendor_of
-from lens_exporter.sources.vendors.inventory import Item, Kind
+from lens_exporter.sources.vendors.adapters import anthropic, providers_of, vendor_of
+from lens_exporter.sources.vendors.inventory import Kind
 from lens_exporter.sources.vendors.periods import Period
 
 CASH_WINDOWS = ("7d", *WINDOW_OF_PERIOD.values())  # the last week gives the pace
@@ -31,7 +31,6 @@ class VendorCash:
 
 
 LocalCash = Mapping[str, VendorCash]  # of one profile, by vendor
-CashSince = Callable[[float, Collection[str], str], float]  # of a start, some profiles and a vendor
 
 
 class Scope(StrEnum):
@@ -57,16 +56,6 @@ class Bill(NamedTuple):
     uncovered: float  # the part that is local cash
 
 
-def known_subjects(ledger: Ledger, profiles: Iterable[str], inventory: Iterable[Item]) -> dict[Scope, set[str]]:
-    """The names that a budget can be for."""
-    providers = [*(item.name for item in inventory if item.kind is not Kind.MCP), *ledger.vendors.providers()]
-    return {Scope.ALL: {"all"}, Scope.PROFILE: {*profiles}, Scope.PROVIDER: {*map(vendor_of, providers)}}
-
-
-def is_known(budget: Budget, known: Mapping[Scope, set[str]]) -> bool:
-    return (vendor_of(budget.name) if budget.scope is Scope.PROVIDER else budget.name) in known[budget.scope]
-
-
 def local_cash(sums: Mapping[str, Sums]) -> LocalCash:
     cash: dict[str, VendorCash] = defaultdict(VendorCash)
     for window in CASH_WINDOWS:
@@ -80,7 +69,7 @@ def local_cash(sums: Mapping[str, Sums]) -> LocalCash:
 
 
 class Bills:
-    """Of one day or month."""
+    """Each vendor's bill for this day or month, and what counts toward a budget."""
 
     def __init__(
         self,
@@ -89,25 +78,35 @@ class Bills:
         now: float,
         *,
         local: Mapping[str, LocalCash],
-        figures: Mapping[str, Sequence[CashFigure]],
-        found: Discovery,
-        cash_since: CashSince,
+        view: VendorView,
+        consumption: Consumption,
+        used_providers: Iterable[str],
     ) -> None:
+        """`local` is by profile. `used_providers` are all that any use was ever booked under."""
         self._window, self._period, self._now = WINDOW_OF_PERIOD[period_name], period, now
-        self._local, self._figures, self._found, self._cash_since = local, figures, found, cash_since
-        vendors = sorted({*figures}.union(*local.values()))
-        self.by_vendor = {vendor: self._bill(vendor, figures.get(vendor, ()), local.keys()) for vendor in vendors}
+        self._local, self._found, self._consumption = local, view.found, consumption
+        set_up = [item.name for item in view.inventory if item.kind is not Kind.MCP]
+        self._known_vendors = {vendor_of(name) for name in (*set_up, *used_providers)}
+        self.figures = cash_figures(view.found.accounts, view.records, view.aliases, period_name, period)
+        self.by_vendor = {
+            vendor: self._bill(vendor, self.figures.get(vendor, ()), local.keys())
+            for vendor in sorted(set(self.figures).union(*local.values()))
+        }
 
-    def spending(self, scope: Scope, name: str) -> Spending:
-        if scope is Scope.PROFILE:
-            return combined(self._of_profile(vendor, name) for vendor in self.by_vendor)
-        return combined(
-            bill.spending for vendor, bill in self.by_vendor.items() if scope is Scope.ALL or vendor == vendor_of(name)
-        )
+    def spending(self, budget: Budget) -> Spending | None:
+        """None for a name that matches nothing, where a spend of 0 would look like good news."""
+        if budget.scope is Scope.ALL:
+            return combined(bill.spending for bill in self.by_vendor.values())
+        if budget.scope is Scope.PROFILE and budget.name in self._local:
+            return combined(self._of_profile(vendor, budget.name) for vendor in self.by_vendor)
+        if budget.scope is Scope.PROVIDER and vendor_of(budget.name) in self._known_vendors:
+            bill = self.by_vendor.get(vendor_of(budget.name))
+            return combined([bill.spending] if bill else [])
+        return None
 
     def _of_profile(self, vendor: str, profile: str) -> Spending:
         """A vendor cannot say which of the profiles that share an account spent what."""
-        own = [each for each in self._figures.get(vendor, ()) if each.profiles == {profile}]
+        own = [each for each in self.figures.get(vendor, ()) if each.profiles == {profile}]
         return self._bill(vendor, own, [profile]).spending
 
     def _bill(self, vendor: str, figures: Sequence[CashFigure], profiles: Collection[str]) -> Bill:
@@ -148,7 +147,10 @@ class Bills:
         read_at = {
             name: each.read_at for each in sorted(stale, key=lambda each: each.read_at) for name in each.profiles
         }
-        since = {name: self._cash_since(at, [name], vendor) for name, at in read_at.items()}
+        since = {
+            name: cash_of(self._consumption.since(at, [name], providers_of(vendor), self._now))
+            for name, at in read_at.items()
+        }
         # A profile that also has a working account may have spent it there.
         working = [each for each in fresh if each.profiles & since.keys()]
         in_doubt = sum(cash for name, cash in since.items() if any(name in each.profiles for each in working))

@@ -1,22 +1,20 @@
 """Budgets as this host sees them, and the two parts from which a fleet's spend is added up."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from lens_exporter.analysis.budget_projection import Outlook, Spending, project
-from lens_exporter.analysis.budgets import Bill, Bills, Budget, Scope, is_known, known_subjects, local_cash
-from lens_exporter.analysis.consumption import cash_of
-from lens_exporter.analysis.vendor_cash import CashFigure, cash_figures
+from lens_exporter.analysis.budgets import Bill, Bills, Budget, Scope, local_cash
+from lens_exporter.analysis.vendor_cash import CashFigure
 from lens_exporter.analysis.windows import calendar_periods
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Family, Lean, Sample
 from lens_exporter.collectors.home import Home
 from lens_exporter.ledger.labels import OTHER
 from lens_exporter.model.tallies import Source
-from lens_exporter.sources.vendors.adapters import ADAPTERS, vendor_of
+from lens_exporter.sources.vendors.adapters import vendor_of
 from lens_exporter.sources.vendors.periods import Period
 
 _MOST_VENDORS = 50
-_PROVIDERS = {adapter.vendor: adapter.providers for adapter in ADAPTERS}
 
 collector = Collector("Budgets")
 
@@ -75,23 +73,17 @@ def collect(home: Home) -> Iterator[Sample]:
     assert home.vendors
     view, now, limits = home.vendors, home.now, home.config.budget_limits()
     local = {name: local_cash(home.window_sums(name)) for name in home.imported(Source.STORE)}
-    known, new_names = known_subjects(home.ledger, local, view.inventory), home.ledger.renames.new_names()
-
-    def cash_since(start: float, profiles: Collection[str], vendor: str) -> float:
-        return cash_of(home.consumption.since(start, profiles, _PROVIDERS.get(vendor, ()), now))
+    used = {route.provider for route in home.ledger.vendors.routes()}
+    new_names = home.ledger.renames.new_names()
 
     for budget, limit in home.config.fleet_budget_limits().items():
         yield FLEET_LIMIT.sample(limit, scope=budget.scope, name=vendor_of(budget.name), period=budget.period)
     for name, period in calendar_periods(now, home.config.timezone).items():
-        figures = cash_figures(view.found.accounts, view.records, view.aliases, name, period)
-        bills = Bills(name, period, now, local=local, figures=figures, found=view.found, cash_since=cash_since)
+        bills = Bills(name, period, now, local=local, view=view, consumption=home.consumption, used_providers=used)
         yield PERIOD_END.sample(period.end, period=name)
-        yield from _fleet_parts(name, figures, bills.by_vendor)
+        yield from _fleet_parts(name, bills.figures, bills.by_vendor)
         for budget in {Budget(Scope.ALL, "all", name), *(each for each in limits if each.period == name)}:
-            # Under a name that matches nothing, a spend of 0 would look like good news.
-            subject = budget.following(new_names)
-            spending = bills.spending(subject.scope, subject.name) if is_known(subject, known) else None
-            yield from _budget(budget, limits.get(budget), spending, period, now)
+            yield from _budget(budget, limits.get(budget), bills.spending(budget.following(new_names)), period, now)
 
 
 def _budget(

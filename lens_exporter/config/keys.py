@@ -1,14 +1,12 @@
 """The keys of the config file."""
 
-import fnmatch
-from collections.abc import Collection
 from functools import cache
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from lens_exporter.analysis.billing import RoutePattern, Tariff
+from lens_exporter.analysis.billing import RoutePattern, Tariff, matches_glob
 from lens_exporter.analysis.budgets import Budget
 from lens_exporter.common.clock import DAY
 from lens_exporter.common.durations import parse_duration
@@ -19,7 +17,7 @@ from lens_exporter.config.rules import ExportedRules
 from lens_exporter.config.section import Glob, Section
 from lens_exporter.config.thresholds import Thresholds
 from lens_exporter.config.vendors import Vendors
-from lens_exporter.model.usage import Rates, Route
+from lens_exporter.model.usage import Rates
 from lens_exporter.rules.model import Rule
 from lens_exporter.rules.yaml_form import Rules
 
@@ -117,21 +115,8 @@ class Config(Section):
         """How far back verdicts on models look. It cannot exceed the time for which the ledger keeps turns."""
         return min(self.reliability.window, self.retention)
 
-    def unknown_profiles(self, known: Collection[str]) -> list[tuple[str, str]]:
-        """The config key and the name, for each mention of a profile that does not exist."""
-        names = [("thresholds.profiles", name) for name in self.thresholds.profiles]
-        names += [(f"the rule {rule.id}", rule.profile) for rule in self.all_rules if rule.profile]
-        names += [("vendors.keys", key.profile.lower()) for key in self.vendors.keys if key.profile]
-        globs = [("vendors.anthropic_cash_profiles", glob) for glob in self.vendors.anthropic_cash_profiles]
-        globs += [("prices", each.profile) for each in self.prices]
-        globs += [("subscriptions", each.profile) for each in self.subscriptions]
-        return [(place, name) for place, name in names if name not in known] + [
-            (place, glob) for place, glob in globs if not fnmatch.filter(known, glob.lower())
-        ]
-
     def route_label(self, model: str) -> str | None:
-        matching = (each for each in self.route_labels if RoutePattern(model=each.model).matches("", Route(model, "")))
-        return next((each.label for each in matching), None)
+        return next((each.label for each in self.route_labels if matches_glob(model, each.model)), None)
 
     def budget_limits(self) -> dict[Budget, float]:
         return self.budgets.limits("month") | self.daily_budgets.limits("day")

@@ -11,7 +11,7 @@ from lens_exporter.config import Config
 from lens_exporter.config.places import Shared, home_root
 from lens_exporter.doctor.formats import name_hermes_in_errors, report_unreadable
 from lens_exporter.doctor.money import check_money
-from lens_exporter.doctor.names import check_account_names, check_names
+from lens_exporter.doctor.names import check_names
 from lens_exporter.doctor.own_files import check_config, check_ledger, check_web_config
 from lens_exporter.doctor.profiles import Seen, check_profile
 from lens_exporter.doctor.report import ProfileFacts, Report
@@ -54,13 +54,10 @@ def _examine_home(report: Report, shared: Shared, config: Config | None, now: fl
     credentials = read_credentials(report, seen, section)
     _report_formats(report, shared.root, seen)
     found = list_credentials(report, credentials, section)
-    if "vendors" in shared.collectors:
-        accounts = check_accounts(report, found, section, booked, now)
-        if config and not report.has_failed("home", "credentials"):
-            check_account_names(report, config, accounts, booked)
+    accounts = check_accounts(report, found, section, booked, now) if "vendors" in shared.collectors else None
     if config:
         if not report.has_failed("home"):
-            check_names(report, config, seen, booked)
+            check_names(report, config, seen, booked, accounts)
         check_money(report, seen, credentials, config, booked.payers, now)
 
 

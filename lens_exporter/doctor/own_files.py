@@ -19,7 +19,7 @@ from lens_exporter.ledger.inspection import inspect
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.usage_sums import UsageSum
 from lens_exporter.model.tallies import Source
-from lens_exporter.model.usage import PaidBy
+from lens_exporter.model.usage import PaidBy, Route
 from lens_exporter.runtime.home_check import open_for_home
 from lens_exporter.runtime.vendor_polls import stored_records
 from lens_exporter.web.tls import Tls
@@ -33,9 +33,10 @@ class Booked:
     """What the checks use from the ledger. Each of them also works before there is one."""
 
     usage: Mapping[str, list[UsageSum]] = field(default_factory=dict)  # recent, of each profile that had a store
-    providers: frozenset[str] = frozenset()
+    routes: frozenset[Route] = frozenset()
     payers: Mapping[str, PaidBy] = field(default_factory=dict)  # of Anthropic use, when last seen
     records: Mapping[AccountKey, AccountRecord] = field(default_factory=dict)
+    new_names: Mapping[str, str] = field(default_factory=dict)  # of renamed profiles
 
 
 def check_config(report: Report, shared: Shared) -> Config | None:
@@ -91,7 +92,8 @@ def _read(root: Path, folder: Path, now: float) -> Booked:
         stores = [profile for profile, source in ledger.profiles.imported() if source is Source.STORE]
         return Booked(
             {name: ledger.usage_sums.in_period(Selection([name], None, now - RECENT_SECONDS, inf)) for name in stores},
-            frozenset(ledger.vendors.providers()),
+            frozenset(ledger.vendors.routes()),
             {name: payer for name in stores for _, payer in ledger.vendors.payers(name)},
             stored_records(ledger),
+            ledger.renames.new_names(),
         )

@@ -3,7 +3,7 @@
 import sqlite3
 
 from lens_exporter.ledger.names import Names
-from lens_exporter.model.usage import PaidBy
+from lens_exporter.model.usage import PaidBy, Route
 
 
 class Vendors:
@@ -34,7 +34,7 @@ class Vendors:
         self._db.execute("DELETE FROM anthropic_payers WHERE profile = ? AND since >= ?", [profile_id, since])
         self._db.execute("INSERT INTO anthropic_payers VALUES (?, ?, ?)", [profile_id, since, payer])
 
-    def providers(self) -> set[str]:
-        """All that any use was ever booked under."""
-        rows = self._db.execute("SELECT text FROM names WHERE id IN (SELECT provider FROM usage_kinds)")
-        return {name for (name,) in rows}
+    def routes(self) -> set[Route]:
+        """Every model and provider that any use was ever booked under."""
+        rows = self._db.execute("SELECT DISTINCT model, provider FROM usage_kinds").fetchall()
+        return {Route(self._names.text(model), self._names.text(provider)) for model, provider in rows}

@@ -1,18 +1,17 @@
 """This month's and today's cash against the budgets, worked out as for the metrics."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
-from lens_exporter.analysis.budget_projection import project
+from lens_exporter.analysis.budget_projection import Spending, project
 from lens_exporter.analysis.budgets import CASH_WINDOWS, Bills, Budget, LocalCash, Scope, local_cash
-from lens_exporter.analysis.consumption import Consumption, cash_of
-from lens_exporter.analysis.vendor_cash import cash_figures
+from lens_exporter.analysis.consumption import Consumption
 from lens_exporter.analysis.windows import calendar_periods, window_starts
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import SKEW_SECONDS
 from lens_exporter.reports.report import Data, Minor, Name, State, Table, Time, Usd
-from lens_exporter.sources.vendors.adapters import ADAPTERS, vendor_of
+from lens_exporter.sources.vendors.periods import Period
 
 _MONTHLY = Budget(Scope.ALL, "all", "month")
 
@@ -41,28 +40,21 @@ def _rows(context: Context, limits: dict[Budget, float | None]) -> Iterator[Budg
         return
     now, local = context.now, {name: _local_cash(context, name) for name in context.profiles}
     consumption = Consumption(context.ledger, context.tariff, {name: context.profile(name) for name in local})
-
-    def cash_since(start: float, profiles: Collection[str], vendor: str) -> float:
-        providers = next((each.providers for each in ADAPTERS if each.vendor == vendor), ())
-        return cash_of(consumption.since(start, profiles, providers, now))
-
-    vendors = {*map(vendor_of, [*(item.name for item in view.inventory), *context.ledger.vendors.providers()])}
+    used = {route.provider for route in context.ledger.vendors.routes()}
     for name, period in reversed(calendar_periods(now, context.zone).items()):
-        figures = cash_figures(view.found.accounts, view.records, view.aliases, name, period)
-        bills = Bills(name, period, now, local=local, figures=figures, found=view.found, cash_since=cash_since)
+        bills = Bills(name, period, now, local=local, view=view, consumption=consumption, used_providers=used)
         for budget, limit in limits.items():
-            if budget.period != name:
-                continue
-            scope, subject, _ = budget.following(context.new_names)
-            # Under a name that matches nothing, a spend of 0 would look like good news.
-            if scope is Scope.ALL or (subject in local if scope is Scope.PROFILE else vendor_of(subject) in vendors):
-                spending = bills.spending(scope, subject)
-                projected, outlook, crosses_at = project(spending, limit, period, now)
-                yield BudgetRow(
-                    subject, name, spending.spent, limit, outlook, projected, crosses_at, spending.source, scope
-                )
-            else:
-                yield BudgetRow(subject, name, None, limit, "unknown", None, None, None, scope)
+            if budget.period == name:
+                current = budget.following(context.new_names)
+                yield _row(current, limit, bills.spending(current), period, now)
+
+
+def _row(budget: Budget, limit: float | None, spending: Spending | None, period: Period, now: float) -> BudgetRow:
+    scope, name, period_name = budget
+    if spending is None:
+        return BudgetRow(name, period_name, None, limit, "unknown", None, None, None, scope)
+    projected, outlook, crosses_at = project(spending, limit, period, now)
+    return BudgetRow(name, period_name, spending.spent, limit, outlook, projected, crosses_at, spending.source, scope)
 
 
 def _local_cash(context: Context, profile: str) -> LocalCash:

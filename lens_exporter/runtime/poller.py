@@ -122,7 +122,7 @@ class Poller:
                     self._expire_daily()
             finally:  # a full disk must not stop the windows from sliding
                 self._home.update(self._clock.time(), readings, self._vendors.view(), self._process())
-            self._config_names.check(self._home)
+            self._config_names.check(self._home, self._off_or_down())
         if self._options.renders:
             self._runner.run(self._home)
 
@@ -193,7 +193,8 @@ class Poller:
                 self._watch(find_profiles(self._root))
             except SourceError:  # an unreadable `profiles/` must not hide the default profile
                 if not self._watched and os.path.isdir(self._root):  # noqa: PTH112 (pathlib's can raise)
-                    self._watch([Profile(DEFAULT_PROFILE, self._root)])
+                    default = Profile(DEFAULT_PROFILE, self._root)
+                    self._watched = {default: Watch(self._ledger, self, self._clock, default)}
                 raise
         self._vendors.poll(self._watched)  # before any use is booked, as the credentials tell what is cash
         for profile, watched in self._watched.items():
@@ -264,6 +265,10 @@ class Poller:
                 self._start_over()
         finally:  # a full disk must not hide the profiles
             self._watched = {each: kept.get(each) or Watch(self._ledger, self, self._clock, each) for each in profiles}
+
+    def _off_or_down(self) -> set[str]:
+        down = {name for health in self.health.by_profile.values() for name, each in health.items() if each.error}
+        return down | (COLLECTORS.keys() - self._options.collectors)
 
     def _is_up(self, collector: str, profile: Profile) -> bool:
         health = self.health.by_profile[profile.name].get(collector)

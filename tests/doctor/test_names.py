@@ -3,7 +3,9 @@
 import json
 
 import pytest
+import yaml
 
+from tests.support import MINUTE
 from tests.support.vendors import write_credentials
 
 
@@ -16,7 +18,7 @@ def household(hermes, home):
     (home / "cron" / "jobs.json").write_text(json.dumps([job]))
 
 
-@pytest.mark.parametrize(
+each_place = pytest.mark.parametrize(
     ("text", "right"),
     [
         ("thresholds: {profiles: {NAME: }}", "research"),
@@ -28,17 +30,32 @@ def household(hermes, home):
         ("daily_budgets: {profiles: {NAME: 5}}", "research"),
         ("subscriptions: [{profile: NAME}]", "research"),
         ("prices: [{profile: NAME*, input: 1, output: 1}]", "research"),
+        ("subscriptions: [{provider: NAME}]", "gemini"),
+        ("subscriptions: [{provider: NAME}]", "openrouter"),
+        ("prices: [{provider: gemini, model: NAME, input: 1, output: 1}]", "large"),
+        ("route_labels: [{model: NAME*, label: Desk}]", "large"),
         ("vendors: {anthropic_cash_profiles: [NAME]}", "research"),
         ("vendors: {keys: [{name: DEEPSEEK_API_KEY, variable: HOME, profile: NAME}]}", "research"),
         ("rules: {no-loops: {preset: no_loops, profile: NAME}}", "research"),
     ],
 )
+
+
+@each_place
 def test_a_misspelt_name_is_a_warning_with_the_right_one(doctor, text, right):
     doctor.config.write_text(text.replace("NAME", right))
     assert doctor().found() == []
     doctor.config.write_text(text.replace("NAME", right + "z"))
     assert doctor().found("warning") == [("names",)]
     assert f"Did you mean {right}?" in doctor.finding("names")["message"]
+
+
+@each_place
+def test_the_log_has_that_warning_once(exporter, caplog, text, right):
+    for name, warnings in (right, 0), (right + "z", 1):
+        exporter.configure(**yaml.safe_load(text.replace("NAME", name)))
+        exporter.poll(), exporter.poll(after=MINUTE)
+        assert caplog.text.count("in the config names") == caplog.text.count(f"Did you mean {right}?") == warnings
 
 
 def test_an_account_s_id_is_doubted_only_once_no_reply_can_change_it(doctor, exporter):
@@ -60,8 +77,23 @@ def test_jobs_that_cannot_be_read_are_not_called_missing(home, doctor):
     assert doctor().found() == [("cron", "default")]
 
 
-def test_a_price_for_no_recent_use_is_only_noted(doctor):
-    doctor.config.write_text("prices: [{model: large, input: 1, output: 1}, {model: lrage, input: 1, output: 1}]")
-    assert doctor().found() == []
-    assert "prices[2] in the config matches no recent use" in doctor.text
-    assert "prices[1]" not in doctor.text
+def test_nor_does_the_log_call_them_missing(home, exporter, caplog):
+    (home / "cron" / "jobs.json").write_text("{")
+    exporter.configure(thresholds={"cron_jobs": {"nightly": None}})
+    exporter.poll(down=[("default", "cron")])
+    assert "in the config" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("entry", "wrong"),
+    [
+        ("{provider: openrouter, model: yet-to-be-used}", None),
+        ("{provider: gemini, model: small}", "model small"),  # it is another provider's
+        ("{provider: codex}", "provider codex"),  # the vendor's name, which only budgets take
+    ],
+)
+def test_a_route_must_match_as_a_whole(hermes, doctor, entry, wrong):
+    hermes.session(provider="openai-codex", model="small").turn(0, status="included")
+    doctor.config.write_text(f"subscriptions: [{entry}]")
+    assert doctor().found() == ([("names",)] if wrong else [])
+    assert not wrong or f"names the {wrong}," in doctor.finding("names")["message"]

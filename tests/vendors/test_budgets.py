@@ -90,8 +90,9 @@ def test_an_unknown_name_gets_one_warning_and_no_spend(exporter, hermes, home, c
     exporter.poll()
     scrape = exporter.poll(after=MINUTE)
     assert caplog.messages == [
-        "the config has a budget for the profile wrok, but the known profiles are: default",
-        "the config has a budget for the provider openruter, but the known providers are: acme, openrouter",
+        "budgets in the config names the profile wrok, which is not here, so it has no effect. This home has: default.",
+        "budgets in the config names the provider openruter, which is not here, so it has no effect. "
+        "Did you mean openrouter?",
     ]
     assert (spent(scrape), scrape.sum("lens_budget_limit_usd")) == ({"all": 1, "acme": 0}, 15)
 
@@ -298,7 +299,8 @@ def test_the_config_can_say_that_it_is_cash(subscriber, exporter, caplog):
     exporter.configure(vendors={"anthropic_cash_profiles": ["W*", "wrok"]})
     assert exporter.poll().cash == 41
     assert caplog.messages == [
-        "vendors.anthropic_cash_profiles in the config names the profile wrok, but the profiles are: default, work"
+        "vendors.anthropic_cash_profiles in the config names the profile wrok, which is not here, so it has no effect. "
+        "Did you mean work?"
     ]
 
 

@@ -12,11 +12,13 @@ import pytest
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.digest import digest_report
 from lens_exporter.reports.query import Query
+from lens_exporter.runtime.poller import COLLECTORS
 from tests.support import DAY, HOUR, MINUTE, ROOT
+from tests.support.exporter import Exporter
 from tests.support.vendors import CLAUDE_KEY, CLAUDE_TOKEN, write_credentials
 
 TOKEN, API_KEY, NONE = {"ANTHROPIC_TOKEN": CLAUDE_TOKEN}, {"ANTHROPIC_API_KEY": CLAUDE_KEY}, {}
-EVERY_COLLECTOR = ("store", "log", "profile", "gateway", "cron", "plugin", "credentials")
+EVERY_COLLECTOR = sorted({*COLLECTORS, "credentials"} - {"vendors"})
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 
 
@@ -111,14 +113,20 @@ def test_the_config_corrects_the_past_both_ways(hermes, exporter):
     ("path", "down"),
     [("profiles/other", [("other", name) for name in EVERY_COLLECTOR]), ("profiles", [("", "home")])],
 )
-def test_an_unreadable_folder_takes_down_nothing_else(hermes, exporter, path, down):
+def test_an_unreadable_folder_takes_down_nothing_else(hermes, exporter, tmp_path, path, down):
     write_credentials(hermes.home, env=TOKEN)
     hermes.session().turn(150), hermes.session(provider="anthropic").turn(400)
     hermes.profile("other").session().turn(1)
+    rehearsal = Exporter(hermes.home, tmp_path / "rehearsal", hermes.clock)
+    cash(rehearsal)  # loads every module, as another user may be unable to read Python's own files
+    rehearsal.stop()
+    exporter.state = hermes.home.parent / "state"
     exporter.start()
+    exporter.state.chmod(0o755)
     with unreadable(hermes.home / path):
         assert cash(exporter, down=down) == 150
     assert cash(exporter) == 151
+    exporter.stop()
 
 
 @pytest.mark.parametrize("name", [".env", "auth.json", ".anthropic_oauth.json"])

@@ -55,3 +55,8 @@ OPT_INS = {
 def vendor_of(provider: str) -> str:
     """The vendor that bills one of Hermes's providers. A provider with no adapter keeps its own name."""
     return _VENDORS.get(provider.lower(), provider.lower())
+
+
+def providers_of(vendor: str) -> tuple[str, ...]:
+    """Hermes's names for a vendor. There are none for a service, or for a vendor with no adapter."""
+    return next((adapter.providers for adapter in ADAPTERS if adapter.vendor == vendor), ())
