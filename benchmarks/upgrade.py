@@ -15,7 +15,7 @@ import click
 from benchmarks.figures import Figure
 from benchmarks.processes import MIB
 from lens_exporter.ledger import Ledger
-from lens_exporter.ledger.file import checked_format
+from lens_exporter.ledger.connection import checked_format
 from lens_exporter.ledger.migrations import CURRENT_FORMAT
 
 

@@ -38,6 +38,7 @@ PREAMBLE = """\
 - **Window gauges** are sums from the ledger. They are right on the first scrape, so use them for money totals, and
   counters for rates. Pick one `window`, and never sum across them. The calendar ones follow the config's `timezone`.
 - **Cash, subscription use and unpriced use never mix.** A cost that is unknown has no series; it is not 0.
+- **A key in a recorded name is replaced** by `[redacted]`, as in a tool's name that a model invented.
 - **Labels are bounded.** Past its [limit](configuration.md#label-limits), a new value is counted as `other`, so sums
   hold. A value that Hermes did not record is `unknown`.
 - **The `lean` [preset](configuration.md#the-lean-preset)** serves the families marked ✓, or those labels of them that

@@ -94,3 +94,10 @@ def test_a_room_that_is_listed_later_is_found_by_its_id_or_name(hermes, exporter
     (hermes.home / "profile.yaml").write_text("ui_meta: {hermes-bots-groups: {rooms: {r1: {name: Launch}}}}")
     exporter.poll()
     assert Pages(lambda: exporter.poller, exporter.clock).ids(q=f"room:{wanted}") == ["member"]
+
+
+def test_a_session_whose_id_is_redacted_in_its_label_is_found_by_that_label(hermes, exporter):
+    hermes.session(f"api {SHAPES[0]}").turn()
+    (label,) = exporter.poll().by("session", "lens_session_info")
+    assert label.startswith("api [redacted]~")
+    Pages(lambda: exporter.poller, exporter.clock).text(f"/sessions/default/{label}")

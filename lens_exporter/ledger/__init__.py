@@ -8,9 +8,10 @@ from pathlib import Path
 
 from lens_exporter.ledger.activity import Activity
 from lens_exporter.ledger.changes import Changes
+from lens_exporter.ledger.connection import explained
 from lens_exporter.ledger.counters import Counters
 from lens_exporter.ledger.cron import CronJobs
-from lens_exporter.ledger.file import LedgerFile, explained
+from lens_exporter.ledger.file import LedgerFile
 from lens_exporter.ledger.history import History
 from lens_exporter.ledger.home import HomeRecord
 from lens_exporter.ledger.labels import Labels

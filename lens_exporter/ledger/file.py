@@ -7,20 +7,18 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
 
 from lens_exporter.common.errors import LedgerError, LedgerInUse
+from lens_exporter.ledger.connection import CONNECT_OPTIONS, checked_format, connect, explained, format_of, uri
 from lens_exporter.ledger.copying import write_copy
-from lens_exporter.ledger.migrations import APPLICATION_ID, CURRENT_FORMAT, migrate, missing_tables
+from lens_exporter.ledger.migrations import CURRENT_FORMAT, migrate
 from lens_exporter.ledger.upgrade import compact_if_needed, upgrade, upgraded_copy
 
 log = logging.getLogger(__name__)
 
-_BUSY_SECONDS = 2
 _LOCK_WAIT_SECONDS = 0.5
 _CACHE_KIB = 16 * 1024
 _WAL_BYTES = 8 * 2**20
-_OPTIONS: dict[str, Any] = {"uri": True, "timeout": _BUSY_SECONDS, "isolation_level": None, "check_same_thread": False}
 
 _FileId = tuple[int, int] | None  # its device and inode; None where there is no file
 
@@ -66,7 +64,7 @@ class LedgerFile:
             outcome = self._clear_path()
             saved.replace(self.path)
             # Every part of the ledger holds this object, so it is opened anew in place.
-            self.db.__init__(_uri(self.path, "rw"), **_OPTIONS)  # type: ignore[misc]
+            self.db.__init__(uri(self.path, "rw"), **CONNECT_OPTIONS)  # type: ignore[misc]
             self._prepare_to_write(self.db)
             self.db.execute("PRAGMA temp_store = MEMORY")
         except (LedgerError, sqlite3.Error, OSError) as error:
@@ -108,9 +106,9 @@ class LedgerFile:
         return _file_id(path) == self._open_files.get(path)
 
     def _open_to_read(self, resources: ExitStack) -> sqlite3.Connection:
-        db = resources.enter_context(closing(_connect(self.path, "ro")))
+        db = resources.enter_context(closing(connect(self.path, "ro")))
         db.execute("BEGIN")  # one snapshot, whatever the writer commits meanwhile
-        version = _version(db, self.path)
+        version = format_of(db, self.path)
         if not version:
             raise LedgerError(f"the ledger {self.path} is held by an exporter that is still starting. Try again.")
         self._check(db)
@@ -125,7 +123,7 @@ class LedgerFile:
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
         self._lock(resources)
         version = checked_format(self.path)
-        db = resources.enter_context(closing(_connect(self.path, "rw")))
+        db = resources.enter_context(closing(connect(self.path, "rw")))
         if version:
             self._check(db)
         else:
@@ -176,56 +174,3 @@ def _file_id(path: Path) -> _FileId:
     except OSError:
         return None
     return status.st_dev, status.st_ino
-
-
-def checked_format(path: Path) -> int:
-    """0 for a file that is still empty. Raises unless it is a sound ledger that this release can open."""
-    # Read-only, as closing a connection that may write would checkpoint into a file that we refuse.
-    with closing(_connect(path, "ro")) as db:
-        version = _version(db, path)
-        if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-            raise _damaged(path, "it fails SQLite's integrity check")
-        if lost := missing_tables(db, version):
-            raise _damaged(path, f"it has no table {min(lost)}")
-    return version
-
-
-def _version(db: sqlite3.Connection, path: Path) -> int:
-    version: int = db.execute("PRAGMA user_version").fetchone()[0]
-    is_ours = db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID and version > 0
-    if not is_ours and (version or db.execute("SELECT 1 FROM sqlite_master").fetchone()):
-        raise LedgerError(f"{path} is not a lens-exporter ledger, and was left as it is. Choose another --state.dir.")
-    if version > CURRENT_FORMAT:
-        raise LedgerError(
-            f"the ledger {path} has format {version}, which is newer than this release's "
-            f"{CURRENT_FORMAT}. Upgrade lens-exporter, or choose another --state.dir."
-        )
-    return version
-
-
-def explained(error: sqlite3.Error, path: Path) -> LedgerError:
-    code = getattr(error, "sqlite_errorname", "")
-    if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        return _damaged(path, str(error))
-    if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-        return LedgerError(f"the ledger {path} is locked by another program. Close that program.")
-    return LedgerError(
-        f"cannot use the ledger {path}: {error}. Check its disk's free space and its permissions, "
-        "or choose another --state.dir."
-    )
-
-
-def _damaged(path: Path, reason: str) -> LedgerError:
-    return LedgerError(
-        f"the ledger {path} is damaged ({reason}), and was left as it is. Restore it from a backup, or move "
-        "its folder aside to count again from what Hermes still holds."
-    )
-
-
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    db: sqlite3.Connection = sqlite3.connect(_uri(path, mode), **_OPTIONS)
-    return db
-
-
-def _uri(path: Path, mode: str) -> str:
-    return f"{path.resolve().as_uri()}?mode={mode}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lens_exporter.common.errors import LedgerError
-from lens_exporter.ledger.file import checked_format, explained
+from lens_exporter.ledger.connection import checked_format, explained
 
 _REMEDY = "Run this as the exporter's user, or choose another --state.dir."
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from lens_exporter.common.redaction import REDACTED
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.names import abbreviates, short_id
 from lens_exporter.reports.context import Context
@@ -16,7 +17,8 @@ def find_session(context: Context, given: str, profile: str | None) -> Session:
     """By Hermes's id, its form in a label, or the start of a long id. Of a reused id, the newest session."""
     ledger, profiles = context.ledger, context.named_profiles(profile, NotFound)
     given = given.encode(errors="replace").decode()  # an argument can hold bytes that are not UTF-8
-    alike = ledger.session_list.ids_from(given.strip().rsplit("~", 1)[0].partition("\ufffd")[0])
+    unchanged_start = given.strip().rsplit("~", 1)[0].partition("\ufffd")[0].partition(REDACTED)[0]
+    alike = ledger.session_list.ids_from(unchanged_start)
     ids = [given, given.strip(), *(each for each in alike if _is_label_of(given, each))]
     holders = next(filter(None, map(ledger.sessions.holders, ids)), [])
     if not holders and (whole_id := _whole_id(context, given.strip(), profiles)):
