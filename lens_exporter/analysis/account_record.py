@@ -15,7 +15,7 @@ AccountKey = tuple[str, str]  # the vendor, and the credential's id
 
 
 class Trail(Struct, frozen=True, omit_defaults=True):
-    """The account's money in one day or month."""
+    """How the account's balances and spend moved in one day or month."""
 
     drawdowns: dict[str, Drawdown] = {}  # by unit
     cash_drawdown: Drawdown | None = None  # of the dollars that were bought, not granted by a plan
@@ -29,7 +29,7 @@ class AccountRecord(Struct, frozen=True, omit_defaults=True):
 
 
 def after_poll(record: AccountRecord, state: AccountState, periods: Mapping[str, Period]) -> AccountRecord:
-    """`periods` are those in which it was asked."""
+    """The record with a poll's new readings added. `periods` are the day and the month of that poll."""
     trails = dict(record.trails)
     for reading in state.readings:
         if reading.at == state.asked_at:

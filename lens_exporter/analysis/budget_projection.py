@@ -37,7 +37,7 @@ class Projection(NamedTuple):
 
 
 def average_pace(spent: float, period: Period, now: float) -> float:
-    """What stands in for a pace where there is none."""
+    """The period's daily average so far, used where no better pace is known. It is 0 early in the period."""
     elapsed = now - period.start
     return spent / (elapsed / DAY) if elapsed >= _ENOUGH_ELAPSED * period.span else 0
 

@@ -105,45 +105,48 @@ class Bills:
         return None
 
     def _of_profile(self, vendor: str, profile: str) -> Spending:
-        """A vendor cannot say which of the profiles that share an account spent what."""
+        """Shared accounts are left out, as a vendor cannot say which profile spent what."""
         own = [each for each in self.figures.get(vendor, ()) if each.profiles == {profile}]
         return self._bill(vendor, own, [profile]).spending
 
     def _bill(self, vendor: str, figures: Sequence[CashFigure], profiles: Collection[str]) -> Bill:
+        """The vendor's figures, plus the local cash that they miss, plus that of profiles with no figure."""
         holders = {name for each in figures for name in each.profiles}
-        apart = self._local_spending(vendor, [name for name in profiles if name not in holders])
+        of_others = self._local_spending(vendor, [name for name in profiles if name not in holders])
         if not figures:
-            return Bill(apart, apart.spent)
+            return Bill(of_others, of_others.spent)
 
-        ours, reported = self._local_spending(vendor, holders), sum(each.spent for each in figures)
-        speaks_for_all = self._speak_for_all(vendor, figures, holders)
-        # A key that is gone matters only until others speak for its profiles.
+        of_holders, reported = self._local_spending(vendor, holders), sum(each.spent for each in figures)
+        covers_all = self._cover_all_credentials(vendor, figures, holders)
+        # The figure of a removed key counts as stale, unless its profiles' present credentials all have whole figures.
         stale = [
             each
             for each in figures
-            if (self._now - each.read_at > _STALE_SECONDS if each.credentials else not speaks_for_all)
+            if (self._now - each.read_at > _STALE_SECONDS if each.credentials else not covers_all)
         ]
         fresh = [each for each in figures if each.credentials and each not in stale]
         missed = max(
-            0 if speaks_for_all else ours.spent - reported,
+            0 if covers_all else of_holders.spent - reported,
             self._unreported(vendor, stale, fresh),
             sum(cash.by_anthropic_key[self._window] for cash in self._local_cash(vendor, holders)),
         )
 
         pace = sum(each.daily_pace or 0 for each in figures)
         if stale or missed or any(each.daily_pace is None for each in figures):
-            pace = max(pace, ours.daily_pace)
+            pace = max(pace, of_holders.daily_pace)
         pace = pace or average_pace(reported, self._period, self._now)
         sources = {each.source for each in figures}
         if missed and not stale and sources == {Source.DRAWDOWN}:
             sources = set()  # the local figure is the larger of the two
-        if missed or apart.spent:
+        if missed or of_others.spent:
             sources.add(Source.LOCAL)
         source = sources.pop() if len(sources) == 1 else Source.MIXED
-        return Bill(Spending(reported + missed + apart.spent, pace + apart.daily_pace, source), missed + apart.spent)
+        return Bill(
+            Spending(reported + missed + of_others.spent, pace + of_others.daily_pace, source), missed + of_others.spent
+        )
 
     def _unreported(self, vendor: str, stale: Sequence[CashFigure], fresh: Sequence[CashFigure]) -> float:
-        """Local cash since the stale figures were read, or a vendor that stopped answering would hide a runaway."""
+        """Local cash since the stale figures were read. Without it, a vendor that stops answering hides a runaway."""
         read_at = {
             name: each.read_at for each in sorted(stale, key=lambda each: each.read_at) for name in each.profiles
         }
@@ -156,7 +159,7 @@ class Bills:
         in_doubt = sum(cash for name, cash in since.items() if any(name in each.profiles for each in working))
         return sum(since.values()) - min(in_doubt, sum(each.spent for each in working))
 
-    def _speak_for_all(self, vendor: str, figures: Sequence[CashFigure], holders: set[str]) -> bool:
+    def _cover_all_credentials(self, vendor: str, figures: Sequence[CashFigure], holders: set[str]) -> bool:
         """Whether every credential that these profiles have for the vendor has a whole figure."""
         whole = {name for each in figures if each.is_whole for name in each.credentials}
         accounts = [each for each in self._found.accounts if each.vendor == vendor and holders & {*each.profiles}]

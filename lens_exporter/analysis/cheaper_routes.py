@@ -1,4 +1,4 @@
-"""What a model's real token mix would have cost on the other models that this home has proven."""
+"""What a model's real tokens would have cost on each other model that has done enough tasks to be judged."""
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
@@ -7,7 +7,9 @@ from typing import NamedTuple
 from lens_exporter.analysis.reliability import SAMPLE_FLOOR, Sample
 from lens_exporter.model.usage import Amounts, Rates
 
-_LEAST_CASH, _LEAST_SAVING, _LEAST_SAVING_RATIO, _KEPT = 0.25, 0.05, 0.15, 3
+_LEAST_CASH = 0.25  # a route that cost less gets no advice
+_LEAST_SAVING, _LEAST_SAVING_RATIO = 0.05, 0.15
+_MOST_ALTERNATIVES = 3
 
 
 class RouteUse(NamedTuple):
@@ -22,7 +24,7 @@ class RouteUse(NamedTuple):
     def price(self, mix: Amounts) -> float | None:
         if self.is_plan:
             return 0
-        # A price of zero is more often a missing one than a gift.
+        # A price of zero usually means that it is missing, not that the model is free.
         return self.rates.price(mix) if self.rates and any(self.rates) else None
 
 
@@ -83,4 +85,4 @@ def _alternatives(
         elif not route.is_plan:
             evidence = Evidence.LESS_RELIABLE if own.is_proven(floor) else Evidence.CURRENT_UNPROVEN
             found.append(Alternative(route, evidence, cost, cash - cost))
-    return sorted(found, key=lambda each: (each.evidence, each.cost, each.route.model))[:_KEPT]
+    return sorted(found, key=lambda each: (each.evidence, each.cost, each.route.model))[:_MOST_ALTERNATIVES]

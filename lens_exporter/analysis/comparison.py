@@ -42,7 +42,7 @@ class Comparison(NamedTuple):
 
 
 def first_price(offers: Iterable[Rates | None]) -> Rates | None:
-    """Offer the prices of a model's busiest provider, of its vendor, then of OpenRouter."""
+    """The first rates that are known and not all zero."""
     return next((rates for rates in offers if rates and any(rates)), None)
 
 
@@ -75,12 +75,13 @@ def _prompt(mix: Amounts) -> float:
 
 
 def _lowest(figures: Mapping[str, float | None]) -> str | None:
-    """A leader needs a rival."""
+    """The model with the lowest figure. None unless at least two have a figure."""
     known = [(figure, model) for model, figure in figures.items() if figure is not None]
     return min(known)[1] if len(known) > 1 else None
 
 
 def _pick(model: str, models: Mapping[str, Contender], costs: Mapping[str, float | None], floor: int) -> str | None:
+    """The cheapest model that is as reliable as this one, and would have done its work for less."""
     if (own_cost := costs[model]) is None:
         return None
     better = [

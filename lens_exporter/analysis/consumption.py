@@ -6,6 +6,7 @@ from math import inf
 
 from lens_exporter.analysis.spend import Line, PricedUsage
 from lens_exporter.common.clock import DAY, MINUTE, QUARTER
+from lens_exporter.common.memo import Memo
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.changes import Topic
 from lens_exporter.ledger.labels import OTHER
@@ -22,13 +23,13 @@ class Consumption:
     def __init__(self, ledger: Ledger, pricer: Pricer, profiles: Mapping[str, Profile]) -> None:
         self._ledger, self._pricer, self._profiles = ledger, pricer, profiles
         self._quarter = 0.0
-        self._kept: dict[tuple[str, float, float], tuple[object, list[Line]]] = {}
+        self._kept: Memo[tuple[str, float, float], list[Line]] = Memo()
 
     def since(self, start: float, profiles: Iterable[str], providers: Collection[str], now: float) -> list[Line]:
         """To the minute within the last day, and to the quarter-hour before that."""
         quarter, changes = now // QUARTER * QUARTER, self._ledger.changes
         if quarter != self._quarter:
-            self._quarter, self._kept = quarter, {}
+            self._quarter, self._kept = quarter, Memo()
         by_call = start > quarter + QUARTER - DAY
         step = MINUTE if by_call else QUARTER
         start = start // step * step
@@ -44,12 +45,13 @@ class Consumption:
         ]
 
     def _between(self, name: str, start: float, end: float, by_call: bool, version: object) -> list[Line]:
-        kept = self._kept.get((name, start, end))
-        if kept is None or kept[0] != version:
-            usage = PricedUsage(self._ledger, self._pricer, [self._profiles[name]])
-            lines = usage.in_period(Selection([name], None, start, end), ["project"], by_call=by_call)
-            kept = self._kept[name, start, end] = version, lines
-        return kept[1]
+        usage, period = (
+            PricedUsage(self._ledger, self._pricer, [self._profiles[name]]),
+            Selection([name], None, start, end),
+        )
+        return self._kept.get(
+            (name, start, end), version, lambda: usage.in_period(period, ["project"], by_call=by_call)
+        )
 
 
 def cash_of(uses: Iterable[Line]) -> float:
@@ -57,14 +59,15 @@ def cash_of(uses: Iterable[Line]) -> float:
 
 
 def token_shares(uses: Iterable[Line], name_of: Callable[[Line], str]) -> dict[str, float]:
-    """The five largest, and `other`."""
+    """Each name's share of the tokens: the five largest, and `other` for the rest."""
     tokens: dict[str, float] = defaultdict(float)
     for use in uses:
         tokens[name_of(use)] += use.tokens
     total, folded = sum(tokens.values()), tokens.pop(OTHER, 0)
-    ranked = sorted(tokens.items(), key=lambda each: (-each[1], each[0]))
-    rest = folded + sum(count for _, count in ranked[_NAMED:])
-    return {name: count / total for name, count in [*ranked[:_NAMED], (OTHER, rest)] if count > 0}
+    ranked = sorted(tokens, key=lambda name: (-tokens[name], name))
+    shown = {name: tokens[name] for name in ranked[:_NAMED]}
+    shown[OTHER] = folded + sum(tokens[name] for name in ranked[_NAMED:])
+    return {name: count / total for name, count in shown.items() if count > 0}
 
 
 def explained_share(local: float, reported: float) -> float | None:

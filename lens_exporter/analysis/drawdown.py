@@ -23,7 +23,7 @@ class Drawdown(Struct, frozen=True):
     topped_up: float = 0
 
     def daily_pace(self) -> float | None:
-        """Over at least a day, so that one busy hour does not pass for the rule."""
+        """Averaged over at least a day, so that one busy hour is not taken for the usual pace."""
         return self.spent / max(1, (self.last_at - self.first_at) / DAY) if self.readings > 1 else None
 
     def runs_out_at(self) -> float | None:
@@ -38,12 +38,12 @@ class Drawdown(Struct, frozen=True):
 
 
 def is_baseline(read_at: float, at: float, period: Period) -> bool:
-    """The last period's final reading is the baseline of this one. An older one would bring other periods' spend."""
+    """Whether an earlier reading is recent enough to measure from. An old one would add other periods' spend."""
     return period.start - _OLDEST_BASELINE * period.span <= read_at < at + DAY
 
 
 def follow(before: Drawdown | None, balance: Balance, at: float, period: Period) -> Drawdown:
-    """Takes in a reading made at `at`, within `period`. Giving the same one again changes nothing."""
+    """Adds a reading made at `at`, within `period`. Adding the same one again changes nothing."""
     if before is None or before.unit != balance.unit or not is_baseline(before.last_at, at, period):
         return Drawdown(balance.unit, at, at, balance.amount)
     if at - before.last_at < MINUTE:

@@ -42,7 +42,7 @@ class ModelEvidence:
             self.add_route(route)
 
     def add_route(self, route: RouteUse) -> None:
-        """The terms are those of the part with more calls."""
+        """Where the provider is known already, the rates of the one with more calls are kept."""
         known = self.routes.get(route.provider, route._replace(used=NOTHING))
         busier = max(route, known, key=lambda each: each.used.calls)
         self.routes[route.provider] = busier._replace(used=known.used.plus(route.used))
@@ -92,7 +92,7 @@ def gather(
     source: str | None = None,
     with_api: bool = True,
 ) -> Evidence:
-    """API results are not kept by source, so with one, leave them out."""
+    """API results are not kept by source, so turn `with_api` off when a `source` is given."""
     models: dict[str, ModelEvidence] = defaultdict(ModelEvidence)
     period = Selection([profile.name], source, start // QUARTER * QUARTER, end)
     for line in PricedUsage(ledger, pricer, [profile]).in_period(period, ["task"]):
@@ -117,13 +117,13 @@ def gather(
 
 
 def _stored_name(by_own_name: Mapping[str, Sequence[str]], model: str) -> str:
-    """The log may name a model without its vendor, and it alone knows of a session whose every call failed."""
+    """The store's name for a model from the log, which may leave out the vendor, as in `opus` for `anthropic/opus`."""
     alike = by_own_name.get(model.rpartition("/")[2], ())
     return alike[0] if len(alike) == 1 else model
 
 
 def combined(parts: Iterable[Evidence], name: Callable[[str], str] = str) -> Evidence:
-    """`name` can give several models one name."""
+    """Adds the parts up. `name` can merge several models under one name."""
     models: dict[str, ModelEvidence] = defaultdict(ModelEvidence)
     for part in parts:
         for model, evidence in part.items():
@@ -143,7 +143,8 @@ def compare(
 def _contender(model: str, evidence: ModelEvidence, rates_of: Callable[[Route], Rates | None]) -> Contender:
     route = evidence.busiest_route or RouteUse(model, "", NOTHING)
     vendor, _, own_name = model.rpartition("/")
-    elsewhere = [Route(own_name, vendor)] * bool(vendor) + [Route(model, "openrouter")]
+    elsewhere = [Route(own_name, vendor)] if vendor else []
+    elsewhere.append(Route(model, "openrouter"))
     route = route._replace(used=evidence.main_work, rates=first_price([route.rates, *map(rates_of, elsewhere)]))
     by_type: Counter[str] = Counter()
     for (task_type, _), count in evidence.tasks.items():

@@ -22,7 +22,7 @@ _CONTEXT_SUFFIX = re.compile(r"\[[^\]]*\]$")
 
 
 def list_rates(home: Path, provider: str, model: str, day: int) -> Rates | None:
-    """Base rates on a day counted from the epoch. A sum of calls cannot tell which were in a dearer tier."""
+    """Base rates on a day counted from the epoch. Higher tiers are ignored, as a sum hides each call's size."""
     if provider == "moa":  # the name of a preset, whose tokens span several models
         return None
     vendor = "anthropic" if provider.startswith("claude-subscription") else _VENDORS.get(provider, provider)
@@ -36,8 +36,8 @@ def list_rates(home: Path, provider: str, model: str, day: int) -> Rates | None:
 
 @lru_cache(maxsize=4096)
 def _is_in_catalogue(vendor: str, model: str) -> bool:
-    """A search in vain takes milliseconds, so it is not made again for each day."""
-    # The catalogue takes 30 MB, and a local model named like a vendor's is not that vendor's.
+    """A failed search takes milliseconds, so its result is cached for all days."""
+    # A local model may share a name with a vendor's. Stopping here also saves loading 30 MB of prices.
     if vendor.partition(":")[0] in ("custom", "local", "unknown"):
         return False
     from genai_prices import Usage, calc_price

@@ -1,4 +1,4 @@
-"""A vendor's running total, which has a calendar of its own, cut to one of our days or months."""
+"""Work out our day's or month's spend from a vendor's running total, which resets by the vendor's calendar."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ _CLOSE = 0.1  # of a period
 
 
 class Total(NamedTuple):
-    """Cash in USD since the vendor's window began. Anthropic and Kimi say only that theirs is a month."""
+    """Cash in USD since the vendor's window began. Anthropic and Kimi do not say when their month began."""
 
     amount: float
     starts_at: float | None
@@ -29,7 +29,7 @@ class Meter(Struct, frozen=True):
 
 
 def follow_total(before: Meter | None, total: Total, at: float, period: Period) -> Meter:
-    """Takes in a reading made at `at`, within `period`."""
+    """Adds a reading made at `at`, within `period`."""
     if total.starts_at == period.start:
         return Meter(at, total, total.amount, True)
     if before is None or not is_baseline(before.read_at, at, period):

@@ -22,7 +22,7 @@ class Pace(StrEnum):
 
 
 def counts_model_use(quota: Quota) -> bool:
-    """Not a limit on tool calls, nor one by the minute, which is over before anyone looks."""
+    """False for a limit on tool calls, and for one by the minute, which resets before anyone looks."""
     return quota.unit != "calls" and (quota.span or HOUR) >= HOUR
 
 
@@ -43,11 +43,13 @@ def pace(quota: Quota, at: float) -> Pace | None:
     if elapsed < _EARLY - _ROUNDING:
         return Pace.EARLY
     ahead = quota.used - elapsed - _ROUNDING
-    return Pace.ON_PACE if ahead <= 0 else Pace.WATCH if ahead <= _WATCH else Pace.OVER_PACE
+    if ahead <= 0:
+        return Pace.ON_PACE
+    return Pace.WATCH if ahead <= _WATCH else Pace.OVER_PACE
 
 
 def exhaustion_time(quota: Quota, at: float) -> float | None:
-    """Only where that is well before the reset. For a quota that is used up, it is no later than `at`."""
+    """When it runs out, if that is well before the reset. If it is used up already, this is no later than `at`."""
     elapsed = elapsed_share(quota, at)
     if elapsed is None or not quota.span or elapsed < _EARLY - _ROUNDING:
         return None

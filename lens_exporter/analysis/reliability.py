@@ -39,7 +39,7 @@ class Sample(NamedTuple):
 
 
 class WorkRecord(NamedTuple):
-    """The tasks of one model that say something about it."""
+    """One model's tasks by how they ended, without those that say nothing about the model."""
 
     clean: int = 0
     recovered: int = 0

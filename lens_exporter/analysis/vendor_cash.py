@@ -22,7 +22,7 @@ class CashFigure(NamedTuple):
     read_at: float
     is_whole: bool  # otherwise at least this much was spent
     profiles: frozenset[str] = frozenset()
-    credentials: frozenset[str] = frozenset()  # the ids of those that it speaks for
+    credentials: frozenset[str] = frozenset()  # the ids of those that it covers
 
 
 def cash_figures(
@@ -49,10 +49,10 @@ def cash_figures(
     figures: dict[str, list[CashFigure]] = defaultdict(list)
     for (vendor, label), same in by_account.items():
         best = max(same, key=lambda each: (each.is_whole, each.spent))
-        figures[vendor].append(
-            _held_by(best, [each for key, each in held.items() if (key[0], labels[key]) == (vendor, label)])
-        )
-    return {**figures, **by_key}  # what the keys spent has left their account's balance too
+        members = [each for key, each in held.items() if each.vendor == vendor and labels[key] == label]
+        figures[vendor].append(_held_by(best, members))
+    # A vendor's figures by key replace those by account, or the same spend would count twice.
+    return {**figures, **by_key}
 
 
 def _held_by(figure: CashFigure, accounts: Sequence[Account]) -> CashFigure:
@@ -82,7 +82,7 @@ def _metered(label: str, record: AccountRecord, meter: Meter) -> CashFigure | No
 
 
 def _pace_of_week(record: AccountRecord) -> float | None:
-    """The vendor's week is not seven days old, so dividing by seven would understate. Its first day says too little."""
+    """The vendor's spend this week, divided by the days that have passed. None on the week's first day."""
     for reading in record.state.readings:
         for spend in reading.spend:
             if (spend.window, spend.unit) == ("week", USD) and spend.starts_at and reading.at - spend.starts_at >= DAY:

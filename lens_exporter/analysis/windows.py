@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 from lens_exporter.analysis.billing import Tariff
 from lens_exporter.analysis.spend import Line, PricedUsage
 from lens_exporter.common.clock import DAY, HOUR, MINUTE, QUARTER
+from lens_exporter.common.memo import Memo
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.model.profiles import Profile
@@ -48,7 +49,7 @@ class Windows:
 
     def __init__(self, ledger: Ledger, tariff: Tariff, zone: tzinfo | None) -> None:
         self._ledger, self._tariff, self._zone = ledger, tariff, zone
-        self._finished: dict[str, tuple[object, dict[str, Sums]]] = {}
+        self._finished: Memo[str, dict[str, Sums]] = Memo()
 
     def sums(self, profile: Profile, now: float) -> dict[str, Sums]:
         """By window. A window can have several lines for one model."""
@@ -63,11 +64,12 @@ class Windows:
 
     def _finished_quarters(self, profile: Profile, starts: dict[str, float], quarter: float) -> dict[str, Sums]:
         version = quarter, self._ledger.changes.usage_version(profile.name, quarter), self._tariff.refresh(profile.home)
-        if profile.name not in self._finished or self._finished[profile.name][0] != version:
-            ends = {name: quarter for name in WINDOWS if name not in _BY_CALL} | {"last_month": starts["month"]}
-            sums = {name: self._lines(profile, starts[name], end, by_call=False) for name, end in ends.items()}
-            self._finished[profile.name] = version, sums
-        return self._finished[profile.name][1]
+        ends = {name: quarter for name in WINDOWS if name not in _BY_CALL} | {"last_month": starts["month"]}
+        return self._finished.get(
+            profile.name,
+            version,
+            lambda: {name: self._lines(profile, starts[name], end, by_call=False) for name, end in ends.items()},
+        )
 
     def _lines(self, profile: Profile, start: float, end: float, *, by_call: bool) -> list[Line]:
         usage = PricedUsage(self._ledger, self._tariff, [profile])

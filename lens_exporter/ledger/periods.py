@@ -45,7 +45,7 @@ class ApiErrors(NamedTuple):
 
 
 def session_condition(names: Names, selection: Selection) -> str:
-    """On `sessions s`, with the parameters of `bounds`: those that were at work in the period."""
+    """SQL that is true for the `sessions s` that were active in the period. It takes the parameters of `bounds`."""
     return f"""s.profile IN ({name_ids(names, selection.profiles)}) AND s.active_at >= :start AND s.started_at < :end
                {_of_source(names, selection, "s")}"""
 

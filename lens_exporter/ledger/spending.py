@@ -37,7 +37,10 @@ class Spending:
         query = f"""SELECT name, provider, prompt_tokens, max(cache_read_tokens, 0), output_tokens FROM log_events
                     WHERE session = ? AND kind = {LogKind.API_CALL:d} AND prompt_tokens >= 0 ORDER BY stamp"""
         text, rows = self._names.text, self._db.execute(query, [session]).fetchall()
-        return [(Route(text(row[0]), text(row[1])), row[2], row[3], row[4]) for row in rows]
+        return [
+            (Route(text(model), text(provider)), prompt, cached, output)
+            for model, provider, prompt, cached, output in rows
+        ]
 
     def result_bytes(self, session: int) -> dict[str, int]:
         query = "SELECT tool, sum(result_bytes) FROM tool_calls WHERE session = ? GROUP BY tool"

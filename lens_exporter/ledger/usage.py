@@ -1,4 +1,4 @@
-"""Booked usage: by session for good, by quarter-hour for good, and by call for the last day."""
+"""Booked usage. Sums by session and by quarter-hour are kept for good, and single calls for a day."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping

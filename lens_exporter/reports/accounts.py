@@ -101,18 +101,22 @@ class Accounts:
             each for each in (self._view.standings if self._view else ()) if {*each.profiles} & {*profiles}
         ]
         self.consumption = Consumption(
-            context.ledger, context.tariff, {n: context.profile(n) for n in context.profiles}
+            context.ledger, context.tariff, {name: context.profile(name) for name in context.profiles}
         )
 
     def accounts(self) -> Table:
         return Table("accounts", "Vendor accounts", AccountRow, [*map(_account_row, self.standings)])
 
     def gaps(self) -> Iterator[str]:
-        """A report asks no vendor, so it has only what `serve` or `once` last read."""
+        """Notes on missing or old readings. A report asks no vendor, so it has what `serve` or `once` last read."""
         now, asked = self._context.now, [each for each in self.standings if each.interval]
         if unread := sorted({each.vendor for each in asked if each.status is None}):
             yield f"There is no reading yet from {listed(unread)}. `serve` and `once` ask vendors, and reports do not."
-        old = {e.vendor: age for e in asked if (age := now - (e.last_success or now)) > 3 * (e.interval or 0)}
+        old = {}
+        for each in asked:
+            age = now - (each.last_success or now)
+            if age > 3 * (each.interval or 0):
+                old[each.vendor] = age
         if old:
             yield f"The last readings from {listed(sorted(old))} are up to {duration(max(old.values()))} old."
 

@@ -77,26 +77,29 @@ def activity_report(context: Context, query: Query, by: str | None = None) -> Re
     turns, steps, resting = [], [], []
     for name in (name for name in context.named_profiles(query.profile) if name in context.readings):
         running = sorted(
-            (each for each in context.survey(name)[1].shown() if each.is_running), key=lambda e: -e.active_at
+            (each for each in context.survey(name)[1].shown() if each.is_running), key=lambda work: -work.active_at
         )
         finished = sorted(
-            (e for e in running if not e.turn), key=lambda e: by == "room" and e.session.room not in context.rooms
+            (work for work in running if not work.turn),
+            key=lambda work: by == "room" and work.session.room not in context.rooms,
         )
         shown = [each for each in running if each.turn] + finished[:_MOST_FINISHED]
         rows = [(work, row) for work in shown if (row := _turn(context, work, by))]
         turns += [row for _, row in rows]
         steps += [step._replace(profile=name) for work, row in rows for step in _steps(context, work, row)]
-        resting += [] if rows else [_bot(context, name)]
+        if not rows:
+            resting.append(_bot(context, name))
     busy = [row for row in turns if row.is_in_progress]
     at_work = {row.group for row in busy}
-    # Then by name and start, and not by urgency, so that little jumps about as the page refreshes.
+    # Busy groups first, then by name and start. Sorting by urgency would make rows jump as the page refreshes.
     turns.sort(key=lambda r: (r.group == NO_ROOM, r.group not in at_work, r.group, not r.is_in_progress, r.started_at))
     waiting = sum(row.state in (AgentState.WAITING_FOR_APPROVAL, AgentState.WAITING_FOR_ANSWER) for row in busy)
     summary = "No turn is in progress."
     if busy:
         summary = f"{counted(len(busy), 'turn')} in progress, by {counted(len({row.profile for row in busy}), 'bot')}."
-        summary += f" {waiting} {'is' if waiting == 1 else 'are'} waiting for a person." * bool(waiting)
-    note = f"Quiet for 15 minutes or more: {', '.join(resting)}." * bool(resting)
+    if waiting:
+        summary += f" {waiting} {'is' if waiting == 1 else 'are'} waiting for a person."
+    note = f"Quiet for 15 minutes or more: {', '.join(resting)}." if resting else ""
     sections = [Table("turns", "Turns", TurnRow, turns, note), Table("steps", "Steps", Step, steps)]
     return context.report("activity", "Activity", summary, sections, csv="turns")
 
@@ -107,7 +110,7 @@ def _bot(context: Context, profile: str) -> str:
 
 
 def _turn(context: Context, work: Work, by: str) -> TurnRow | None:
-    """The one in progress, or else the last."""
+    """The turn in progress, or else the last one."""
     ledger, owner, active = context.ledger, work.session, work.turn
     own = next((each for each in work.agents if each.session.chain == owner.chain), None)
     if active:
@@ -162,30 +165,29 @@ def _steps(context: Context, work: Work, turn: TurnRow) -> list[Step]:
             verdict_of(call),
             call.asked_at or call.at,
             max(0, call.at - call.asked_at) if call.asked_at and is_timed else None,
-            _helper(work, family[call.session]),
+            _subagent_id(work, family[call.session]),
             text.arguments and " ".join(text.arguments.split()),
         )
         for call, text in zip(calls, texts, strict=True)
     ]
-    return sorted(
-        [*steps, *_subagents(context, work, turn, family), *_open(context, work, turn)], key=lambda e: e.started_at or 0
-    )
+    steps += _subagents(context, work, turn, family)
+    steps += _open_steps(context, work, turn)
+    return sorted(steps, key=lambda step: step.started_at or 0)
 
 
 def _subagents(context: Context, work: Work, turn: TurnRow, family: Mapping[int, Session]) -> Iterator[Step]:
     busy = {each.session.chain for each in work.agents if each.is_in_turn}
-    children = [each for each in family.values() if each.link is Link.SUBAGENT and _helper(work, each)]
-    for each in [each for each in children if each.chain in busy or each.active_at >= (turn.started_at or 0)][
-        -_MOST_SUBAGENTS:
-    ]:
+    children = [each for each in family.values() if each.link is Link.SUBAGENT and _subagent_id(work, each)]
+    in_this_turn = [each for each in children if each.chain in busy or each.active_at >= (turn.started_at or 0)]
+    for each in in_this_turn[-_MOST_SUBAGENTS:]:
         start, is_busy = each.key.started_at or each.active_at, each.chain in busy
         seconds = max(0, (context.now if is_busy else each.active_at) - start)
         yield Step(turn.session, "subagent", links.session(each), "running" if is_busy else "ended", start, seconds)
 
 
-def _open(context: Context, work: Work, turn: TurnRow) -> Iterator[Step]:
+def _open_steps(context: Context, work: Work, turn: TurnRow) -> Iterator[Step]:
     for agent in (each for each in work.agents if each.is_in_turn):
-        helper, tools = _helper(work, agent.session), agent.running_tools()
+        helper, tools = _subagent_id(work, agent.session), agent.running_tools()
         for tool, since in tools.items():
             yield Step(turn.session, "tool", tool, "running", since, max(0, context.now - since), helper)
         if since := agent.approval_asked_at or 0:
@@ -194,5 +196,5 @@ def _open(context: Context, work: Work, turn: TurnRow) -> Iterator[Step]:
             )
 
 
-def _helper(work: Work, session: Session) -> str | None:
+def _subagent_id(work: Work, session: Session) -> str | None:
     return None if session.chain == work.session.chain else session.key.hermes_id

@@ -1,4 +1,4 @@
-"""The only way by which a report gets recorded text. While content is off, Hermes is not even asked."""
+"""All recorded text in a report comes through here. While content is off, none is read from Hermes."""
 
 import re
 from collections import Counter, defaultdict
@@ -48,7 +48,7 @@ class Content:
         return [f"The store of {name} could not be read, so some text is missing." for name in sorted(self._unreadable)]
 
     def titles(self, sessions: Iterable[Session]) -> dict[int, str]:
-        """Not a cron run's, as Hermes may have cut it from the prompt."""
+        """By session. Cron runs are left out, as Hermes may have made their titles from the prompt."""
         titles: dict[int, str] = {}
         for profile, group in _by_profile((each for each in sessions if not _is_cron(each)), lambda each: each).items():
             with self._store(profile) as path:
@@ -64,7 +64,7 @@ class Content:
         return [excerpt(said.text, most) if said and _is_asked(said) and not is_hidden else None for said in found]
 
     def replies(self, chain: Sequence[Session], places: Sequence[tuple[int, float, float]]) -> list[ReplyText]:
-        """Each place is a message, and the earliest and latest that it can be."""
+        """Each place is a message's id, with the earliest and the latest time that it can have."""
         ids = {each.key.hermes_id for each in chain}
         return [
             ReplyText(excerpt(said.text, TEXT_CHARS) or None, excerpt(said.reasoning, TEXT_CHARS) or None)
@@ -106,8 +106,9 @@ class Content:
                 hits = find_mentions(path, [each.key.hermes_id for each in group], words) if path else {}
                 tried = 0
                 while group := [s for s in group if s.id not in found and len(hits.get(s.key.hermes_id, ())) > tried]:
-                    some = slice(tried, tried := 2 * tried + 1)
-                    places = [(each, place) for each in group for place in hits[each.key.hermes_id][some]]
+                    # The first hit usually settles it, so read one, then two, then four.
+                    start, tried = tried, 2 * tried + 1
+                    places = [(each, place) for each in group for place in hits[each.key.hermes_id][start:tried]]
                     for (session, _), said in zip(places, self._read(places), strict=True):
                         give_way()
                         if said and session.id not in found and wanted in _searchable(session, said).casefold():
@@ -157,11 +158,10 @@ def _call_text(call: TracedCall, asked: Said | None, answered: Said | None, most
     result = answered.message if answered and isinstance(answered.message, ToolResult) else None
     requests = [each for each in _requests(asked) if call.tool in each.tools]
     own = [each for each in requests if result and each.call_id == result.call_id] or requests
-    return CallText(
-        excerpt(legible(own[0].arguments), most) or None if own else None,
-        excerpt(legible(result.content), most) or None if result else None,
-        excerpt(telling_line(result.content)[0], LINE_CHARS) or None if result and call.fault else None,
-    )
+    arguments = excerpt(legible(own[0].arguments), most) if own else ""
+    output = excerpt(legible(result.content), most) if result else ""
+    error = excerpt(telling_line(result.content)[0], LINE_CHARS) if result and call.fault else ""
+    return CallText(arguments or None, output or None, error or None)
 
 
 def _searchable(session: Session, said: Said) -> str:

@@ -1,4 +1,4 @@
-"""All that a report is made from."""
+"""The ledger, the config and the last poll's readings, as reports use them."""
 
 import os
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ class Context:
 
     @cached_property
     def profiles(self) -> list[str]:
-        """Those that have vanished too: their money was spent all the same."""
+        """Includes profiles that no longer exist, as their spend still counts."""
         imported = {name for name, _ in self.ledger.profiles.imported()}
         return sorted({*self.readings, *(imported - self.new_names.keys())})
 
@@ -61,11 +61,14 @@ class Context:
         return [_known("profile", self.new_names.get(given, given), self.profiles, error)]
 
     def select(self, query: Query, default_days: float) -> tuple[Selection, str]:
-        """With the words for it, as they stand in a sentence."""
+        """What the query selects, and a phrase that describes it, such as "in the last 7 days"."""
         start, end, label = query.period(self.now, self.zone, default_days)
         profiles = self.named_profiles(query.profile)
         source = None if query.source is None else _known("source", query.source, self.ledger.periods.sources())
-        label += (f" in the profile {profiles[0]}" if query.profile else "") + (f" from {source}" if source else "")
+        if query.profile:
+            label += f" in the profile {profiles[0]}"
+        if source:
+            label += f" from {source}"
         return Selection(profiles, source, start, end), label
 
     def select_for_verdicts(self, query: Query) -> tuple[Selection, str]:
@@ -86,6 +89,7 @@ class Context:
         return self.priced.in_period(self.quarters(selection), by)
 
     def quarters(self, selection: Selection) -> Selection:
+        """The same, rounded down to quarter-hours. A period that runs up to now keeps its end."""
         end = selection.end if selection.end > self.now else selection.end // QUARTER * QUARTER
         return selection._replace(start=selection.start // QUARTER * QUARTER, end=end)
 
@@ -93,7 +97,7 @@ class Context:
         return {each.id: each for each in self.ledger.sessions.get_all(ids)}
 
     def family(self, session: Session) -> dict[int, Session]:
-        """Itself, its continuations and their subagents."""
+        """The session, its continuations and their subagents."""
         return self.sessions(self.ledger.traces.family(session.id))
 
     def first_use(self, selection: Selection) -> float:

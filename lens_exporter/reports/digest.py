@@ -157,7 +157,7 @@ def digest_report(context: Context, query: Query) -> Report:
             f" That is {percent(abs(change))} {'more' if change >= 0 else 'less'} cash than in the period before."
         )
     is_narrowed = selection.source or selection.end <= context.now
-    notes = ["Budgets, quotas and balances are as they stand now, for every source."] * bool(is_narrowed)
+    notes = ["Budgets, quotas and balances are as they stand now, for every source."] if is_narrowed else []
     return context.report(
         "digest", "Digest", summary, sections, selection, csv="days", notes=[*notes, *accounts.gaps()]
     )
@@ -191,7 +191,9 @@ def _changes(whole: Spend, sessions: int, before: Spend, sessions_before: int) -
 
 def _billing(billed: dict[Billing, Spend]) -> Table:
     rows = [
-        BillingRow(kind, c.cash, c.list_price, c.tokens, *c.used.lanes()) for kind in Billing if (c := billed.get(kind))
+        BillingRow(kind, spend.cash, spend.list_price, spend.tokens, *spend.used.lanes())
+        for kind in Billing
+        if (spend := billed.get(kind))
     ]
     note = "Only metered use is cash. Included use is a subscription's, and Hermes has no price for unpriced use."
     return Table("billing", "The three kinds of cost", BillingRow, rows, note)

@@ -97,7 +97,9 @@ def failures_report(context: Context, query: Query) -> Report:
     summary = f"No tool call failed {label}."
     if rows:
         top, current = rows[0], sum(row.is_still_happening for row in rows)
-        recently = f", of which {current:,} happened in the last 24 hours" * (selection.start < context.now - DAY)
+        recently = (
+            f", of which {current:,} happened in the last 24 hours" if selection.start < context.now - DAY else ""
+        )
         summary = (
             f"{counted(len(failures), 'tool call')} failed {label}, from {counted(len(rows), 'fault')}{recently}. "
             f"The commonest is {_described(top)}: "
@@ -168,7 +170,7 @@ def fault_rows(context: Context, failures: Sequence[FailedCall], query: Query) -
 
 
 def signature_of(context: Context, tool: str, fault: Fault) -> str | None:
-    """It is made of a result's words, so it is content unless the config lets it into labels."""
+    """A signature quotes a tool's result, so it counts as content, unless the config allows it in labels."""
     return (
         fault.signature
         if (context.content.is_on or context.config.fault_signatures) and tool not in CRON_TOOLS
@@ -197,7 +199,7 @@ def _trend(context: Context, selection: Selection, failures: Sequence[FailedCall
     start = selection.start or min((each.at for each in failures), default=context.now)
     spans, days = day_spans(start, selection.end, context.zone)
     rows = [DayRow(span.label, sum(span.start <= each.at < span.end for each in failures)) for span in spans]
-    return Chart("trend", "Trend", DayRow, rows, f"Each bar is {days} days." * (days > 1))
+    return Chart("trend", "Trend", DayRow, rows, f"Each bar is {days} days." if days > 1 else "")
 
 
 def _sessions_hit(context: Context, failures: Sequence[FailedCall], query: Query) -> Table:
@@ -206,10 +208,19 @@ def _sessions_hit(context: Context, failures: Sequence[FailedCall], query: Query
     page, paging = query.paged(sorted(counts, key=lambda session: (-counts[session], -last[session])))
     sessions = context.sessions(page)
     titles = context.content.titles(sessions.values())
-    rows = [
-        HitSession(
-            links.session(s), counts[s.id], last[s.id], titles.get(s.id), s.profile, s.model, s.source, s.project
+    rows = []
+    for session_id in page:
+        session = sessions[session_id]
+        rows.append(
+            HitSession(
+                session=links.session(session),
+                failures=counts[session_id],
+                last_seen_at=last[session_id],
+                title=titles.get(session_id),
+                profile=session.profile,
+                model=session.model,
+                source=session.source,
+                project=session.project,
+            )
         )
-        for s in map(sessions.__getitem__, page)
-    ]
     return Table("sessions", "Sessions that it hit", HitSession, rows, paging=paging)

@@ -29,7 +29,7 @@ def as_json(report: Report) -> str:
         }
     whole |= {"summary": report.summary, "notes": report.notes}
     for table in report.sections:
-        rows = [{each.key: _datum(row, each, wording) for each in table.columns} for row in table.rows]
+        rows = [{each.key: _data_value(row, each, wording) for each in table.columns} for row in table.rows]
         whole[table.key] = rows[0] if isinstance(table, Facts) else rows
         if table.paging:
             whole["paging"] = table.paging._asdict()
@@ -41,7 +41,7 @@ def as_csv(report: Report) -> str:
     table, wording, text = report.section(report.csv_section), Wording(report.now, report.zone), io.StringIO()
     writer = csv.writer(text)
     writer.writerow(each.key for each in table.columns)
-    writer.writerows([_csv_cell(_datum(row, each, wording)) for each in table.columns] for row in table.rows)
+    writer.writerows([_csv_cell(_data_value(row, each, wording)) for each in table.columns] for row in table.rows)
     return text.getvalue()
 
 
@@ -50,20 +50,21 @@ def as_markdown(report: Report) -> str:
     blocks = [f"# {_text(report.title)}", _text(report.summary), *(f"> {_text(note)}" for note in report.notes)]
     for table in report.shown:
         blocks += [f"## {_text(table.title)}", _text(table.note), "\n".join(_markdown_lines(table, wording))]
-        blocks += [f"Rows {table.paging}."] if table.paging and table.paging.pages > 1 else []
+        if table.paging and table.paging.pages > 1:
+            blocks.append(f"Rows {table.paging}.")
     return "\n\n".join(filter(None, [*blocks, wording.as_of()])) + "\n"
 
 
 def sparkline(chart: Chart, wording: Wording) -> tuple[str, str]:
     """The bars, and their scale."""
-    step, (label, height) = -(-len(chart.rows) // _MOST_BARS), chart.columns[:2]
-    peaks = [max(row[1] or 0 for row in chart.rows[at : at + step]) for at in range(0, len(chart.rows), step)]
+    label, height = chart.columns[:2]
+    peaks = [row[height.position] for row in chart.highest_rows(_MOST_BARS)]
     bars = "".join(_BARS[round(peak / chart.peak * (len(_BARS) - 1))] if peak else "·" for peak in peaks)
-    first, last = (wording.cell(row[0], label.unit) for row in (chart.rows[0], chart.rows[-1]))
+    first, last = (wording.cell(row[label.position], label.unit) for row in (chart.rows[0], chart.rows[-1]))
     return bars, f"{label.title} {first} to {last}. {height.title}: at most {wording.cell(chart.peak, height.unit)}."
 
 
-def _datum(row: Row, column: Column, wording: Wording) -> object:
+def _data_value(row: Row, column: Column, wording: Wording) -> object:
     value = row[column.position]
     if value is None or isinstance(value, str | int):
         return wording.iso(value) if isinstance(value, int) and column.unit in (Unit.TIME, Unit.CLOCK) else value
@@ -74,7 +75,7 @@ def _datum(row: Row, column: Column, wording: Wording) -> object:
 
 def _csv_cell(value: object) -> object:
     if isinstance(value, str):
-        return "'" * bool(_FORMULA.match(value)) + plain(value)
+        return f"'{plain(value)}" if _FORMULA.match(value) else plain(value)
     return str(value).lower() if isinstance(value, bool) else value
 
 

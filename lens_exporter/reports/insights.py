@@ -86,9 +86,8 @@ def sources(usage: Sequence[Line], sessions: Counter[str], query: Query) -> Tabl
 
 def top_tools(tools: Sequence[ToolTotal], query: Query) -> Table:
     top = sorted(tools, key=lambda each: (-each.calls, each.tool))[:_MOST_TOOLS]
-    return Table(
-        "tools", "Top tools", ToolRow, [ToolRow(links.sessions(each.tool, "tool", query), *each[1:]) for each in top]
-    )
+    rows = [ToolRow(links.sessions(each.tool, "tool", query), each.calls, each.failures, each.denials) for each in top]
+    return Table("tools", "Top tools", ToolRow, rows)
 
 
 def top_skills(context: Context, selection: Selection, tools: Sequence[ToolTotal]) -> Table:
@@ -102,7 +101,8 @@ def top_skills(context: Context, selection: Selection, tools: Sequence[ToolTotal
         for skill in sorted({skill for skill, _ in counts})
     ]
     rows.sort(key=lambda row: -(row.views or 0) - (row.edits or 0))
-    note = f"From the latest {counts.total():,} of {calls:,} calls that Hermes still has." * (counts.total() < calls)
+    found = counts.total()
+    note = f"From the latest {found:,} of {calls:,} calls that Hermes still has." if found < calls else ""
     return Table("skills", "Top skills", SkillRow, rows[:_MOST_SKILLS], note)
 
 
@@ -125,10 +125,10 @@ def notable_sessions(context: Context, selection: Selection) -> Table:
     costs, work = context.costs_of(sessions), ledger.session_list.work_done(sessions)
     titles = context.content.titles(sessions.values())
     rows = []
-    for measure, each in ((measure, sessions[session]) for measure, session in leaders.items()):
-        spent = costs[each.id]
+    for measure, session_id in leaders.items():
+        each, spent = sessions[session_id], costs[session_id]
         figure = {
-            "cost": usd(spent.dollars) + " (list)" * bool(spent.list_price),
+            "cost": f"{usd(spent.dollars)} (list)" if spent.list_price else usd(spent.dollars),
             "tokens": tokens(spent.tokens),
             "tool_calls": f"{work[each.id].tool_calls:,}",
             "messages": f"{each.messages:,}",

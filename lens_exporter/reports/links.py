@@ -12,10 +12,11 @@ _ANY = Query()
 
 
 def to(text: str, *segments: str, query: Query = _ANY, **parameters: str | None) -> Link:
-    """`query` hands its period, profile and source on."""
+    """A link to a page. It keeps the period, profile and source of `query`."""
     given = {PARAMETERS[name]: value for name, value in query._replace(page=None, limit=None)._asdict().items()}
     search = urlencode({name: value for name, value in (given | parameters).items() if value})
-    return Link(text, "/" + "/".join(quote(each, safe="") for each in segments) + f"?{search}" * bool(search))
+    path = "/" + "/".join(quote(each, safe="") for each in segments)
+    return Link(text, f"{path}?{search}" if search else path)
 
 
 def session(session: Session) -> Link:

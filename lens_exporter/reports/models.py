@@ -129,7 +129,7 @@ def models_report(context: Context, query: Query, compared: Sequence[str] = ()) 
         _api_errors(evidence),
         *([] if selection.source else [rule_scores(context, selection)]),
     ]
-    notes = ["API errors, latency and rules are not kept by source, so they are left out."] * bool(selection.source)
+    notes = ["API errors, latency and rules are not kept by source, so they are left out."] if selection.source else []
     summary = _verdict(samples, ranked, savings, floor, label)
     return context.report("models", "Models", summary, sections, selection, csv="models", notes=notes)
 
@@ -156,16 +156,20 @@ def _verdict(
 ) -> str:
     if not ranked:
         tasks, model = max(((sample.trials, model) for model, sample in samples.items()), default=(0, ""))
-        nearest = f"; {model} is nearest, with {tasks}" * bool(tasks)
+        nearest = f"; {model} is nearest, with {tasks}" if tasks else ""
         return f"No model has the {counted(floor, 'finished task')} that a verdict needs {label}{nearest}."
     best = samples[ranked[0]]
     verdict = (
-        f"{ranked[0]} is the {'most reliable' if ranked[1:] else 'only proven'} model {label}, "
+        f"{ranked[0]} is the {'most reliable' if len(ranked) > 1 else 'only proven'} model {label}, "
         f"with {best.failures:,} of {counted(best.trials, 'task')} abandoned "
         f"(a true share of at most {percent(best.bound(floor) or 0)})"
     )
     proven = [
-        (each.saving, now.model, each.route.model + ", on your subscription," * each.route.is_plan)
+        (
+            each.saving,
+            now.model,
+            f"{each.route.model}, on your subscription," if each.route.is_plan else each.route.model,
+        )
         for now, alternatives in savings.advice
         for each in alternatives
         if each.evidence is cheaper_routes.Evidence.AS_RELIABLE
@@ -181,24 +185,30 @@ def _row(model: str, evidence: ModelEvidence | None, costs: Spend, ranked: Seque
     work, attempts = each.work, each.attempts
     types: Counter[TaskType] = Counter()
     for (task_type, status), count in each.tasks.items():
-        types[task_type] += count * (status is not TaskStatus.EXCLUDED)
+        types[task_type] += 0 if status is TaskStatus.EXCLUDED else count
+    commonest_type = max(types, key=lambda task_type: types[task_type]) if types.total() else None
     return ModelRow(
-        ranked.index(model) + 1 if model in ranked else None,
-        model,
-        work.sample.bound(floor),
-        *work.sample,
-        costs.cash,
-        costs.list_price,
-        work.recovery_rate if work.sample.is_proven(floor) else None,
-        attempts.rate(floor),
-        each.retries.rate(floor),
-        _latency(each, floor),
-        types.most_common(1)[0][0].name.lower() if +types else None,
-        *work[:3],
-        *each.retries[::-1],
-        *attempts[::-1],
-        costs.used.calls,
-        costs.tokens,
+        rank=ranked.index(model) + 1 if model in ranked else None,
+        model=model,
+        failure_bound_ratio=work.sample.bound(floor),
+        abandoned=work.sample.failures,
+        tasks=work.sample.trials,
+        cost_usd=costs.cash,
+        list_price_usd=costs.list_price,
+        recovery_ratio=work.recovery_rate if work.sample.is_proven(floor) else None,
+        api_error_ratio=attempts.rate(floor),
+        retry_ratio=each.retries.rate(floor),
+        median_latency_seconds=_latency(each, floor),
+        mostly=None if commonest_type is None else commonest_type.name.lower(),
+        clean=work.clean,
+        recovered=work.recovered,
+        completed=work.completed,
+        sessions=each.retries.trials,
+        retried_sessions=each.retries.failures,
+        api_attempts=attempts.trials,
+        api_errors=attempts.failures,
+        model_calls=costs.used.calls,
+        tokens=costs.tokens,
     )
 
 
@@ -213,7 +223,7 @@ def _api_errors(evidence: Evidence) -> Table:
 
 
 def _chosen(given: Sequence[str], evidence: Evidence) -> list[str]:
-    """By default, the busiest."""
+    """The models to compare. If none is given, the busiest ones."""
     calls = {model: sum(route.used.calls for route in each.routes.values()) for model, each in evidence.items()}
     known = {model.lower(): model for model in sorted(evidence, key=lambda model: (-calls[model], model))}
     names = [

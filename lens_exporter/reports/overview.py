@@ -138,7 +138,9 @@ def _collectors(context: Context) -> Iterator[CollectorRow]:
         for name, health in collectors.items():
             by_name[name].append((profile, health))
     for name, runs in sorted(by_name.items()):
-        problem = " ".join(f"{profile}: " * bool(profile) + str(each.error) for profile, each in runs if each.error)
+        problem = " ".join(
+            f"{profile}: {each.error}" if profile else str(each.error) for profile, each in runs if each.error
+        )
         oldest = min(each.last_success for _, each in runs)
         yield CollectorRow(name, "down" if problem else "up", oldest or None, problem or None)
 
@@ -153,5 +155,5 @@ def _hosts(context: Context) -> Table:
     if context.observed.is_demo:
         note = "The demo contacts none of them: their answers are made up."
     return Table(
-        "hosts", "Hosts that may be contacted", HostRow, rows, note * bool(rows), "None. Nothing is sent anywhere."
+        "hosts", "Hosts that may be contacted", HostRow, rows, note if rows else "", "None. Nothing is sent anywhere."
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
+from math import ceil
 from typing import NamedTuple, TypeVar
 
 from lens_exporter.common.clock import DAY, MINUTE
@@ -33,7 +34,7 @@ def unknown(what: str, given: str, known: Iterable[str], error: type[BadQuery] =
 class Period(NamedTuple):
     start: float  # 0 for all time
     end: float
-    label: str  # as it stands in a sentence
+    label: str  # such as "in the last 7 days"
 
 
 class Query(NamedTuple):
@@ -47,42 +48,42 @@ class Query(NamedTuple):
 
     @property
     def has_period(self) -> bool:
-        return any(each is not None for each in self[:3])
+        return any(each is not None for each in (self.days, self.start, self.end))
 
     def period(self, now: float, zone: tzinfo | None, default_days: float) -> Period:
         if self.days is not None and self.start is not None:
             raise BadQuery("give either days or from, not both.")
         days = default_days
         if self.days is not None:
-            days = _whole("days", self.days.strip().lower().removesuffix("d"), 0, _MOST_DAYS)
+            days = _whole_number("days", self.days.strip().lower().removesuffix("d"), 0, _MOST_DAYS)
         end = now if self.end is None else _moment("to", self.end, zone)
-        start = (days and end - days * DAY) if self.start is None else _moment("from", self.start, zone)
+        start = end - days * DAY if days else 0
+        if self.start is not None:
+            start = _moment("from", self.start, zone)
         if start >= min(end, now):
             raise BadQuery(f"the period begins {'in the future' if start >= now else 'after it ends'}.")
         if self.start is None and self.end is None:
             label = f"in the last {'24 hours' if days == 1 else counted(days, 'day')}" if days else "in all time"
         else:
-            label = f"from {_written(start, zone)} " * bool(start)
-            label += f"to {'now' if end >= now else _written(end, zone, is_end=True)}"
-        return Period(
-            start, end if end < now else now + SKEW_SECONDS, label if start or not self.end else f"up {label}"
-        )
+            until = "now" if end >= now else _written(end, zone, is_end=True)
+            label = f"from {_written(start, zone)} to {until}" if start else f"up to {until}"
+        return Period(start, end if end < now else now + SKEW_SECONDS, label)
 
     def paged(self, rows: Sequence[T], default_limit: int = DEFAULT_LIMIT) -> tuple[Sequence[T], Paging]:
-        limit = default_limit if self.limit is None else _whole("limit", self.limit, 1, MOST_ROWS)
-        pages = max(1, -(-len(rows) // limit))
-        page = pages if self.page == "last" else _whole("page", self.page or "1", 1, pages)
+        limit = default_limit if self.limit is None else _whole_number("limit", self.limit, 1, MOST_ROWS)
+        pages = max(1, ceil(len(rows) / limit))
+        page = pages if self.page == "last" else _whole_number("page", self.page or "1", 1, pages)
         return rows[(page - 1) * limit : page * limit], Paging(page, pages, limit, len(rows))
 
 
-def _whole(name: str, text: str, least: int, most: int) -> int:
+def _whole_number(name: str, text: str, least: int, most: int) -> int:
     if not (re.fullmatch("[0-9]{1,9}", text.strip()) and least <= int(text) <= most):
         raise BadQuery(f"{name} is {quoted(text)}, but must be a whole number from {least} to {most:,}.")
     return int(text)
 
 
 def _moment(name: str, text: str, zone: tzinfo | None) -> float:
-    """A date after `to` is in the period."""
+    """A plain date given for `to` means the end of that day."""
     text = text.strip()
     with suppress(ValueError, OverflowError, OSError):
         if re.fullmatch(r"[0-9]{10}(\.[0-9]*)?", text):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from enum import Enum, auto
 from functools import cache
+from math import ceil
 from typing import Annotated, Any, NamedTuple, Self, TypeVar, get_type_hints
 
 from lens_exporter.ledger.periods import Selection
@@ -17,7 +18,7 @@ Row = tuple[Any, ...]
 class Unit(Enum):
     TEXT = auto()
     NAME = auto()  # an identifier, which is not broken across lines. People see only the start of a long session id
-    STATE = auto()  # a word of ours
+    STATE = auto()  # one of our own words, such as `failed`
     COUNT = auto()
     TOKENS = auto()
     AMOUNT = auto()
@@ -117,7 +118,7 @@ class Table:
         return columns_of(self.row_type)
 
     def shown(self, *ranks: Rank) -> list[Column]:
-        """The columns of these ranks that say anything."""
+        """The columns of these ranks that have a value in any row."""
         said = (each for each in self.columns if any(row[each.position] not in (None, "") for row in self.rows))
         return [each for each in said if each.rank in ranks]
 
@@ -145,18 +146,28 @@ class Chart(Table):
 
     @property
     def peak(self) -> float:
-        return float(max((row[1] or 0 for row in self.rows), default=0))
+        return max(map(_height, self.rows), default=0)
+
+    def highest_rows(self, most: int) -> list[Row]:
+        """Fewer bars: the highest of each run of rows, so that a burst is not missed."""
+        step = ceil(len(self.rows) / most)
+        return [max(self.rows[at : at + step], key=_height) for at in range(0, len(self.rows), step)]
+
+
+def _height(bar: Row) -> float:
+    _label, height, *_ = bar
+    return float(height or 0)
 
 
 @dataclass
 class Report:
     name: str
     title: str
-    summary: str  # the answer
+    summary: str  # the main finding, in a sentence or two
     sections: list[Table]
     now: float
     zone: tzinfo | None
-    notes: list[str] = field(default_factory=list)  # what it lacks, and why
+    notes: list[str] = field(default_factory=list)  # on data that is missing, and why
     selection: Selection | None = None
     csv_section: str | None = None
 

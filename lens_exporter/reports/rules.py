@@ -110,7 +110,7 @@ def broken_rules(context: Context, session: Session) -> Table:
         BrokenRule(links.to(rule.id, "rules", rule.id), rule.name, at, _unmet(rule, expectation))
         for rule, at, expectation in broken[:_MOST_BROKEN]
     ]
-    note = f"The latest {_MOST_BROKEN} of {len(broken):,}." * (len(broken) > _MOST_BROKEN)
+    note = f"The latest {_MOST_BROKEN} of {len(broken):,}." if len(broken) > _MOST_BROKEN else ""
     return Table("broken_rules", "Broken rules", BrokenRule, rows, note)
 
 
@@ -144,6 +144,7 @@ def _passed(sample: Sample, floor: int) -> float | None:
 
 
 def _unmet(rule: Rule, expectation: int) -> str:
-    """Without its patterns, which may be what must not be shown."""
+    """The expectation in words. Its patterns are left out, as they may be the very text to keep secret."""
     clause = rule.expectations[expectation]
-    return f"{'not ' * clause.negate}{clause.kind} {clause.params.tool.strip('*')}".strip()
+    text = f"{clause.kind} {clause.params.tool.strip('*')}".strip()
+    return f"not {text}" if clause.negate else text

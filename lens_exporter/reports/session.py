@@ -128,10 +128,10 @@ def _summary(
 ) -> str:
     if not whole.tokens and not whole.dollars:
         return "Hermes recorded no usage for this session, so its cost is unknown."
-    others = joined(
-        [counted(subagents, "subagent") * bool(subagents), counted(continuations, "continuation") * bool(continuations)]
-    )
-    sentence = f"This session{f', with its {others},' * bool(others)} has used {spent(whole)}."
+    relatives = {"subagent": subagents, "continuation": continuations}
+    others = joined(counted(count, noun) for noun, count in relatives.items() if count)
+    subject = f"This session, with its {others}," if others else "This session"
+    sentence = f"{subject} has used {spent(whole)}."
     burn = burn_over_threshold(last_hour, context.config.thresholds.of_profile(session.profile))
     return f"{sentence} It has burned {burn[1]}." if burn else sentence
 

@@ -91,7 +91,7 @@ def parse_filter(text: str) -> SessionFilter:
 
 
 def as_term(text: str) -> str:
-    """So that it is read as one term, whatever it holds."""
+    """Quotes the text where needed, so that it is read as one term."""
     return '"{}"'.format(text.replace('"', '""')) if re.search(f'[\\s"{_CURLED}]', text) else text
 
 
@@ -101,7 +101,7 @@ def from_arguments(arguments: Iterable[str]) -> str:
 
 
 def _terms(text: str) -> list[str]:
-    """Within quotes, two of them stand for one."""
+    """Splits at spaces outside quotes. Within quotes, a doubled quote is a literal one."""
     straight = text if '"' in text else re.sub(f"[{_CURLED}]", '"', text)
     if straight.count('"') % 2:
         raise BadQuery(f"the filter {quoted(text)} has a quote that is not closed.")
@@ -118,5 +118,6 @@ def _choice(what: str, value: str, known: Iterable[str]) -> str:
 def _amount_test(key: str, value: str) -> Callable[[float], bool]:
     if not (match := _AMOUNT.fullmatch(value.lower())):
         raise BadQuery(f"{quoted(value)} is no amount for {key}:; write it as in tokens:>500k or cost:<=0.5.")
-    amount = float(match[2].replace(",", "")) * {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}[match[3]]
-    return lambda figure: _COMPARISONS[match[1] or ">="](round(figure, 9), amount)
+    sign, digits, suffix = match.groups()
+    amount = float(digits.replace(",", "")) * {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}[suffix]
+    return lambda figure: _COMPARISONS[sign or ">="](round(figure, 9), amount)

@@ -41,12 +41,12 @@ class Relative(NamedTuple):
 
 def subagents_table(context: Context, ids: Sequence[int]) -> Table:
     dearest = [*dict.fromkeys([*context.costs_of(ids), *ids])][:_MOST_ROWS]
-    note = f"The {_MOST_ROWS} dearest of {len(ids):,}." * (len(ids) > _MOST_ROWS)
+    note = f"The {_MOST_ROWS} dearest of {len(ids):,}." if len(ids) > _MOST_ROWS else ""
     return Table("subagents", "Subagents", SessionRow, session_rows(context, dearest), note)
 
 
 def conversation_table(context: Context, session: Session) -> Table:
-    """Without the subagents of its members, unless it is one."""
+    """Subagents are left out, apart from this session and its parent."""
     everyone = context.sessions(context.ledger.traces.conversation(session.id))
     members = [
         each

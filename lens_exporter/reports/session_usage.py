@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import ceil
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.findings import was_compressed
@@ -73,21 +74,24 @@ def usage_table(usage: Sequence[Line]) -> Table:
             provider,
             billing,
         )
-        for (model, provider, task, billing, basis), part in sorted(groups.items(), key=lambda e: e[0][2] != MAIN_TASK)
+        for (model, provider, task, billing, basis), part in groups.items()
     ]
+    rows.sort(key=lambda row: row.task != MAIN_TASK)
     return Table("usage", "Tokens by model and task", UsageRow, rows)
 
 
 def prompt_chart(logged: Sequence[Logged]) -> Chart:
     sizes = [
-        (e.prompt_tokens, e.cache_read_tokens or 0) for e in logged if e.kind is LogKind.API_CALL and e.prompt_tokens
+        (line.prompt_tokens, line.cache_read_tokens or 0)
+        for line in logged
+        if line.kind is LogKind.API_CALL and line.prompt_tokens
     ]
-    shrunk = [False, *(was_compressed(before[0], after[0]) for before, after in pairwise(sizes))]
-    step = max(1, -(-len(sizes) // _MOST_BARS))
+    shrunk = [False, *(was_compressed(before, after) for (before, _), (after, _) in pairwise(sizes))]
+    step = max(1, ceil(len(sizes) / _MOST_BARS))
     rows = [
         PromptSize(at + 1, *max(sizes[at : at + step]), any(shrunk[at : at + step]))
         for at in range(0, len(sizes), step)
     ]
-    note = f"Each bar is the largest of {step} calls." * (step > 1)
+    note = f"Each bar is the largest of {step} calls." if step > 1 else ""
     empty = "The log has none of its calls: it has rotated, or Hermes did not log them."
     return Chart("prompt_sizes", "Prompt size per call", PromptSize, rows, note, empty, marks="Compression")

@@ -78,8 +78,10 @@ def sessions_report(context: Context, query: Query, filter_text: str = "", order
     found, notes = _search(context, _matching(context, selection, wanted), wanted.words)
     page, paging = query.paged(sorted(found, key=_order(context, found, order)))
     failed = sum(each.has_failed or each.has_tool_failure for each in found)
-    summary = f"{counted(len(found), 'session')}{f' with {quoted(filter_text.strip())}' * bool(filter_text.strip())} "
-    summary += f"{label}" + (f", of which {failed:,} had a failure." if found else ".")
+    summary = counted(len(found), "session")
+    if filter_text.strip():
+        summary += f" with {quoted(filter_text.strip())}"
+    summary += f" {label}, of which {failed:,} had a failure." if found else f" {label}."
     table = Table(
         "sessions",
         "Failures first" if order == "failures" else "Latest first" if order == "recent" else f"By {order}",
@@ -96,8 +98,8 @@ def session_rows(context: Context, ids: Sequence[int]) -> list[SessionRow]:
     costs, work = context.costs_of(ids), context.ledger.session_list.work_done(ids)
     titles = context.content.titles(sessions.values())
     rows = []
-    for session in map(sessions.__getitem__, ids):
-        spent, done = costs[session.id], work[session.id]
+    for session_id in ids:
+        session, spent, done = sessions[session_id], costs[session_id], work[session_id]
         failed = (done.failed_turns, "turn"), (done.tool_failures, "call")
         rows.append(
             SessionRow(
@@ -165,12 +167,16 @@ def _matching(context: Context, selection: Selection, wanted: SessionFilter) -> 
     costs = context.costs_of(each.id for each in found) if wanted.measures else {}
     for measure, accepts_figure in wanted.measures:
         # An unknown cost is neither above nor below anything.
-        found = [e for e in found if (figure := _figure(costs[e.id], measure)) is not None and accepts_figure(figure)]
+        found = [
+            each
+            for each in found
+            if (figure := _figure(costs[each.id], measure)) is not None and accepts_figure(figure)
+        ]
     return found
 
 
 def _figure(costs: Spend, measure: str) -> float | None:
-    return costs.tokens if measure == "tokens" else costs.cash if measure == "cost" else costs.list_price
+    return {"tokens": costs.tokens, "cost": costs.cash, "list_price": costs.list_price}[measure]
 
 
 def _search(context: Context, found: list[Listed], phrases: Sequence[str]) -> tuple[list[Listed], list[str]]:

@@ -66,18 +66,18 @@ def _parts(table: Table, wording: Wording, width: int) -> Iterator[RenderableTyp
     else:
         yield _grid({each: [cell(row, each) for row in table.rows] for each in heads}, width)
     if (paging := table.paging) and paging.pages > 1:
-        onward = f" For more, add --page {paging.page + 1}." * (paging.page < paging.pages)
+        onward = f" For more, add --page {paging.page + 1}." if paging.page < paging.pages else ""
         yield Text(f"Rows {paging}.{onward}", "dim")
 
 
 def _shortened(text: str) -> str:
-    """The other formats have more of it."""
+    """The first few lines. The other formats show more."""
     start = "\n".join(text[:_BODY_CHARS].splitlines()[:_BODY_LINES])
     return start if start == text else f"{start}…"
 
 
 def _grid(columns: dict[Column, list[Text]], width: int) -> Grid:
-    """Minor columns go, from the right, until the rest fits."""
+    """Drops minor columns, from the right, until the rest fit."""
 
     def least_width(column: Column) -> int:
         widest = max(cell_len(cell.plain) for cell in columns[column])

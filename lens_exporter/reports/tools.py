@@ -32,7 +32,7 @@ def tools_report(context: Context, query: Query) -> Report:
     """From the counters, and so for all time."""
     sums: dict[str, Counter[object]] = defaultdict(Counter)
     groups, prices = {}, defaultdict[str, float](float)
-    timed: dict[str, list[float]] = defaultdict(lambda: [0, 0])
+    seconds, timed_calls = defaultdict[str, float](float), defaultdict[str, float](float)
     for profile in context.named_profiles(query.profile):
         series = partial(context.ledger.counters.series, profile)
         for tally in _COUNTS:
@@ -43,11 +43,13 @@ def tools_report(context: Context, query: Query) -> Report:
             sums[tool][part] += round(count)
         for (tool, _), (dollars,) in series(Tally.CONTEXT_PRICE).items():
             prices[tool] += dollars
-        for (tool,), (*buckets, seconds) in series(Tally.TOOL_DURATION).items():
-            timed[tool] = [timed[tool][0] + seconds, timed[tool][1] + sum(buckets)]
+        for (tool,), (*buckets, total_seconds) in series(Tally.TOOL_DURATION).items():
+            seconds[tool] += total_seconds
+            timed_calls[tool] += sum(buckets)
     rows = []
-    for tool, each in sorted(sums.items(), key=lambda each: (-each[1]["carried"], each[0])):
-        (calls, failures, denials), (seconds, logged) = map(each.__getitem__, _COUNTS), timed[tool]
+    for tool in sorted(sums, key=lambda tool: (-sums[tool]["carried"], tool)):
+        each = sums[tool]
+        calls, failures, denials = (each[tally] for tally in _COUNTS)
         rows.append(
             ToolWeight(
                 tool if tool == OTHER else links.sessions(tool, "tool", query),
@@ -56,7 +58,7 @@ def tools_report(context: Context, query: Query) -> Report:
                 failures / calls if calls else None,
                 each["direct"],
                 prices.get(tool),
-                seconds / logged if logged else None,
+                seconds[tool] / timed_calls[tool] if timed_calls[tool] else None,
                 denials,
                 groups.get(tool),
                 failures,

@@ -1,4 +1,4 @@
-"""What happened in a session, in order. The ledger tells the events, and Hermes the text of one page of them."""
+"""What happened in a session, in order. The events come from the ledger, and their text from Hermes."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -61,16 +61,18 @@ def trace(
     ordered = sorted(_sources(context, chain, calls, logged), key=lambda each: (each[0], _SAME_MOMENT[type(each[1])]))
     page, paging = query.paged(ordered, _LIMIT)
     by_id, content = {each.id: each for each in chain}, context.content
-    prompts = iter(content.prompts(chain, [e for _, e in page if isinstance(e, TracedTurn)], TEXT_CHARS))
-    # What the model wrote as it asked for some calls stands with the first of them.
+    prompts = iter(content.prompts(chain, [source for _, source in page if isinstance(source, TracedTurn)], TEXT_CHARS))
+    # Text that the model wrote along with its tool calls is shown with the first of those calls.
     first_calls = {call.asked_in: call for call in reversed(calls) if call.asked_in}
     spoken = {
-        e: e if isinstance(e, _Reply) else _Reply(e.asked_in, e.asked_at, e.asked_at)
-        for _, e in page
-        if isinstance(e, _Reply) or (isinstance(e, TracedCall) and first_calls.get(e.asked_in) is e)
+        source: source if isinstance(source, _Reply) else _Reply(source.asked_in, source.asked_at, source.asked_at)
+        for _, source in page
+        if isinstance(source, _Reply) or (isinstance(source, TracedCall) and first_calls.get(source.asked_in) is source)
     }
     replies = dict(zip(spoken, content.replies(chain, [*spoken.values()]), strict=True))
-    texts = iter(content.calls([(by_id[e.session], e) for _, e in page if isinstance(e, TracedCall)]))
+    texts = iter(
+        content.calls([(by_id[source.session], source) for _, source in page if isinstance(source, TracedCall)])
+    )
     is_timed = has_tool_times(context, chain[0].profile)
 
     rows = []
@@ -138,6 +140,6 @@ def _logged(line: Logged) -> Event:
     if line.kind is not LogKind.API_CALL:
         status = "failed" if line.kind is LogKind.API_ERROR else None
         return Event(line.at, _LOG_EVENTS[line.kind], line.model, status, detail=line.detail.replace("_", " "))
-    prompt, cached, output = line[-3:]
+    prompt, cached, output = line.prompt_tokens, line.cache_read_tokens, line.output_tokens
     size = prompt and f"{tokens(prompt)} in, {percent((cached or 0) / prompt)} cached, {tokens(output or 0)} out"
     return Event(line.at, "model_call", line.model, None, line.seconds, size or None, None, prompt, cached, output)

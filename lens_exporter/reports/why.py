@@ -45,7 +45,7 @@ def reasons(
     calls: Sequence[TracedCall],
     work: Work | None,
 ) -> list[Why]:
-    """The most telling first. There is at least one wherever there is usage."""
+    """The most important first. There is at least one wherever there is usage."""
     by_session, whole = totals_by(usage, lambda line: line.session), total(usage)
     found = []
     if work and (repeats := repeats_over_threshold(work, context.config.thresholds.of_profile(session.profile))):
@@ -59,7 +59,8 @@ def reasons(
     if (share := sum(_share(by_session.get(each.id, Spend()), whole) for each in helpers)) >= _SUBAGENT_SHARE:
         sentence = f"{percent(share)} of it was spent by {counted(len(helpers), 'subagent')}."
         found.append(Why("subagents", sentence, share_ratio=share))
-    for member in map(family.__getitem__, [*by_session][:_MOST_EXPLAINED]):
+    for session_id in list(by_session)[:_MOST_EXPLAINED]:
+        member = family[session_id]
         where = None if member.id == session.id else links.session(member)
         found += [why._replace(session=where) for why in findings(context, member)]
     return [*found, *_largest_part(usage, whole)]
@@ -68,22 +69,26 @@ def reasons(
 def findings(context: Context, session: Session) -> list[Why]:
     readings = context.readings.get(session.profile)
     settings = dict(readings.settings.cost_settings) if readings and readings.settings.is_config_read else None
-    return [
-        Why(
-            each.reason.value,
-            _sentence(each),
-            each.setting,
-            value,
-            None,
-            each.subject,
-            each.usd,
-            each.share,
-            each.tokens,
-            each.setting and _advice(each.setting, value),
+    rows = []
+    for finding in explain(context.ledger, context.tariff, context.profile(session.profile), session):
+        value = advice = None
+        if finding.setting:
+            value = UNKNOWN if settings is None else settings.get(finding.setting, _DEFAULT)
+            advice = _advice(finding.setting, value)
+        rows.append(
+            Why(
+                finding.reason.value,
+                _sentence(finding),
+                setting=finding.setting,
+                value=value,
+                subject=finding.subject,
+                dollars_usd=finding.usd,
+                share_ratio=finding.share,
+                tokens=finding.tokens,
+                advice=advice,
+            )
         )
-        for each in explain(context.ledger, context.tariff, context.profile(session.profile), session)
-        for value in [each.setting and (UNKNOWN if settings is None else settings.get(each.setting, _DEFAULT))]
-    ]
+    return rows
 
 
 def _advice(setting: str, value: str | None) -> str:
@@ -121,5 +126,5 @@ def _largest_part(usage: Sequence[Line], whole: Spend) -> Iterator[Why]:
 
 
 def _share(part: Spend, whole: Spend) -> float:
-    """Of the dollars, or where there are none of the tokens."""
+    """Its share of the dollars, or of the tokens where nothing has a price."""
     return part.dollars / whole.dollars if whole.dollars else part.tokens / (whole.tokens or 1)

@@ -59,13 +59,13 @@ def duration(seconds: float) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,.0f} {noun}s"
 
 
 def listed(names: Iterable[str]) -> str:
     """For a message that says what is known."""
     known = [*names]
-    more = f" and {len(known) - _MOST_LISTED:,} more" * (len(known) > _MOST_LISTED)
+    more = f" and {len(known) - _MOST_LISTED:,} more" if len(known) > _MOST_LISTED else ""
     return plain(", ".join(known[:_MOST_LISTED])) + more or "none"
 
 
@@ -90,7 +90,7 @@ _WRITERS: dict[Unit, Callable[[float], str]] = {
 class Wording(NamedTuple):
     now: float
     zone: tzinfo | None
-    is_relative: bool = True  # not in what is kept to be read later
+    is_relative: bool = True  # as in "5m ago"; off for output that is saved and read later
 
     def cell(self, value: Any, unit: Unit) -> str:
         if value is None or value == "":

@@ -42,7 +42,7 @@ def _present(home: Home, unread: Collection[str]) -> Present:
     return Present(
         profiles={*home.readings, *home.imported(Source.STORE)} if has_read() else None,
         new_names=home.ledger.renames.new_names(),
-        cron_jobs=jobs if has_read("cron") else None,
+        cron_jobs=jobs if has_read("cron") and all(each.cron.has_every_job for each in readings) else None,
         routes=home.ledger.vendors.routes() if has_read() and home.has_usage_and_accounts() else None,
         set_up_vendors=[item.name for item in vendors.inventory if item.kind is not Kind.MCP] if vendors else [],
         set_up_models=[each.settings.model for each in readings if each.settings.model],

@@ -320,4 +320,4 @@ def test_an_accounts_thresholds_outrank_its_vendors(asked, exporter, hermes, hom
     exporter.configure(thresholds={"credential_refused": "off", "accounts": own})
     values = asked().by("threshold", "lens_alert_threshold", vendor="deepseek", account=account)
     assert [values.get(key) for key in ("balance_amount", "quota_used_ratio", "credential_refused")] == [2, 0.5, None]
-    assert caplog.text.count("thresholds for the account") == caplog.text.count("the account typo") == 1
+    assert caplog.text.count("thresholds.accounts in the config") == caplog.text.count("the account typo") == 1
