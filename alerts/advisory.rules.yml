@@ -1,115 +1,8 @@
 # Needs Prometheus 2.42 or later. To tune an alert or turn it off, set `thresholds` in the exporter's config.
-# Generated from scripts/alerts/ by `make docs`.
+# Generated from lens_exporter/alerts/ by `make docs`.
 groups:
-- name: lens-advisory
+- name: lens-vendor-accounts
   rules:
-  - alert: LensTurnOverCost
-    expr: |
-      lens_active_turn_cost_usd >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="turn_cost_usd"}
-    keep_firing_for: 5m
-    labels:
-      severity: info
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} has spent ${{ printf "%.2f" $value }} on one turn.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensturnovercost{{ end }}'
-  - alert: LensTurnOverToolCalls
-    expr: |
-      lens_active_turn_tool_calls >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="turn_tool_calls"}
-    keep_firing_for: 5m
-    labels:
-      severity: info
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} has made {{ printf "%.0f" $value }} tool calls in one turn.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensturnovertoolcalls{{ end }}'
-  - alert: LensSlowTool
-    expr: |
-      (
-        time() - lens_tool_start_timestamp_seconds{tool!~"clarify|delegate_task"}
-          >= ignoring (threshold, session, tool) group_left () lens_alert_threshold{threshold="tool_running_seconds"}
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
-      or (
-        time() - lens_tool_start_timestamp_seconds{tool!~"clarify|delegate_task"}
-          >= ignoring (threshold, session, tool) group_left () lens_alert_threshold{threshold="tool_running_seconds"}
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensSlowTool", alertstate="firing"}
-    keep_firing_for: 5m
-    labels:
-      severity: info
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} has waited {{ printf "%.0f" $value | humanizeDuration }} for the tool {{ $labels.tool }}.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensslowtool{{ end }}'
-  - alert: LensUnreliableModel
-    expr: |
-      lens_model_failure_bound_ratio >= ignoring (threshold, model) group_left () lens_alert_threshold{threshold="model_failure_bound_ratio"}
-    for: 15m
-    keep_firing_for: 5m
-    labels:
-      severity: info
-    annotations:
-      summary: Up to {{ humanizePercentage $value }} of the tasks that {{ $labels.profile }} gives {{ $labels.model }} may fail.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/models{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunreliablemodel{{ end }}'
-  - alert: LensRecurringFault
-    expr: |
-      lens_failure_occurrences >= ignoring (threshold, tool, fault, cause) group_left () lens_alert_threshold{threshold="fault_occurrences"}
-      and ignoring (tool, cause) time() - lens_failure_last_seen_timestamp_seconds < 86400
-    keep_firing_for: 5m
-    labels:
-      severity: info
-    annotations:
-      summary: The tool {{ $labels.tool }} of {{ $labels.profile }} has failed {{ printf "%.0f" $value }} times in one way ({{ $labels.cause }}) in 14 days.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/faults/{{ urlquery $labels.fault | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrecurringfault{{ end }}'
-  - alert: LensCompressionDistress
-    expr: |
-      lens_compression_distress_sessions >= ignoring (threshold, reason) group_left () lens_alert_threshold{threshold="compression_distress_sessions"}
-    for: 15m
-    keep_firing_for: 5m
-    labels:
-      severity: info
-    annotations:
-      summary: 'Compression is in trouble in {{ printf "%.0f" $value }} session(s) of {{ $labels.profile }}: {{ $labels.reason }}.'
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscompressiondistress{{ end }}'
-  - alert: LensRuleBroken
-    expr: |
-      sum without (verdict) (lens_rule_verdicts{verdict="fail"}) / sum without (verdict) (lens_rule_verdicts)
-        >= ignoring (threshold, rule, model) group_left () lens_alert_threshold{threshold="rule_failure_ratio"}
-      and lens_rule_failure_bound_ratio
-    for: 15m
-    keep_firing_for: 5m
-    labels:
-      severity: info
-    annotations:
-      summary: '{{ $labels.model }} breaks the rule {{ $labels.rule }} in {{ humanizePercentage $value }} of the turns of {{ $labels.profile }} that it covers.'
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/rules/{{ urlquery $labels.rule | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrulebroken{{ end }}'
-  - alert: LensLargeOpenSession
-    expr: |
-      sum without (lane) (lens_session_tokens) >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="open_session_tokens"}
-      and ignoring (reason) lens_session_flagged{reason="long_open"}
-    keep_firing_for: 5m
-    labels:
-      severity: info
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} has been open for over a day, and has used {{ humanize $value }} tokens.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenslargeopensession{{ end }}'
-  - alert: LensUnpricedUse
-    expr: |
-      sum without (model, provider, source, task, billing, lane) (
-        increase(lens_tokens_total{billing="unpriced"}[1h])
-      ) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="hourly_unpriced_tokens"}
-    keep_firing_for: 1h
-    labels:
-      severity: info
-    annotations:
-      summary: Profile {{ $labels.profile }} used {{ humanize $value }} tokens with no known price in the last hour. No budget counts them.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunpriceduse{{ end }}'
   - alert: LensLoginExpired
     expr: |
       count by (vendor, account) (
@@ -122,28 +15,29 @@ groups:
     labels:
       severity: info
     annotations:
-      summary: The login of the {{ $labels.vendor }} account {{ $labels.account }} has expired on {{ $value }} host(s), so its quotas are not read.
+      summary: The login of the {{ $labels.vendor }} account {{ $labels.account }} has expired, so its quotas are not read.
+      description: Use that provider once in Hermes, or log in again with {{ with printf "topk(1, lens_vendor_profile_info{vendor=%q,account=%q} > 0)" $labels.vendor $labels.account | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}`hermes -p {{ $labels.profile }} auth`{{ else }}`hermes auth`{{ end }}.
+      resolved: The login of the {{ $labels.vendor }} account {{ $labels.account }} works again.
       page_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/accounts/{{ urlquery $labels.vendor | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.account | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensloginexpired{{ end }}'
-  - alert: LensGatewayStopped
+- name: lens-budgets
+  rules:
+  - alert: LensUnpricedUse
     expr: |
-      (
-        lens_gateway_state{state="stopped"} == 1
-        and ignoring (threshold, state) lens_alert_threshold{threshold="gateway_stopped"}
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
-      or (
-        lens_gateway_state{state="stopped"} == 1
-        and ignoring (threshold, state) lens_alert_threshold{threshold="gateway_stopped"}
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensGatewayStopped", alertstate="firing"}
-    for: 15m
-    keep_firing_for: 5m
+      sum without (model, provider, source, task, billing, lane) (
+        increase(lens_tokens_total{billing="unpriced"}[1h])
+      ) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="hourly_unpriced_tokens"}
+    keep_firing_for: 1h
     labels:
       severity: info
     annotations:
-      summary: The gateway of {{ $labels.profile }} was stopped, so its bots and cron jobs do not run.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensgatewaystopped{{ end }}'
+      summary: Profile {{ $labels.profile }} used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} tokens with no known price in the last hour. No budget counts them.
+      description: Run `lens-exporter doctor`, which prints config lines that give the model a price.
+      resolved: Profile {{ $labels.profile }} no longer uses much of a model with no known price.
+      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunpriceduse{{ end }}'
+- name: lens-the-exporter
+  rules:
   - alert: LensUnknownSchema
     expr: |
       (lens_profile_schema_unknown == 1 and ignoring (threshold) lens_alert_threshold{threshold="unknown_schema"})
@@ -152,7 +46,9 @@ groups:
     labels:
       severity: info
     annotations:
-      summary: The store of {{ $labels.profile }} has schema {{ $labels.schema_version }}, which this exporter was not made for.
+      summary: 'Profile {{ $labels.profile }}: Hermes''s store has schema {{ $labels.schema_version }}, which this exporter was not made for.'
+      description: Upgrade lens-exporter.
+      resolved: 'Profile {{ $labels.profile }}: the exporter knows the schema of Hermes''s store.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunknownschema{{ end }}'
   - alert: LensOutdatedPlugin
@@ -163,6 +59,162 @@ groups:
     labels:
       severity: info
     annotations:
-      summary: The observer plugin of {{ $labels.profile }} is version {{ $labels.version }}, which is not this exporter's.
+      summary: 'Profile {{ $labels.profile }}: the observer plugin is version {{ $labels.version }}, which is not this exporter''s.'
+      description: Run `lens-exporter install plugin`, and restart Hermes.
+      resolved: 'Profile {{ $labels.profile }}: the observer plugin is up to date.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensoutdatedplugin{{ end }}'
+- name: lens-models-and-tools
+  rules:
+  - alert: LensUnreliableModel
+    expr: |
+      lens_model_failure_bound_ratio >= ignoring (threshold, model) group_left () lens_alert_threshold{threshold="model_failure_bound_ratio"}
+    for: 15m
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: up to {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of the tasks that the model {{ $labels.model }} is given may fail.'
+      description: Run `lens-exporter models` to compare it with the others.
+      resolved: 'Profile {{ $labels.profile }}: the model {{ $labels.model }} no longer looks unreliable.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/models{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunreliablemodel{{ end }}'
+  - alert: LensRecurringFault
+    expr: |
+      lens_failure_occurrences >= ignoring (threshold, tool, fault, cause) group_left () lens_alert_threshold{threshold="fault_occurrences"}
+      and ignoring (tool, cause) time() - lens_failure_last_seen_timestamp_seconds < 86400
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the tool {{ $labels.tool }} has failed {{ printf "%.0f" $value }} time{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} in one way ({{ reReplaceAll "_" " " $labels.cause }}) in 14 days.'
+      description: Run `lens-exporter failures {{ $labels.fault }}` to see the cases.
+      resolved: 'Profile {{ $labels.profile }}: the fault {{ $labels.fault }} of the tool {{ $labels.tool }} no longer recurs.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/faults/{{ urlquery $labels.fault | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrecurringfault{{ end }}'
+  - alert: LensRuleBroken
+    expr: |
+      sum without (verdict) (lens_rule_verdicts{verdict="fail"}) / sum without (verdict) (lens_rule_verdicts)
+        >= ignoring (threshold, rule, model) group_left () lens_alert_threshold{threshold="rule_failure_ratio"}
+      and lens_rule_failure_bound_ratio
+    for: 15m
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the model {{ $labels.model }} breaks the rule {{ $labels.rule }} in {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of its turns.'
+      description: Make the instruction clearer, or change the model.
+      resolved: 'Profile {{ $labels.profile }}: the model {{ $labels.model }} no longer breaks the rule {{ $labels.rule }} often.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/rules/{{ urlquery $labels.rule | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrulebroken{{ end }}'
+- name: lens-gateways
+  rules:
+  - alert: LensGatewayStopped
+    expr: |
+      (
+        lens_gateway_state{state="stopped"} == 1
+        and ignoring (threshold, state) lens_alert_threshold{threshold="gateway_stopped"}
+        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        lens_gateway_state{state="stopped"} == 1
+        and ignoring (threshold, state) lens_alert_threshold{threshold="gateway_stopped"}
+        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensGatewayStopped", alertstate="firing", severity="info"}
+    for: 15m
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the gateway was stopped, so its bots and cron jobs do not run.'
+      description: If that was not meant, run `hermes -p {{ $labels.profile }} gateway start`.
+      resolved: 'Profile {{ $labels.profile }}: the gateway is no longer stopped.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensgatewaystopped{{ end }}'
+  - alert: LensLongPause
+    expr: |
+      time() - lens_profile_pause_start_timestamp_seconds >= ignoring (threshold, reason) group_left () lens_alert_threshold{threshold="paused_seconds"}
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: Profile {{ $labels.profile }} has been {{ if eq $labels.reason "parked" }}parked{{ else }}paused{{ end }} for {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}, so its bots and cron jobs do no new work.
+      description: '{{ if eq $labels.reason "parked" }}If it was forgotten, run `hermes -p {{ $labels.profile }} gateway start`.{{ else }}If it was forgotten, run `hermes -p {{ $labels.profile }} resume`, or `hermes resume` if all profiles were paused.{{ end }}'
+      resolved: Profile {{ $labels.profile }} is no longer paused.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenslongpause{{ end }}'
+- name: lens-runaways
+  rules:
+  - alert: LensTurnOverCost
+    expr: |
+      lens_active_turn_cost_usd >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="turn_cost_usd"}
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has spent ${{ printf "%.2f" $value }} on one turn.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: the expensive turn of session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} has ended.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensturnovercost{{ end }}'
+  - alert: LensTurnOverToolCalls
+    expr: |
+      lens_active_turn_tool_calls >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="turn_tool_calls"}
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has made {{ printf "%.0f" $value }} tool call{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} in one turn.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: the long turn of session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} has ended.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensturnovertoolcalls{{ end }}'
+- name: lens-sessions
+  rules:
+  - alert: LensSlowTool
+    expr: |
+      (
+        time() - lens_tool_start_timestamp_seconds{tool!~"clarify|delegate_task"}
+          >= ignoring (threshold, session, tool) group_left () lens_alert_threshold{threshold="tool_running_seconds"}
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        time() - lens_tool_start_timestamp_seconds{tool!~"clarify|delegate_task"}
+          >= ignoring (threshold, session, tool) group_left () lens_alert_threshold{threshold="tool_running_seconds"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensSlowTool", alertstate="firing", severity="info"}
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has waited {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }} for the tool {{ $labels.tool }}, which may be stuck.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: the tool {{ $labels.tool }} of session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} has ended.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensslowtool{{ end }}'
+  - alert: LensCompressionDistress
+    expr: |
+      lens_compression_distress_sessions >= ignoring (threshold, reason) group_left () lens_alert_threshold{threshold="compression_distress_sessions"}
+    for: 15m
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: Hermes cannot shorten {{ printf "%.0f" $value }} session{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} ({{ $labels.reason }}), so each call stays large.'
+      description: Check that the model under `auxiliary.compression` in Hermes's config works.
+      resolved: 'Profile {{ $labels.profile }}: compression works again.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscompressiondistress{{ end }}'
+  - alert: LensLargeOpenSession
+    expr: |
+      sum without (lane) (lens_session_tokens) >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="open_session_tokens"}
+      and ignoring (reason) lens_session_flagged{reason="long_open"}
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has been open for over a day, and has used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} tokens. Each new message sends its context again.'
+      description: Send /new in its chat.
+      resolved: 'Profile {{ $labels.profile }}: the large session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} has ended.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenslargeopensession{{ end }}'

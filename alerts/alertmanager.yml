@@ -2,21 +2,24 @@
 # Then try it with `lens-exporter test-alert`.
 route:
   receiver: webhook  # or: telegram
-  group_by: [alertname, instance]
-  group_wait: 30s
-  group_interval: 5m
+  group_by: [alertname, instance, profile]
+  group_wait: 5s
+  # A message is sent only when something has changed, so a short interval costs nothing. A longer one would hold back
+  # the news that a runaway has become critical, or that a gateway is back.
+  group_interval: 5s
   repeat_interval: 12h
   routes:
-    # A group for each session, as a second runaway in an open group would wait for group_interval.
-    - matchers: ['alertname =~ "LensRunaway.*|LensLoop"']
+    # Begin generated routes: the alerts of one incident share a message.
+    - matchers: ['alertname =~ "LensCollectorDown"']
+      group_by: [instance, profile]
+      repeat_interval: 12h
+    - matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens|LensLoop|LensTurnOverCost|LensTurnOverToolCalls"']
       group_by: [instance, profile, session]
-      group_wait: 5s
-      group_interval: 1m
       repeat_interval: 30m
+    # End generated routes.
     - matchers: ['alertname = "LensTestAlert"']
       group_by: [instance, raised_at]
       group_wait: 1s
-      group_interval: 1m
     - matchers: ['alertname = "LensWatchdog"']
       receiver: watchdog
       group_wait: 1s
@@ -37,12 +40,14 @@ receivers:
         api_url: https://api.telegram.org
         parse_mode: ""  # plain text, so that a job's name is never read as markup
         message: |-
-          {{ range .Alerts }}{{ if eq .Status "firing" }}{{ .Labels.severity | toUpper }}{{ else }}RESOLVED{{ end }}: {{ .Annotations.summary }}
-          {{ if eq .Status "firing" }}{{ with .Annotations.description }}{{ . }}
+          {{ range .Alerts.Firing }}{{ .Labels.severity | toUpper }}: {{ .Annotations.summary }}
+          {{ with .Annotations.description }}{{ . }}
           {{ end }}{{ with .Annotations.page_url }}Look: {{ . }}
           {{ end }}{{ with .Annotations.runbook_url }}Runbook: {{ . }}
-          {{ end }}{{ end }}
           {{ end }}
+          {{ end }}{{ if not (and .Alerts.Firing .GroupLabels.session) }}{{ $said := "" }}{{ range .Alerts.Resolved -}}
+          {{ $over := or .Annotations.resolved .Annotations.summary }}{{ if ne $over $said }}RESOLVED: {{ $over }}
+          {{ end }}{{ $said = $over }}{{ end }}{{ end }}
 
   # With watchdog.rules.yml: the address at which your outside service expects a ping every two minutes.
   - name: watchdog
@@ -56,18 +61,20 @@ inhibit_rules:
   - source_matchers: ['alertname = "LensExporterDown"']
     target_matchers: ['alertname =~ "Lens.*"', 'alertname != "LensTestAlert"']
     equal: [instance]
-  - source_matchers: ['alertname =~ "LensRunaway.*"', 'severity = "critical"']
-    target_matchers: ['alertname =~ "LensRunaway.*"', 'severity = "warning"']
+  # Begin generated mutes: an alert is not sent while a worse one explains it.
+  - source_matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens|LensLoop|LensTurnOverCost|LensTurnOverToolCalls"', 'severity = "critical"']
+    target_matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens"', 'severity = "warning"']
     equal: [instance, profile, session]
+  - source_matchers: ['alertname = "LensQuotaNearlyUsed"']
+    target_matchers: ['alertname =~ "LensQuotaRunningOut"']
+    equal: [vendor, account, quota]
+  - source_matchers: ['alertname = "LensBudgetExceeded"']
+    target_matchers: ['alertname =~ "LensBudgetAtRisk"']
+    equal: [instance, scope, name, period]
   - source_matchers: ['alertname = "LensGatewayDown"']
-    target_matchers: ['alertname =~ "LensPlatformDown|LensCronTickerDead|LensCronOverdue"']
+    target_matchers: ['alertname =~ "LensCronOverdue|LensCronTickerDead|LensPlatformDown"']
     equal: [instance, profile]
   - source_matchers: ['alertname = "LensCronTickerDead"']
-    target_matchers: ['alertname = "LensCronOverdue"']
+    target_matchers: ['alertname =~ "LensCronOverdue"']
     equal: [instance, profile]
-  - source_matchers: ['alertname = "LensBudgetExceeded"']
-    target_matchers: ['alertname = "LensBudgetAtRisk"']
-    equal: [instance, scope, name, period]
-  - source_matchers: ['alertname = "LensQuotaNearlyUsed"']
-    target_matchers: ['alertname = "LensQuotaRunningOut"']
-    equal: [vendor, account, quota]
+  # End generated mutes.

@@ -1,176 +1,7 @@
 # Needs Prometheus 2.42 or later. To tune an alert or turn it off, set `thresholds` in the exporter's config.
-# Generated from scripts/alerts/ by `make docs`.
+# Generated from lens_exporter/alerts/ by `make docs`.
 groups:
-- name: lens-sessions
-  rules:
-  - alert: LensRunawayCost
-    expr: |
-      lens_session_hourly_cost_usd
-        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="session_hourly_cost_usd"}
-      and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 5m
-    labels:
-      severity: warning
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} spent ${{ printf "%.2f" $value }} in the last hour.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaycost{{ end }}'
-  - alert: LensRunawayCost
-    expr: |
-      lens_session_hourly_cost_usd
-        >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_cost_usd"}
-      and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 5m
-    labels:
-      severity: critical
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} spent ${{ printf "%.2f" $value }} in the last hour.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaycost{{ end }}'
-  - alert: LensRunawayListPrice
-    expr: |
-      lens_session_hourly_list_price_usd
-        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="session_hourly_list_price_usd"}
-      and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 5m
-    labels:
-      severity: warning
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} used ${{ printf "%.2f" $value }} at list price, not cash, in the last hour.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaylistprice{{ end }}'
-  - alert: LensRunawayListPrice
-    expr: |
-      lens_session_hourly_list_price_usd
-        >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_list_price_usd"}
-      and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 5m
-    labels:
-      severity: critical
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} used ${{ printf "%.2f" $value }} at list price, not cash, in the last hour.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaylistprice{{ end }}'
-  - alert: LensRunawayFreshTokens
-    expr: |
-      sum without (lane) (lens_session_hourly_tokens{lane!="cache_read"})
-        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="session_hourly_fresh_tokens"}
-      and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 5m
-    labels:
-      severity: warning
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} used {{ humanize $value }} uncached tokens in the last hour.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayfreshtokens{{ end }}'
-  - alert: LensRunawayFreshTokens
-    expr: |
-      sum without (lane) (lens_session_hourly_tokens{lane!="cache_read"})
-        >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_fresh_tokens"}
-      and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 5m
-    labels:
-      severity: critical
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} used {{ humanize $value }} uncached tokens in the last hour.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayfreshtokens{{ end }}'
-  - alert: LensRunawayTokens
-    expr: |
-      sum without (lane) (lens_session_hourly_tokens)
-        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="session_hourly_tokens"}
-      and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 5m
-    labels:
-      severity: warning
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} used {{ humanize $value }} tokens in the last hour.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaytokens{{ end }}'
-  - alert: LensRunawayTokens
-    expr: |
-      sum without (lane) (lens_session_hourly_tokens)
-        >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_tokens"}
-      and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 5m
-    labels:
-      severity: critical
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} used {{ humanize $value }} tokens in the last hour.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaytokens{{ end }}'
-  - alert: LensLoop
-    expr: |
-      lens_active_turn_repeated_calls
-        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="repeated_calls"}
-    keep_firing_for: 5m
-    labels:
-      severity: warning
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} has made the same tool call {{ printf "%.0f" $value }} times in a row.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensloop{{ end }}'
-  - alert: LensLongWait
-    expr: |
-      time() - lens_session_wait_start_timestamp_seconds
-        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="waiting_seconds"}
-    keep_firing_for: 5m
-    labels:
-      severity: warning
-    annotations:
-      summary: Session {{ $labels.session }} of {{ $labels.profile }} has waited {{ printf "%.0f" $value | humanizeDuration }} for an approval or an answer.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenslongwait{{ end }}'
-- name: lens-budgets
-  rules:
-  - alert: LensDailySpendHigh
-    expr: |
-      sum without (model, provider, basis, window) (lens_window_cost_usd{window="24h"})
-        >= ignoring (threshold) group_left () lens_alert_threshold{threshold="profile_daily_cost_usd"}
-    keep_firing_for: 30m
-    labels:
-      severity: warning
-    annotations:
-      summary: Profile {{ $labels.profile }} spent ${{ printf "%.2f" $value }} in the last 24 hours.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdailyspendhigh{{ end }}'
-  - alert: LensBudgetAtRisk
-    expr: |
-      lens_budget_projected_usd and (lens_budget_projected_usd / lens_budget_limit_usd
-        >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_projected_ratio"})
-      unless (lens_budget_spent_usd and (lens_budget_spent_usd / lens_budget_limit_usd
-        >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_spent_ratio"}))
-    for: 15m
-    keep_firing_for: 30m
-    labels:
-      severity: warning
-    annotations:
-      summary: Spending is on course for ${{ printf "%.2f" $value }}, against the {{ $labels.period }}'s budget for {{ $labels.name }}{{ with printf "lens_budget_limit_usd{instance=%q,scope=%q,name=%q,period=%q}" $labels.instance $labels.scope $labels.name $labels.period | query }}, which is ${{ first . | value | printf "%.2f" }}{{ end }}.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensbudgetatrisk{{ end }}'
-  - alert: LensBudgetExceeded
-    expr: |
-      lens_budget_spent_usd and (lens_budget_spent_usd / lens_budget_limit_usd
-        >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_spent_ratio"})
-    keep_firing_for: 5m
-    labels:
-      severity: critical
-    annotations:
-      summary: ${{ printf "%.2f" $value }} is spent, against the {{ $labels.period }}'s budget for {{ $labels.name }}{{ with printf "lens_budget_limit_usd{instance=%q,scope=%q,name=%q,period=%q}" $labels.instance $labels.scope $labels.name $labels.period | query }}, which is ${{ first . | value | printf "%.2f" }}{{ end }}.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensbudgetexceeded{{ end }}'
-  - alert: LensFleetBudgetExceeded
-    expr: |
-      fleet:lens_budget_spent_usd:sum and (fleet:lens_budget_spent_usd:sum / fleet:lens_budget_limit_usd:min
-        >= on () group_left () min(lens_alert_threshold{threshold="budget_spent_ratio"}))
-    keep_firing_for: 5m
-    labels:
-      severity: critical
-    annotations:
-      summary: All hosts together have spent ${{ printf "%.2f" $value }}, against the {{ $labels.period }}'s budget for {{ $labels.name }}{{ with printf "fleet:lens_budget_limit_usd:min{scope=%q,name=%q,period=%q}" $labels.scope $labels.name $labels.period | query }}, which is ${{ first . | value | printf "%.2f" }}{{ end }}.
-      page_url: '{{ with "lens_exporter_pages_info" | query }}{{ first . | label "url" }}/digest{{ end }}'
-      runbook_url: '{{ with "lens_exporter_pages_info" | query }}{{ first . | label "url" }}/runbook#lensfleetbudgetexceeded{{ end }}'
-- name: lens-vendors
+- name: lens-vendor-accounts
   rules:
   - alert: LensQuotaNearlyUsed
     expr: |
@@ -181,7 +12,9 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: '{{ humanizePercentage $value }} of the {{ $labels.quota }} quota of the {{ $labels.vendor }} account {{ $labels.account }} is used.'
+      summary: '{{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of the {{ $labels.quota }} quota of the {{ $labels.vendor }} account {{ $labels.account }} is used.{{ with printf "topk(1, lens_quota_reset_timestamp_seconds{vendor=%q,account=%q,quota=%q} - time() > 0)" $labels.vendor $labels.account $labels.quota | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} It resets in {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}.{{ end }}'
+      description: Pause what can wait, or move it to another provider until the reset.
+      resolved: The {{ $labels.quota }} quota of the {{ $labels.vendor }} account {{ $labels.account }} has room again.
       page_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/accounts/{{ urlquery $labels.vendor | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.account | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensquotanearlyused{{ end }}'
   - alert: LensQuotaRunningOut
@@ -191,26 +24,30 @@ groups:
       and max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio)) >= 0.5
       unless max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio))
         >= on (vendor, account) group_left () min by (vendor, account) (lens_alert_threshold{threshold="quota_used_ratio"})
-      unless on (vendor, account) time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds) >= 6 * 3600
+      unless on (vendor, account) time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds) >= 21600
     for: 15m
     keep_firing_for: 30m
     labels:
       severity: warning
     annotations:
-      summary: At this pace, the {{ $labels.quota }} quota of the {{ $labels.vendor }} account {{ $labels.account }} runs out in {{ printf "%.0f" $value | humanizeDuration }}, before it resets.
+      summary: At this pace, the {{ $labels.quota }} quota of the {{ $labels.vendor }} account {{ $labels.account }} runs out in {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}.{{ with printf "topk(1, lens_quota_reset_timestamp_seconds{vendor=%q,account=%q,quota=%q} - time() > 0)" $labels.vendor $labels.account $labels.quota | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} It resets in {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}.{{ end }}
+      description: Pause what can wait, or move it to another provider until the reset.
+      resolved: The {{ $labels.quota }} quota of the {{ $labels.vendor }} account {{ $labels.account }} is no longer on course to run out.
       page_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/accounts/{{ urlquery $labels.vendor | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.account | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensquotarunningout{{ end }}'
   - alert: LensBalanceRunningOut
     expr: |
       clamp_min(max by (vendor, account, unit) (lens_vendor_balance_exhaustion_timestamp_seconds and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_vendor_balance)) - time(), 0)
         <= on (vendor, account) group_left () max by (vendor, account) (lens_alert_threshold{threshold="balance_exhaustion_seconds"})
-      unless on (vendor, account) time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds) >= 6 * 3600
+      unless on (vendor, account) time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds) >= 21600
     for: 15m
     keep_firing_for: 30m
     labels:
       severity: warning
     annotations:
-      summary: At this pace, the {{ $labels.unit }} balance of the {{ $labels.vendor }} account {{ $labels.account }} runs out in {{ printf "%.0f" $value | humanizeDuration }}.
+      summary: At this pace, the balance of the {{ $labels.vendor }} account {{ $labels.account }} runs out in {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}.{{ with printf "topk(1, lens_vendor_balance{vendor=%q,account=%q,unit=%q} > 0)" $labels.vendor $labels.account $labels.unit | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} It has {{ printf "%.2f" $value }} {{ $labels.unit }} left.{{ end }}
+      description: Top it up at {{ $labels.vendor }}.
+      resolved: The balance of the {{ $labels.vendor }} account {{ $labels.account }} is no longer on course to run out.
       page_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/accounts/{{ urlquery $labels.vendor | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.account | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensbalancerunningout{{ end }}'
   - alert: LensBalanceLow
@@ -223,6 +60,8 @@ groups:
       severity: warning
     annotations:
       summary: The {{ $labels.vendor }} account {{ $labels.account }} has {{ printf "%.2f" $value }} {{ $labels.unit }} left.
+      description: Top it up at {{ $labels.vendor }}.
+      resolved: The balance of the {{ $labels.vendor }} account {{ $labels.account }} is no longer low.
       page_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/accounts/{{ urlquery $labels.vendor | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.account | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensbalancelow{{ end }}'
   - alert: LensExtraUsage
@@ -235,6 +74,8 @@ groups:
       severity: warning
     annotations:
       summary: The {{ $labels.vendor }} account {{ $labels.account }} is past its plan, and was charged {{ printf "%.2f" $value }} {{ $labels.unit }} of extra usage in the last hour.
+      description: Pause that work, or turn extra usage off at {{ $labels.vendor }}.
+      resolved: The {{ $labels.vendor }} account {{ $labels.account }} has had no extra usage for an hour.
       page_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/accounts/{{ urlquery $labels.vendor | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.account | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensextrausage{{ end }}'
   - alert: LensCredentialRefused
@@ -249,7 +90,9 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: The credential for the {{ $labels.vendor }} account {{ $labels.account }} is refused on {{ $value }} host(s).
+      summary: The key or login of the {{ $labels.vendor }} account {{ $labels.account }} is refused, so Hermes's calls with it probably fail too.
+      description: Replace the key in the profile's .env, or log in again with {{ with printf "topk(1, lens_vendor_profile_info{vendor=%q,account=%q} > 0)" $labels.vendor $labels.account | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}`hermes -p {{ $labels.profile }} auth`{{ else }}`hermes auth`{{ end }}.
+      resolved: The {{ $labels.vendor }} account {{ $labels.account }} is no longer refused.
       page_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/accounts/{{ urlquery $labels.vendor | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.account | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lenscredentialrefused{{ end }}'
   - alert: LensVendorStale
@@ -262,55 +105,55 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: A reading of the {{ $labels.vendor }} account {{ $labels.account }} is {{ printf "%.0f" $value | humanizeDuration }} late, so its alerts rest on old figures.
+      summary: The {{ $labels.vendor }} account {{ $labels.account }} has given no reading for {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}, so its alerts rest on old figures.
+      description: Run `lens-exporter doctor` to see why.
+      resolved: The {{ $labels.vendor }} account {{ $labels.account }} is read again.
       page_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/accounts/{{ urlquery $labels.vendor | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.account | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensvendorstale{{ end }}'
-- name: lens-gateways
+- name: lens-budgets
   rules:
-  - alert: LensGatewayDown
+  - alert: LensBudgetAtRisk
     expr: |
-      (
-        max without (state) (max_over_time(lens_gateway_state{state=~"crashed|startup_failed|unresponsive"}[5m])) == 1
-        and ignoring (state) lens_gateway_state{state=~"crashed|startup_failed|unresponsive|starting"} == 1
-        and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
-      or (
-        max without (state) (max_over_time(lens_gateway_state{state=~"crashed|startup_failed|unresponsive"}[5m])) == 1
-        and ignoring (state) lens_gateway_state{state=~"crashed|startup_failed|unresponsive|starting"} == 1
-        and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensGatewayDown", alertstate="firing"}
-    for: 2m
+      lens_budget_projected_usd and (lens_budget_projected_usd / lens_budget_limit_usd
+        >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_projected_ratio"})
+      unless (lens_budget_spent_usd and (lens_budget_spent_usd / lens_budget_limit_usd
+        >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_spent_ratio"}))
+    for: 15m
+    keep_firing_for: 30m
+    labels:
+      severity: warning
+    annotations:
+      summary: At this pace, ${{ printf "%.2f" $value }} will be spent, against {{ if eq $labels.period "day" }}today's{{ else }}this month's{{ end }} budget{{ with printf "topk(1, lens_budget_limit_usd{instance=%q,scope=%q,name=%q,period=%q} > 0)" $labels.instance $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} of ${{ printf "%.2f" $value }}{{ end }}{{ if eq $labels.scope "all" }}{{ else if eq $labels.scope "profile" }} for profile {{ $labels.name }}{{ else }} for {{ $labels.name }}{{ end }}.
+      description: Run `lens-exporter digest` to see what spends.
+      resolved: Spending is no longer on course to pass {{ if eq $labels.period "day" }}today's{{ else }}this month's{{ end }} budget{{ with printf "topk(1, lens_budget_limit_usd{instance=%q,scope=%q,name=%q,period=%q} > 0)" $labels.instance $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} of ${{ printf "%.2f" $value }}{{ end }}{{ if eq $labels.scope "all" }}{{ else if eq $labels.scope "profile" }} for profile {{ $labels.name }}{{ else }} for {{ $labels.name }}{{ end }}.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensbudgetatrisk{{ end }}'
+  - alert: LensBudgetExceeded
+    expr: |
+      lens_budget_spent_usd and (lens_budget_spent_usd / lens_budget_limit_usd
+        >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_spent_ratio"})
     keep_firing_for: 5m
     labels:
       severity: critical
     annotations:
-      summary: 'The gateway of {{ $labels.profile }} is down{{ with printf "lens_gateway_state{instance=%q,profile=%q} == 1" $labels.instance $labels.profile | query }}: {{ first . | label "state" }}{{ end }}.'
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensgatewaydown{{ end }}'
-  - alert: LensPlatformDown
+      summary: ${{ printf "%.2f" $value }} is spent, against {{ if eq $labels.period "day" }}today's{{ else }}this month's{{ end }} budget{{ with printf "topk(1, lens_budget_limit_usd{instance=%q,scope=%q,name=%q,period=%q} > 0)" $labels.instance $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} of ${{ printf "%.2f" $value }}{{ end }}{{ if eq $labels.scope "all" }}{{ else if eq $labels.scope "profile" }} for profile {{ $labels.name }}{{ else }} for {{ $labels.name }}{{ end }}.
+      description: Run `lens-exporter digest` to see what spends. Only a limit on the key, at the vendor, is a hard cap.
+      resolved: The {{ $labels.period }}'s budget for {{ $labels.name }} has room again.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensbudgetexceeded{{ end }}'
+  - alert: LensFleetBudgetExceeded
     expr: |
-      (
-        lens_platform_up == 0
-        and ignoring (platform) lens_gateway_up == 1
-        and ignoring (threshold, platform) lens_alert_threshold{threshold="platform_down"}
-        unless ignoring (state) lens_platform_info{state="paused"}
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
-      or (
-        lens_platform_up == 0
-        and ignoring (platform) lens_gateway_up == 1
-        and ignoring (threshold, platform) lens_alert_threshold{threshold="platform_down"}
-        unless ignoring (state) lens_platform_info{state="paused"}
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensPlatformDown", alertstate="firing"}
-    for: 5m
+      fleet:lens_budget_spent_usd:sum and (fleet:lens_budget_spent_usd:sum / fleet:lens_budget_limit_usd:min
+        >= on () group_left () min(lens_alert_threshold{threshold="budget_spent_ratio"}))
     keep_firing_for: 5m
     labels:
-      severity: warning
+      severity: critical
     annotations:
-      summary: The gateway of {{ $labels.profile }} is not connected to {{ $labels.platform }}.
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensplatformdown{{ end }}'
+      summary: All hosts together have spent ${{ printf "%.2f" $value }}, against {{ if eq $labels.period "day" }}today's{{ else }}this month's{{ end }} budget{{ with printf "topk(1, fleet:lens_budget_limit_usd:min{scope=%q,name=%q,period=%q} > 0)" $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} of ${{ printf "%.2f" $value }}{{ end }}{{ if eq $labels.scope "all" }}{{ else if eq $labels.scope "profile" }} for profile {{ $labels.name }}{{ else }} for {{ $labels.name }}{{ end }}.
+      description: Open the Cost dashboard to see which host spends.
+      resolved: The fleet's {{ $labels.period }} budget for {{ $labels.name }} has room again.
+      page_url: '{{ with "lens_exporter_pages_info" | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with "lens_exporter_pages_info" | query }}{{ first . | label "url" }}/runbook#lensfleetbudgetexceeded{{ end }}'
 - name: lens-cron
   rules:
   - alert: LensCronFailing
@@ -323,13 +166,15 @@ groups:
       or (
         (lens_cron_job_failure_streak >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_failure_streak"})
           * ignoring (name, schedule) group_left (name) lens_cron_job_info
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronFailing", alertstate="firing"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronFailing", alertstate="firing", severity="warning"}
     for: 5m
     keep_firing_for: 5m
     labels:
       severity: warning
     annotations:
-      summary: Cron job {{ $labels.name }} of {{ $labels.profile }} has failed {{ printf "%.0f" $value }} time(s) in a row.
+      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} has failed {{ printf "%.0f" $value }} time{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} in a row.'
+      description: Run `hermes -p {{ $labels.profile }} cron list` to see the error.
+      resolved: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} is no longer failing.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/cron/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.cron_job | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscronfailing{{ end }}'
   - alert: LensCronOverdue
@@ -341,6 +186,7 @@ groups:
           and ignoring (threshold) lens_alert_threshold{threshold="cron_overdue"}
         ) * ignoring (name, schedule) group_left (name) lens_cron_job_info
         unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+        unless ignoring (reason, cron_job, name) lens_profile_paused == 1
       ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       # One that fired before the machine slept goes on firing.
       or (
@@ -350,13 +196,16 @@ groups:
           and ignoring (threshold) lens_alert_threshold{threshold="cron_overdue"}
         ) * ignoring (name, schedule) group_left (name) lens_cron_job_info
         unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronOverdue", alertstate="firing"}
+        unless ignoring (reason, cron_job, name) lens_profile_paused == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronOverdue", alertstate="firing", severity="warning"}
     for: 5m
     keep_firing_for: 5m
     labels:
       severity: warning
     annotations:
-      summary: Cron job {{ $labels.name }} of {{ $labels.profile }} {{ if $value }}is {{ printf "%.0f" $value | humanizeDuration }} late{{ else }}has no next run{{ end }}.
+      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} {{ if eq (printf "%.0f" $value) "0" }}has no next run{{ else }}is {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }} late{{ end }}.'
+      description: Run `hermes -p {{ $labels.profile }} cron status`. Jobs run only while a gateway does.
+      resolved: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} is no longer late.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/cron/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.cron_job | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscronoverdue{{ end }}'
   - alert: LensCronUndelivered
@@ -369,13 +218,15 @@ groups:
       or (
         (lens_cron_job_last_delivery_failed == 1 and ignoring (threshold) lens_alert_threshold{threshold="cron_undelivered"})
           * ignoring (name, schedule) group_left (name) lens_cron_job_info
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronUndelivered", alertstate="firing"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronUndelivered", alertstate="firing", severity="warning"}
     for: 5m
     keep_firing_for: 5m
     labels:
       severity: warning
     annotations:
-      summary: Cron job {{ $labels.name }} of {{ $labels.profile }} ran, but its last result did not reach its target.
+      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} ran, but its last result did not reach its chat.'
+      description: Run `hermes -p {{ $labels.profile }} cron list` to see the delivery error.
+      resolved: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} no longer has an undelivered result.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/cron/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.cron_job | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscronundelivered{{ end }}'
   - alert: LensCronTickerDead
@@ -385,6 +236,7 @@ groups:
           >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_ticker_silence_seconds"}
         and ignoring (cron_job) lens_cron_job_enabled == 1
         unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+        unless ignoring (reason, cron_job, name) lens_profile_paused == 1
       ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       # One that fired before the machine slept goes on firing.
       or (
@@ -392,48 +244,19 @@ groups:
           >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_ticker_silence_seconds"}
         and ignoring (cron_job) lens_cron_job_enabled == 1
         unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronTickerDead", alertstate="firing"}
+        unless ignoring (reason, cron_job, name) lens_profile_paused == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronTickerDead", alertstate="firing", severity="warning"}
     for: 2m
     keep_firing_for: 5m
     labels:
       severity: warning
     annotations:
-      summary: The cron scheduler of {{ $labels.profile }} has not ticked for {{ printf "%.0f" $value | humanizeDuration }}, so no job runs.
+      summary: 'Profile {{ $labels.profile }}: the cron scheduler has been silent for {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}, so no job runs.'
+      description: Run `hermes -p {{ $labels.profile }} gateway restart`.
+      resolved: 'Profile {{ $labels.profile }}: the cron scheduler is no longer silent.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscrontickerdead{{ end }}'
-- name: lens-failures
-  rules:
-  - alert: LensApiErrors
-    expr: |
-      sum without (model, kind) (increase(lens_api_errors_total[15m]))
-        / (sum without (model, kind) (increase(lens_api_errors_total[15m])) + sum without (model, source, task) (increase(lens_model_calls_total[15m])))
-        >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_error_ratio"}
-      and sum without (model, kind) (increase(lens_api_errors_total[15m]))
-        >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_min_errors"}
-    for: 2m
-    keep_firing_for: 5m
-    labels:
-      severity: warning
-    annotations:
-      summary: '{{ humanizePercentage $value }} of the attempts by {{ $labels.profile }} to call {{ $labels.provider }} failed in the last 15 minutes.'
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/faults?days=1{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensapierrors{{ end }}'
-  - alert: LensToolFailing
-    expr: |
-      sum without (group) (increase(lens_tool_failures_total[30m]))
-        / sum without (group) (increase(lens_tool_calls_total[30m]))
-        >= ignoring (threshold, tool) group_left () lens_alert_threshold{threshold="tool_failure_ratio"}
-      and sum without (group) (increase(lens_tool_failures_total[30m]))
-        >= ignoring (threshold, tool) group_left () lens_alert_threshold{threshold="tool_min_failures"}
-    for: 5m
-    keep_firing_for: 5m
-    labels:
-      severity: warning
-    annotations:
-      summary: '{{ humanizePercentage $value }} of the calls by {{ $labels.profile }} to the tool {{ $labels.tool }} failed in the last 30 minutes.'
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/faults{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenstoolfailing{{ end }}'
-- name: lens-exporter
+- name: lens-the-exporter
   rules:
   - alert: LensExporterDown
     expr: |
@@ -450,6 +273,7 @@ groups:
     annotations:
       summary: The exporter on {{ $labels.instance }} is down or gone, so nothing watches its agents.
       description: On that host, run `systemctl --user status lens-exporter` and `lens-exporter doctor`. If it is a laptop, give its target the label sleeps="true".
+      resolved: The exporter on {{ $labels.instance }} is no longer missed.
       page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensexporterdown{{ end }}'
   - alert: LensCollectorDown
@@ -462,13 +286,15 @@ groups:
       or (
         lens_exporter_collector_up == 0
         and ignoring (threshold, collector) lens_alert_threshold{threshold="collector_down"}
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCollectorDown", alertstate="firing"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCollectorDown", alertstate="firing", severity="warning"}
     for: 5m
     keep_firing_for: 5m
     labels:
       severity: warning
     annotations:
-      summary: The collector {{ $labels.collector }}{{ with $labels.profile }} of {{ . }}{{ end }} fails, so its figures stand still.
+      summary: The exporter's {{ $labels.collector }} collector{{ if eq $labels.profile "" }}{{ else }} of profile {{ $labels.profile }}{{ end }} fails, so its figures and alerts stand still.
+      description: Run `lens-exporter doctor`, which names the cause.
+      resolved: The exporter's {{ $labels.collector }} collector{{ if eq $labels.profile "" }}{{ else }} of profile {{ $labels.profile }}{{ end }} works again.
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscollectordown{{ end }}'
   - alert: LensCollectorStale
@@ -489,13 +315,15 @@ groups:
           and lens_exporter_collector_up == 1
           unless ignoring (collector) lens_exporter_collector_up{collector="store"} == 0
         )
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCollectorStale", alertstate="firing"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCollectorStale", alertstate="firing", severity="warning"}
     for: 5m
     keep_firing_for: 5m
     labels:
       severity: warning
     annotations:
-      summary: A poll on {{ $labels.instance }} is {{ printf "%.0f" $value | humanizeDuration }} late, so its figures stand still.
+      summary: The exporter on {{ $labels.instance }} is {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }} late with a poll, so its figures and alerts stand still. A disk that hangs or a wrong clock is the usual cause.
+      description: Check that host's clock and mounts, then restart the exporter.
+      resolved: The exporter on {{ $labels.instance }} polls again.
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscollectorstale{{ end }}'
   - alert: LensUnreadableRecords
@@ -509,9 +337,11 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: '{{ printf "%.0f" $value }} records of {{ $labels.profile }} could not be read in the last hour. Was Hermes upgraded?'
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunreadablerecords{{ end }}'
+      summary: 'Profile {{ $labels.profile }}: {{ printf "%.0f" $value }} record{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} of Hermes''s could not be read in the last hour, so figures may be low. The usual cause is a new release of Hermes.'
+      description: Upgrade lens-exporter.
+      resolved: 'Profile {{ $labels.profile }}: Hermes''s records are read again.'
+      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunreadablerecords{{ end }}'
   - alert: LensConfigReloadFailed
     expr: |
       lens_exporter_config_last_reload_successful == 0
@@ -522,6 +352,8 @@ groups:
       severity: warning
     annotations:
       summary: The exporter on {{ $labels.instance }} refused its changed config, and will not start again with it.
+      description: Run `lens-exporter doctor`, which names the cause.
+      resolved: The exporter on {{ $labels.instance }} has a good config again.
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensconfigreloadfailed{{ end }}'
   - alert: LensTestAlert
@@ -531,6 +363,259 @@ groups:
     labels:
       severity: info
     annotations:
-      summary: 'This is the test that was asked for on {{ $labels.instance }} at {{ $labels.raised_at }}. Alerts reach you.{{ if ne $labels.job "lens-exporter" }} But LensExporterDown cannot: it needs a scrape job called lens-exporter, not {{ $labels.job }}.{{ end }}'
+      summary: 'This is the test that was asked for on {{ $labels.instance }} at {{ $labels.raised_at }}. Alerts reach you.{{ if eq $labels.job "" }}{{ else if eq $labels.job "lens-exporter" }}{{ else }} But LensExporterDown cannot: it needs a scrape job called lens-exporter, not {{ $labels.job }}.{{ end }}'
+      description: Nothing needs doing.
+      resolved: The test is over.
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenstestalert{{ end }}'
+- name: lens-models-and-tools
+  rules:
+  - alert: LensApiErrors
+    expr: |
+      sum without (model, kind) (increase(lens_api_errors_total[15m]))
+        / (sum without (model, kind) (increase(lens_api_errors_total[15m])) + sum without (model, source, task) (increase(lens_model_calls_total[15m])))
+        >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_error_ratio"}
+      and sum without (model, kind) (increase(lens_api_errors_total[15m]))
+        >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_min_errors"}
+    for: 2m
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of the calls to {{ $labels.provider }} failed in the last 15 minutes.'
+      description: Run `lens-exporter failures --days 1` to see how.
+      resolved: 'Profile {{ $labels.profile }}: calls to {{ $labels.provider }} no longer fail often.'
+      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/faults?days=1{{ end }}'
+      runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensapierrors{{ end }}'
+  - alert: LensToolFailing
+    expr: |
+      sum without (group) (increase(lens_tool_failures_total[30m]))
+        / sum without (group) (increase(lens_tool_calls_total[30m]))
+        >= ignoring (threshold, tool) group_left () lens_alert_threshold{threshold="tool_failure_ratio"}
+      and sum without (group) (increase(lens_tool_failures_total[30m]))
+        >= ignoring (threshold, tool) group_left () lens_alert_threshold{threshold="tool_min_failures"}
+    for: 5m
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of the calls to the tool {{ $labels.tool }} failed in the last 30 minutes.'
+      description: Run `lens-exporter failures --days 1` to see how.
+      resolved: 'Profile {{ $labels.profile }}: the tool {{ $labels.tool }} no longer fails often.'
+      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/faults{{ end }}'
+      runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenstoolfailing{{ end }}'
+- name: lens-gateways
+  rules:
+  - alert: LensGatewayDown
+    expr: |
+      (
+        max without (state) (max_over_time(lens_gateway_state{state=~"crashed|startup_failed|unresponsive"}[5m])) == 1
+        and ignoring (state) lens_gateway_state{state=~"crashed|startup_failed|unresponsive|starting"} == 1
+        and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
+        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        max without (state) (max_over_time(lens_gateway_state{state=~"crashed|startup_failed|unresponsive"}[5m])) == 1
+        and ignoring (state) lens_gateway_state{state=~"crashed|startup_failed|unresponsive|starting"} == 1
+        and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
+        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensGatewayDown", alertstate="firing", severity="critical"}
+      # It goes on through a restart of the exporter, for up to 5 minutes.
+      or max without (alertname, alertstate, severity) (ALERTS{alertname="LensGatewayDown", alertstate="firing", severity="critical"})
+        and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
+    for: 2m
+    keep_firing_for: 20s
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the gateway{{ with printf "topk(1, lens_gateway_state{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.state "crashed" }} has crashed{{ else if eq $labels.state "startup_failed" }} fails to start{{ else if eq $labels.state "unresponsive" }} hangs{{ else }} keeps restarting{{ end }}{{ else }} is down{{ end }}, so its bots do not answer and its cron jobs do not run.'
+      description: Run `hermes -p {{ $labels.profile }} gateway restart`. Its logs/gateway.log says why.
+      resolved: 'Profile {{ $labels.profile }}: the gateway is no longer down.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensgatewaydown{{ end }}'
+  - alert: LensPlatformDown
+    expr: |
+      (
+        lens_platform_up == 0
+        and ignoring (platform) lens_gateway_up == 1
+        and ignoring (threshold, platform) lens_alert_threshold{threshold="platform_down"}
+        unless ignoring (state) lens_platform_info{state=~"paused|disabled"}
+        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        lens_platform_up == 0
+        and ignoring (platform) lens_gateway_up == 1
+        and ignoring (threshold, platform) lens_alert_threshold{threshold="platform_down"}
+        unless ignoring (state) lens_platform_info{state=~"paused|disabled"}
+        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensPlatformDown", alertstate="firing", severity="warning"}
+      # It goes on through a restart of the exporter, for up to 5 minutes.
+      or max without (alertname, alertstate, severity) (ALERTS{alertname="LensPlatformDown", alertstate="firing", severity="warning"})
+        and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
+    for: 5m
+    keep_firing_for: 1m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the bot is not connected to {{ $labels.platform }}, so nobody there gets an answer. The usual cause is a revoked token, or a second gateway with the same one.'
+      description: Mend what logs/gateway.log names, then run `hermes -p {{ $labels.profile }} gateway restart`.
+      resolved: 'Profile {{ $labels.profile }}: the bot''s connection to {{ $labels.platform }} is no longer down.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensplatformdown{{ end }}'
+- name: lens-runaways
+  rules:
+  - alert: LensRunawayCost
+    expr: |
+      lens_session_hourly_cost_usd
+        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="session_hourly_cost_usd"}
+      and time() - lens_session_last_activity_timestamp_seconds < 300
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} spent ${{ printf "%.2f" $value }} in the last hour.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaycost{{ end }}'
+  - alert: LensRunawayCost
+    expr: |
+      lens_session_hourly_cost_usd
+        >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_cost_usd"}
+      and time() - lens_session_last_activity_timestamp_seconds < 300
+    keep_firing_for: 6m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} spent ${{ printf "%.2f" $value }} in the last hour.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaycost{{ end }}'
+  - alert: LensRunawayListPrice
+    expr: |
+      lens_session_hourly_list_price_usd
+        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="session_hourly_list_price_usd"}
+      and time() - lens_session_last_activity_timestamp_seconds < 300
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} used ${{ printf "%.2f" $value }} at list price, not cash, in the last hour.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaylistprice{{ end }}'
+  - alert: LensRunawayListPrice
+    expr: |
+      lens_session_hourly_list_price_usd
+        >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_list_price_usd"}
+      and time() - lens_session_last_activity_timestamp_seconds < 300
+    keep_firing_for: 6m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} used ${{ printf "%.2f" $value }} at list price, not cash, in the last hour.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaylistprice{{ end }}'
+  - alert: LensRunawayFreshTokens
+    expr: |
+      sum without (lane) (lens_session_hourly_tokens{lane!="cache_read"})
+        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="session_hourly_fresh_tokens"}
+      and time() - lens_session_last_activity_timestamp_seconds < 300
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} uncached tokens in the last hour.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayfreshtokens{{ end }}'
+  - alert: LensRunawayFreshTokens
+    expr: |
+      sum without (lane) (lens_session_hourly_tokens{lane!="cache_read"})
+        >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_fresh_tokens"}
+      and time() - lens_session_last_activity_timestamp_seconds < 300
+    keep_firing_for: 6m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} uncached tokens in the last hour.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayfreshtokens{{ end }}'
+  - alert: LensRunawayTokens
+    expr: |
+      sum without (lane) (lens_session_hourly_tokens)
+        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="session_hourly_tokens"}
+      and time() - lens_session_last_activity_timestamp_seconds < 300
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} tokens in the last hour.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaytokens{{ end }}'
+  - alert: LensRunawayTokens
+    expr: |
+      sum without (lane) (lens_session_hourly_tokens)
+        >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_tokens"}
+      and time() - lens_session_last_activity_timestamp_seconds < 300
+    keep_firing_for: 6m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} tokens in the last hour.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaytokens{{ end }}'
+  - alert: LensLoop
+    expr: |
+      lens_active_turn_repeated_calls
+        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="repeated_calls"}
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Loop in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has made the same tool call {{ printf "%.0f" $value }} times in a row.'
+      description: '{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer in a loop.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensloop{{ end }}'
+  - alert: LensDailySpendHigh
+    expr: |
+      sum without (model, provider, basis, window) (lens_window_cost_usd{window="24h"})
+        >= ignoring (threshold) group_left () lens_alert_threshold{threshold="profile_daily_cost_usd"}
+    keep_firing_for: 30m
+    labels:
+      severity: warning
+    annotations:
+      summary: Profile {{ $labels.profile }} spent ${{ printf "%.2f" $value }} in the last 24 hours.
+      description: Run `lens-exporter digest --days 1 --profile {{ $labels.profile }}` to see on what.
+      resolved: 'Profile {{ $labels.profile }}: the last 24 hours'' spend is below its threshold again.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdailyspendhigh{{ end }}'
+- name: lens-sessions
+  rules:
+  - alert: LensLongWait
+    expr: |
+      time() - lens_session_wait_start_timestamp_seconds
+        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="waiting_seconds"}
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has waited {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }} for a person to approve or answer.'
+      description: Answer it in its chat or terminal.
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer waiting.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenslongwait{{ end }}'

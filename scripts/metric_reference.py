@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from lens_exporter.alerts.catalogue import THRESHOLDS
 from lens_exporter.analysis.billing import CONFIGURED
 from lens_exporter.analysis.budgets import Scope
 from lens_exporter.analysis.quota_forecast import Pace
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, WINDOWS
 from lens_exporter.collectors.catalogue import COLLECTORS as AREAS
 from lens_exporter.collectors.family import Family
-from lens_exporter.config.thresholds import THRESHOLDS
 from lens_exporter.judge.faults import Cause
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import TaskStatus

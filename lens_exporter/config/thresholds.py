@@ -1,13 +1,15 @@
 """What the alerts compare with. The narrowest setting wins: a job's, its profile's, then the general one."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from math import inf
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, create_model
 
-from lens_exporter.common.clock import DAY, HOUR, MINUTE
+from lens_exporter.alerts.alert import Kind, Scope
+from lens_exporter.alerts.catalogue import THRESHOLDS
 from lens_exporter.common.durations import parse_duration
 from lens_exporter.config.section import Section, refuse_thousands_dot
 
@@ -53,77 +55,42 @@ def _switch(value: object) -> float | None:
     return 1 if text in _ON else None
 
 
-Number = Annotated[float | None, BeforeValidator(lambda value: _number(value))]
-Seconds = Annotated[float | None, BeforeValidator(_seconds)]
-Share = Annotated[float | None, BeforeValidator(lambda value: _ratio(value, most=1))]
-Ratio = Annotated[float | None, BeforeValidator(lambda value: _ratio(value))]
-Switch = Annotated[float | None, BeforeValidator(_switch)]
+_PARSERS: dict[Kind, Callable[[object], float | None]] = {
+    Kind.NUMBER: lambda value: _number(value),
+    Kind.SECONDS: _seconds,
+    Kind.SHARE: lambda value: _ratio(value, most=1),
+    Kind.RATIO: lambda value: _ratio(value),
+    Kind.SWITCH: _switch,
+}
 
 
-class _OfCollectors(Section):
-    collector_down: Switch = 1
-    collector_stale_seconds: Seconds = 5 * MINUTE
+def _section(name: str, *scopes: Scope) -> type[Section]:
+    """A section of the config with a key for each threshold of these scopes, as its alert declares it."""
+    fields: dict[str, Any] = {}
+    for key, threshold in THRESHOLDS.items():
+        if threshold.scope in scopes:
+            parse = _PARSERS[threshold.kind]
+            fields[key] = Annotated[float | None, BeforeValidator(parse)], parse(threshold.default)
+    return create_model(name, __base__=Section, **fields)
 
 
-class _OfHost(_OfCollectors):
-    budget_projected_ratio: Ratio = 1
-    budget_spent_ratio: Ratio = 1
-    config_reload_failed: Switch = 1
+if TYPE_CHECKING:  # mypy cannot follow classes that are made at run time
+    _OfHost = Section
+    _OfAgents = Section
+    JobThresholds = Section
+    AccountThresholds = Section
+    ProfileThresholds = Section
+    _General = Section
+else:
+    _OfHost = _section("HostThresholds", Scope.HOST, Scope.HOST_AND_PROFILE)
+    _OfAgents = _section("AgentThresholds", Scope.PROFILE, Scope.HOST_AND_PROFILE)
+    JobThresholds = _section("JobThresholds", Scope.JOB)
+    AccountThresholds = _section("AccountThresholds", Scope.ACCOUNT)
+    ProfileThresholds = _section("ProfileThresholds", Scope.PROFILE, Scope.HOST_AND_PROFILE, Scope.JOB)
+    _General = _section("GeneralThresholds", *Scope)
 
 
-class _OfAgents(_OfCollectors):
-    session_hourly_cost_usd: Number = 1
-    session_hourly_list_price_usd: Number = 5
-    session_hourly_fresh_tokens: Number = 5e6
-    session_hourly_tokens: Number = 1e8
-    profile_daily_cost_usd: Number = 10
-    repeated_calls: Number = 5
-    waiting_seconds: Seconds = 5 * MINUTE
-    gateway_down: Switch = 1
-    platform_down: Switch = 1
-    cron_ticker_silence_seconds: Seconds = 5 * MINUTE
-    api_error_ratio: Share = 0.25
-    api_min_errors: Number = 10
-    tool_failure_ratio: Share = 0.5
-    tool_min_failures: Number = 10
-    hourly_unreadable_records: Number = 20
-    # Those of the advisory alerts.
-    turn_cost_usd: Number = 0.5
-    turn_tool_calls: Number = 40
-    tool_running_seconds: Seconds = 15 * MINUTE
-    model_failure_bound_ratio: Share = 0.4
-    fault_occurrences: Number = 20
-    compression_distress_sessions: Number = 1
-    rule_failure_ratio: Share = 0.2
-    open_session_tokens: Number = 5e6
-    hourly_unpriced_tokens: Number = 1e5
-    gateway_stopped: Switch = 1
-    unknown_schema: Switch = 1
-    outdated_plugin: Switch = 1
-
-
-class JobThresholds(Section):
-    cron_failure_streak: Number = 1
-    cron_overdue: Switch = 1
-    cron_undelivered: Switch = 1
-
-
-class AccountThresholds(Section):
-    quota_used_ratio: Share = 0.9
-    quota_exhaustion_seconds: Seconds = DAY
-    balance_exhaustion_seconds: Seconds = 3 * DAY
-    balance_amount: Number = None
-    hourly_extra_usage: Number = 0.01
-    credential_refused: Switch = 1
-    vendor_stale_seconds: Seconds = 6 * HOUR
-    login_expired: Switch = 1
-
-
-class ProfileThresholds(JobThresholds, _OfAgents):
-    pass
-
-
-class Thresholds(AccountThresholds, ProfileThresholds, _OfHost):
+class Thresholds(_General):
     """Each method returns values by name, without the thresholds that are off."""
 
     profiles: dict[str, ProfileThresholds | None] = {}
@@ -150,8 +117,3 @@ class Thresholds(AccountThresholds, ProfileThresholds, _OfHost):
             if value is not None:
                 values[key] = value
         return values
-
-
-THRESHOLDS = [
-    *dict.fromkeys(key for keys in (_OfAgents, JobThresholds, AccountThresholds, _OfHost) for key in keys.model_fields)
-]

@@ -200,16 +200,14 @@ def _billing(billed: dict[Billing, Spend]) -> Table:
 
 
 def _attention(context: Context, selection: Selection) -> Table:
-    concerns = [
-        concern
+    sessions = [
+        work.session
         for name in context.readings.keys() & selection.profiles
         for work in context.survey(name)[1].shown()
         if selection.source in (None, work.session.source) and work.session.key.started_at < selection.end
-        for concern in attention.of_work(context, work)
     ]
-    return Table(
-        "attention", "Sessions that need attention", attention.Concern, attention.worst_first(sorted(concerns))[:_TOP]
-    )
+    concerns = attention.concerns(attention.of_sessions(context, sessions))
+    return Table("attention", "Sessions that need attention", attention.Concern, concerns[:_TOP])
 
 
 def _models(

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
+from lens_exporter.alerts.alert import Severity
 from lens_exporter.analysis.agents import profile_status
 from lens_exporter.analysis.gateways import serving_gateway
+from lens_exporter.analysis.pauses import PauseReason, pauses
 from lens_exporter.analysis.spend import total, totals_by
 from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.periods import Selection
@@ -31,9 +33,10 @@ from lens_exporter.reports.report import (
     Tokens,
     Usd,
 )
-from lens_exporter.reports.wording import counted, joined
+from lens_exporter.reports.wording import counted, joined, listed
 
 _MOST_JOBS = 200
+_PAUSES = {PauseReason.ESTOP: "paused", PauseReason.PARKED: "parked"}
 
 
 class LastDay(NamedTuple):
@@ -53,6 +56,7 @@ class ProfileRow(NamedTuple):
     last_active_at: Minor[Time]
     main_model: Minor[Name]
     title: Aside[Text]
+    paused: Annotated[Aside[Text], "Paused"]
 
 
 class CollectorRow(NamedTuple):
@@ -73,7 +77,7 @@ def overview_report(context: Context) -> Report:
     usage = context.usage(Selection(context.profiles, None, now - DAY + 1e-3, now + SKEW_SECONDS))
     costs, whole = totals_by(usage, lambda line: line.profile), total(usage)
     gateways = {name: each.gateway for name, each in context.readings.items() if each.gateway}
-    concerns, profiles, jobs = list[Concern](), [], []
+    concerns, profiles, jobs = attention.concerns(attention.of_home(context)), [], []
     for name, readings in context.readings.items():
         (agents, survey), gateway = context.survey(name), serving_gateway(name, gateways)
         profiles.append(
@@ -87,49 +91,41 @@ def overview_report(context: Context) -> Report:
                 ledger.activity.latest(name),
                 ledger.usage.main_model(name, now - DAY),
                 readings.settings.title or None,
+                ", ".join(_PAUSES[reason] for reason in pauses(name, context.readings, now)) or None,
             )
         )
         jobs += job_rows(context, name)
-        concerns += [concern for work in survey.shown() for concern in attention.of_work(context, work)]
-        concerns += attention.of_profile(context, name, costs[name].cash or 0, gateway)
 
-    accounts, budgets, collectors = (
-        Accounts(context, context.profiles),
-        budgets_table(context, with_month=False),
-        [*_collectors(context)],
-    )
-    account_tables = accounts.accounts(), accounts.quotas(with_use=False), accounts.balances()
-    concerns += [concern for job in jobs for concern in attention.of_job(context, job)]
-    concerns += [concern for row in budgets.rows for concern in attention.of_budget(row)]
-    concerns += attention.of_accounts(context, *(table.rows for table in account_tables))
-    concerns += [
-        Concern(attention.WARNING, f"{row.collector} collector", row.problem) for row in collectors if row.problem
-    ]
+    accounts = Accounts(context, context.profiles)
+    paused = [name for name in context.readings if pauses(name, context.readings, now)]
     running = sum(row.running_sessions or 0 for row in profiles)
     jobs.sort(key=lambda row: row.state in ("ok", "new", "paused"))
     sections = [
-        Table("attention", "Needs attention", Concern, attention.worst_first(concerns)),
+        Table("attention", "Needs attention", Concern, concerns),
         Facts("last_day", "Last 24 hours", LastDay(whole.cash, whole.list_price, whole.tokens, running)),
         Table("fleet", "Fleet", ProfileRow, profiles),
         Table("cron_jobs", "Cron jobs", JobRow, jobs[:_MOST_JOBS]),
-        budgets,
-        account_tables[1],
-        account_tables[0],
-        Table("collectors", "Collectors", CollectorRow, collectors),
+        budgets_table(context, with_month=False),
+        accounts.quotas(with_use=False),
+        accounts.accounts(),
+        Table("collectors", "Collectors", CollectorRow, [*_collectors(context)]),
         _hosts(context),
     ]
-    return context.report("overview", "Overview", _summary(concerns, running), sections)
+    return context.report("overview", "Overview", _summary(concerns, running, paused), sections)
 
 
-def _summary(concerns: list[Concern], running: float) -> str:
-    critical, warnings = (sum(each.severity == level for each in concerns) for level in attention.SEVERITIES[:2])
+def _summary(concerns: list[Concern], running: float, paused: list[str]) -> str:
+    critical, warnings = (
+        sum(each.severity == level for each in concerns) for level in (Severity.CRITICAL, Severity.WARNING)
+    )
     found = joined(
         [counted(critical, "critical problem") * bool(critical), counted(warnings, "warning") * bool(warnings)]
     )
     verdict = (
         f"{found} need{'s' * (critical + warnings == 1)} attention." if found else "Nothing urgent needs attention."
     )
-    return f"{verdict} {counted(running, 'session')} {'is' if running == 1 else 'are'} running."
+    summary = f"{verdict} {counted(running, 'session')} {'is' if running == 1 else 'are'} running."
+    return f"{summary} Paused on purpose: {listed(paused)}." if paused else summary
 
 
 def _collectors(context: Context) -> Iterator[CollectorRow]:

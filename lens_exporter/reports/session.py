@@ -10,7 +10,7 @@ from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.messages import Verdict
 from lens_exporter.model.names import short_id
 from lens_exporter.reports import links
-from lens_exporter.reports.attention import burn_over_threshold
+from lens_exporter.reports.attention import of_sessions
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import (
@@ -117,23 +117,21 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
         broken_rules(context, session),
         trace(context, [*chain.values()], [call for call in calls if call.session in chain], logged, query),
     ]
-    summary = _summary(context, session, whole, last_hour, len(subagents), len(chain) - 1)
+    summary = _summary(context, session, whole, len(subagents), len(chain) - 1)
     summary += f" {why[0].explanation}" if why else ""
     title, notes = about.title or f"Session {short_id(session.key.hermes_id)}", _notes(context, session, about)
     return context.report("session", title, summary, sections, csv="trace", notes=notes)
 
 
-def _summary(
-    context: Context, session: Session, whole: Spend, last_hour: Spend, subagents: int, continuations: int
-) -> str:
+def _summary(context: Context, session: Session, whole: Spend, subagents: int, continuations: int) -> str:
     if not whole.tokens and not whole.dollars:
         return "Hermes recorded no usage for this session, so its cost is unknown."
     relatives = {"subagent": subagents, "continuation": continuations}
     others = joined(counted(count, noun) for noun, count in relatives.items() if count)
     subject = f"This session, with its {others}," if others else "This session"
     sentence = f"{subject} has used {spent(whole)}."
-    burn = burn_over_threshold(last_hour, context.config.thresholds.of_profile(session.profile))
-    return f"{sentence} It has burned {burn[1]}." if burn else sentence
+    alerts = [each for each in of_sessions(context, [session]) if not each.alert.is_advisory]
+    return f"{sentence} {alerts[0].words(alerts[0].alert.summary)}" if alerts else sentence
 
 
 def _notes(context: Context, session: Session, about: About) -> Iterator[str]:

@@ -14,7 +14,7 @@ from lens_exporter.model.messages import Verdict
 from lens_exporter.model.names import MAIN_TASK, UNKNOWN
 from lens_exporter.model.sessions import Link
 from lens_exporter.reports import links
-from lens_exporter.reports.attention import repeats_over_threshold
+from lens_exporter.reports.attention import of_sessions
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.report import Body, Data, Minor, Name, Ratio, State, Tokens, Usd
 from lens_exporter.reports.wording import counted, duration, percent, tokens, usd
@@ -48,8 +48,10 @@ def reasons(
     """The most important first. There is at least one wherever there is usage."""
     by_session, whole = totals_by(usage, lambda line: line.session), total(usage)
     found = []
-    if work and (repeats := repeats_over_threshold(work, context.config.thresholds.of_profile(session.profile))):
-        found.append(Why("loop", f"It has called one tool {repeats} times in a row with the same arguments."))
+    for loop in of_sessions(context, [session]) if work else ():
+        if loop.alert.name == "LensLoop":
+            sentence = f"It has called one tool {loop.series.value:.0f} times in a row with the same arguments."
+            found.append(Why("loop", sentence))
     failures = Counter(call.tool for call in calls if call.verdict is Verdict.FAILED)
     for tool, count in failures.most_common(1):
         if count >= max(_LEAST_FAILURES, _FAILED_SHARE * len(calls)):

@@ -71,6 +71,10 @@ class Exposition:
         else:
             rendered[profile] = samples, self._lines(family, profile, samples)
 
+    def samples(self, family: Family) -> dict[str, Samples]:
+        """By profile, with all labels, whatever the preset. Later polls do not change the result."""
+        return {profile: samples for profile, (samples, _) in self._rendered[family].items()}
+
     def snapshot(self, extra: Iterable[Metric] = ()) -> Snapshot:
         blocks = [self._block(family) for family, rendered in self._rendered.items() if rendered]
         blocks = [block for block in blocks if block.lines]

@@ -1,9 +1,10 @@
-"""What a poll found beside what it booked. It never changes, so the pages share it without a lock."""
+"""What the last poll found, beside the ledger. It never changes, so the pages share it without a lock."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from lens_exporter.alerts.metrics import Metrics
 from lens_exporter.analysis.billing import Tariff
 from lens_exporter.analysis.readings import Readings, VendorView
 from lens_exporter.config import Config
@@ -19,3 +20,4 @@ class Observed(NamedTuple):
     readings: Sequence[Readings] = ()
     vendors: VendorView | None = None
     health: Mapping[str, Mapping[str, CollectorHealth]] = {}  # by profile, then collector
+    metrics: Metrics = Metrics(0, "", lambda name: ())  # what the alerts' conditions read

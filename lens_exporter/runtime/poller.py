@@ -127,10 +127,16 @@ class Poller:
             self._runner.run(self._home)
 
         health = {profile: {**collectors} for profile, collectors in self.health.by_profile.items()}
-        self.observed = self.observed._replace(
-            config=self._config, tariff=self._tariff, readings=readings, vendors=self._home.vendors, health=health
-        )
         self._runner.serve_health(health, self._options.interval)
+        metrics = self._runner.metrics if self._options.renders else self._runner.metrics_on_demand
+        self.observed = self.observed._replace(
+            config=self._config,
+            tariff=self._tariff,
+            readings=readings,
+            vendors=self._home.vendors,
+            health=health,
+            metrics=metrics(self._home),
+        )
         # node_exporter refuses a text file that repeats its own process metrics, so a single poll has none.
         self.snapshot = self._runner.exposition.snapshot(
             self._process_metrics.collect() if self._options.interval else ()

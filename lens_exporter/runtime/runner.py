@@ -1,19 +1,30 @@
 """Runs the collectors after a poll. Each is timed and guarded apart, so that one's failure stops no other."""
 
+import platform
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from math import inf
 
+from lens_exporter.alerts.metrics import Metrics, Series
 from lens_exporter.collectors import exporter
 from lens_exporter.collectors.catalogue import COLLECTORS, FAMILIES
 from lens_exporter.collectors.collector import Collector, Part
-from lens_exporter.collectors.family import Family, Sample
+from lens_exporter.collectors.family import Family, Sample, Samples
 from lens_exporter.collectors.home import Home
 from lens_exporter.model.profiles import CollectorHealth
 from lens_exporter.runtime.counters import CounterPublisher
 from lens_exporter.runtime.exposition import Exposition
 from lens_exporter.runtime.health import Health
+
+_HOST = platform.node()
+# Alerts must work under the `lean` preset, so they read no other family.
+_READ_BY_ALERTS = {
+    family.name: (collector, family)
+    for collector in COLLECTORS.values()
+    for family in collector.families
+    if family.lean
+}
 
 
 @dataclass
@@ -41,6 +52,21 @@ class Runner:
         for name, collector in COLLECTORS.items():
             with self._health.running(name), home.ledger.reading():
                 self._run_collector(collector, home)
+
+    def metrics(self, home: Home) -> Metrics:
+        """The last run's figures, for the alerts' conditions. Any thread may read them."""
+        samples = {name: self.exposition.samples(family) for name, (_, family) in _READ_BY_ALERTS.items()}
+        return Metrics(home.now, _HOST, lambda name: _series(name, samples[name]))
+
+    def metrics_on_demand(self, home: Home) -> Metrics:
+        """For a command that prints a report: it runs only the collectors whose figures are asked for."""
+
+        def series_of(name: str) -> list[Series]:
+            collector, family = _READ_BY_ALERTS[name]
+            self._run_collector(collector, home)
+            return _series(name, self.exposition.samples(family))
+
+        return Metrics(home.now, _HOST, series_of)
 
     def serve_health(self, health: Mapping[str, Mapping[str, CollectorHealth]], interval: float | None) -> None:
         """Last of all, as it tells how the others went."""
@@ -82,3 +108,14 @@ class Runner:
         for family in {*earlier, *by_family}:
             self.exposition.set(family, profile, by_family.get(family, {}))
         return [*by_family]
+
+
+def _series(name: str, by_profile: Mapping[str, Samples]) -> list[Series]:
+    _, family = _READ_BY_ALERTS[name]
+    found = []
+    for profile, samples in by_profile.items():
+        for values, value in samples.items():
+            assert isinstance(value, int | float)
+            labels = {"profile": profile, **dict(zip(family.labels, values, strict=True))}
+            found.append(Series({label: text for label, text in labels.items() if text}, value))
+    return found

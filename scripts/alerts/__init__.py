@@ -1,1 +1,1 @@
-"""The alert rules, from which `make docs` writes the rule files in alerts/."""
+"""Writes what is made from the alerts' declarations: the rule files, and parts of the docs and of alertmanager.yml."""

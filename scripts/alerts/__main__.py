@@ -1,43 +1,32 @@
-"""Write the rule files."""
+"""Write the files."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
-import yaml
+from scripts.alerts import alertmanager, manual, rules
 
-from scripts.alerts import advisory, exporter, services, spending, vendors
-
-FOLDER = Path(__file__).resolve().parents[2] / "alerts"
-FILES = {
-    "lens-exporter.rules.yml": {
-        "lens-sessions": spending.SESSIONS,
-        "lens-budgets": spending.BUDGETS,
-        "lens-vendors": vendors.ALERTS,
-        "lens-gateways": services.GATEWAYS,
-        "lens-cron": services.CRON,
-        "lens-failures": services.FAILURES,
-        "lens-exporter": exporter.ALERTS,
-    },
-    "advisory.rules.yml": {"lens-advisory": advisory.ALERTS},
-}
-_HEADER = """\
-# Needs Prometheus 2.42 or later. To tune an alert or turn it off, set `thresholds` in the exporter's config.
-# Generated from scripts/alerts/ by `make docs`.
-"""
+ROOT = Path(__file__).resolve().parents[2]
 
 
-class _Dumper(yaml.SafeDumper):
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+def render() -> dict[Path, str]:
+    return {
+        ROOT / "alerts/lens-exporter.rules.yml": rules.rule_file(advisory=False),
+        ROOT / "alerts/advisory.rules.yml": rules.rule_file(advisory=True),
+        **_filled("alerts/alertmanager.yml", {"routes": alertmanager.routes(), "mutes": alertmanager.inhibit_rules()}),
+        **_filled("docs/alerts.md", {"tables": manual.tables()}),
+        **_filled("lens_exporter/web/runbook.md", {"entries": manual.runbook_entries()}),
+    }
 
 
-_Dumper.add_representer(str, _Dumper.represent_text)
-
-
-def render(file: str) -> str:
-    groups = [{"name": name, "rules": [alert.rule() for alert in alerts]} for name, alerts in FILES[file].items()]
-    return _HEADER + yaml.dump({"groups": groups}, Dumper=_Dumper, sort_keys=False, width=1_000)
+def _filled(name: str, parts: Mapping[str, str]) -> dict[Path, str]:
+    """A file that is written by hand, with each part put between the two comment lines that name it."""
+    lines = (ROOT / name).read_text(encoding="utf-8").splitlines(keepends=True)
+    for part, text in parts.items():
+        first, last = (number for number, line in enumerate(lines) if f"generated {part}" in line)
+        lines[first + 1 : last] = [text]
+    return {ROOT / name: "".join(lines)}
 
 
 if __name__ == "__main__":
-    for each in FILES:
-        (FOLDER / each).write_text(render(each), encoding="utf-8", newline="\n")
+    for path, text in render().items():
+        path.write_text(text, encoding="utf-8", newline="\n")

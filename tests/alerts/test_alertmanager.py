@@ -1,5 +1,7 @@
 """alerts/alertmanager.yml in the real Alertmanager."""
 
+from datetime import UTC, datetime
+
 import yaml
 
 from lens_exporter.common.durations import parse_duration
@@ -50,10 +52,21 @@ def test_only_named_pairs_inhibit_and_each_runaway_has_a_group_of_its_own(proces
     assert sorted(group["session"] for group in groups if "session" in group) == ["1", "2"]
 
 
-def test_a_runaway_waits_at_most_ten_seconds():
-    runaways = yaml.safe_load((ROOT / "alerts" / "alertmanager.yml").read_text())["route"]["routes"][0]
-    assert "session" in runaways["group_by"]
-    assert parse_duration(runaways["group_wait"]) <= 10
+def test_no_news_waits_more_than_five_seconds():
+    route = yaml.safe_load((ROOT / "alerts" / "alertmanager.yml").read_text())["route"]
+    for each in [route, *(each for each in route["routes"] if "receiver" not in each)]:
+        assert max(parse_duration((route | each)[key]) for key in ("group_wait", "group_interval")) <= 5
+
+
+def test_the_end_of_a_runaway_is_told_once_and_without_its_spend(processes, receiver):
+    alertmanager = start_alertmanager(processes, receiver, to="telegram")
+    words = {"annotations": {"summary": "Session s spent $9.06.", "resolved": "Session s has stopped."}}
+    alerts = [alert(name, "critical", profile="p", session="s") | words for name in ("RunawayCost", "RunawayTokens")]
+    alertmanager.post(*alerts)
+    alertmanager.until(lambda: receiver.received)
+    alertmanager.post(*(each | {"endsAt": datetime.now(UTC).isoformat()} for each in alerts))
+    texts = alertmanager.until(lambda: [body["text"] for _, body in receiver.received if "RESOLVED" in body["text"]])
+    assert [text.strip() for text in texts] == ["RESOLVED: Session s has stopped."]
 
 
 def test_telegram_gets_plain_text_with_the_links_and_never_the_watchdog(processes, receiver):

@@ -1,6 +1,8 @@
 """Laptops that sleep, hosts that push, and accounts that hosts share."""
 
-from tests.alerts.cases import ACTIVE, COST, QUOTA, READ_AT, A, B, P, limit, of
+from tests.alerts.case import A, B, P, limit, of
+from tests.alerts.cases.accounts import QUOTA, READ_AT
+from tests.alerts.cases.runaways import ACTIVE, COST
 from tests.alerts.promtool import END, HOST, ago, case, equals, firing, inputs, run, steps
 
 OTHER = HOST | {"instance": "b"}

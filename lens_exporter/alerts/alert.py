@@ -1,0 +1,104 @@
+"""The declaration of an alert, and of the thresholds that it compares with."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from lens_exporter.alerts.metrics import THRESHOLDS, Metrics, Series
+from lens_exporter.alerts.text import Words
+
+
+class Severity(StrEnum):
+    """The worst first."""
+
+    CRITICAL = "critical"
+    WARNING = "warning"
+    INFO = "info"
+
+
+class Scope(Enum):
+    """What a threshold can be set for, beside the general setting."""
+
+    PROFILE = auto()
+    JOB = auto()  # or its profile
+    ACCOUNT = auto()  # or its vendor
+    HOST = auto()  # nothing narrower
+    HOST_AND_PROFILE = auto()
+
+
+class Kind(Enum):
+    """How a threshold is written in the config."""
+
+    NUMBER = auto()
+    SECONDS = auto()
+    SHARE = auto()  # at most 100%
+    RATIO = auto()
+    SWITCH = auto()
+
+
+class Threshold(NamedTuple):
+    """A key under `thresholds` in the config. Its methods give pieces of PromQL.
+
+    Their joins name the labels to ignore, so that a user's own target labels stay on the alert and keep hosts apart.
+    """
+
+    key: str
+    default: str  # as it would be written in the config
+    kind: Kind = Kind.NUMBER
+    scope: Scope = Scope.PROFILE
+
+    @property
+    def series(self) -> str:
+        return f'{THRESHOLDS}{{threshold="{self.key}"}}'
+
+    def reached(self, *subject: str, times: int = 1) -> str:
+        """Follows a figure that has the threshold's labels, and those of `subject`."""
+        factor = f"{times} * " if times > 1 else ""
+        return f">= ignoring ({', '.join(['threshold', *subject])}) group_left () {factor}{self.series}"
+
+    def is_on(self, *subject: str) -> str:
+        return f"and ignoring ({', '.join(['threshold', *subject])}) {self.series}"
+
+
+def switch(key: str, scope: Scope = Scope.PROFILE) -> Threshold:
+    return Threshold(key, "on", Kind.SWITCH, scope)
+
+
+class Incident(NamedTuple):
+    """Alerts that have one incident's name, and the same values of its labels, are told of in one message."""
+
+    name: str
+    labels: tuple[str, ...]
+    reminder: str = "12h"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Alert:
+    name: str
+    severity: Severity = Severity.WARNING
+    is_advisory: bool = False  # worth knowing, but it would nag, so it is opt-in
+    thresholds: Sequence[Threshold] = ()
+
+    expr: str
+    condition: Callable[[Metrics], Iterable[Series]] | None  # the same in Python; None if only Prometheus can tell
+    wait: str = ""  # how long the condition must hold first
+    keep: str = "5m"  # how long it goes on after that has ended, so that a restart of the exporter does not repeat it
+    holds_while_unseen: bool = False  # it also goes on while the exporter is away, so `keep` can be short
+    rests_after_waking: bool = False  # Hermes and the exporter need a while to catch up after the machine has slept
+    incident: Incident | None = None
+    muted_by: Mapping[str, str] = field(default_factory=dict)  # other alerts, with the labels that must be equal
+
+    subject: Words  # a word or two that name the session, job or account
+    summary: Words  # what happened, where, how much, and the likely cause
+    action: Words  # the one thing to do
+    over: Words  # said when it ends. It has no figure, which would read as news
+    page: Words = "/"
+
+    meaning: str  # for the docs: when it fires
+    runbook: str = ""  # Markdown: where to look, and more that can be done
+
+    @property
+    def is_of_an_account(self) -> bool:
+        """Such an alert has no label of any host, as many may share the account."""
+        return any(each.scope is Scope.ACCOUNT for each in self.thresholds)

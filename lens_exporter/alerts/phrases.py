@@ -1,0 +1,35 @@
+"""Words and links that alerts of several subjects share."""
+
+from lens_exporter.alerts.text import Choice, Lookup, Text
+
+SESSION_PAGE = "/sessions/{profile:url}/{session:url}"
+JOB_PAGE = "/cron/{profile:url}/{cron_job:url}"
+ACCOUNT_PAGE = "/accounts/{vendor:url}/{account:url}"
+
+HERMES = "hermes -p {profile}"
+JOB_NAME = Lookup("lens_cron_job_info", "profile cron_job", "{name}", otherwise="{cron_job}")
+
+
+_ORIGIN = Choice("cron_job", {"": "from {source}"}, Text("cron job {job}", job=JOB_NAME))
+# As in "session abc (model big, from telegram)".
+SESSION = Text(
+    "session {session:id}{about}",
+    about=Lookup("lens_session_info", "profile session", Text(" (model {model}, {origin})", origin=_ORIGIN)),
+)
+
+_STOP_BY_SOURCE = Choice(
+    "source",
+    {
+        **dict.fromkeys(("cli", "tui", "oneshot"), "Type /stop in its terminal, and press Ctrl-C if it goes on."),
+        "kanban": "Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task's id.",
+        "api_server": "Stop the program that calls Hermes's API.",
+    },
+    "Send /stop in its chat.",
+)
+_STOP_JOB = f"Run `{HERMES} cron pause {{cron_job:argument}}`, and restart the gateway to end this run."
+STOP_SESSION = Lookup(
+    "lens_session_info",
+    "profile session",
+    Choice("cron_job", {"": _STOP_BY_SOURCE}, _STOP_JOB),
+    otherwise="Send /stop in its chat or terminal.",
+)

@@ -1,0 +1,1 @@
+"""One file a subject, with its `TITLE` and its `ALERTS`."""

@@ -1,0 +1,152 @@
+"""Models and tools that fail."""
+
+from collections.abc import Iterator
+
+from lens_exporter.alerts.alert import Alert, Kind, Severity, Threshold
+from lens_exporter.alerts.metrics import Metrics, Series, summed
+from lens_exporter.common.clock import DAY
+
+TITLE = "Models and tools"
+
+_API_RATIO, _API_ERRORS = Threshold("api_error_ratio", "25%", Kind.SHARE), Threshold("api_min_errors", "10")
+_TOOL_RATIO, _TOOL_FAILURES = Threshold("tool_failure_ratio", "50%", Kind.SHARE), Threshold("tool_min_failures", "10")
+_MODEL_BOUND = Threshold("model_failure_bound_ratio", "40%", Kind.SHARE)
+_FAULTS, _RULE_RATIO = Threshold("fault_occurrences", "20"), Threshold("rule_failure_ratio", "20%", Kind.SHARE)
+
+_ERRORS = "sum without (model, kind) (increase(lens_api_errors_total[15m]))"
+_SUCCESSES = "sum without (model, source, task) (increase(lens_model_calls_total[15m]))"
+_FAILURES = "sum without (group) (increase(lens_tool_failures_total[30m]))"
+
+
+def _recurring_faults(metrics: Metrics) -> Iterator[Series]:
+    for each in metrics.reaching(_FAULTS.key, metrics.series("lens_failure_occurrences")):
+        seen_at = metrics.value("lens_failure_last_seen_timestamp_seconds", each)
+        if seen_at is not None and metrics.now - seen_at < DAY:
+            yield each
+
+
+def _broken_rules(metrics: Metrics) -> list[Series]:
+    shares = [
+        total.with_value((metrics.value("lens_rule_verdicts", total, verdict="fail") or 0) / total.value)
+        for total in summed(metrics.series("lens_rule_verdicts"), "verdict")
+        if metrics.related("lens_rule_failure_bound_ratio", total)
+    ]
+    return metrics.reaching(_RULE_RATIO.key, shares)
+
+
+ALERTS = [
+    Alert(
+        name="LensApiErrors",
+        thresholds=[_API_RATIO, _API_ERRORS],
+        expr=f"""
+        {_ERRORS}
+          / ({_ERRORS} + {_SUCCESSES})
+          {_API_RATIO.reached("provider")}
+        and {_ERRORS}
+          {_API_ERRORS.reached("provider")}
+        """,
+        condition=None,
+        wait="2m",
+        subject="{provider}",
+        summary="Profile {profile}: {value:percent} of the calls to {provider} failed in the last 15 minutes.",
+        action="Run `lens-exporter failures --days 1` to see how.",
+        over="Profile {profile}: calls to {provider} no longer fail often.",
+        page="/faults?days=1",
+        meaning="That share of a provider's attempts failed in 15 minutes, and at least so many did.",
+        runbook="""
+        - **Look:** the Faults page has the errors by model and kind.
+        - **Stop:** for `auth` or `billing`, mend the account. For `rate_limit`, run fewer agents at once. Otherwise
+          wait, or change the provider.
+        """,
+    ),
+    Alert(
+        name="LensToolFailing",
+        thresholds=[_TOOL_RATIO, _TOOL_FAILURES],
+        expr=f"""
+        {_FAILURES}
+          / sum without (group) (increase(lens_tool_calls_total[30m]))
+          {_TOOL_RATIO.reached("tool")}
+        and {_FAILURES}
+          {_TOOL_FAILURES.reached("tool")}
+        """,
+        condition=None,
+        wait="5m",
+        subject="{tool}",
+        summary="Profile {profile}: {value:percent} of the calls to the tool {tool} failed in the last 30 minutes.",
+        action="Run `lens-exporter failures --days 1` to see how.",
+        over="Profile {profile}: the tool {tool} no longer fails often.",
+        page="/faults",
+        meaning="That share of a tool's calls failed in 30 minutes, and at least so many did. A command that exits "
+        "with an error counts, as when tests fail.",
+        runbook="""
+        - **Look:** `lens-exporter failures --days 1` groups them by cause.
+        - **Stop:** mend the commonest fault. `lens-exporter failures FAULT --prompt` writes it up for Hermes to
+          analyse.
+        """,
+    ),
+    Alert(
+        name="LensUnreliableModel",
+        severity=Severity.INFO,
+        is_advisory=True,
+        thresholds=[_MODEL_BOUND],
+        expr=f"lens_model_failure_bound_ratio {_MODEL_BOUND.reached('model')}",
+        condition=lambda metrics: metrics.reaching(_MODEL_BOUND.key, metrics.series("lens_model_failure_bound_ratio")),
+        wait="15m",
+        subject="{model}",
+        summary="Profile {profile}: up to {value:percent} of the tasks that the model {model} is given may fail.",
+        action="Run `lens-exporter models` to compare it with the others.",
+        over="Profile {profile}: the model {model} no longer looks unreliable.",
+        page="/models",
+        meaning="The evidence cannot rule out that this share of a model's tasks are abandoned.",
+        runbook="""
+        - **Look:** `lens-exporter models` has the counts, and compares it with the others.
+        - **Stop:** give the profile a model with a lower bound. The alert lasts until those tasks leave the
+          reliability window.
+        """,
+    ),
+    Alert(
+        name="LensRecurringFault",
+        severity=Severity.INFO,
+        is_advisory=True,
+        thresholds=[_FAULTS],
+        expr=f"""
+        lens_failure_occurrences {_FAULTS.reached("tool", "fault", "cause")}
+        and ignoring (tool, cause) time() - lens_failure_last_seen_timestamp_seconds < {DAY}
+        """,
+        condition=_recurring_faults,
+        subject="{tool}",
+        summary="Profile {profile}: the tool {tool} has failed {value:#time} in one way ({cause:words}) in 14 days.",
+        action="Run `lens-exporter failures {fault}` to see the cases.",
+        over="Profile {profile}: the fault {fault} of the tool {tool} no longer recurs.",
+        page="/faults/{fault:url}",
+        meaning="A tool failed in one way so often in 14 days, and again in the last day.",
+        runbook="""
+        - **Look:** the fault's page, or `lens-exporter failures FAULT`.
+        - **Stop:** mend the cause, or tell the agent of it in a skill or its instructions.
+        """,
+    ),
+    Alert(
+        name="LensRuleBroken",
+        severity=Severity.INFO,
+        is_advisory=True,
+        thresholds=[_RULE_RATIO],
+        # The bound is there only above the sample floor.
+        expr=f"""
+        sum without (verdict) (lens_rule_verdicts{{verdict="fail"}}) / sum without (verdict) (lens_rule_verdicts)
+          {_RULE_RATIO.reached("rule", "model")}
+        and lens_rule_failure_bound_ratio
+        """,
+        condition=_broken_rules,
+        wait="15m",
+        subject="{rule}",
+        summary="Profile {profile}: the model {model} breaks the rule {rule} in {value:percent} of its turns.",
+        action="Make the instruction clearer, or change the model.",
+        over="Profile {profile}: the model {model} no longer breaks the rule {rule} often.",
+        page="/rules/{rule:url}",
+        meaning="A model fails that share of an instruction rule's turns, above the sample floor.",
+        runbook="""
+        - **Look:** the rule's page lists the failing turns.
+        - **Stop:** make the instruction clearer, change the model, or correct the rule.
+        """,
+    ),
+]

@@ -1,0 +1,83 @@
+"""The rule files for Prometheus."""
+
+from textwrap import dedent, indent
+from typing import Any
+
+import yaml
+
+from lens_exporter.alerts.alert import Alert
+from lens_exporter.alerts.catalogue import BY_SUBJECT
+from lens_exporter.alerts.evaluation import LAST_WAKE, WAKING_SECONDS
+from lens_exporter.alerts.text import as_text
+
+_HEADER = """\
+# Needs Prometheus 2.42 or later. To tune an alert or turn it off, set `thresholds` in the exporter's config.
+# Generated from lens_exporter/alerts/ by `make docs`.
+"""
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def rule_file(*, advisory: bool) -> str:
+    groups = []
+    for title, alerts in BY_SUBJECT.items():
+        if rules := [_rule(alert) for alert in alerts if alert.is_advisory == advisory]:
+            groups.append({"name": f"lens-{title.lower().replace(' ', '-')}", "rules": rules})
+    return _HEADER + yaml.dump({"groups": groups}, Dumper=_Dumper, sort_keys=False, width=10_000)
+
+
+def _rule(alert: Alert) -> dict[str, Any]:
+    site = f'{{{{ with {_exporters(alert)} | query }}}}{{{{ first . | label "url" }}}}'
+    rule = {
+        "alert": alert.name,
+        "expr": _expression(alert) + "\n",
+        "for": alert.wait,
+        "keep_firing_for": alert.keep,
+        "labels": {"severity": alert.severity.value},
+        "annotations": {
+            "summary": as_text(alert.summary).template(),
+            "description": as_text(alert.action).template(),
+            "resolved": as_text(alert.over).template(),
+            "page_url": f"{site}{as_text(alert.page).template()}{{{{ end }}}}",
+            "runbook_url": f"{site}/runbook#{alert.name.lower()}{{{{ end }}}}",
+        },
+    }
+    return {key: value for key, value in rule.items() if value}
+
+
+def _exporters(alert: Alert) -> str:
+    """A query for the exporters whose pages may be linked to."""
+    if alert.is_of_an_account:
+        holders = "lens_vendor_status{vendor=%q,account=%q}"
+        return f'printf "lens_exporter_pages_info and on (instance) {holders}" $labels.vendor $labels.account'
+    if "fleet:" in alert.expr:
+        return '"lens_exporter_pages_info"'
+    if not alert.condition:  # the exporter may be gone
+        return 'printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance'
+    return 'printf "lens_exporter_pages_info{instance=%q}" $labels.instance'
+
+
+def _expression(alert: Alert) -> str:
+    expression = dedent(alert.expr).strip()
+    cause = f"(\n{indent(expression, '  ')}\n)"
+    firing = f'ALERTS{{alertname="{alert.name}", alertstate="firing", severity="{alert.severity}"}}'
+    if alert.rests_after_waking:
+        expression = (
+            f"{cause} unless on (job, instance) time() - {LAST_WAKE} < {WAKING_SECONDS}\n"
+            "# One that fired before the machine slept goes on firing.\n"
+            f"or {cause} and ignoring (alertname, alertstate, severity) {firing}"
+        )
+    if alert.holds_while_unseen:
+        seen = 'lens_alert_threshold{profile!=""}'
+        expression += (
+            "\n# It goes on through a restart of the exporter, for up to 5 minutes.\n"
+            f"or max without (alertname, alertstate, severity) ({firing})\n"
+            f"  and on (job, instance) last_over_time({seen}[5m]) unless on (job, instance) {seen}"
+        )
+    return expression

@@ -1,0 +1,89 @@
+from tests.alerts.case import PROFILE, Case, P, limit, of
+from tests.alerts.promtool import HOST, ago, rising, steps
+
+COLLECTOR, POLLED, INTERVAL = (
+    of(f"exporter_collector_{name}", P, 'collector="store"')
+    for name in ("up", "last_success_timestamp_seconds", "interval_seconds")
+)
+JUDGE_OF_A_BROKEN_STORE = {COLLECTOR: 0} | {
+    name.replace("store", "turns"): value for name, value in ((COLLECTOR, 1), (POLLED, 0), (INTERVAL, 5))
+}
+ROWS, LINES = (of(f"exporter_{name}_total", P, 'reason="oversized"') for name in ("skipped_rows", "unread_log_lines"))
+
+CASES = [
+    Case(
+        "LensExporterDown",
+        {},
+        {"up": 0},
+        [{"up": 1}, {"up": steps(1, 68, 0, 33)}],
+        HOST,
+        "The exporter on a is down or gone, so nothing watches its agents.",
+        severity="critical",
+    ),
+    Case(
+        "LensCollectorDown",
+        limit("collector_down", 1, P),
+        {COLLECTOR: 0},
+        [{COLLECTOR: 1}, {COLLECTOR: steps(1, 66, 0, 35)}],
+        PROFILE | {"collector": "store"},
+        "The exporter's store collector of profile p fails, so its figures and alerts stand still.",
+    ),
+    Case(
+        "LensCollectorDown",
+        limit("collector_down", 1),
+        {of("exporter_collector_up", 'collector="ledger"'): 0},
+        [{of("exporter_collector_up", 'collector="ledger"'): 1}],
+        HOST | {"collector": "ledger"},
+        "The exporter's ledger collector fails, so its figures and alerts stand still.",
+    ),
+    Case(
+        "LensCollectorStale",
+        limit("collector_stale_seconds", 300, P),
+        {COLLECTOR: 1, POLLED: ago(305), INTERVAL: 5},
+        [{POLLED: ago(304)}, {INTERVAL: 600}, {COLLECTOR: 0}, JUDGE_OF_A_BROKEN_STORE],
+        HOST,
+        "The exporter on a is 5m late with a poll, so its figures and alerts stand still. "
+        "A disk that hangs or a wrong clock is the usual cause.",
+    ),
+    Case(
+        "LensUnreadableRecords",
+        limit("hourly_unreadable_records", 20, P),
+        {ROWS: rising(0.25), LINES: rising(0.25)},
+        [{ROWS: 5_000}],
+        PROFILE,
+        "Profile p: 30 records of Hermes's could not be read in the last hour, so figures may be low. "
+        "The usual cause is a new release of Hermes.",
+    ),
+    Case(
+        "LensConfigReloadFailed",
+        limit("config_reload_failed", 1),
+        {of("exporter_config_last_reload_successful"): 0},
+        [{of("exporter_config_last_reload_successful"): 1}],
+        HOST,
+        "The exporter on a refused its changed config, and will not start again with it.",
+    ),
+    Case(
+        "LensTestAlert",
+        {},
+        {of("exporter_test_alert_info", 'raised_at="noon"'): 1},
+        [{of("exporter_test_alert_info", 'raised_at="noon"'): steps(1, 60, None, 41)}],
+        HOST | {"raised_at": "noon"},
+        "This is the test that was asked for on a at noon. Alerts reach you.",
+    ),
+    Case(
+        "LensUnknownSchema",
+        limit("unknown_schema", 1, P),
+        {of("profile_schema_unknown", P): 1, of("profile_info", P, 'schema_version="40",title="T",model="m"'): 1},
+        [{of("profile_schema_unknown", P): 0}],
+        PROFILE | {"schema_version": "40"},
+        "Profile p: Hermes's store has schema 40, which this exporter was not made for.",
+    ),
+    Case(
+        "LensOutdatedPlugin",
+        limit("outdated_plugin", 1, P),
+        {of("plugin_outdated", P): 1, of("plugin_info", P, 'version="0.9"'): 1},
+        [{of("plugin_outdated", P): 0}],
+        PROFILE | {"version": "0.9"},
+        "Profile p: the observer plugin is version 0.9, which is not this exporter's.",
+    ),
+]

@@ -1,0 +1,58 @@
+from tests.alerts.case import PROFILE, Case, P, limit, of, simple
+from tests.alerts.promtool import ago, rising, steps
+
+ERRORS = of("api_errors_total", P, 'model="m",provider="x",kind="server"')
+CALLS = of("model_calls_total", P, 'model="m",provider="x",source="cli",task="main"')
+TOOL_FAILURES, TOOL_CALLS = (of(f"tool_{name}_total", P, 'tool="t",group="builtin"') for name in ("failures", "calls"))
+FAULT = of("failure_occurrences", P, 'tool="t",fault="f00d",cause="timeout"')
+SEEN = of("failure_last_seen_timestamp_seconds", P, 'fault="f00d"')
+FAILS, PASSES = (of("rule_verdicts", P, f'rule="r",model="m",verdict="{each}"') for each in ("fail", "pass"))
+RULE_BOUND = of("rule_failure_bound_ratio", P, 'rule="r",model="m"')
+
+CASES = [
+    Case(
+        "LensApiErrors",
+        limit("api_error_ratio", 0.25, P) | limit("api_min_errors", 10, P),
+        {ERRORS: rising(1), CALLS: rising(1)},
+        [{CALLS: rising(3.1)}, {ERRORS: steps(0, 62, 1, 39), CALLS: steps(0, 62, 1, 39)}],
+        PROFILE | {"provider": "x"},
+        "Profile p: 50% of the calls to x failed in the last 15 minutes.",
+        "/faults?days=1",
+    ),
+    Case(
+        "LensToolFailing",
+        limit("tool_failure_ratio", 0.5, P) | limit("tool_min_failures", 10, P),
+        {TOOL_FAILURES: rising(1), TOOL_CALLS: rising(2)},
+        [{TOOL_CALLS: rising(2.1)}, {TOOL_FAILURES: steps(0, 60, 1, 41), TOOL_CALLS: steps(0, 60, 2, 41)}],
+        PROFILE | {"tool": "t"},
+        "Profile p: 50% of the calls to the tool t failed in the last 30 minutes.",
+        "/faults",
+    ),
+    simple(
+        *("LensUnreliableModel", "model_failure_bound_ratio", 0.4, of("model_failure_bound_ratio", P, 'model="m"')),
+        *(
+            [0.4, 0.39],
+            "Profile p: up to 40% of the tasks that the model m is given may fail.",
+            PROFILE | {"model": "m"},
+            "/models",
+        ),
+    ),
+    Case(
+        "LensRecurringFault",
+        limit("fault_occurrences", 20, P),
+        {FAULT: 20, SEEN: ago(3_600)},
+        [{FAULT: 19}, {SEEN: ago(86_401)}],
+        PROFILE | {"tool": "t", "fault": "f00d", "cause": "timeout"},
+        "Profile p: the tool t has failed 20 times in one way (timeout) in 14 days.",
+        "/faults/f00d",
+    ),
+    Case(
+        "LensRuleBroken",
+        limit("rule_failure_ratio", 0.2, P),
+        {FAILS: 2, PASSES: 8, RULE_BOUND: 0.51},
+        [{PASSES: 9}, {FAILS: 1, PASSES: 1, RULE_BOUND: None}],
+        PROFILE | {"rule": "r", "model": "m"},
+        "Profile p: the model m breaks the rule r in 20% of its turns.",
+        "/rules/r",
+    ),
+]

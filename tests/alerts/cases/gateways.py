@@ -1,0 +1,51 @@
+from tests.alerts.case import PROFILE, Case, P, gateway, limit, of, paused, simple
+from tests.alerts.promtool import ago, steps
+
+PLATFORM, GATEWAY_UP = of("platform_up", P, 'platform="slack"'), of("gateway_up", P)
+
+CASES = [
+    simple(
+        *("LensLongPause", "paused_seconds", 86_400, of("profile_pause_start_timestamp_seconds", P, 'reason="estop"')),
+        [ago(86_400), ago(86_399)],
+        "Profile p has been paused for 1d, so its bots and cron jobs do no new work.",
+        PROFILE | {"reason": "estop"},
+        "/",
+    ),
+    Case(
+        "LensGatewayDown",
+        limit("gateway_down", 1, P),
+        {gateway("crashed"): 1},
+        [
+            {gateway("crashed"): 0, gateway("stopped"): 1},
+            {paused("parked"): 1},
+            {gateway("crashed"): 0, gateway("starting"): 1},
+            {gateway("crashed"): steps(0, 69, 1, 32)},
+            {gateway("crashed"): steps(0, 66, 1, 1, 0, 34), gateway("running"): steps(1, 66, 0, 1, 1, 34)},
+        ],
+        PROFILE,
+        "Profile p: the gateway has crashed, so its bots do not answer and its cron jobs do not run.",
+        severity="critical",
+    ),
+    Case(
+        "LensPlatformDown",
+        limit("platform_down", 1, P),
+        {PLATFORM: 0, GATEWAY_UP: 1},
+        [
+            {PLATFORM: 1},
+            {GATEWAY_UP: 0},
+            {of("platform_info", P, 'platform="slack",state="paused"'): 1},
+            {of("platform_info", P, 'platform="slack",state="disabled"'): 1},
+        ],
+        PROFILE | {"platform": "slack"},
+        "Profile p: the bot is not connected to slack, so nobody there gets an answer. "
+        "The usual cause is a revoked token, or a second gateway with the same one.",
+    ),
+    simple(
+        *("LensGatewayStopped", "gateway_stopped", 1, gateway("stopped"), [1, steps(0, 60, 1, 41)]),
+        *(
+            "Profile p: the gateway was stopped, so its bots and cron jobs do not run.",
+            PROFILE | {"state": "stopped"},
+            "/",
+        ),
+    ),
+]

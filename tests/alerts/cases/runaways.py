@@ -1,0 +1,93 @@
+from tests.alerts.case import PROFILE, SESSION, SESSION_PAGE, Case, P, S, lane, limit, of, simple
+from tests.alerts.promtool import ago
+
+ACTIVE = of("session_last_activity_timestamp_seconds", S)
+COST, LIST_PRICE = of("session_hourly_cost_usd", S), of("session_hourly_list_price_usd", S)
+DAY_COST = of("window_cost_usd", P, 'model="m",provider="x",basis="actual",window="24h"')
+
+
+def runaway(alert, threshold, value, series_at, summaries):
+    stopped = {ACTIVE: ago(301)}
+    for severity, times, burned in zip(("warning", "critical"), (1, 5), summaries, strict=True):
+        series = {ACTIVE: ago(10), **series_at(value * times)}
+        near_misses = [series_at(value * times * 0.99), stopped]
+        summary = f"Runaway in profile p: session s 1/é {burned} in the last hour."
+        yield Case(alert, limit(threshold, value, P), series, near_misses, SESSION, summary, SESSION_PAGE, severity)
+
+
+def with_origin(session, labels, words, action, series=None):
+    """A runaway whose session has these labels in `lens_session_info`. The id in its words may be shortened."""
+    own = f'{P},session="{session}"'
+    spending = {of("session_hourly_cost_usd", own): 2, of("session_last_activity_timestamp_seconds", own): ago(10)}
+    return Case(
+        "LensRunawayCost",
+        limit("session_hourly_cost_usd", 1, P),
+        {**spending, of("session_info", own, 'model="big"', labels): 1, **(series or {})},
+        [],
+        PROFILE | {"session": session},
+        f"Runaway in profile p: session {words} spent $2.00 in the last hour.",
+        f"/sessions/p/{session}",
+        "warning",
+        action,
+    )
+
+
+CASES = [
+    with_origin("s", 'source="telegram"', "s (model big, from telegram)", "Send /stop in its chat."),
+    with_origin(
+        "local-" + "0123456789abcdef" * 4,
+        'source="cli"',
+        "local-0123456789ab (model big, from cli)",
+        "Type /stop in its terminal, and press Ctrl-C if it goes on.",
+    ),
+    with_origin(
+        "s",
+        'source="cron",cron_job="j;x"',
+        "s (model big, cron job {{ Report }})",
+        "Run `hermes -p p cron pause j?x`, and restart the gateway to end this run.",
+        {of("cron_job_info", P, 'cron_job="j;x",name="{{ Report }}"'): 1},
+    ),
+    *runaway("LensRunawayCost", "session_hourly_cost_usd", 1, lambda usd: {COST: usd}, ["spent $1.00", "spent $5.00"]),
+    *runaway(
+        "LensRunawayListPrice",
+        "session_hourly_list_price_usd",
+        5,
+        lambda usd: {LIST_PRICE: usd},
+        ["used $5.00 at list price, not cash,", "used $25.00 at list price, not cash,"],
+    ),
+    *runaway(
+        "LensRunawayFreshTokens",
+        "session_hourly_fresh_tokens",
+        5_000_000,
+        lambda tokens: {lane("input"): tokens - 10, lane("output"): 10, lane("cache_read"): 9e7},
+        ["used 5M uncached tokens", "used 25M uncached tokens"],
+    ),
+    *runaway(
+        "LensRunawayTokens",
+        "session_hourly_tokens",
+        100_000_000,
+        lambda tokens: {lane("input"): 10, lane("cache_read"): tokens - 10},
+        ["used 100M tokens", "used 500M tokens"],
+    ),
+    simple(
+        *("LensLoop", "repeated_calls", 5, of("active_turn_repeated_calls", S), [5, 4]),
+        "Loop in profile p: session s 1/é has made the same tool call 5 times in a row.",
+    ),
+    Case(
+        "LensDailySpendHigh",
+        limit("profile_daily_cost_usd", 10, P),
+        {DAY_COST: 6, DAY_COST.replace('"m"', '"n"'): 4, DAY_COST.replace("24h", "7d"): 70},
+        [{DAY_COST: 5.9}],
+        PROFILE,
+        "Profile p spent $10.00 in the last 24 hours.",
+        "/digest",
+    ),
+    simple(
+        *("LensTurnOverCost", "turn_cost_usd", 0.5, of("active_turn_cost_usd", S), [0.5, 0.49]),
+        "Profile p: session s 1/é has spent $0.50 on one turn.",
+    ),
+    simple(
+        *("LensTurnOverToolCalls", "turn_tool_calls", 40, of("active_turn_tool_calls", S), [40, 39]),
+        "Profile p: session s 1/é has made 40 tool calls in one turn.",
+    ),
+]
