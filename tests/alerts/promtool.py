@@ -72,13 +72,13 @@ def case(name, series, *checks):
     }
 
 
-def run(folder, *cases):
+def run(folder, *cases, interval="1m"):
     """With the shipped rules that the cases name, as the others would take most of the time."""
     text = json.dumps(cases)
     recorded = [rule for rule in RULES if "record" in rule and "fleet" in text.lower()]
     alerts = [rule for rule in RULES if rule.get("alert", "\0") in text]
     (folder / "rules.yml").write_text(json.dumps({"groups": [{"name": "named", "rules": recorded + alerts}]}))
-    tests = {"rule_files": ["rules.yml"], "evaluation_interval": "1m", "tests": cases}
+    tests = {"rule_files": ["rules.yml"], "evaluation_interval": interval, "tests": cases}
     (folder / "cases.yml").write_text(json.dumps(tests))
     done = subprocess.run([program("promtool"), "test", "rules", folder / "cases.yml"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
