@@ -51,6 +51,19 @@ groups:
       resolved: 'Profile {{ $labels.profile }}: the exporter knows the schema of Hermes''s store.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunknownschema{{ end }}'
+  - alert: LensUnknownFormat
+    expr: |
+      lens_unreadable_facts >= ignoring (threshold) group_left () lens_alert_threshold{threshold="unreadable_facts"}
+    for: 5m
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the exporter cannot read {{ printf "%.0f" $value }} field{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} of Hermes''s files, so some alerts may be blind. The usual cause is a new release of Hermes.'
+      description: Run `lens-exporter doctor` to see which, and upgrade lens-exporter.
+      resolved: 'Profile {{ $labels.profile }}: Hermes''s files are read in full again.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunknownformat{{ end }}'
   - alert: LensOutdatedPlugin
     expr: |
       (lens_plugin_outdated == 1 and ignoring (threshold) lens_alert_threshold{threshold="outdated_plugin"})

@@ -59,7 +59,8 @@ def test_every_key_is_in_a_table_or_an_example(config):
     keys = {key for section in [schema, *schema["$defs"].values()] for key in section["properties"]}
     text = CONFIGURATION + PAGES["alerts.md"] + PAGES["pages.md"]
     first_cells = "".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE))
-    assert keys - {*re.findall(r"(\w+)`", first_cells), *re.findall(r"(?m)^  (\w+):", text)} == set()
+    thresholds = re.findall(r"`(\w+)`: ", PAGES["alerts.md"])
+    assert keys - {*thresholds, *re.findall(r"(\w+)`", first_cells), *re.findall(r"(?m)^  (\w+):", text)} == set()
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -69,7 +69,8 @@ def test_a_runaway_and_a_test_alert_reach_the_webhook_and_the_runaway_resolves(p
     alert = receiver.gets(alertname="LensRunawayCost", severity="critical", profile="default", session="hot")
     site = f"http://127.0.0.1:{exporter.port}"
     assert alert["annotations"] == {
-        "summary": "Runaway in profile default: session hot (model large, from cli) spent $6.00 in the last hour.",
+        "summary": "Runaway in profile default: session hot (model large, from cli) spent $6.00 in the last hour, "
+        "against a threshold of $1.00.",
         "description": "Type /stop in its terminal, and press Ctrl-C if it goes on.",
         "resolved": "Profile default: session hot is no longer running away.",
         "page_url": f"{site}/sessions/default/hot",

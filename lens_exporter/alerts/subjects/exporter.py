@@ -11,6 +11,7 @@ TITLE = "The exporter"
 _COLLECTOR_DOWN = switch("collector_down", Scope.HOST_AND_PROFILE)
 _STALE = Threshold("collector_stale_seconds", "5m", Kind.SECONDS, Scope.HOST_AND_PROFILE)
 _UNREADABLE = Threshold("hourly_unreadable_records", "20")
+_UNKNOWN_FORMAT = Threshold("unreadable_facts", "1")
 _RELOAD_FAILED = switch("config_reload_failed", Scope.HOST)
 _UNKNOWN_SCHEMA, _OUTDATED_PLUGIN = switch("unknown_schema"), switch("outdated_plugin")
 
@@ -210,6 +211,21 @@ ALERTS = [
         - **Look:** `lens-exporter doctor`.
         - **Stop:** upgrade the exporter.
         """,
+    ),
+    Alert(
+        name="LensUnknownFormat",
+        severity=Severity.INFO,
+        is_advisory=True,
+        thresholds=[_UNKNOWN_FORMAT],
+        expr=f"lens_unreadable_facts {_UNKNOWN_FORMAT.reached()}",
+        condition=lambda metrics: metrics.reaching(_UNKNOWN_FORMAT.key, metrics.series("lens_unreadable_facts")),
+        wait="5m",
+        subject="{profile}",
+        summary="Profile {profile}: the exporter cannot read {value:#field} of Hermes's files, so some alerts may be "
+        "blind. The usual cause is a new release of Hermes.",
+        action="Run `lens-exporter doctor` to see which, and upgrade lens-exporter.",
+        over="Profile {profile}: Hermes's files are read in full again.",
+        meaning="So many fields or columns of Hermes's files are in an unknown format.",
     ),
     Alert(
         name="LensOutdatedPlugin",

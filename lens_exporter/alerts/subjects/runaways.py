@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from lens_exporter.alerts.alert import Alert, Incident, Severity, Threshold
-from lens_exporter.alerts.metrics import Metrics, Series, summed
+from lens_exporter.alerts.metrics import THRESHOLDS, Metrics, Series, summed
 from lens_exporter.alerts.phrases import SESSION, SESSION_PAGE, STOP_SESSION
-from lens_exporter.alerts.text import Text
+from lens_exporter.alerts.text import Lookup, Text
 from lens_exporter.common.clock import MINUTE
 
 TITLE = "Runaways"
@@ -24,6 +24,9 @@ def _session_runaway(
     figure = f'{metric}{{lane!="{skipped_lane}"}}' if skipped_lane else metric
     if metric.endswith("_tokens"):
         figure = f"sum without (lane) ({figure})"
+
+    written = "{value:large}" if metric.endswith("_tokens") else "{value:usd}"
+    against = Lookup(THRESHOLDS, "profile", f", against a threshold of {written}", labels={"threshold": threshold.key})
 
     def level(severity: Severity, times: int, keep: str) -> Alert:
         def condition(metrics: Metrics) -> Iterator[Series]:
@@ -47,7 +50,11 @@ def _session_runaway(
             keep=keep,
             incident=_RUNAWAY,
             subject="{session}",
-            summary=Text(f"Runaway in profile {{profile}}: {{who}} {burned} in the last hour.", who=SESSION),
+            summary=Text(
+                f"Runaway in profile {{profile}}: {{who}} {burned} in the last hour{{against}}.",
+                who=SESSION,
+                against=against,
+            ),
             action=STOP_SESSION,
             over="Profile {profile}: session {session:id} is no longer running away.",
             page=SESSION_PAGE,

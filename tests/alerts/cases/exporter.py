@@ -12,6 +12,15 @@ ROWS, LINES = (of(f"exporter_{name}_total", P, 'reason="oversized"') for name in
 
 CASES = [
     Case(
+        "LensUnknownFormat",
+        limit("unreadable_facts", 1, P),
+        {of("unreadable_facts", P): 2},
+        [{of("unreadable_facts", P): 0}],
+        PROFILE,
+        "Profile p: the exporter cannot read 2 fields of Hermes's files, so some alerts may be blind. "
+        "The usual cause is a new release of Hermes.",
+    ),
+    Case(
         "LensExporterDown",
         {},
         {"up": 0},

@@ -11,7 +11,8 @@ def runaway(alert, threshold, value, series_at, summaries):
     for severity, times, burned in zip(("warning", "critical"), (1, 5), summaries, strict=True):
         series = {ACTIVE: ago(10), **series_at(value * times)}
         near_misses = [series_at(value * times * 0.99), stopped]
-        summary = f"Runaway in profile p: session s 1/é {burned} in the last hour."
+        against = f"against a threshold of {summaries[0].split()[1]}"
+        summary = f"Runaway in profile p: session s 1/é {burned} in the last hour, {against}."
         yield Case(alert, limit(threshold, value, P), series, near_misses, SESSION, summary, SESSION_PAGE, severity)
 
 
@@ -25,7 +26,7 @@ def with_origin(session, labels, words, action, series=None):
         {**spending, of("session_info", own, 'model="big"', labels): 1, **(series or {})},
         [],
         PROFILE | {"session": session},
-        f"Runaway in profile p: session {words} spent $2.00 in the last hour.",
+        f"Runaway in profile p: session {words} spent $2.00 in the last hour, against a threshold of $1.00.",
         f"/sessions/p/{session}",
         "warning",
         action,
