@@ -15,7 +15,14 @@ from tempfile import TemporaryDirectory
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from tests.support import DAY, HOUR, Clock
 from tests.support.exporter import Exporter, small_batches
@@ -61,8 +68,9 @@ class Story(RuleBasedStateMachine):
         schema=st.sampled_from([22, 17, 33]),
         journal=st.sampled_from(["wal", "delete"]),
         batch=st.sampled_from([(2_000, 1), (3, 1), (10, 3)]),
+        is_busy=flags,
     )
-    def begin(self, schema, journal, batch):
+    def begin(self, schema, journal, batch, is_busy):
         self.folder = Path(self.cleanup.enter_context(TemporaryDirectory()))
         self.cleanup.enter_context(small_batches(*batch))
         self.clock, self.home, self.schema, self.journal = Clock(), self.folder / "hermes", schema, journal
@@ -72,7 +80,7 @@ class Story(RuleBasedStateMachine):
         self.done, self.spend_by_name = Counter(), defaultdict(list)
         self.unpolled = Counter()  # what has happened since the last poll
         self.forked = set()  # the sessions that have more than one version, by a restore or a copy
-        self.are_names_certain = True
+        self.are_names_certain, self.is_busy = True, is_busy
         for home in (self.home, self.home / "profiles" / "work", self.home / "profiles" / "office"):
             profile = self.add_profile(home)
             self.turn(profile, self.begin_session(profile, profile.hermes.session()))
@@ -177,6 +185,12 @@ class Story(RuleBasedStateMachine):
         self.turn(profile, session, results, repeats)
         if titled and self.schema >= 22:
             self.spend(profile, session, task="title_generation")
+
+    @invariant()
+    def keep_chatting(self):
+        """Hypothesis leaves most rules out of each story, so many would have no work between the other steps."""
+        if self.is_busy:
+            self.turn(*self.pick_session(next(self.numbers) * 7 % 12))
 
     @rule(pick=picks, turns=st.integers(1, 3))
     def new_chat(self, pick, turns):

@@ -94,6 +94,6 @@ def _choose_renames(pairings: Sequence[_Pairing], unchanged: set[str]) -> dict[s
         is_copy_of_another = any(
             other.name == pairing.name and other.known in names and other.shared >= pairing.shared for other in pairings
         )
-        if pairing.signs > 1 or pairing.name == pairing.known or not is_copy_of_another:
+        if pairing.is_same_folder or pairing.name == pairing.known or not is_copy_of_another:
             names[pairing.known] = pairing.name
     return {old: new for old, new in names.items() if old != new}

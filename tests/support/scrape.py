@@ -1,12 +1,21 @@
 """A scrape, parsed by the client library."""
 
+import re
+from functools import lru_cache
+
 from prometheus_client.parser import text_string_to_metric_families
+
+
+@lru_cache(maxsize=2_000)
+def _parsed(text):
+    """Parsing takes as long as a poll, and most families are the same in the next scrape."""
+    return list(text_string_to_metric_families(text))
 
 
 class Scrape:
     def __init__(self, text):
         self.text = text
-        self.families = list(text_string_to_metric_families(text))
+        self.families = [family for part in re.split("(?m)^(?=# HELP )", text) for family in _parsed(part)]
 
     def series(self, name, /, **labels):
         return [
