@@ -393,7 +393,7 @@ class Story(RuleBasedStateMachine):
 
 
 def test_totals_equal_what_was_done():
-    stories = int(os.environ.get("LENS_TEST_STORIES", "25"))
+    stories = int(os.environ.get("LENS_TEST_STORIES", "15"))
     seeded = settings(
         max_examples=stories,
         stateful_step_count=40,

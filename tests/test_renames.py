@@ -184,6 +184,17 @@ def test_a_copy_is_no_rename_and_counts_only_its_own_work(work, poll, keeps_runs
     assert scrape.sum("lens_cron_run_failures_total") == 1
 
 
+def test_a_job_that_is_copied_without_its_executions(hermes, work, poll):
+    original, copy = Scheduler(hermes), Scheduler(work)
+    original.add(repeat={"completed": 499})
+    original.run()
+    poll()
+    copy.add(**original.jobs["a"])
+    poll()
+    copy.run()
+    assert poll().by("profile", "lens_cron_runs_total") == {"default": 500, "work": 1}
+
+
 def test_jobs_that_only_share_an_id_both_count(hermes, work, poll):
     for profile in (hermes, work):
         cron = Scheduler(profile)

@@ -22,7 +22,7 @@ _REAPED_SHOWN_SECONDS = 7 * DAY
 
 
 class ActiveTurn(NamedTuple):
-    """It lasts until the subagents that it started have finished too."""
+    """A turn in progress. It lasts until the subagents that it started have finished too."""
 
     started_at: float
     spend: Spend
@@ -34,9 +34,11 @@ class ActiveTurn(NamedTuple):
 
 @dataclass
 class Work:
+    """A session together with its subagents and continuations."""
+
     session: Session
     agents: list[Agent] = field(default_factory=list)
-    booked_at: float = 0  # within the last hour
+    booked_at: float = 0  # when it last used a model; 0 if not within the last hour
     flag: str | None = None
     is_running: bool = False
     last_hour: Spend = field(default_factory=Spend)
@@ -84,6 +86,7 @@ class WorkSurvey:
         return self._work.setdefault(owner.id, Work(owner))
 
     def _flagged(self) -> list[Work]:
+        """Very large sessions that have been open for a day, or that Hermes lately ended as abandoned or overdue."""
         activity, now = self._ledger.activity, self._now
         flagged: dict[int, Work] = {}
         chain_tip = cache(activity.chain_tip)
@@ -118,11 +121,12 @@ class WorkSurvey:
             for tool, since in agent.running_tools().items():
                 tools[tool] = min(since, tools.get(tool, since))
         stored_calls = ledger.turns.family_tool_calls(work.session.id, started_at)
+        # Before 0.18 only the log has the calls of a running turn.
+        logged_calls = sum(turn.logged_tools for _, turn in busy.values() if not (turn.stored and turn.stored.replies))
         return ActiveTurn(
             started_at,
             self._usage.of_family(work.session.id, since=started_at),
-            stored_calls
-            + sum(turn.logged_tools for _, turn in busy.values() if not (turn.stored and turn.stored.replies)),
+            stored_calls + logged_calls,
             max(turn.stored.repeats if turn.stored else 0 for _, turn in busy.values()),
             len(busy.keys() - {own}),
             tools,
@@ -130,10 +134,10 @@ class WorkSurvey:
 
 
 def _concern(work: Work) -> float:
-    """Each measure against its usual threshold, so that a runaway of any kind makes the list."""
-    cash, list_price, used, _ = work.last_hour
-    tokens = sum(used.lanes())
-    measures = [cash or 0, (list_price or 0) / 5, (tokens - used.cache_read) / 5e6, tokens / 1e8]
+    """The highest of its measures, each divided by its usual threshold, so that any kind of runaway ranks high."""
+    hour = work.last_hour
+    tokens = sum(hour.used.lanes())
+    measures = [hour.cash or 0, (hour.list_price or 0) / 5, (tokens - hour.used.cache_read) / 5e6, tokens / 1e8]
     if turn := work.turn:
         measures += [(turn.spend.cash or 0) / 0.5, turn.tool_calls / 40, (turn.repeats - 1) / 4]
     return max(measures)

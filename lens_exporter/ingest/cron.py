@@ -64,10 +64,11 @@ class CronFollower:
         history = earlier = self._counted_already(job_id, job, runs, unfinished)
         new = _new_runs(job, runs, earlier.finished_at)
         if new:
-            finish_times = {run.finished_at for run in (*runs, *new) if run.finished_at}
-            self._ledger.cron.note_counted(job_id, [at for at in finish_times if at >= earlier.finished_at])
+            # The job's own time of its last run is noted too, as `jobs.json` can be copied without the executions.
+            times = [run.finished_at for run in new] + [job.last_run_at if job else None]
+            self._ledger.cron.note_counted(job_id, [at for at in times if at and at <= (new[-1].finished_at or 0)])
         if job and (missed := job.completed - earlier.recorded - earlier.unrecorded - len(new) - unfinished) > 0:
-            # Any of them may have ended the streak. With no newer record, the clock was set back.
+            # A run without a record may have ended the streak. If none is newer, the clock was set back.
             streak = 0 if new else int(job.last_run_failed is True)
             history = replace(history, unrecorded=history.unrecorded + missed, failure_streak=streak)
         for run in new:
@@ -98,7 +99,7 @@ class CronFollower:
 
 
 def _new_runs(job: CronJob | None, runs: Sequence[CronRun], counted_until: float) -> list[CronRun]:
-    """Oldest first."""
+    """The runs that finished after `counted_until`, oldest first. The job adds its last run if no record has it."""
     if job and (at := job.last_run_at):
         marked = max((run for run in runs if _was_marked_at(run, at)), key=lambda run: run.started_at, default=None)
         if marked is None:
