@@ -40,7 +40,7 @@ def deny_opening(monkeypatch):
     def refuse(*args):
         raise PermissionError(errno.EACCES, "Permission denied")
 
-    monkeypatch.setattr(files, "open_shared", refuse)
+    monkeypatch.setattr(files, "_open", refuse)
 
 
 def test_a_profile_without_the_plugin(reader):

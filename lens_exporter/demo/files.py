@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 from collections import deque
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ AMOUNTS = (
 )
 _LOG_BYTES, _LOG_BACKUPS = 5 * 2**20, 3
 _APPROVAL_RECORDS = 100
+_REPLACE_RETRIES = 100
 _BILLING = f"model, billing_provider, cost_status, {', '.join(AMOUNTS)}"
 # The store stays in rollback mode: in one process, WAL would give this writer the exporter's read-only memory map.
 _SCHEMA = f"""
@@ -117,6 +118,11 @@ def replace_file(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.new")
     draft.write_text(text, encoding="utf-8")
+    for _ in range(_REPLACE_RETRIES):
+        with suppress(PermissionError):  # on Windows, while the exporter reads the file
+            draft.replace(path)
+            return
+        time.sleep(0.01)
     draft.replace(path)
 
 

@@ -299,7 +299,7 @@ def test_an_idle_poll_queries_no_usage_and_opens_no_file(asked, exporter, hermes
     asked(after=2 * HOUR), asked(after=5), asked(after=5)  # by when the session is at rest
     queries, opened = [], []
     exporter.ledger._db.set_trace_callback(queries.append)
-    monkeypatch.setattr("lens_exporter.sources.hermes.files.open_shared", opened.append)
+    monkeypatch.setattr("lens_exporter.sources.hermes.files._open", opened.append)
     exporter.poll()
     assert ([each for each in queries if "usage_" in each or "vendor_" in each], opened) == ([], [])
 

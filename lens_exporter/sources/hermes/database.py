@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -14,7 +15,7 @@ from lens_exporter.sources.hermes.large_cells import CELL_LIMIT
 
 T = TypeVar("T")
 
-_ATTEMPTS = 4
+_PAUSES_BEFORE_ATTEMPTS = (0, 0.01, 0.1, 0.3)  # they grow, so that a burst of writes can pass
 _BUSY_SECONDS = 0.25
 _CACHED_PAGES = 64  # few pages are read twice, and a small cache is quicker to fill and to free
 _WAL_VERSION_OFFSET, _WAL_VERSION = 18, b"\x02"
@@ -36,7 +37,7 @@ class DatabaseState(NamedTuple):
 def database_state(path: Path) -> DatabaseState | None:
     # SQLite keeps the sidecars beside the real file, not beside a link to it.
     real = real_path(path) if os.path.islink(path) else path  # noqa: PTH114 (is_symlink raises without permission)
-    main = file_state(real)
+    main = file_state(real, needs_inode=True)
     if main is None:
         return None
     return DatabaseState(main, file_state(f"{real}-wal"), file_state(f"{real}-journal"))
@@ -48,7 +49,9 @@ def read_database(path: Path, fetch: Callable[[sqlite3.Connection, DatabaseState
     Text arrives as bytes: one cell of invalid UTF-8 would otherwise abort the whole query.
     """
     reason = "it changed during every read"
-    for _ in range(_ATTEMPTS):
+    for pause in _PAUSES_BEFORE_ATTEMPTS:
+        if pause:
+            time.sleep(pause)
         with _one_reader:
             before = database_state(path)
             if before is None:

@@ -15,9 +15,14 @@ from typing import BinaryIO, NamedTuple, TypeVar
 from lens_exporter.common.errors import SourceError
 
 if sys.platform == "win32":
-    from lens_exporter.sources.hermes.windows_files import open_for_reading as _opener
+    from lens_exporter.sources.hermes.windows_files import open_for_reading as _open
+    from lens_exporter.sources.hermes.windows_files import stat_without_opening as _stat
 else:
-    _opener = None
+    _stat = os.stat
+
+    def _open(path: Path | str) -> int:
+        return os.open(path, os.O_RDONLY)
+
 
 T = TypeVar("T")
 
@@ -26,6 +31,8 @@ _SHARING_VIOLATION, _LOCK_VIOLATION, _DELETE_PENDING = 32, 33, 303
 _IN_USE = {_SHARING_VIOLATION, _LOCK_VIOLATION, _DELETE_PENDING}
 _ACCESS_DENIED = 5  # also what Windows says in the middle of a replacement
 _RETRY_PAUSES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
+_PIECE_BYTES = 2**20
+_QUIET_SECONDS, _QUIET_WAITS = 0.1, 20
 
 
 class FileState(NamedTuple):
@@ -35,10 +42,10 @@ class FileState(NamedTuple):
     mode: int
 
 
-def file_state(path: Path | str) -> FileState | None:
-    """None where there is no such file."""
+def file_state(path: Path | str, *, needs_inode: bool = False) -> FileState | None:
+    """None where there is no such file. On Windows the inode is 0 unless it is needed, as it takes an opening."""
     try:
-        status = _retrying(os.stat, path)
+        status = _retrying(os.stat if needs_inode else _stat, path)
     except FileNotFoundError:
         return None
     except OSError as error:
@@ -48,14 +55,32 @@ def file_state(path: Path | str) -> FileState | None:
 
 def open_shared(path: Path | str) -> BinaryIO:
     """Open for reading. Hermes can still write, rename or delete the file meanwhile."""
-    return _retrying(_open, path)
+    return os.fdopen(_retrying(_open, path), "rb")
 
 
-def read_bytes(path: Path | str, start: int = 0, limit: int = -1) -> bytes:
-    with open_shared(path) as file:
+def read_bytes(path: Path | str, start: int = 0, limit: int = sys.maxsize) -> bytes:
+    """Holds the file more briefly than a file object would, which makes several more system calls."""
+    content = b""
+    descriptor = _retrying(_open, path)
+    try:
         if start:
-            file.seek(start)
-        return file.read(limit)
+            os.lseek(descriptor, start, os.SEEK_SET)
+        while piece := os.read(descriptor, min(_PIECE_BYTES, limit - len(content))):
+            content += piece
+    finally:
+        os.close(descriptor)
+    return content
+
+
+def read_between_writes(path: Path | str) -> bytes:
+    """For a file that Hermes saves by replacing it, often several times in a row. On Windows, a burst passes first."""
+    if sys.platform == "win32":
+        for _ in range(_QUIET_WAITS):
+            state = file_state(path)
+            if state is None or abs(time.time() - state.modified) > _QUIET_SECONDS:
+                break
+            time.sleep(_QUIET_SECONDS)
+    return read_bytes(path)
 
 
 def require_regular(path: Path | str, state: FileState) -> None:
@@ -74,10 +99,6 @@ def unreadable(path: Path | str, error: OSError) -> SourceError:
         return SourceError(f"cannot read {path}: another program keeps it locked. The next poll tries again.")
     remedy = " Run the exporter as the user that runs Hermes." if isinstance(error, PermissionError) else ""
     return SourceError(f"cannot read {path}: {str(error.strerror).rstrip('.')}.{remedy}")
-
-
-def _open(path: Path | str) -> BinaryIO:
-    return open(path, "rb", opener=_opener)
 
 
 def _retrying(action: Callable[[Path | str], T], path: Path | str) -> T:

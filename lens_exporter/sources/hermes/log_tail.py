@@ -46,7 +46,7 @@ def list_logs(home: Path) -> list[LogFile]:
         raise unreadable(folder, error) from error
     ages = {f"{folder}/{name}": int(match[1] or 0) for name in names if (match := _LOG_NAME.fullmatch(name))}
     paths = sorted(ages, key=ages.__getitem__, reverse=True)
-    logs = [LogFile(path, state) for path in paths if (state := file_state(path))]
+    logs = [LogFile(path, state) for path in paths if (state := file_state(path, needs_inode=True))]
     for log in logs:
         require_regular(*log)
     return logs

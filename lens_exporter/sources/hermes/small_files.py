@@ -11,7 +11,7 @@ import yaml
 from lens_exporter.common.errors import SourceError
 from lens_exporter.model.profiles import UnreadableFact
 from lens_exporter.sources.hermes.fields import Fields
-from lens_exporter.sources.hermes.files import FileState, file_state, read_bytes, unreadable
+from lens_exporter.sources.hermes.files import FileState, file_state, read_between_writes, unreadable
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class SmallFile(Generic[T]):
         if state and state.size > self._size_limit:
             return f"is larger than {self._size_limit // 2**20} MiB"
         try:
-            self.content = self._parse(read_bytes(self._path)) if state else self._missing
+            self.content = self._parse(read_between_writes(self._path)) if state else self._missing
         except FileNotFoundError:
             self.content = self._missing
         except OSError as error:
