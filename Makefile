@@ -5,7 +5,7 @@ TOKSCALE := .venv-tokscale
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-hermes lint docs bench faults pins
+.PHONY: run test test-hermes test-platforms lint docs bench faults pins
 
 # Flags go in ARGS: make run ARGS="--web.listen-address 127.0.0.1:9000"
 run: $(VENV)/.runtime
@@ -16,6 +16,10 @@ test: $(VENV)/.dev
 
 test-hermes: $(VENV)/.dev $(HERMES_VENV)/.installed
 	$(BIN)/python -m tests_hermes $(ARGS)
+
+# Needs Debian on x86-64, root and micromamba. It keeps its downloads in ~/.cache/lens-exporter/platforms.
+test-platforms: $(VENV)/.dev
+	$(BIN)/python -m pytest --capture=no tests_platforms $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
