@@ -103,7 +103,10 @@ class LedgerFile:
             log.error("the ledger cannot be saved as %s, so it is now in %s. Move it back.", self.path, folder)
 
     def _is_ours(self, path: Path) -> bool:
-        return _file_id(path) == self._open_files.get(path)
+        try:
+            return _file_id(path) == self._open_files.get(path)
+        except OSError:  # a folder that cannot be entered for now has lost nothing
+            return True
 
     def _open_to_read(self, resources: ExitStack) -> sqlite3.Connection:
         db = resources.enter_context(closing(connect(self.path, "ro")))
@@ -171,6 +174,6 @@ class LedgerFile:
 def _file_id(path: Path) -> _FileId:
     try:
         status = path.stat()
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     return status.st_dev, status.st_ino
