@@ -30,6 +30,7 @@ class Scheduler:
         entry: Row = {
             "id": job.id,
             "name": job.name,
+            "prompt": f"Do the usual: {job.name}.",
             "schedule": {"kind": "interval", "minutes": minutes, "display": display},
             "repeat": {"times": None, "completed": 0},
             "state": "paused" if job.paused else "scheduled",

@@ -19,18 +19,21 @@ AMOUNTS = (
 _LOG_BYTES, _LOG_BACKUPS = 5 * 2**20, 3
 _APPROVAL_RECORDS = 100
 _REPLACE_RETRIES = 100
-_BILLING = f"model, billing_provider, cost_status, {', '.join(AMOUNTS)}"
+_BILLING = (
+    f"model, billing_provider, billing_base_url, billing_mode, cost_status, actual_cost_usd, {', '.join(AMOUNTS)}"
+)
 # The store stays in rollback mode: in one process, WAL would give this writer the exporter's read-only memory map.
 _SCHEMA = f"""
     CREATE TABLE schema_version AS SELECT 26 AS version;
     CREATE TABLE sessions (
         id TEXT PRIMARY KEY, source, title, cwd, parent_session_id, model_config, started_at, last_activity_at,
-        ended_at, end_reason, rewind_count, compression_fallback_streak, {_BILLING});
+        ended_at, end_reason, rewind_count, session_key, git_repo_root, compression_fallback_streak,
+        compression_failure_error, compression_failure_cooldown_until, {_BILLING});
     CREATE TABLE session_model_usage (
         session_id TEXT, task, first_seen, last_seen, {_BILLING}, PRIMARY KEY (session_id, model, task));
     CREATE TABLE messages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT, timestamp REAL, role, content, finish_reason,
-        tool_calls, tool_call_id, tool_name);
+        tool_calls, tool_call_id, tool_name, effect_disposition, observed);
     CREATE INDEX idx_messages_session ON messages (session_id, timestamp);
 """
 

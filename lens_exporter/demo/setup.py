@@ -8,7 +8,7 @@ import yaml
 
 from lens_exporter import plugin
 from lens_exporter.common.clock import DAY
-from lens_exporter.demo.cast import ASSISTANT, BOTS, BUILDER, DISABLED_MCP_SERVER, ROOM_ID, ROOM_NAME, Bot
+from lens_exporter.demo.cast import ASSISTANT, BOTS, BUILDER, DISABLED_MCP_SERVER, ROOM_ID, ROOM_NAME, TRIP_PLANNER, Bot
 from lens_exporter.demo.files import iso, replace_file
 from lens_exporter.runtime.vendor_watch import DEMO_MARK
 from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, PLUGIN_NAME
@@ -42,6 +42,8 @@ def set_up_profile(home: Path, bot: Bot, now: float) -> None:
         display["hermes-bots-groups"] = {"rooms": {ROOM_ID: {"roomId": ROOM_ID, "name": ROOM_NAME}}}
         logins = {name: {"access_token": f"made-up-{name}-login"} for name in ("openai-codex", "nous", "xai-oauth")}
         replace_file(home / "auth.json", json.dumps({"providers": logins}))
+    if bot is TRIP_PLANNER:
+        replace_file(home / "ESTOP", json.dumps({"engaged_at": iso(now), "reason": None}))
     if bot is BUILDER:
         login = {"accessToken": "cc-made-up-login", "refreshToken": "made-up", "expiresAt": (now + 999 * DAY) * 1000}
         replace_file(home / ".anthropic_oauth.json", json.dumps(login))

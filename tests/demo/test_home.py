@@ -83,7 +83,7 @@ def test_only_signs_of_other_trouble_are_all_zero(run):
 @pytest.mark.parametrize("seconds", MOMENTS)
 def test_all_of_it_can_be_read_and_stays_alive(run, seconds):
     scrape = run.after[seconds]
-    assert scrape.down() == set()
+    assert (scrape.down(), scrape.sum("lens_unreadable_facts")) == (set(), 0)
     assert scrape.sum("lens_exporter_skipped_rows_total") == scrape.sum("lens_exporter_unread_log_lines_total") == 0
     statuses = [each.labels for each in scrape.series("lens_vendor_status") if each.value]
     not_ok = {each["vendor"]: each["status"] for each in statuses if each["status"] != "ok"}
