@@ -96,7 +96,8 @@ class ProfileFiles:
                 _save(db, "sessions", session)
                 for row in usage.values():
                     _save(db, "session_model_usage", row)
-            db.executemany(f"INSERT INTO messages VALUES (NULL{', ?' * len(Message._fields)})", self.messages)
+            columns, marks = ", ".join(Message._fields), ", ".join("?" * len(Message._fields))
+            db.executemany(f"INSERT INTO messages ({columns}) VALUES ({marks})", self.messages)
         self._sessions, self.messages = {}, []
 
     def _flush_log(self) -> None:
