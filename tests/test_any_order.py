@@ -10,6 +10,7 @@ import shutil
 from collections import Counter, defaultdict
 from contextlib import ExitStack
 from itertools import count
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -80,6 +81,7 @@ class Story(RuleBasedStateMachine):
         self.done, self.spend_by_name = Counter(), defaultdict(list)
         self.unpolled = Counter()  # what has happened since the last poll
         self.forked = set()  # the sessions that have more than one version, by a restore or a copy
+        self.roughly_dated_from = inf
         self.are_names_certain, self.is_busy = True, is_busy
         for home in (self.home, self.home / "profiles" / "work", self.home / "profiles" / "office"):
             profile = self.add_profile(home)
@@ -106,6 +108,8 @@ class Story(RuleBasedStateMachine):
             self.spend_by_name[profile.name] += earlier + profile.unpolled_spend
             profile.polled_as, profile.unpolled_spend = profile.name, []
         start = self.clock.now - 30 * DAY
+        if start > self.roughly_dated_from:
+            return
         expected = {name: sum(usd for at, usd in spend if at > start) for name, spend in self.spend_by_name.items()}
         found = scrape.nonzero("profile", "lens_window_cost_usd", window="30d")
         assert sum(found.values()) == sum(expected.values())
@@ -122,6 +126,9 @@ class Story(RuleBasedStateMachine):
         edge = self.clock.now + seconds - 30 * DAY
         spend = [*self.spend_by_name.values(), *[each.unpolled_spend for each in self.profiles]]
         if all(abs(at - edge) > 2 * HOUR for of_one in spend for at, _ in of_one):
+            if seconds > 1:  # a session's rise is shared equally among its replies, on both sides of the wait
+                unpolled = [at for each in self.profiles for at, _ in each.unpolled_spend]
+                self.roughly_dated_from = min([self.roughly_dated_from, *unpolled])
             self.clock.advance(seconds)
 
     def poll_after(self, *events):
@@ -348,7 +355,9 @@ class Story(RuleBasedStateMachine):
             home.mkdir()
             (home / "SOUL.md").touch()
             self.poll()
-        self.add_profile(home)
+        profile = self.add_profile(home)
+        if waits:
+            profile.polled_as = home.name
 
     @has_named_profiles
     @rule(pick=picks)
