@@ -409,22 +409,28 @@ groups:
   - alert: LensGatewayDown
     expr: |
       (
-        max without (state) (max_over_time(lens_gateway_state{state=~"crashed|startup_failed|unresponsive"}[5m])) == 1
-        and ignoring (state) lens_gateway_state{state=~"crashed|startup_failed|unresponsive|starting"} == 1
+        max without (state) (
+          lens_gateway_state{state=~"crashed|startup_failed|unresponsive"} unless ignoring (state) lens_gateway_restart_expected == 1
+          or lens_gateway_state{state="starting"}
+            and ignoring (state, kind) lens_gateway_recent_starts{kind="unexplained"} >= 3
+        ) == 1
         and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
         unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
       ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       # One that fired before the machine slept goes on firing.
       or (
-        max without (state) (max_over_time(lens_gateway_state{state=~"crashed|startup_failed|unresponsive"}[5m])) == 1
-        and ignoring (state) lens_gateway_state{state=~"crashed|startup_failed|unresponsive|starting"} == 1
+        max without (state) (
+          lens_gateway_state{state=~"crashed|startup_failed|unresponsive"} unless ignoring (state) lens_gateway_restart_expected == 1
+          or lens_gateway_state{state="starting"}
+            and ignoring (state, kind) lens_gateway_recent_starts{kind="unexplained"} >= 3
+        ) == 1
         and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
         unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
       ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensGatewayDown", alertstate="firing", severity="critical"}
       # It goes on through a restart of the exporter, for up to 5 minutes.
       or max without (alertname, alertstate, severity) (ALERTS{alertname="LensGatewayDown", alertstate="firing", severity="critical"})
         and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
-    for: 2m
+    for: 20s
     keep_firing_for: 20s
     labels:
       severity: critical
@@ -434,6 +440,64 @@ groups:
       resolved: 'Profile {{ $labels.profile }}: the gateway is no longer down.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensgatewaydown{{ end }}'
+  - alert: LensGatewayRestarting
+    expr: |
+      (
+        sum without (kind) (lens_gateway_recent_starts)
+        and (
+          sum without (kind) (lens_gateway_recent_starts{kind="unexplained"}) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="gateway_starts"}
+          or sum without (kind) (lens_gateway_recent_starts) >= ignoring (threshold) group_left () 2 * lens_alert_threshold{threshold="gateway_starts"}
+        )
+        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        sum without (kind) (lens_gateway_recent_starts)
+        and (
+          sum without (kind) (lens_gateway_recent_starts{kind="unexplained"}) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="gateway_starts"}
+          or sum without (kind) (lens_gateway_recent_starts) >= ignoring (threshold) group_left () 2 * lens_alert_threshold{threshold="gateway_starts"}
+        )
+        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensGatewayRestarting", alertstate="firing", severity="critical"}
+      # It goes on through a restart of the exporter, for up to 5 minutes.
+      or max without (alertname, alertstate, severity) (ALERTS{alertname="LensGatewayRestarting", alertstate="firing", severity="critical"})
+        and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
+    keep_firing_for: 20s
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the gateway keeps restarting, which cuts off its chats and cron runs. It has started {{ printf "%.0f" $value }} time{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} within an hour. {{ with printf "topk(1, lens_gateway_recent_starts{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.kind "requested" }}Something tells it to stop: a second service, a watchdog or the agent itself.{{ else }}It crashes or is killed, often for lack of memory.{{ end }}{{ end }}'
+      description: See how each run ends in logs/gateway.log. To break the loop, run `hermes -p {{ $labels.profile }} gateway stop`.
+      resolved: 'Profile {{ $labels.profile }}: the gateway no longer keeps restarting.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensgatewayrestarting{{ end }}'
+  - alert: LensPlatformUnreachable
+    expr: |
+      (
+        lens_platform_failing_seconds >= ignoring (threshold, platform) group_left () lens_alert_threshold{threshold="platform_failing_seconds"}
+        and ignoring (platform) lens_gateway_up == 1
+        unless ignoring (state) lens_platform_info{state=~"paused|disabled"}
+        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        lens_platform_failing_seconds >= ignoring (threshold, platform) group_left () lens_alert_threshold{threshold="platform_failing_seconds"}
+        and ignoring (platform) lens_gateway_up == 1
+        unless ignoring (state) lens_platform_info{state=~"paused|disabled"}
+        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensPlatformUnreachable", alertstate="firing", severity="warning"}
+      # It goes on through a restart of the exporter, for up to 5 minutes.
+      or max without (alertname, alertstate, severity) (ALERTS{alertname="LensPlatformUnreachable", alertstate="firing", severity="warning"})
+        and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
+    keep_firing_for: 20s
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the bot has failed to reach {{ $labels.platform }} for {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}, so it gets no messages from there.{{ with printf "topk(1, lens_platform_failure_info{instance=%q,profile=%q,platform=%q} > 0)" $labels.instance $labels.profile $labels.platform | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cause "server" }} Its servers answer with errors.{{ else if eq $labels.cause "network" }} The network does not reach it.{{ else if eq $labels.cause "auth" }} It refuses the bot''s token.{{ else if eq $labels.cause "conflict" }} Another program polls with the same token.{{ end }}{{ end }}'
+      description: '{{ with printf "topk(1, lens_platform_failure_info{instance=%q,profile=%q,platform=%q} > 0)" $labels.instance $labels.profile $labels.platform | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cause "server" }}Hermes retries by itself. If {{ $labels.platform }} works for others, run `hermes -p {{ $labels.profile }} gateway restart`.{{ else if eq $labels.cause "network" }}Check this machine''s network, VPN and proxy, then run `hermes -p {{ $labels.profile }} gateway restart`.{{ else if eq $labels.cause "auth" }}Give it a new token with `hermes -p {{ $labels.profile }} gateway setup`.{{ else if eq $labels.cause "conflict" }}Stop the second gateway, which may be on another machine, or give it a bot of its own.{{ else }}Mend what logs/gateway.log names, then run `hermes -p {{ $labels.profile }} gateway restart`.{{ end }}{{ else }}Mend what logs/gateway.log names, then run `hermes -p {{ $labels.profile }} gateway restart`.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: the bot no longer fails to reach {{ $labels.platform }}.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensplatformunreachable{{ end }}'
   - alert: LensPlatformDown
     expr: |
       (

@@ -25,7 +25,8 @@ def serving_gateway(profile: str, gateways: Mapping[str, Gateway]) -> Gateway | 
         if owner == profile:
             platforms[name] = platform
     # The count is the whole process's, so it stands once.
-    return replace(gateway, platforms=platforms, active_agents=gateway.active_agents if launcher == profile else None)
+    active_agents = gateway.active_agents if launcher == profile else None
+    return replace(gateway, platforms=platforms, active_agents=active_agents, launcher=launcher)
 
 
 def _may_have_replaced(live: Gateway, dead: Gateway) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from lens_exporter.common.clock import DAY, MINUTE
 from lens_exporter.ingest.api_results import ApiResultBatch
+from lens_exporter.ingest.gateways import GATEWAY_KINDS, book_gateway_lines
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.logs import PlacedEvent
 from lens_exporter.ledger.sessions import Holder
@@ -29,11 +30,15 @@ class EventBatch:
         self._latencies: dict[tuple[str, str, str], list[float]] = defaultdict(list)
         self._durations: dict[tuple[str, str], list[float]] = defaultdict(list)
         self._results = ApiResultBatch(ledger)
+        self._gateway_lines: list[tuple[LogEvent, float]] = []
         self._active: dict[Holder, float] = {}
         self._turn_events: list[tuple[int, float, LogKind, int, str]] = []
 
     def add(self, event: LogEvent, occurrence: int, at: float) -> None:
         if event.stamp <= self._expired_until:
+            return
+        if event.kind in GATEWAY_KINDS:
+            self._gateway_lines.append((event, at))
             return
         holders = self._holders[event.session] if event.session else ()
         holder = holders[0] if len(holders) == 1 else self._choose(holders, at)
@@ -80,6 +85,7 @@ class EventBatch:
         self._ledger.sessions.mark_active(self._active)
         self._ledger.work.ask_to_judge({holder.session for holder in self._active})
         self._results.write()
+        book_gateway_lines(self._ledger, self._no_session.profile, self._gateway_lines, self._now)
         self._ledger.turns.add_events(self._turn_events)
         for (profile, model, provider), seconds in self._latencies.items():
             self._observe_route(profile, model, provider, seconds)

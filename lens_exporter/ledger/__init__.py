@@ -12,6 +12,7 @@ from lens_exporter.ledger.connection import explained
 from lens_exporter.ledger.counters import Counters
 from lens_exporter.ledger.cron import CronJobs
 from lens_exporter.ledger.file import LedgerFile
+from lens_exporter.ledger.gateways import Gateways
 from lens_exporter.ledger.history import History
 from lens_exporter.ledger.home import HomeRecord
 from lens_exporter.ledger.labels import Labels
@@ -60,6 +61,7 @@ class Ledger:
         self.activity = Activity(self._db, self.names, self.sessions)
         self.turns = Turns(self._db, self.names)
         self.cron = CronJobs(self._db, self.names)
+        self.gateways = Gateways(self._db, self.names)
         self.usage = Usage(self._db, self.names)
         self.usage_sums = UsageSums(self._db, self.names)
         self.logs = Logs(self._db, self.names)

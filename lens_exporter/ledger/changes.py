@@ -16,6 +16,7 @@ class Topic(Enum):
     SESSIONS = ("sessions",)
     TURNS = ("turns",)
     MODEL_WORK = ("tasks", "api_days")
+    GATEWAY = ("gateway_events", "platform_outages")
     FAILURES = ("failures",)
     GRADES = ("graded_turns", "waiting_turns", "grading_plans")
 

@@ -3,7 +3,7 @@
 import sqlite3
 
 from lens_exporter.common.clock import DAY
-from lens_exporter.ledger import cron, model_work, rules, tool_history
+from lens_exporter.ledger import cron, gateways, model_work, rules, tool_history
 from lens_exporter.ledger.usage import RECENT_SECONDS
 
 # How long the digests of a session's messages outlive it, in case it is only being moved or restored.
@@ -18,6 +18,7 @@ def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
     db.execute("DELETE FROM usage_recent WHERE at < ?", [now - RECENT_SECONDS - _CLOCK_ERROR_SECONDS])
     db.execute("DELETE FROM turn_marks WHERE at < ?", [now - 2 * DAY])
     db.execute("DELETE FROM vendor_accounts WHERE asked_at < ?", [now - _ACCOUNT_SECONDS])
+    gateways.expire(db, now)
     cutoff = now - retention
     for table in ("turns", "tool_calls"):
         db.execute(f"DELETE FROM {table} WHERE at < ?", [cutoff])

@@ -18,6 +18,12 @@ class LogKind(IntEnum):
     TURN_START = 6
     TURN_END = 7
     REVIEW_START = 8  # a background review, which runs under its session's id
+    GATEWAY_START = 20
+    GATEWAY_STOP = 21  # it was told to
+    PLATFORM_FAILURE = 22  # to poll or connect. Its `seconds` are the longest time until the next, if it goes on
+    PLATFORM_FIRST_FAILURE = 23  # the same, where the adapter says that it is attempt 1
+    PLATFORM_RETRY = 24  # polling began again, which does not show that it works
+    PLATFORM_CONNECTED = 25
 
 
 class ErrorKind(StrEnum):

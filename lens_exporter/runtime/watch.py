@@ -8,6 +8,7 @@ from lens_exporter.analysis.readings import Readings
 from lens_exporter.collectors.catalogue import READERS
 from lens_exporter.common.clock import Clock
 from lens_exporter.ingest.cron import CronFollower
+from lens_exporter.ingest.gateways import GatewayFollower
 from lens_exporter.ingest.grading import RuleGrader
 from lens_exporter.ingest.logs import LogFollower
 from lens_exporter.ingest.store import StoreFollower
@@ -16,7 +17,6 @@ from lens_exporter.ingest.turn_ends import TurnSettler
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.profiles import Profile, UnreadableFact
 from lens_exporter.model.usage import Pricer
-from lens_exporter.sources.hermes.gateway import GatewayReader
 from lens_exporter.sources.hermes.observer import ObserverReader
 from lens_exporter.sources.hermes.price_lists import unreadable_prices
 from lens_exporter.sources.hermes.settings import SettingsReader
@@ -28,7 +28,8 @@ log = logging.getLogger(__name__)
 class Watch:
     def __init__(self, ledger: Ledger, pricer: Pricer, clock: Clock, profile: Profile) -> None:
         self.profile = profile
-        self._settings, self._gateway = SettingsReader(profile.home), GatewayReader(profile.home)
+        gateway = GatewayFollower(ledger, clock, profile)
+        self._settings, self._gateway = SettingsReader(profile.home), gateway.reader
         self._observer, self._cron = ObserverReader(profile.home), CronFollower(ledger, clock, profile)
         self.store = StoreFollower(ledger, pricer, clock, profile, self._settings)
         self.store_columns = StoreColumns(profile.home)
@@ -40,7 +41,7 @@ class Watch:
         # Those that read small files, and so never fall behind.
         self.quick: dict[str, Callable[[], None]] = {
             "profile": self._settings.refresh,
-            "gateway": lambda: self._gateway.refresh(clock.time()),
+            "gateway": gateway.poll,
             "cron": self._cron.poll,
             "plugin": self._observer.refresh,
         }

@@ -21,7 +21,11 @@ from tests.support.scrape import Scrape
 
 MOMENTS = 5, 30, 3 * MINUTE, 25 * MINUTE, 6 * HOUR + 3 * MINUTE
 # One is served after `test-alert`, and the other once the machine has slept.
-NEED_AN_EVENT = {"lens_exporter_test_alert_info", "lens_exporter_last_wake_timestamp_seconds"}
+NEED_AN_EVENT = {
+    "lens_platform_failure_info",
+    "lens_exporter_test_alert_info",
+    "lens_exporter_last_wake_timestamp_seconds",
+}
 
 
 class Run(NamedTuple):
@@ -71,6 +75,9 @@ def test_only_signs_of_other_trouble_are_all_zero(run):
         "lens_cron_job_overdue",
         "lens_exporter_skipped_rows",
         "lens_exporter_unread_log_lines",
+        "lens_gateway_recent_starts",
+        "lens_gateway_restart_expected",
+        "lens_platform_failing_seconds",
         "lens_platform_needs_attention",
         "lens_plugin_outdated",
         "lens_profile_schema_unknown",

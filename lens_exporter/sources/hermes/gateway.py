@@ -20,6 +20,7 @@ from lens_exporter.sources.hermes.gateway_files import (
     heartbeat_file,
     lifecycle_file,
     pid_file,
+    starts_file,
     status_file,
 )
 from lens_exporter.sources.hermes.processes import GatewayProcess, ProcessId, can_drift, is_same_start
@@ -61,6 +62,9 @@ class Gateway:
     served_profiles: tuple[str, ...] | None
     platforms: Mapping[str, Platform]  # those of a served profile are keyed "profile:platform"
     hermes_version: str | None
+    process: ProcessId | None
+    listed_starts: tuple[float, ...]
+    launcher: str = ""  # the profile whose files these are; `serving_gateway` fills it in
 
 
 class GatewayReader:
@@ -69,17 +73,18 @@ class GatewayReader:
     def __init__(self, home: Path) -> None:
         self._status, self._pid = status_file(home), pid_file(home)
         self._heartbeat, self._lifecycle = heartbeat_file(home), lifecycle_file(home)
+        self._starts = starts_file(home)
         self._process: GatewayProcess | None = None
         self.gateway: Gateway | None = None
 
     @property
     def unreadable(self) -> list[UnreadableFact]:
-        return unreadable_in(self._status, self._pid, self._heartbeat, self._lifecycle)
+        return unreadable_in(self._status, self._pid, self._heartbeat, self._lifecycle, self._starts)
 
     def refresh(self, now: float) -> None:
         """Raises SourceError for the files that cannot be read, after judging by the others."""
         try:
-            refresh_all([self._status, self._pid, self._heartbeat, self._lifecycle])
+            refresh_all([self._status, self._pid, self._heartbeat, self._lifecycle, self._starts])
         finally:
             # What a broken file said earlier may be of a process that has since been replaced.
             beat = self._heartbeat.content if self._heartbeat.is_current else Heartbeat()
@@ -149,6 +154,8 @@ class GatewayReader:
             served_profiles=status.served_profiles,
             platforms=_current_platforms(status, started_at),
             hermes_version=status.hermes_version,
+            process=status.process,
+            listed_starts=self._starts.content,
         )
 
     def _look_at(self, identity: ProcessId | None, heartbeat_at: float | None) -> tuple[bool | None, float | None]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lens_exporter.sources.hermes.cells import name
 from lens_exporter.sources.hermes.fields import Fields, count, flag, moment, number, one_of, text, texts
 from lens_exporter.sources.hermes.processes import ProcessId
-from lens_exporter.sources.hermes.small_files import Document
+from lens_exporter.sources.hermes.small_files import TEXT_SIZE_LIMIT, Document
 from lens_exporter.sources.hermes.versions import release_number
 
 
@@ -58,6 +58,25 @@ def heartbeat_file(home: Path) -> Document[Heartbeat | None]:
 
 def lifecycle_file(home: Path) -> Document[Lifecycle]:
     return Document(home / "state" / "gateway.lifecycle.json", _lifecycle, Lifecycle())
+
+
+def starts_file(home: Path) -> Document[tuple[float, ...]]:
+    """From 0.19, a line with the time of each of the last 40 starts."""
+    return Document(home / "gateway-starts.log", _starts, (), load=_lines, shapes=(list,), size_limit=TEXT_SIZE_LIMIT)
+
+
+def _lines(content: bytes) -> list[str]:
+    return content.decode("utf-8-sig", "replace").splitlines()
+
+
+def _starts(file: Fields) -> tuple[float, ...]:
+    times = []
+    for line in texts(file.value):
+        try:
+            times += [moment(float(field)) for field in line.split()[:1]]
+        except ValueError:
+            file.unreadable.add("a start's time")
+    return tuple(times)
 
 
 def _status(file: Fields) -> Status:

@@ -14,6 +14,7 @@ from lens_exporter.common.clock import DAY
 from lens_exporter.model.logs import NOT_LOGGED, ErrorKind, LogEvent, LogKind, Recovery
 from lens_exporter.model.turns import Ending
 from lens_exporter.sources.hermes.cells import EARLIEST, LATEST, digest, name
+from lens_exporter.sources.hermes.gateway_lines import GATEWAY_OPENINGS, parse_gateway_line
 
 _MAX_SECONDS = 7 * DAY
 _PARSED_CHARS = 2_000
@@ -115,7 +116,10 @@ def parse_lines(text: str, may_continue: bool) -> ParsedLines:
         may_continue = True
         last = envelope
         minute, second, millisecond, level, session, opening = envelope.groups()
-        if (parse := _final_error if level == "ERROR" else _PARSERS.get(opening)) is None:
+        parse = _final_error if level == "ERROR" else _PARSERS.get(opening)
+        if opening not in _PARSERS and opening.startswith(GATEWAY_OPENINGS):
+            parse = parse_gateway_line
+        if parse is None:
             continue
         start = envelope.end()
         line = line[: start + _PARSED_CHARS]

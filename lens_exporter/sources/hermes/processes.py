@@ -69,6 +69,17 @@ def is_same_start(fingerprint: float, other: float) -> bool:
     return abs(fingerprint - other) <= (_DRIFT_SECONDS * 100 if can_drift(fingerprint) else 0)
 
 
+def is_same_process(one: ProcessId, other: ProcessId) -> bool:
+    """In a container, each gateway has the same pid."""
+    if one.fingerprint is None or other.fingerprint is None:
+        return one.pid == other.pid
+    return one.pid == other.pid and is_same_start(one.fingerprint, other.fingerprint)
+
+
+def boot_time() -> float:
+    return psutil.boot_time()
+
+
 def _pid_outside_container(pid: int, fingerprint: float) -> int | None:
     """Linux shows a container's processes to its host under other pids, with the same fingerprints."""
     for folder in _PROC.glob("[0-9]*"):
