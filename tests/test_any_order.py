@@ -190,6 +190,7 @@ class Story(RuleBasedStateMachine):
     def chat(self, pick, results, repeats, titled):
         profile, session = self.pick_session(pick)
         self.turn(profile, session, results, repeats)
+        self.unpolled["repeat"] += repeats
         if titled and self.schema >= 22:
             self.spend(profile, session, task="title_generation")
 
@@ -232,6 +233,7 @@ class Story(RuleBasedStateMachine):
             )
             if drops_the_reply or has_archived_rows:  # which are deleted too
                 self.poll()
+            self.poll_after("repeat")  # once it is inserted again, a repeat that no poll saw looks like a copy
             session.rewrite(drop_last=int(drops_the_reply), keep_stamps=keep_stamps)
 
     def run_job(self, profile, ok=True):
