@@ -110,6 +110,59 @@ groups:
       resolved: The {{ $labels.vendor }} account {{ $labels.account }} is read again.
       page_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/accounts/{{ urlquery $labels.vendor | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.account | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensvendorstale{{ end }}'
+- name: lens-answers
+  rules:
+  - alert: LensMessagesUnanswered
+    expr: |
+      sum without (platform, reason, model, provider) (lens_messages_unanswered_in_a_row) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="unanswered_messages"}
+      # It goes on through a restart of the exporter, for up to 5 minutes.
+      or max without (alertname, alertstate, severity) (ALERTS{alertname="LensMessagesUnanswered", alertstate="firing", severity="critical"})
+        and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
+    keep_firing_for: 1m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: {{ printf "%.0f" $value }} message{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} in a row got no answer{{ with printf "topk(1, lens_messages_unanswered_in_a_row{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} on {{ $labels.platform }}: {{ if eq $labels.reason "auth" }}calls to {{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} fail, as the key or login is refused{{ else if eq $labels.reason "billing" }}calls to {{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} fail, as the account is out of credit{{ else if eq $labels.reason "rate_limit" }}calls to {{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} fail, as a rate limit or quota is reached{{ else if eq $labels.reason "server" }}calls to {{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} fail, as the provider has server errors{{ else if eq $labels.reason "timeout" }}calls to {{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} fail, as they time out{{ else if eq $labels.reason "connection" }}calls to {{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} fail, as the provider cannot be reached{{ else if eq $labels.reason "request" }}calls to {{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} fail, as the provider rejects the request{{ else if eq $labels.reason "other" }}calls to {{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} fail, as the provider''s replies are not usable{{ else if eq $labels.reason "empty_reply" }}{{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} gave an empty reply{{ else if eq $labels.reason "undelivered" }}the reply could not be sent{{ else if eq $labels.reason "restart" }}the gateway restarted before it had answered{{ else if eq $labels.reason "abandoned" }}its turn with {{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} never ended{{ else }}Hermes failed in its turn with {{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }}{{ end }}{{ end }}.'
+      description: '{{ with printf "topk(1, lens_messages_unanswered_in_a_row{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.reason "auth" }}Run `hermes -p {{ $labels.profile }} model` to enter a new key or log in again.{{ else if eq $labels.reason "billing" }}Add credit at the provider, or choose another model with `hermes -p {{ $labels.profile }} model`.{{ else if eq $labels.reason "rate_limit" }}Wait for the limit to reset, or choose another model with `hermes -p {{ $labels.profile }} model`.{{ else if eq $labels.reason "server" }}Wait for the provider to recover, or choose another model with `hermes -p {{ $labels.profile }} model`.{{ else if eq $labels.reason "timeout" }}Wait for the provider to recover, or choose another model with `hermes -p {{ $labels.profile }} model`.{{ else if eq $labels.reason "connection" }}Check the network and the provider''s address, or choose another model with `hermes -p {{ $labels.profile }} model`.{{ else }}Run `hermes -p {{ $labels.profile }} logs errors` to see why.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} logs errors` to see why.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: no more messages have gone unanswered.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/faults?days=1{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensmessagesunanswered{{ end }}'
+  - alert: LensModelHangs
+    expr: |
+      (
+        time() - sum without (platform, model, provider) (lens_model_wait_start_timestamp_seconds) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="model_wait_seconds"}
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        time() - sum without (platform, model, provider) (lens_model_wait_start_timestamp_seconds) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="model_wait_seconds"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensModelHangs", alertstate="firing", severity="warning"}
+      # It goes on through a restart of the exporter, for up to 5 minutes.
+      or max without (alertname, alertstate, severity) (ALERTS{alertname="LensModelHangs", alertstate="firing", severity="warning"})
+        and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
+    keep_firing_for: 1m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: a chat has waited {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }} for {{ with printf "topk(1, lens_model_wait_start_timestamp_seconds{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.model "" }}the model{{ else }}the model {{ $labels.model }}{{ end }}{{ if eq $labels.provider "" }}{{ else }} at {{ $labels.provider }}{{ end }} to answer on {{ $labels.platform }}{{ else }}its model{{ end }}. The call seems to hang.'
+      description: Send /stop in that chat and ask again. If it hangs again, choose another model with /model.
+      resolved: 'Profile {{ $labels.profile }}: no chat is waiting for a model that hangs.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/activity{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensmodelhangs{{ end }}'
+  - alert: LensRepliesUndelivered
+    expr: |
+      lens_replies_undelivered_in_a_row >= ignoring (threshold, platform) group_left () lens_alert_threshold{threshold="undelivered_replies"}
+      # It goes on through a restart of the exporter, for up to 5 minutes.
+      or max without (alertname, alertstate, severity) (ALERTS{alertname="LensRepliesUndelivered", alertstate="firing", severity="critical"})
+        and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
+    keep_firing_for: 1m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the bot''s last {{ printf "%.0f" $value }} answer{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} could not be sent to {{ $labels.platform }}, so nobody saw them. The bot may be blocked or lack the right to post, or {{ $labels.platform }} may be down.'
+      description: Mend what `hermes -p {{ $labels.profile }} logs errors` names, then run `hermes -p {{ $labels.profile }} gateway restart` to send them again.
+      resolved: 'Profile {{ $labels.profile }}: no more replies have failed to reach {{ $labels.platform }}.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrepliesundelivered{{ end }}'
 - name: lens-budgets
   rules:
   - alert: LensBudgetAtRisk
@@ -372,21 +425,22 @@ groups:
   rules:
   - alert: LensApiErrors
     expr: |
-      sum without (model, kind) (increase(lens_api_errors_total[15m]))
-        / (sum without (model, kind) (increase(lens_api_errors_total[15m])) + sum without (model, source, task) (increase(lens_model_calls_total[15m])))
+      sum without (model, kind) (lens_api_recent_errors) >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_min_errors"}
+      and sum without (model, kind) (lens_api_recent_errors) / lens_api_recent_attempts
         >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_error_ratio"}
-      and sum without (model, kind) (increase(lens_api_errors_total[15m]))
-        >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_min_errors"}
+      # It goes on through a restart of the exporter, for up to 5 minutes.
+      or max without (alertname, alertstate, severity) (ALERTS{alertname="LensApiErrors", alertstate="firing", severity="warning"})
+        and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
     for: 2m
-    keep_firing_for: 5m
+    keep_firing_for: 1m
     labels:
       severity: warning
     annotations:
-      summary: 'Profile {{ $labels.profile }}: {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of the calls to {{ $labels.provider }} failed in the last 15 minutes.'
-      description: Run `lens-exporter failures --days 1` to see how.
+      summary: 'Profile {{ $labels.profile }}: {{ printf "%.0f" $value }}{{ with printf "topk(1, lens_api_recent_attempts{instance=%q,profile=%q,provider=%q} > 0)" $labels.instance $labels.profile $labels.provider | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} of {{ printf "%.0f" $value }}{{ end }} calls to {{ if eq $labels.provider "unknown" }}its provider{{ else }}{{ $labels.provider }}{{ end }} failed in 15 minutes.{{ with printf "topk(1, lens_api_recent_errors{instance=%q,profile=%q,provider=%q} > 0)" $labels.instance $labels.profile $labels.provider | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} Most {{ if eq $labels.model "unknown" }}{{ else }}were to the model {{ $labels.model }}, and {{ end }}failed as {{ if eq $labels.kind "auth" }}the key or login is refused{{ else if eq $labels.kind "billing" }}the account is out of credit{{ else if eq $labels.kind "rate_limit" }}a rate limit or quota is reached{{ else if eq $labels.kind "server" }}the provider has server errors{{ else if eq $labels.kind "timeout" }}they time out{{ else if eq $labels.kind "connection" }}the provider cannot be reached{{ else if eq $labels.kind "request" }}the provider rejects the request{{ else if eq $labels.kind "other" }}the provider''s replies are not usable{{ end }}.{{ end }}'
+      description: '{{ with printf "topk(1, lens_api_recent_errors{instance=%q,profile=%q,provider=%q} > 0)" $labels.instance $labels.profile $labels.provider | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.kind "auth" }}Run `hermes -p {{ $labels.profile }} model` to enter a new key or log in again.{{ else if eq $labels.kind "billing" }}Add credit at the provider, or choose another model with `hermes -p {{ $labels.profile }} model`.{{ else if eq $labels.kind "rate_limit" }}Wait for the limit to reset, or choose another model with `hermes -p {{ $labels.profile }} model`.{{ else if eq $labels.kind "server" }}Wait for the provider to recover, or choose another model with `hermes -p {{ $labels.profile }} model`.{{ else if eq $labels.kind "timeout" }}Wait for the provider to recover, or choose another model with `hermes -p {{ $labels.profile }} model`.{{ else if eq $labels.kind "connection" }}Check the network and the provider''s address, or choose another model with `hermes -p {{ $labels.profile }} model`.{{ else }}Run `hermes -p {{ $labels.profile }} logs errors` to see why.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} logs errors` to see why.{{ end }}'
       resolved: 'Profile {{ $labels.profile }}: calls to {{ $labels.provider }} no longer fail often.'
-      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/faults?days=1{{ end }}'
-      runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensapierrors{{ end }}'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/faults?days=1{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensapierrors{{ end }}'
   - alert: LensToolFailing
     expr: |
       sum without (group) (increase(lens_tool_failures_total[30m]))

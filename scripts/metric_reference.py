@@ -60,10 +60,10 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
     "kind": (ErrorKind, ""),
     "method": (Recovery, ""),
     "collector": (
-        ("home", "ledger", *COLLECTORS, "turns", "tasks", "rules", "credentials", *AREAS),
-        "`home` finds the profiles, `credentials` reads their keys, and `turns`, `tasks` and `rules` judge what was "
-        "read. Those after them each compute one section of this page. They have no `profile`, nor do `home`, "
-        "`ledger` and `vendors`. A vendor's failure shows in its `status`, not here.",
+        ("home", "ledger", *COLLECTORS, "chats", "turns", "tasks", "rules", "credentials", *AREAS),
+        "`home` finds the profiles, `credentials` reads their keys, and `chats`, `turns`, `tasks` and `rules` judge "
+        "what was read. Those after them each compute one section of this page. They have no `profile`, nor do `home`, "
+        "`chats`, `ledger` and `vendors`. A vendor's failure shows in its `status`, not here.",
     ),
     "status": (
         [*Status, *TaskStatus, "used", "unused", "disabled", "removed"],

@@ -33,3 +33,24 @@ STOP_SESSION = Lookup(
     Choice("cron_job", {"": _STOP_BY_SOURCE}, _STOP_JOB),
     otherwise="Send /stop in its chat or terminal.",
 )
+
+# By the kind of a model API's error. A cause follows "as".
+API_ERROR_CAUSES = {
+    "auth": "the key or login is refused",
+    "billing": "the account is out of credit",
+    "rate_limit": "a rate limit or quota is reached",
+    "server": "the provider has server errors",
+    "timeout": "they time out",
+    "connection": "the provider cannot be reached",
+    "request": "the provider rejects the request",
+    "other": "the provider's replies are not usable",
+}
+_OTHER_MODEL = f"choose another model with `{HERMES} model`"
+API_ERROR_CURES = {
+    "auth": f"Run `{HERMES} model` to enter a new key or log in again.",
+    "billing": f"Add credit at the provider, or {_OTHER_MODEL}.",
+    "rate_limit": f"Wait for the limit to reset, or {_OTHER_MODEL}.",
+    "server": f"Wait for the provider to recover, or {_OTHER_MODEL}.",
+    "timeout": f"Wait for the provider to recover, or {_OTHER_MODEL}.",
+    "connection": f"Check the network and the provider's address, or {_OTHER_MODEL}.",
+}

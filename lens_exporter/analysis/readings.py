@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from lens_exporter.analysis.account_record import AccountKey, AccountRecord
 from lens_exporter.ledger.cron import JobHistory
+from lens_exporter.model.chats import Delivery
 from lens_exporter.model.profiles import Profile, ProfileSettings, UnreadableFact
 from lens_exporter.sources.hermes.cron import CronFiles
 from lens_exporter.sources.hermes.gateway import Gateway
@@ -32,6 +33,7 @@ class Readings(NamedTuple):
     store_read_at: float | None
     others: Sequence[object]  # the results of the readers that collectors declare
     unreadable: Sequence[UnreadableFact] = ()
+    deliveries: Sequence[Delivery] = ()
 
     def of(self, kind: type[T]) -> T | None:
         """The result of a collector's reader. None if it found nothing, is turned off, or has never worked."""

@@ -1,8 +1,15 @@
 """Model APIs, as the log shows them."""
 
+from collections import Counter
+from collections.abc import Iterator
+
+from lens_exporter.analysis.answers import last_recovery, recent_messages
 from lens_exporter.collectors.collector import Collector
-from lens_exporter.collectors.family import summed_by
-from lens_exporter.model.tallies import Tally
+from lens_exporter.collectors.family import WHOLE, Sample, summed_by
+from lens_exporter.collectors.home import Home
+from lens_exporter.common.clock import MINUTE, QUARTER
+from lens_exporter.ledger.changes import Topic
+from lens_exporter.model.tallies import Source, Tally
 
 collector = Collector("Model APIs")
 
@@ -23,3 +30,31 @@ collector.counter(
     "Errors that Hermes cured within one attempt. They are not among the failed attempts.",
 )
 collector.counter("lens_model_fallbacks_total", Tally.FALLBACKS, "Switches to a fallback, by the model that was left.")
+RECENT_ERRORS = collector.gauge(
+    "lens_api_recent_errors",
+    "model provider kind",
+    "Failed attempts in the last 15 minutes, or since the bot recovered from a run of unanswered messages.",
+    lean=WHOLE,
+)
+RECENT_ATTEMPTS = collector.gauge(
+    "lens_api_recent_attempts", "provider", "All attempts in that time, for a provider that had errors.", lean=WHOLE
+)
+
+
+@collector.for_each_profile(
+    lambda home, profile: (home.minute, home.changes(profile, Topic.MODEL_WORK, Topic.USAGE, Topic.CHATS)),
+    after_import=Source.LOG,
+)
+def collect(home: Home, profile: str) -> Iterator[Sample]:
+    logs, start, end = home.ledger.logs, home.now - QUARTER, home.now + MINUTE
+    if not logs.api_errors(profile, start, end):
+        return
+    # The errors of an outage that was told of, and is over, must not raise an alert of their own afterwards.
+    if shortest_run := home.config.thresholds.of_profile(profile).get("unanswered_messages"):
+        start = max(start, last_recovery(recent_messages(home.ledger, profile), shortest_run))
+    by_provider: Counter[str] = Counter()
+    for model, provider, kind, errors in logs.api_errors(profile, start, end):
+        by_provider[provider] += errors
+        yield RECENT_ERRORS.sample(errors, model=model, provider=provider, kind=kind)
+    for provider, errors in by_provider.items():
+        yield RECENT_ATTEMPTS.sample(errors + logs.good_calls(profile, provider, start), provider=provider)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from lens_exporter.common.clock import DAY, MINUTE
+from lens_exporter.ingest.answers import ChatEventBatch
 from lens_exporter.ingest.api_results import ApiResultBatch
 from lens_exporter.ingest.gateways import GATEWAY_KINDS, book_gateway_lines
 from lens_exporter.ledger import Ledger
@@ -31,6 +32,7 @@ class EventBatch:
         self._durations: dict[tuple[str, str], list[float]] = defaultdict(list)
         self._results = ApiResultBatch(ledger)
         self._gateway_lines: list[tuple[LogEvent, float]] = []
+        self._chats = ChatEventBatch(ledger, owner)
         self._active: dict[Holder, float] = {}
         self._turn_events: list[tuple[int, float, LogKind, int, str]] = []
 
@@ -39,15 +41,15 @@ class EventBatch:
             return
         if event.kind in GATEWAY_KINDS:
             self._gateway_lines.append((event, at))
+            self._chats.add(event, at, self._no_session)
             return
         holders = self._holders[event.session] if event.session else ()
         holder = holders[0] if len(holders) == 1 else self._choose(holders, at)
         is_timed = holder.session and at <= self._timed_until
         if is_timed:
             self._active[holder] = at
-        if event.kind not in _TURN_KINDS:
-            self._placed.append(PlacedEvent(event, occurrence, at, holder))
-        elif is_timed:
+        self._placed.append(PlacedEvent(event, occurrence, at, holder))
+        if is_timed and event.kind in _TURN_KINDS:
             self._turn_events.append((holder.chain, at, event.kind, event.digest, event.detail))
 
     def _count(self, new: Sequence[PlacedEvent]) -> None:
@@ -55,6 +57,7 @@ class EventBatch:
         for each in new:
             event, at, holder = each.event, each.at, each.holder
             kind, profile = event.kind, holder.profile
+            self._chats.add(event, at, holder)
             if kind is _API_CALL:
                 self._latencies[profile, event.name, event.provider].append(event.seconds)
                 self._results.add_success(holder, event.name, at, event.seconds)
@@ -68,7 +71,7 @@ class EventBatch:
             elif kind is LogKind.FALLBACK:
                 self._ledger.counters.add(profile, Tally.FALLBACKS, (self._admit(profile, "model", event.name),))
                 self._results.add_fallback(holder, event.name, at)
-            else:
+            elif kind is LogKind.RECOVERY:
                 self._ledger.counters.add(profile, Tally.API_RECOVERIES, (str(event.detail),))
 
     def _choose(self, holders: Sequence[Holder], at: float) -> Holder:
@@ -86,6 +89,7 @@ class EventBatch:
         self._ledger.work.ask_to_judge({holder.session for holder in self._active})
         self._results.write()
         book_gateway_lines(self._ledger, self._no_session.profile, self._gateway_lines, self._now)
+        self._chats.write()
         self._ledger.turns.add_events(self._turn_events)
         for (profile, model, provider), seconds in self._latencies.items():
             self._observe_route(profile, model, provider, seconds)

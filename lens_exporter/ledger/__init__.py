@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lens_exporter.ledger.activity import Activity
 from lens_exporter.ledger.changes import Changes
+from lens_exporter.ledger.chats import Chats
 from lens_exporter.ledger.connection import explained
 from lens_exporter.ledger.counters import Counters
 from lens_exporter.ledger.cron import CronJobs
@@ -65,6 +66,7 @@ class Ledger:
         self.usage = Usage(self._db, self.names)
         self.usage_sums = UsageSums(self._db, self.names)
         self.logs = Logs(self._db, self.names)
+        self.chats = Chats(self._db, self.names)
         self.work = ModelWork(self._db, self.names)
         self.periods = Periods(self._db, self.names)
         self.session_list = SessionList(self._db, self.names)

@@ -17,6 +17,7 @@ class Topic(Enum):
     TURNS = ("turns",)
     MODEL_WORK = ("tasks", "api_days")
     GATEWAY = ("gateway_events", "platform_outages")
+    CHATS = ("chat_messages",)
     FAILURES = ("failures",)
     GRADES = ("graded_turns", "waiting_turns", "grading_plans")
 

@@ -10,7 +10,8 @@ from msgspec import Struct
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sessions import Holder
 from lens_exporter.ledger.sql import insert_rows
-from lens_exporter.model.logs import LogEvent
+from lens_exporter.model.logs import LogEvent, LogKind
+from lens_exporter.model.names import UNKNOWN
 
 _INSERT = "INSERT OR IGNORE INTO log_events VALUES {}"
 
@@ -32,6 +33,13 @@ class LogCursor(NamedTuple):
     repeats: tuple[tuple[int, int], ...] = ()  # how often each line near that stamp has occurred
 
 
+class ErrorCount(NamedTuple):
+    model: str
+    provider: str
+    kind: str
+    errors: int
+
+
 class Logs:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
@@ -51,6 +59,31 @@ class Logs:
         """Events up to this stamp were dropped, so a line as old can no longer be told from a copy."""
         row = self._db.execute("SELECT value FROM meta WHERE key = 'log_expired_until'").fetchone()
         return row[0] if row else 0
+
+    def api_errors(self, profile: str, start: float, end: float) -> list[ErrorCount]:
+        # An invalid response is logged without its route, which is then its session's.
+        query = f"""SELECT iif(logged.text = '' AND s.id, s.model, name),
+                           iif(logged.text = '' AND s.id, s.provider, e.provider), detail, count(*)
+                    FROM log_events e JOIN names logged ON logged.id = name LEFT JOIN sessions s ON s.id = session
+                    WHERE kind = {LogKind.API_ERROR:d} AND e.profile = ? AND stamp / 1000 + to_utc > ?
+                      AND stamp / 1000 + to_utc <= ? GROUP BY 1, 2, 3"""
+        text, rows = self._names.text, self._db.execute(query, [self._names.find(profile), start, end]).fetchall()
+        return [
+            ErrorCount(text(model) or UNKNOWN, text(provider) or UNKNOWN, text(kind), errors)
+            for model, provider, kind, errors in rows
+        ]
+
+    def good_calls(self, profile: str, provider: str, start: float) -> int:
+        """Since a time in the last hour, by the log or the store: each can lack calls that the other has."""
+        values = [self._names.find(profile), self._names.find(provider), start]
+        # Stamps are local times, and the latest error gives the log's offset.
+        logged = f"""SELECT count(*) FROM log_events
+                     WHERE +kind = {LogKind.API_CALL:d} AND profile = ?1 AND provider = ?2 AND stamp > 1000 * (?3 - (
+                         SELECT to_utc FROM log_events WHERE kind = {LogKind.API_ERROR:d} AND profile = ?1
+                         ORDER BY stamp / 1000 + to_utc DESC LIMIT 1))"""
+        stored = """SELECT total(calls) FROM usage_recent JOIN usage_kinds ON id = kind
+                    WHERE profile = ?1 AND provider = ?2 AND at > ?3"""
+        return int(max(self._db.execute(query, values).fetchone()[0] for query in (logged, stored)))
 
     def add(self, placed: Sequence[PlacedEvent]) -> Sequence[PlacedEvent]:
         """Returns those that were not counted before, from any log."""

@@ -22,6 +22,7 @@ def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
     cutoff = now - retention
     for table in ("turns", "tool_calls"):
         db.execute(f"DELETE FROM {table} WHERE at < ?", [cutoff])
+    db.execute("DELETE FROM chat_messages WHERE outcome != '' AND ended_at < ?", [cutoff])
     for part in (cron, model_work, tool_history, rules):
         part.expire(db, cutoff)
     db.execute(

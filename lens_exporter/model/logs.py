@@ -18,6 +18,11 @@ class LogKind(IntEnum):
     TURN_START = 6
     TURN_END = 7
     REVIEW_START = 8  # a background review, which runs under its session's id
+    MESSAGE = 10  # the gateway took up a chat message
+    REPLY_READY = 11
+    REPLY_WITHHELD = 12  # the agent chose silence
+    GAVE_UP = 13  # the gateway stopped waiting for a message's turn
+    SEND_FAILED = 14
     GATEWAY_START = 20
     GATEWAY_STOP = 21  # it was told to
     PLATFORM_FAILURE = 22  # to poll or connect. Its `seconds` are the longest time until the next, if it goes on
@@ -55,6 +60,10 @@ class LogEvent(Struct, gc=False):
     stamp: int = 0  # the writer's wall clock in milliseconds, read as if it were UTC
     digest: int = 0
     session: str | None = None
+    # Of a chat message or its turn:
+    platform: str = ""
+    chat: int = NOT_LOGGED
+    sender: str = ""
 
 
 class TurnEvent(Struct, gc=False):

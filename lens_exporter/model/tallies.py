@@ -54,6 +54,11 @@ class Tally(StrEnum):
     API_RECOVERIES = "log.api_recoveries", "method"
     FALLBACKS = "log.fallbacks", "model"
     TOOL_DURATION = "log.tool_duration", "tool"
+    MESSAGES = "log.messages", "platform"
+    ANSWERED = "log.answered", "platform"
+    UNANSWERED = "log.unanswered", "platform reason"
+    NO_ANSWER_OWED = "log.no_answer_owed", "platform reason"
+    ANSWER_WAIT = "log.answer_wait", "platform"
     UNREAD_LINES = "log.unread_lines", "reason"
     TURN_ENDINGS = "turns.endings", "origin outcome"
     TURN_DURATION = "turns.duration", "origin"
@@ -71,6 +76,7 @@ class Tally(StrEnum):
 BUCKETS: dict[Tally, tuple[float, ...]] = {
     Tally.API_LATENCY: (0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 900, 3600),
     Tally.TOOL_DURATION: (0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600),
+    Tally.ANSWER_WAIT: (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600),
     Tally.TURN_DURATION: (5, 15, 30, 60, 120, 300, 900, 1800, 3600),
     Tally.TURN_COST: (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10),
     Tally.TURN_TOOL_CALLS: (0, 2, 5, 10, 20, 40, 80, 160),

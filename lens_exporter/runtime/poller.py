@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 
 from prometheus_client import ProcessCollector
 
+from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.collectors.catalogue import READERS
 from lens_exporter.collectors.home import Home, Process
 from lens_exporter.common.clock import DAY, HOUR, MINUTE, Clock
 from lens_exporter.common.errors import SourceError
 from lens_exporter.config import Config
+from lens_exporter.ingest.answers import ChatState, book_answers
 from lens_exporter.ingest.renames import RenameFollower
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.profiles import Profile
@@ -218,12 +220,13 @@ class Poller:
             with self.health.running(Source.STORE, profile.name):
                 behind |= self._advance(watched.store.poll(), deadline)
                 watched.store_columns.refresh(self._clock.time())
+                watched.deliveries.refresh()
         if behind:
             return True  # a log line belongs to the profile whose store has its session, so stores go first
         for profile, watched in self._enabled(Source.LOG):
             with self.health.running(Source.LOG, profile.name):
                 behind |= self._advance(watched.logs.poll(self._config.log_timezone), deadline)
-        if behind:
+        if behind or self._book_answers(deadline):
             return True
         self._finish_log_imports()
         self._warn_of_zone()
@@ -234,6 +237,20 @@ class Poller:
                 with self.health.running(Source.TASKS, profile.name), self._ledger.reading():
                     behind |= self._advance(watched.tasks.poll(), deadline)
         return behind
+
+    def _book_answers(self, deadline: float) -> bool:
+        """For all profiles at once, as one gateway can serve several. True if there is more to book."""
+        gateways = {profile.name: each.gateway for profile, each in self._watched.items() if each.gateway}
+        states = {
+            profile.name: ChatState(
+                each.deliveries.content, serving_gateway(profile.name, gateways), each.logs.zone_error
+            )
+            for profile, each in self._enabled(Source.LOG)
+        }
+        if states:
+            with self.health.running("chats"), self._ledger.reading():
+                return self._advance(book_answers(self._ledger, self._clock, states), deadline)
+        return False
 
     def _grade(self) -> bool:
         """After all else is published. A daemon leaves a backlog to later polls. False where there are no rules."""

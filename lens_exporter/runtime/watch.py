@@ -17,6 +17,8 @@ from lens_exporter.ingest.turn_ends import TurnSettler
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.profiles import Profile, UnreadableFact
 from lens_exporter.model.usage import Pricer
+from lens_exporter.sources.hermes.deliveries import Deliveries
+from lens_exporter.sources.hermes.gateway import Gateway
 from lens_exporter.sources.hermes.observer import ObserverReader
 from lens_exporter.sources.hermes.price_lists import unreadable_prices
 from lens_exporter.sources.hermes.settings import SettingsReader
@@ -33,6 +35,7 @@ class Watch:
         self._observer, self._cron = ObserverReader(profile.home), CronFollower(ledger, clock, profile)
         self.store = StoreFollower(ledger, pricer, clock, profile, self._settings)
         self.store_columns = StoreColumns(profile.home)
+        self.deliveries = Deliveries(profile.home)
         self._logged: set[UnreadableFact] = set()
         self.logs = LogFollower(ledger, clock, profile)
         self.turns = TurnSettler(ledger, clock, profile.name)
@@ -48,6 +51,10 @@ class Watch:
         self._results: dict[str, object] = {}
         for reader in READERS:
             self.quick[reader.name] = partial(self._keep_result, reader.name, reader.start(profile.home))
+
+    @property
+    def gateway(self) -> Gateway | None:
+        return self._gateway.gateway
 
     def _keep_result(self, name: str, read: Callable[[], object]) -> None:
         self._results[name] = read()
@@ -67,13 +74,14 @@ class Watch:
             self.store.swept_at,
             [*self._results.values()],
             self._unreadable(unreadable_credentials),
+            deliveries=self.deliveries.content,
         )
 
     def _unreadable(self, of_credentials: Sequence[UnreadableFact]) -> list[UnreadableFact]:
         """Each fact is logged when it is first met."""
         readers = self._settings, self._gateway, self._cron, self._observer, self.store_columns, *self._results.values()
         facts = [fact for reader in readers for fact in getattr(reader, "unreadable", ())]
-        facts += [*of_credentials, *unreadable_prices(self.profile.home)]
+        facts += [*self.deliveries.unreadable, *of_credentials, *unreadable_prices(self.profile.home)]
         for fact in facts:
             if fact not in self._logged:
                 self._logged.add(fact)

@@ -20,8 +20,11 @@ from tests.support import DAY, HOUR, MINUTE, NOON
 from tests.support.scrape import Scrape
 
 MOMENTS = 5, 30, 3 * MINUTE, 25 * MINUTE, 6 * HOUR + 3 * MINUTE
-# One is served after `test-alert`, and the other once the machine has slept.
+# Served only during some trouble or wait, after `test-alert`, or once the machine has slept.
 NEED_AN_EVENT = {
+    "lens_api_recent_attempts",
+    "lens_api_recent_errors",
+    "lens_model_wait_start_timestamp_seconds",
     "lens_platform_failure_info",
     "lens_exporter_test_alert_info",
     "lens_exporter_last_wake_timestamp_seconds",
@@ -80,6 +83,8 @@ def test_only_signs_of_other_trouble_are_all_zero(run):
         "lens_platform_failing_seconds",
         "lens_platform_needs_attention",
         "lens_plugin_outdated",
+        "lens_messages_unanswered_in_a_row",
+        "lens_replies_undelivered_in_a_row",
         "lens_profile_schema_unknown",
         "lens_rule_cut_off_turns",
         "lens_rule_waiting_turns",

@@ -26,7 +26,7 @@ class Services:
     def beat(self):
         """Writes what a live gateway and its scheduler keep fresh. It runs no job."""
         now = self.clock.now
-        process = {"pid": UNSEEN_PID, "updated_at": iso(now)}
+        process = {"pid": UNSEEN_PID, "start_time": None, "updated_at": iso(now)}
         platforms = {name: {"state": state, "updated_at": iso(now)} for name, state in self.platforms.items()}
         self.write("gateway_state.json", {**process, "gateway_state": "running", "platforms": platforms})
         self.write("state/gateway.heartbeat", process)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from lens_exporter.alerts.alert import Alert, Kind, Severity, Threshold
 from lens_exporter.alerts.metrics import Metrics, Series, summed
+from lens_exporter.alerts.phrases import API_ERROR_CAUSES, API_ERROR_CURES, HERMES
+from lens_exporter.alerts.text import Choice, Lookup, Text
 from lens_exporter.common.clock import DAY
 
 TITLE = "Models and tools"
@@ -13,9 +15,23 @@ _TOOL_RATIO, _TOOL_FAILURES = Threshold("tool_failure_ratio", "50%", Kind.SHARE)
 _MODEL_BOUND = Threshold("model_failure_bound_ratio", "40%", Kind.SHARE)
 _FAULTS, _RULE_RATIO = Threshold("fault_occurrences", "20"), Threshold("rule_failure_ratio", "20%", Kind.SHARE)
 
-_ERRORS = "sum without (model, kind) (increase(lens_api_errors_total[15m]))"
-_SUCCESSES = "sum without (model, source, task) (increase(lens_model_calls_total[15m]))"
+_RECENT_ERRORS, _ATTEMPTS = "lens_api_recent_errors", "lens_api_recent_attempts"
+_ERRORS = f"sum without (model, kind) ({_RECENT_ERRORS})"
+_PROVIDER = Choice("provider", {"unknown": "its provider"}, "{provider}")
+_COMMONEST_ERROR = Text(
+    " Most {which}failed as {cause}.",
+    which=Choice("model", {"unknown": ""}, "were to the model {model}, and "),
+    cause=Choice("kind", API_ERROR_CAUSES),
+)
+_SEE_THE_ERRORS = f"Run `{HERMES} logs errors` to see why."
 _FAILURES = "sum without (group) (increase(lens_tool_failures_total[30m]))"
+
+
+def _failing_providers(metrics: Metrics) -> Iterator[Series]:
+    for errors in metrics.reaching(_API_ERRORS.key, summed(metrics.series(_RECENT_ERRORS), "model", "kind")):
+        attempts = metrics.value(_ATTEMPTS, errors)
+        if attempts and metrics.reaching(_API_RATIO.key, [errors.with_value(errors.value / attempts)]):
+            yield errors
 
 
 def _recurring_faults(metrics: Metrics) -> Iterator[Series]:
@@ -39,17 +55,25 @@ ALERTS = [
         name="LensApiErrors",
         thresholds=[_API_RATIO, _API_ERRORS],
         expr=f"""
-        {_ERRORS}
-          / ({_ERRORS} + {_SUCCESSES})
+        {_ERRORS} {_API_ERRORS.reached("provider")}
+        and {_ERRORS} / {_ATTEMPTS}
           {_API_RATIO.reached("provider")}
-        and {_ERRORS}
-          {_API_ERRORS.reached("provider")}
         """,
-        condition=None,
+        condition=_failing_providers,
         wait="2m",
+        keep="1m",
+        holds_while_unseen=True,
+        muted_by={"LensMessagesUnanswered": "profile"},
         subject="{provider}",
-        summary="Profile {profile}: {value:percent} of the calls to {provider} failed in the last 15 minutes.",
-        action="Run `lens-exporter failures --days 1` to see how.",
+        summary=Text(
+            "Profile {profile}: {value:count}{of_all} calls to {whom} failed in 15 minutes.{why}",
+            of_all=Lookup(_ATTEMPTS, "profile provider", " of {value:count}"),
+            whom=_PROVIDER,
+            why=Lookup(_RECENT_ERRORS, "profile provider", _COMMONEST_ERROR),
+        ),
+        action=Lookup(
+            _RECENT_ERRORS, "profile provider", Choice("kind", API_ERROR_CURES, _SEE_THE_ERRORS), _SEE_THE_ERRORS
+        ),
         over="Profile {profile}: calls to {provider} no longer fail often.",
         page="/faults?days=1",
         meaning="That share of a provider's attempts failed in 15 minutes, and at least so many did.",

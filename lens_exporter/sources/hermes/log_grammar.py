@@ -13,6 +13,7 @@ from typing import NamedTuple
 from lens_exporter.common.clock import DAY
 from lens_exporter.model.logs import NOT_LOGGED, ErrorKind, LogEvent, LogKind, Recovery
 from lens_exporter.model.turns import Ending
+from lens_exporter.sources.hermes import chat_lines
 from lens_exporter.sources.hermes.cells import EARLIEST, LATEST, digest, name
 from lens_exporter.sources.hermes.gateway_lines import GATEWAY_OPENINGS, parse_gateway_line
 
@@ -48,7 +49,9 @@ _FALLBACK = re.compile(r"Fallback activated: (.+?) → (.+) \((.*)\)")
 _ROTATION = re.compile(r"Credential \S+ \([^)]*\) — rotated to pool entry")
 _STREAM_RETRY = re.compile(r"Stream [^:]{1,40}? on attempt \d+/\d+ — retrying")
 
-_TURN_START = re.compile(r"conversation turn: session=([^ ]++|.*?) model=.*? msg=(.Review the conversation above)?")
+_TURN_START = re.compile(
+    r"conversation turn: session=([^ ]++|.*?) model=(.*?)(?: provider=(\S*))?(?: platform=(\S*).*?)? msg=.?(.*)"
+)
 _TURN_END = re.compile(r"Turn ended(?:: | with pending tool result .*? Turn ended: )reason=(\w*)")
 _ENDED_SESSION = re.compile(r" session=(\S+)( origin=)?")
 # Hermes logs no end for a turn after these.
@@ -82,6 +85,8 @@ _STATUS_KINDS = {
     403: ErrorKind.AUTH,
     402: ErrorKind.BILLING,
 }
+# Some providers say this with a status of 400, 403 or 429.
+_NO_CREDIT = re.compile("credit balance is too low|insufficient[_ ](?:quota|credit|balance|funds)", re.IGNORECASE)
 _CLASS_KINDS = {
     "Timeout": ErrorKind.TIMEOUT,
     "RateLimit": ErrorKind.RATE_LIMIT,
@@ -118,7 +123,7 @@ def parse_lines(text: str, may_continue: bool) -> ParsedLines:
         minute, second, millisecond, level, session, opening = envelope.groups()
         parse = _final_error if level == "ERROR" else _PARSERS.get(opening)
         if opening not in _PARSERS and opening.startswith(GATEWAY_OPENINGS):
-            parse = parse_gateway_line
+            parse = _gateway_line
         if parse is None:
             continue
         start = envelope.end()
@@ -126,7 +131,9 @@ def parse_lines(text: str, may_continue: bool) -> ParsedLines:
         try:
             if event := parse(line[start:]):
                 event.stamp = _minute_stamp(minute) + int(second + millisecond)
-                event.digest, event.session = digest(line.encode()), event.session or session
+                event.digest = digest(line.encode())
+                if event.session is None:
+                    event.session = session
                 events.append(event)
                 may_continue = event.kind is not _API_CALL and not line.endswith(" chars)")
         except ValueError:
@@ -160,7 +167,8 @@ def _api(message: str) -> LogEvent | None:
     # The retry and give-up lines that follow repeat this attempt.
     if message.startswith("API call failed ("):
         error_class, provider, model, status = _fields(_FAILED_ATTEMPT, message)
-        return LogEvent(LogKind.API_ERROR, name(model), name(provider), _error_kind(status, error_class))
+        kind = ErrorKind.BILLING if _NO_CREDIT.search(message) else _error_kind(status, error_class)
+        return LogEvent(LogKind.API_ERROR, name(model), name(provider), kind)
     return None
 
 
@@ -181,8 +189,13 @@ def _tool(message: str) -> LogEvent | None:
 
 def _turn_start(message: str) -> LogEvent | None:
     if message.startswith("conversation turn: "):
-        session, is_review = _fields(_TURN_START, message)
-        return LogEvent(LogKind.REVIEW_START if is_review else LogKind.TURN_START, session=session)
+        session, model, provider, platform, text = _fields(_TURN_START, message)
+        if text.startswith("Review the conversation above"):
+            return LogEvent(LogKind.REVIEW_START, session=session)
+        sender = chat_lines.sender_of(text)
+        return LogEvent(
+            LogKind.TURN_START, _name(model), _name(provider), session=session, platform=_name(platform), sender=sender
+        )
     return None
 
 
@@ -198,7 +211,13 @@ def _turn_end(message: str) -> LogEvent | None:
 
 
 def _final_error(message: str) -> LogEvent | None:
-    return LogEvent(LogKind.TURN_END, detail=Ending.FAILED) if message.startswith(_FINAL_ERRORS) else None
+    if message.startswith(_FINAL_ERRORS):
+        return LogEvent(LogKind.TURN_END, detail=Ending.FAILED)
+    return chat_lines.gateway_error(message)
+
+
+def _gateway_line(message: str) -> LogEvent | None:
+    return chat_lines.send_failure(message) or parse_gateway_line(message)
 
 
 def _fallback(message: str) -> LogEvent | None:
@@ -223,6 +242,11 @@ _PARSERS: dict[str, Callable[[str], LogEvent | None]] = {
     "Tool ": _tool,
     "conve": _turn_start,
     "Turn ": _turn_end,
+    "inbou": chat_lines.inbound,
+    "respo": chat_lines.response_ready,
+    "Prima": chat_lines.no_credentials,
+    "Suppr": chat_lines.silence,
+    "Disca": chat_lines.discarded,
     "Fallb": _fallback,
     "Crede": _recovery,
     "Strea": _recovery,

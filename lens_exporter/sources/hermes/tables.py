@@ -17,8 +17,17 @@ class TableFile(Generic[T]):
     """`content` has the newest rows first, as of the last good read. A row that decodes to None is left out."""
 
     def __init__(
-        self, path: Path, table: str, columns: Sequence[str], decode: Callable[[Fields], T | None], most_rows: int
+        self,
+        path: Path,
+        table: str,
+        columns: Sequence[str],
+        decode: Callable[[Fields], T | None],
+        most_rows: int,
+        *,
+        is_optional: bool = False,
     ) -> None:
+        """An optional table is one that Hermes creates only when it first needs it."""
+        self._is_optional = is_optional
         self._path, self._table, self._columns = path, table, columns
         self._decode, self._most_rows = decode, most_rows
         self._state: DatabaseState | None = None
@@ -49,6 +58,8 @@ class TableFile(Generic[T]):
         if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             return []  # Hermes is creating the file
         present = columns_of(db, self._table)
+        if self._is_optional and not present:
+            return []
         if not (columns := [column for column in self._columns if column in present]):
             return None
         rows = rows_of(db, self._table, ", ".join(columns), "ORDER BY rowid DESC LIMIT ?", self._most_rows)

@@ -68,6 +68,10 @@ class BadRow(Exception):
     """A row with a role that is not known."""
 
 
+def is_written_by_hermes(prompt: str) -> bool:
+    return _MACHINE_PROMPT.match(prompt) is not None
+
+
 def decode_message(row: Row, horizon: float) -> Message | None:
     """None for a row that is no part of the conversation. `horizon` is the latest possible time."""
     row_id, _, role, stamp, content, calls, call_id, tool, finish, effect, observed, kind, flag, uid = row

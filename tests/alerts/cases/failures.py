@@ -1,8 +1,8 @@
 from tests.alerts.case import PROFILE, Case, P, limit, of, simple
 from tests.alerts.promtool import ago, rising, steps
 
-ERRORS = of("api_errors_total", P, 'model="m",provider="x",kind="server"')
-CALLS = of("model_calls_total", P, 'model="m",provider="x",source="cli",task="main"')
+ERRORS = of("api_recent_errors", P, 'model="m",provider="x",kind="server"')
+ATTEMPTS = of("api_recent_attempts", P, 'provider="x"')
 TOOL_FAILURES, TOOL_CALLS = (of(f"tool_{name}_total", P, 'tool="t",group="builtin"') for name in ("failures", "calls"))
 FAULT = of("failure_occurrences", P, 'tool="t",fault="f00d",cause="timeout"')
 SEEN = of("failure_last_seen_timestamp_seconds", P, 'fault="f00d"')
@@ -13,10 +13,11 @@ CASES = [
     Case(
         "LensApiErrors",
         limit("api_error_ratio", 0.25, P) | limit("api_min_errors", 10, P),
-        {ERRORS: rising(1), CALLS: rising(1)},
-        [{CALLS: rising(3.1)}, {ERRORS: steps(0, 62, 1, 39), CALLS: steps(0, 62, 1, 39)}],
+        {ERRORS: 13, ATTEMPTS: 20},
+        [{ATTEMPTS: 53}, {ERRORS: 9, ATTEMPTS: 9}],
         PROFILE | {"provider": "x"},
-        "Profile p: 50% of the calls to x failed in the last 15 minutes.",
+        "Profile p: 13 of 20 calls to x failed in 15 minutes. Most were to the model m, and failed as the provider "
+        "has server errors.",
         "/faults?days=1",
     ),
     Case(

@@ -1,0 +1,105 @@
+"""Chat messages: whether each got its answer, and how long that took."""
+
+from collections.abc import Iterator
+
+from lens_exporter.analysis.answers import longest_model_wait, recent_messages, unanswered_run, undelivered_runs
+from lens_exporter.collectors.collector import Collector
+from lens_exporter.collectors.family import NONZERO, WHOLE, Sample, summed_by
+from lens_exporter.collectors.home import Home
+from lens_exporter.ledger.changes import Topic
+from lens_exporter.model.chats import ChatMessage, Delivery
+from lens_exporter.model.tallies import Source, Tally
+
+collector = Collector("Chat messages")
+
+collector.counter(
+    "lens_messages_received_total",
+    Tally.MESSAGES,
+    "Messages from people, each counted once its outcome is known. It is the sum of the next three.",
+    lean=WHOLE,
+)
+collector.counter(
+    "lens_messages_answered_total",
+    Tally.ANSWERED,
+    "Those whose reply was sent. An error text is no answer.",
+    lean=WHOLE,
+)
+collector.counter(
+    "lens_messages_unanswered_total",
+    Tally.UNANSWERED,
+    "Those that got no answer. The reason is a `kind` of API error, or `agent_error`, `empty_reply`, `undelivered`, "
+    "`restart` (of the gateway) or `abandoned` (nothing more was logged).",
+    lean=summed_by("platform"),
+)
+collector.counter(
+    "lens_messages_skipped_total",
+    Tally.NO_ANSWER_OWED,
+    "Those that were owed no answer: `interrupted` (by /stop, a later message or a shutdown), or `silent` (by the "
+    "agent's choice).",
+)
+collector.histogram(
+    "lens_message_wait_seconds", Tally.ANSWER_WAIT, "How long a person waited for the whole of an answer."
+)
+UNANSWERED_RUN = collector.gauge(
+    "lens_messages_unanswered_in_a_row",
+    "platform reason model provider",
+    "The longest run with no answer since: in the profile, on one platform or in one chat. The labels are its last "
+    "message's. 0, with no such labels, after an answer or 6 hours.",
+    lean=NONZERO,
+    is_sparse=True,
+)
+UNDELIVERED_RUN = collector.gauge(
+    "lens_replies_undelivered_in_a_row",
+    "platform",
+    "Replies that could not be sent since the last that could. 0 again after 6 hours.",
+    lean=NONZERO,
+)
+MODEL_WAIT = collector.gauge(
+    "lens_model_wait_start_timestamp_seconds",
+    "platform model provider",
+    "Since when a chat's turn has waited for its model, retries included. Only the longest wait has a series.",
+    lean=WHOLE,
+)
+
+
+def _deliveries(home: Home, profile: str) -> list[Delivery]:
+    """A gateway that serves several profiles may keep all their records in one store."""
+    return [
+        each for name, read in home.readings.items() for each in read.deliveries if (each.profile or name) == profile
+    ]
+
+
+def _all_that_runs_need(home: Home, profile: str) -> object:
+    return home.minute, home.changes(profile, Topic.CHATS), _deliveries(home, profile)
+
+
+@collector.for_each_profile(_all_that_runs_need, after_import=Source.LOG)
+def collect_runs(home: Home, profile: str) -> Iterator[Sample]:
+    messages, deliveries = recent_messages(home.ledger, profile), _deliveries(home, profile)
+    if run := unanswered_run(home.ledger, messages, deliveries, home.now):
+        yield UNANSWERED_RUN.sample(len(run), reason=run[0].reason, **_place(home, run[0]))
+    elif messages:
+        yield UNANSWERED_RUN.sample(0, platform="", reason="", model="", provider="")
+    for platform, length in undelivered_runs(messages, deliveries, home.now).items():
+        yield UNDELIVERED_RUN.sample(length, platform=platform)
+
+
+def _can_see_turns(home: Home, profile: str) -> bool:
+    """A dead gateway waits for nothing, and without the store a long tool would look like a model that hangs."""
+    gateway = home.gateway(profile)
+    return home.readings[profile].is_store_current and not (gateway and gateway.is_up is False)
+
+
+@collector.for_each_profile(
+    lambda home, profile: (home.changes(profile, Topic.CHATS, Topic.TURNS), _can_see_turns(home, profile)),
+    after_import=Source.LOG,
+)
+def collect_wait(home: Home, profile: str) -> Iterator[Sample]:
+    if _can_see_turns(home, profile) and (wait := longest_model_wait(home.ledger, profile)):
+        yield MODEL_WAIT.sample(wait.since, **_place(home, wait.message))
+
+
+def _place(home: Home, message: ChatMessage) -> dict[str, str]:
+    """Where no turn began, the model is the one in the profile's config."""
+    model = message.turn.model or home.readings[message.profile].settings.model
+    return {"platform": message.platform, "model": model, "provider": message.turn.provider}

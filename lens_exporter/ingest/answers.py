@@ -1,0 +1,130 @@
+"""Book each chat message, once it is known whether it was answered."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from functools import cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from lens_exporter.common.clock import Clock
+from lens_exporter.judge.answers import Inbox
+from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.sessions import Holder
+from lens_exporter.model.chats import (
+    UNANSWERED_REASONS,
+    ChatEvent,
+    ChatMessage,
+    Delivery,
+    Outcome,
+    Sender,
+    SkipReason,
+)
+from lens_exporter.model.logs import LogEvent, LogKind
+from lens_exporter.model.tallies import Tally
+from lens_exporter.sources.hermes.cells import wide_digest
+from lens_exporter.sources.hermes.gateway import Gateway
+
+_EVENTS_AT_ONCE = 2_000
+_START_ERROR_SECONDS = 5  # the start time of a process is only roughly known
+_PROGRESS_KINDS = frozenset([LogKind.API_CALL, LogKind.TOOL])
+_STEP_KINDS = frozenset(
+    {LogKind.MESSAGE, LogKind.REPLY_READY, LogKind.REPLY_WITHHELD, LogKind.GAVE_UP, LogKind.SEND_FAILED}
+    | {LogKind.TURN_START, LogKind.TURN_END, LogKind.REVIEW_START, LogKind.API_ERROR, LogKind.GATEWAY_START}
+)
+
+
+class ChatEventBatch:
+    """Queues the lines of one chunk of log that may bear on a message."""
+
+    def __init__(self, ledger: Ledger, log: str) -> None:
+        self._ledger, self._log = ledger, log
+        self._events: list[ChatEvent] = []
+        # Nearly all lines are calls and tool results, and only the last of each run of them matters.
+        self._progress: dict[str, tuple[LogEvent, float, Holder]] = {}
+
+    def add(self, event: LogEvent, at: float, holder: Holder) -> None:
+        if event.kind in _PROGRESS_KINDS:
+            if event.session:
+                self._progress[event.session] = event, at, holder
+        elif event.kind in _STEP_KINDS:
+            if progress := self._progress.pop(event.session or "", None):
+                self._append(*progress)
+            self._append(event, at, holder)
+
+    def write(self) -> None:
+        for progress in self._progress.values():
+            self._append(*progress)
+        self._ledger.chats.queue(self._events)
+
+    def _append(self, event: LogEvent, at: float, holder: Holder) -> None:
+        session = wide_digest(event.session.encode()) if event.session else 0
+        self._events.append(
+            ChatEvent(
+                *(at, event.kind, self._log, holder.profile, session, holder.chain, event.platform, event.chat),
+                *(event.sender, event.name, event.provider, event.detail, event.seconds),
+            )
+        )
+
+
+class ChatState(NamedTuple):
+    """What a poll found in one profile, beside its log."""
+
+    deliveries: Sequence[Delivery]
+    gateway: Gateway | None
+    zone_error: float  # seconds that its log is ahead of the clock
+
+
+def book_answers(ledger: Ledger, clock: Clock, profiles: Mapping[str, ChatState]) -> Iterator[None]:
+    """Call it once every log has been read. Yields after each committed batch of a backlog."""
+    chats, has_more = ledger.chats, True
+    while has_more:
+        before, has_events = chats.open_messages(), chats.has_queued()
+        if not (before or has_events):
+            return
+        inbox = _inbox(ledger, deepcopy(before), profiles)
+        if not has_events:
+            _catch_up(inbox, clock.time(), profiles)
+            if inbox.open == before:
+                return  # a poll in which nothing happens writes nothing
+        with ledger.batch():
+            for event in chats.take_queued(_EVENTS_AT_ONCE):
+                if state := profiles.get(event.log):
+                    event.at -= state.zone_error
+                inbox.add(event)
+            if not (has_more := chats.has_queued()):
+                _catch_up(inbox, clock.time(), profiles)
+            from_people = [each for each in inbox.closed if each.sender != Sender.HERMES]
+            chats.replace_open([*from_people, *inbox.open])
+            _count(ledger, from_people)
+        if has_more:
+            yield
+
+
+def _inbox(ledger: Ledger, messages: Sequence[ChatMessage], profiles: Mapping[str, ChatState]) -> Inbox:
+    deliveries = [
+        replace(each, profile=each.profile or name) for name, state in profiles.items() for each in state.deliveries
+    ]
+    source_of = cache(lambda chain: ledger.sessions.get(chain).source)
+    return Inbox(messages, deliveries, source_of, cache(ledger.activity.family_active_at))
+
+
+def _catch_up(inbox: Inbox, now: float, profiles: Mapping[str, ChatState]) -> None:
+    for name, state in profiles.items():
+        if state.gateway and (started_at := state.gateway.started_at) and started_at <= now:
+            inbox.restart(name, started_at - _START_ERROR_SECONDS)
+    inbox.pass_time(now)
+
+
+def _count(ledger: Ledger, messages: Sequence[ChatMessage]) -> None:
+    counters = ledger.counters
+    for message in messages:
+        profile, platform = message.profile, ledger.labels.admit(message.profile, "source", message.platform)
+        is_answered = message.outcome == Outcome.ANSWERED
+        counters.add(profile, Tally.MESSAGES, (platform,))
+        counters.add(profile, Tally.ANSWERED, (platform,), is_answered)
+        counters.observe(profile, Tally.ANSWER_WAIT, (platform,), [message.waited] if is_answered else [])
+        # Each reason has its series from the first message on, so that its first rise is seen.
+        for tally, reasons in ((Tally.UNANSWERED, UNANSWERED_REASONS), (Tally.NO_ANSWER_OWED, SkipReason)):
+            for reason in reasons:
+                counters.add(profile, tally, (platform, reason.value), message.reason == reason)
