@@ -54,3 +54,9 @@ API_ERROR_CURES = {
     "timeout": f"Wait for the provider to recover, or {_OTHER_MODEL}.",
     "connection": f"Check the network and the provider's address, or {_OTHER_MODEL}.",
 }
+LOOP_CYCLE = Lookup(
+    "lens_active_turn_loop_calls",
+    "profile session",
+    Choice("value", {"1": "the same call to {tools}"}, "the same {value:count} calls to {tools}"),
+    otherwise="the same tool call",
+)

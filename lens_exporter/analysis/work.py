@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lens_exporter.analysis.agents import Agent
 from lens_exporter.analysis.spend import PricedUsage, Spend
 from lens_exporter.common.clock import DAY, HOUR, QUARTER
+from lens_exporter.judge.loops import Loop, present_loop
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.activity import Owners
 from lens_exporter.ledger.sessions import Session
@@ -28,6 +29,7 @@ class ActiveTurn(NamedTuple):
     spend: Spend
     tool_calls: int
     repeats: int
+    loop: Loop
     subagents: int
     running_tools: dict[str, float]
 
@@ -123,11 +125,13 @@ class WorkSurvey:
         stored_calls = ledger.turns.family_tool_calls(work.session.id, started_at)
         # Before 0.18 only the log has the calls of a running turn.
         logged_calls = sum(turn.logged_tools for _, turn in busy.values() if not (turn.stored and turn.stored.replies))
+        stored = [turn.stored for _, turn in busy.values() if turn.stored]
         return ActiveTurn(
             started_at,
             self._usage.of_family(work.session.id, since=started_at),
             stored_calls + logged_calls,
-            max(turn.stored.repeats if turn.stored else 0 for _, turn in busy.values()),
+            max((turn.repeats for turn in stored), default=0),
+            max((present_loop(turn.call_history) for turn in stored if turn.call_history), default=Loop()),
             len(busy.keys() - {own}),
             tools,
         )
@@ -139,5 +143,5 @@ def _concern(work: Work) -> float:
     tokens = sum(hour.used.lanes())
     measures = [hour.cash or 0, (hour.list_price or 0) / 5, (tokens - hour.used.cache_read) / 5e6, tokens / 1e8]
     if turn := work.turn:
-        measures += [(turn.spend.cash or 0) / 0.5, turn.tool_calls / 40, (turn.repeats - 1) / 4]
+        measures += [(turn.spend.cash or 0) / 0.5, turn.tool_calls / 40, (turn.loop.rounds - 1) / 4]
     return max(measures)

@@ -1,12 +1,13 @@
 """Single sessions and their turns in progress. Every figure includes the session's subagents."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lens_exporter.analysis.spend import Spend
 from lens_exporter.analysis.work import ActiveTurn, Work
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import WHOLE, Family, Sample, summed_by
 from lens_exporter.collectors.home import Home
+from lens_exporter.judge.loops import Loop
 from lens_exporter.model.tallies import Source
 from lens_exporter.model.usage import LANES
 from lens_exporter.sources.hermes.cells import NAME_LIMIT, digest, name
@@ -64,6 +65,18 @@ TURN_REPEATS = collector.gauge(
     "The present run of calls by one agent to one tool with the same arguments.",
     lean=WHOLE,
 )
+LOOP_ROUNDS = collector.gauge(
+    "lens_active_turn_loop_rounds",
+    "session",
+    "How often in a row one agent has made the same call, or cycle of calls, with no change in the results.",
+    lean=WHOLE,
+)
+LOOP_CALLS = collector.gauge(
+    "lens_active_turn_loop_calls",
+    "session tools",
+    "The calls in that cycle, with the names of their tools. Present from its second round.",
+    lean=WHOLE,
+)
 TURN_SUBAGENTS = collector.gauge("lens_active_turn_subagents", "session", "Subagents that are running.")
 TOOL_START = collector.gauge(
     "lens_tool_start_timestamp_seconds", "session tool", "When a tool that is running now began.", lean=WHOLE
@@ -86,6 +99,7 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
         yield from _session(work, label)
         if work.turn:
             yield from _turn(work.turn, work.total, label)
+            yield from _loop(work.turn.loop, home.shown(profile), label)
 
 
 def _info(home: Home, profile: str, work: Work, label: str) -> Sample:
@@ -125,6 +139,13 @@ def _turn(turn: ActiveTurn, total: Spend, label: str) -> Iterator[Sample]:
     yield TURN_SUBAGENTS.sample(turn.subagents, session=label)
     for tool, since in sorted(turn.running_tools.items(), key=lambda each: each[1])[:_MOST_TOOLS]:
         yield TOOL_START.sample(since, session=label, tool=tool)
+
+
+def _loop(loop: Loop, shown: Callable[[str, str], str], label: str) -> Iterator[Sample]:
+    yield LOOP_ROUNDS.sample(loop.rounds, session=label)
+    if loop.rounds > 1:
+        tools = sorted({shown("tool", tool) for tool in loop.tools})
+        yield LOOP_CALLS.sample(len(loop.tools), session=label, tools=", ".join(tools[:_MOST_TOOLS]))
 
 
 def _spend(families: tuple[Family, Family, Family], spend: Spend, label: str) -> Iterator[Sample]:

@@ -76,8 +76,8 @@ class MessageBatch:
             session.active_at = at
 
         if type(message) is ToolResult:
-            self._add_result(transcript, message, at)
-            self._turns.add_result(session.chain, at)
+            gist = self._add_result(transcript, message, at)
+            self._turns.add_result(session.chain, at, message.call_id, gist)
         elif type(message) is Reply:
             self._add_reply(transcript, message, at)
             self._turns.add_reply(session.chain, message, at)
@@ -144,7 +144,8 @@ class MessageBatch:
                 calls += transcript.open_calls[:_ABANDONED_CALLS_KEPT]
             transcript.open_calls = calls
 
-    def _add_result(self, transcript: _Transcript, result: ToolResult, at: float) -> None:
+    def _add_result(self, transcript: _Transcript, result: ToolResult, at: float) -> bytes:
+        """Returns its gist. That of a failure is its fault, as the words of one error can differ each time."""
         session, content, waiting = transcript.session.id, result.content, transcript.open_calls
         asked = waiting.pop(0) if waiting and waiting[0].call_id == result.call_id else _close(waiting, result.call_id)
         if len(asked.tools) > 1:
@@ -158,7 +159,7 @@ class MessageBatch:
                     self._failures.append(
                         Failure(at, session, result.id, tool, fault_of(tool, own_part(content, position)))
                     )
-            return
+            return content
         tool = result.tool or UNKNOWN
         if asked.tools and (result.tool is None or tool == BRIDGE):
             tool = asked.tools[0]
@@ -167,13 +168,17 @@ class MessageBatch:
         transcript.context.add(tool, len(content))
         if asked.is_commit:
             transcript.session.task_type = max(transcript.session.task_type, commit_type(content))
+        gist = verdict.name.encode() if verdict and verdict is Verdict.DENIED else content
         if verdict and verdict is Verdict.FAILED:
-            self._failures.append(Failure(at, session, result.id, tool, fault_of(tool, content)))
+            fault = fault_of(tool, content)
+            gist = fault.id.encode()
+            self._failures.append(Failure(at, session, result.id, tool, fault))
             if names_no_tool(content):
                 self._invented_tools.add(tool)
         may_be_refusal = verdict and (verdict is Verdict.DENIED or tool == "execute_code")  # whose status is "error"
         if decision := refusal_in(content) if may_be_refusal else approval_in(content):
             self._count(Tally.APPROVALS, decision.value)
+        return gist
 
     def _admit(self, label: str, value: str, doubtful: bool = False) -> str:
         return self._ledger.labels.admit(self._profile, label, value, doubtful=doubtful)

@@ -1,14 +1,17 @@
-"""Book what a page of messages says of turns: their starts, their calls, and runs of identical calls."""
+"""Book what a page of messages says of turns: their starts, their calls, and what repeats."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from lens_exporter.common.clock import DAY, MINUTE
+from lens_exporter.judge import loops
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
-from lens_exporter.model.messages import Reply
+from lens_exporter.model.messages import Reply, ToolRequest
 from lens_exporter.model.names import CRON, SUBAGENT
 from lens_exporter.model.tallies import Tally
-from lens_exporter.model.turns import Ending, Origin, Turn
+from lens_exporter.model.turns import CallHistory, Ending, Origin, SeenCall, Turn
+from lens_exporter.sources.hermes.cells import digest
 from lens_exporter.sources.hermes.tools import call_digest
 
 # The sources in whose sessions no person writes the prompts.
@@ -50,13 +53,16 @@ class TurnBatch:
             turn.replies += reply.from_model
             for request in reply.requests:
                 turn.tool_calls += len(request.tools)
-                if at > self._live_after:
-                    call = call_digest(request)
-                    turn.repeats = turn.repeats + 1 if call == turn.repeated else 1
-                    turn.repeated = call
+            if reply.ends:
+                turn.call_history = None
+            elif reply.requests and at > self._live_after:
+                _note_calls(turn, reply.requests)
 
-    def add_result(self, chain: int, at: float) -> None:
+    def add_result(self, chain: int, at: float, call_id: str, gist: bytes) -> None:
+        """`gist` is the part of the result that tells whether it has changed."""
         if turn := self._latest(chain):
+            if turn.call_history:
+                loops.add_result(turn.call_history, _id_digest(call_id), gist)
             if turn.ending and turn.ending is Ending.ABANDONED:
                 turn.ending = None
             if at > turn.last_at:
@@ -78,3 +84,16 @@ class TurnBatch:
             if turn:
                 self._touched.append(turn)
             return turn
+
+
+def _note_calls(turn: Turn, requests: Sequence[ToolRequest]) -> None:
+    calls = [SeenCall(each.tools[0], _id_digest(each.call_id), call_digest(each)) for each in requests]
+    for call in calls:
+        turn.repeats = turn.repeats + 1 if call.request == turn.repeated else 1
+        turn.repeated = call.request
+    turn.call_history = turn.call_history or CallHistory()
+    loops.add_calls(turn.call_history, calls)
+
+
+def _id_digest(call_id: str) -> int:
+    return digest(call_id.encode("utf-8", "replace"))

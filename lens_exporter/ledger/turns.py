@@ -3,18 +3,21 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from typing import Any, cast
+
+from msgspec import msgpack
 
 from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.activity import FAMILY
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows, placeholders
 from lens_exporter.model.logs import LogKind, TurnEvent
-from lens_exporter.model.turns import Ending, Origin, Turn
+from lens_exporter.model.turns import CallHistory, Ending, Origin, Turn
 
 _COLUMNS = ", ".join("thread" if field == "chain" else field for field in Turn.__struct_fields__)
 _ORIGINS, _KINDS = {each.value: each for each in Origin}, {each.value: each for each in LogKind}
 _ENDINGS = {each.value: each for each in Ending}
+_pack, _unpack_history = msgpack.Encoder().encode, msgpack.Decoder(CallHistory).decode
 
 
 class Turns:
@@ -25,12 +28,12 @@ class Turns:
         name, profile_id = self._names.id, self._names.id(profile)
         insert_rows(
             self._db,
-            "REPLACE INTO turns VALUES {}",
+            f"REPLACE INTO turns ({_COLUMNS}, profile) VALUES {{}}",
             [
                 (
                     t.chain, t.at, t.message, name(t.origin), t.last_at, t.last_reply, t.replies, t.tool_calls,
                     t.repeats, t.repeated, name(t.stored_ending) or 0, t.started_at, t.ended_at, name(t.ending) or 0,
-                    int(t.is_counted), profile_id,
+                    int(t.is_counted), t.call_history and _pack(t.call_history), profile_id,
                 )
                 for t in turns
             ],
@@ -99,10 +102,11 @@ class Turns:
         return [*map(self._turn, rows)]
 
     def _turn(self, row: tuple[Any, ...]) -> Turn:
-        turn = Turn(*row)
-        turn.origin = _ORIGINS[self._names.text(row[3])]
-        turn.stored_ending, turn.ending = self._ending(row[10]), self._ending(row[13])
-        return turn
+        turn: Any = Turn(*row)  # some fields are still as they were stored
+        turn.origin = _ORIGINS[self._names.text(turn.origin)]
+        turn.stored_ending, turn.ending = self._ending(turn.stored_ending), self._ending(turn.ending)
+        turn.call_history = turn.call_history and _unpack_history(turn.call_history)
+        return cast(Turn, turn)
 
     def _ending(self, name_id: int) -> Ending | None:
         return _ENDINGS[self._names.text(name_id)] if name_id else None

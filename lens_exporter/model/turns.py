@@ -22,6 +22,24 @@ class Ending(StrEnum):
     ABANDONED = "abandoned"  # no end was recorded
 
 
+class SeenCall(Struct, gc=False, array_like=True):
+    """A tool call, with a digest in place of each text."""
+
+    tool: str
+    id: int
+    request: int
+    result: int | None = None
+
+
+class CallHistory(Struct, gc=False, array_like=True):
+    """What it takes to find a loop in a turn."""
+
+    latest: list[SeenCall] = []  # those of the last reply, whose results may yet come
+    earlier: list[SeenCall] = []  # the newest first
+    # For cycles of 1, 2, 3... calls: how many earlier calls in a row were the same as the call a cycle before.
+    matches: list[int] = []
+
+
 class Turn(Struct, gc=False):
     """What the store says of a turn. `chain` is the first of the sessions that compression chained together."""
 
@@ -41,3 +59,4 @@ class Turn(Struct, gc=False):
     ended_at: float = 0
     ending: Ending | None = None
     is_counted: bool = False
+    call_history: CallHistory | None = None  # only until it has its answer

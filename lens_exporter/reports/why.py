@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from lens_exporter.alerts.phrases import LOOP_CYCLE
+from lens_exporter.alerts.text import Text
 from lens_exporter.analysis.conversations import explain
 from lens_exporter.analysis.findings import Finding, Reason
 from lens_exporter.analysis.spend import Line, Spend, total, totals_by
@@ -22,6 +24,7 @@ from lens_exporter.reports.wording import counted, duration, percent, tokens, us
 _MOST_EXPLAINED, _SUBAGENT_SHARE = 3, 0.3
 _LEAST_FAILURES, _FAILED_SHARE = 5, 0.5
 _DEFAULT = "default"
+_LOOP = Text("It has made {cycle} {value:count} times in a row, with the same results.", cycle=LOOP_CYCLE)
 
 
 class Why(NamedTuple):
@@ -50,7 +53,7 @@ def reasons(
     found = []
     for loop in of_sessions(context, [session]) if work else ():
         if loop.alert.name == "LensLoop":
-            sentence = f"It has called one tool {loop.series.value:.0f} times in a row with the same arguments."
+            sentence = loop.words(_LOOP)
             found.append(Why("loop", sentence))
     failures = Counter(call.tool for call in calls if call.verdict is Verdict.FAILED)
     for tool, count in failures.most_common(1):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lens_exporter.alerts.alert import Alert, Incident, Severity, Threshold
 from lens_exporter.alerts.metrics import THRESHOLDS, Metrics, Series, summed
-from lens_exporter.alerts.phrases import SESSION, SESSION_PAGE, STOP_SESSION
+from lens_exporter.alerts.phrases import LOOP_CYCLE, SESSION, SESSION_PAGE, STOP_SESSION
 from lens_exporter.alerts.text import Lookup, Text
 from lens_exporter.common.clock import MINUTE
 
@@ -72,6 +72,10 @@ def _session_runaway(
     yield level(Severity.CRITICAL, _CRITICAL_TIMES, keep="6m")
 
 
+def _loops(metrics: Metrics) -> list[Series]:
+    return metrics.reaching(_REPEATS.key, metrics.series("lens_active_turn_loop_rounds"))
+
+
 ALERTS = [
     *_session_runaway(
         "LensRunawayCost",
@@ -106,19 +110,22 @@ ALERTS = [
         name="LensLoop",
         thresholds=[_REPEATS],
         expr=f"""
-        lens_active_turn_repeated_calls
+        # An older exporter has only the second.
+        (lens_active_turn_loop_rounds or lens_active_turn_repeated_calls)
           {_REPEATS.reached("session")}
         """,
-        condition=lambda metrics: metrics.reaching(_REPEATS.key, metrics.series("lens_active_turn_repeated_calls")),
+        condition=_loops,
         incident=_RUNAWAY,
         subject="{session}",
         summary=Text(
-            "Loop in profile {profile}: {who} has made the same tool call {value:count} times in a row.", who=SESSION
+            "Loop in profile {profile}: {who} has made {cycle} {value:count} times in a row, with the same results.",
+            who=SESSION,
+            cycle=LOOP_CYCLE,
         ),
         action=STOP_SESSION,
         over="Profile {profile}: session {session:id} is no longer in a loop.",
         page=SESSION_PAGE,
-        meaning="An agent made one call so many times in a row. One that polls on purpose looks the same.",
+        meaning="An agent made one call, or one cycle of calls, so many times in a row with no change in the results.",
         runbook="""
         - **Look:** the session's page has the calls, and whether they fail.
         - **Stop:** [stop the agent](#stopping-an-agent), then tell it what it is missing.

@@ -71,8 +71,8 @@ CASES = [
         ["used 100M tokens", "used 500M tokens"],
     ),
     simple(
-        *("LensLoop", "repeated_calls", 5, of("active_turn_repeated_calls", S), [5, 4]),
-        "Loop in profile p: session s 1/é has made the same tool call 5 times in a row.",
+        *("LensLoop", "repeated_calls", 5, of("active_turn_loop_rounds", S), [5, 4]),
+        "Loop in profile p: session s 1/é has made the same tool call 5 times in a row, with the same results.",
     ),
     Case(
         "LensDailySpendHigh",
