@@ -1,5 +1,7 @@
 """The real `lens-exporter`, run as Hermes's user."""
 
+import json
+import signal
 import subprocess
 import sys
 import time
@@ -10,7 +12,6 @@ from tests.support.scrape import Scrape
 from tests_hermes.waiting import DEADLINE, until
 
 _COMMAND = [sys.executable, "-m", "lens_exporter"]
-_METRICS = "http://127.0.0.1:10642/metrics"
 
 
 def install_plugin(hermes):
@@ -19,15 +20,29 @@ def install_plugin(hermes):
 
 
 class Serve:
-    def __init__(self, hermes):
-        self.log = hermes.user / "exporter.log"
+    def __init__(self, hermes, port=10642):
+        self.port, self.log, self._config = port, hermes.user / "exporter.log", hermes.user / "exporter.yaml"
+        self._config.write_text("{}")
         with self.log.open("wb") as log:
             flags = ["--poll.interval", "200ms", "--metrics.new-series-hold", "0s"]
+            flags += ["--web.listen-address", f"127.0.0.1:{port}", "--config.file", self._config]
             self._process = subprocess.Popen([*_COMMAND, "serve", *flags], env=hermes.environment(), stderr=log)
 
     def scrape(self):
         """From a poll that began after this call, so that a test asserts once and never retries."""
         return self._polled_since(_last_poll(self._polled_since(time.time())))
+
+    def concerns(self):
+        """What the front page says now, by the name of each alert."""
+        self.scrape()
+        rows = json.loads(self._get("/?format=json"))["attention"]
+        return {row["alert"]: row["problem"] for row in rows if row["severity"] != "info"}
+
+    def configure(self, **thresholds):
+        """The others go back to their defaults."""
+        self._config.write_text(json.dumps({"thresholds": thresholds}))
+        self._process.send_signal(signal.SIGHUP)
+        self.scrape()
 
     def stop(self):
         self._process.terminate()
@@ -40,10 +55,13 @@ class Serve:
         if self._process.poll() is not None:
             raise RuntimeError(f"the exporter ended:\n{self.log.read_text()}")
         try:
-            with build_opener(ProxyHandler({})).open(_METRICS, timeout=DEADLINE) as response:
-                return Scrape(response.read().decode())
+            return Scrape(self._get("/metrics"))
         except URLError:  # not listening yet
             return None
+
+    def _get(self, path):
+        with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{self.port}{path}", timeout=DEADLINE) as response:
+            return response.read().decode()
 
 
 def _last_poll(scrape):

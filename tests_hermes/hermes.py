@@ -1,4 +1,4 @@
-"""Drive the real `hermes` as a user does: by its commands, on a terminal, and through a gateway's HTTP API."""
+"""Drive the real `hermes` as a user does: by its commands, on a terminal, and through a gateway."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import yaml
 
 from tests_hermes.model import CONTEXT_LENGTH, MAIN_MODEL, SMALL_MODEL
+from tests_hermes.telegram import PEOPLE, TOKEN
 from tests_hermes.waiting import DEADLINE, until
 
 VERSION = "0.19.0"
@@ -30,7 +31,7 @@ class Hermes:
     def home(self, profile):
         return self.root if profile == "default" else self.root / "profiles" / profile
 
-    def add_profile(self, profile):
+    def add_profile(self, profile, **settings):
         if profile != "default":
             self.run("default", "profile", "create", profile, "--no-alias")
         route = {"base_url": self._model_url, "api_key": f"key-of-{profile}"}
@@ -48,7 +49,7 @@ class Hermes:
             "security": {"tirith_enabled": False, "allow_lazy_installs": False},
             **{feature: {"enabled": False} for feature in ("model_catalog", "lsp", "curator")},
         }
-        (self.home(profile) / "config.yaml").write_text(yaml.safe_dump(config))
+        (self.home(profile) / "config.yaml").write_text(yaml.safe_dump(config | settings))
         (self.home(profile) / ".update_check").write_text(json.dumps({"ts": time.time(), "behind": 0, "ver": VERSION}))
 
     def environment(self):
@@ -60,6 +61,7 @@ class Hermes:
             "TERM": "xterm",
             "TZ": "UTC",
             "AWS_EC2_METADATA_DISABLED": "true",
+            "HERMES_TELEGRAM_DISABLE_FALLBACK_IPS": "1",
             "PROMPT_TOOLKIT_NO_CPR": "1",
         }
 
@@ -121,13 +123,18 @@ class Chat:
 
 
 class Gateway:
-    """A gateway whose one platform is the HTTP API. Any port is free in our own network."""
+    def __init__(self, hermes, profile, **variables):
+        self._hermes, self._profile, self._home = hermes, profile, hermes.home(profile)
+        (self._home / ".env").write_text("".join(f"{name}={value}\n" for name, value in variables.items()))
+        self.start()
 
-    def __init__(self, hermes, profile, port):
-        self._home, self._url = hermes.home(profile), f"http://127.0.0.1:{port}"
-        (self._home / ".env").write_text(f"API_SERVER_PORT={port}\nAPI_SERVER_KEY={_API_KEY}\n")
-        self.process = hermes.start(profile, "gateway", "run")
-        until(lambda: self.state().get("gateway_state") == "running" and self.heartbeat(), "the gateway to start")
+    def start(self):
+        self.process = self._hermes.start(self._profile, "gateway", "run")
+        until(self._is_running, "the gateway to start")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
 
     def state(self):
         return self._read("gateway_state.json")
@@ -135,12 +142,36 @@ class Gateway:
     def heartbeat(self):
         return self._read("state/gateway.heartbeat")
 
+    def _is_running(self):
+        state = self.state()
+        is_ours = state.get("pid") == self.heartbeat().get("pid") == self.process.pid
+        return is_ours and state["gateway_state"] == "running"
+
+    def _read(self, name):
+        path = self._home / name
+        return json.loads(path.read_text()) if path.exists() else {}
+
+
+class ApiGateway(Gateway):
+    """Its one platform is the HTTP API. Any port is free in our own network."""
+
+    def __init__(self, hermes, profile, port):
+        self._url = f"http://127.0.0.1:{port}"
+        super().__init__(hermes, profile, API_SERVER_PORT=port, API_SERVER_KEY=_API_KEY)
+
     def call(self, path, body=None):
         headers = {"Authorization": f"Bearer {_API_KEY}", "Content-Type": "application/json"}
         request = Request(self._url + path, body and json.dumps(body).encode(), headers)
         with build_opener(ProxyHandler({})).open(request, timeout=DEADLINE) as response:
             return json.load(response)
 
-    def _read(self, name):
-        path = self._home / name
-        return json.loads(path.read_text()) if path.exists() else {}
+
+class TelegramGateway(Gateway):
+    """It sets up its profile, whose one platform is the stand-in Telegram."""
+
+    def __init__(self, hermes, profile, telegram):
+        hermes.add_profile(profile, platforms={"telegram": {"enabled": True, "extra": {"base_url": telegram.url}}})
+        people = ",".join(map(str, PEOPLE))
+        super().__init__(
+            hermes, profile, TELEGRAM_BOT_TOKEN=TOKEN, TELEGRAM_ALLOWED_USERS=people, TELEGRAM_HOME_CHANNEL=PEOPLE[0]
+        )

@@ -20,11 +20,12 @@ _HELPERS = [("descriptive title", "title_generation", "Title {}"), ("security re
 
 @dataclass
 class Reply:
-    """Text, or one tool call. A held reply keeps Hermes waiting from `asked` until `released`."""
+    """Text, one tool call, or an HTTP error. A held reply keeps Hermes waiting from `asked` until `released`."""
 
     text: str = ""
     tool: str = ""
     arguments: dict = field(default_factory=dict)
+    status: int = 200
     held: bool = False
     call_id: str = field(default_factory=lambda: f"call_{uuid4().hex[:12]}")
     asked: threading.Event = field(default_factory=threading.Event)
@@ -72,6 +73,8 @@ class ScriptedModel(ThreadingHTTPServer):
         reply.asked.set()
         if reply.held:
             reply.released.wait()
+        if reply.status != 200:
+            return reply, None
         # No two calls and no two lanes are alike, so a mix-up cannot cancel out.
         tokens = {"input": 1_000 + 37 * number, "cache_read": 4_096 + 64 * number, "output": 50 + 7 * number}
         self.ledger.append(Served(profile, request["model"], task, tokens, reply.tool, prompt))
@@ -111,6 +114,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         request = json.loads(body)
         reply, tokens = self.server.answer(self.headers["Authorization"].removeprefix("Bearer key-of-"), request)
+        if reply.status != 200:
+            return self._send(json.dumps({"error": {"message": reply.text, "code": reply.status}}), status=reply.status)
         completion = {"id": uuid4().hex, "model": request["model"], "usage": _usage(tokens)}
         choice = {"index": 0, "finish_reason": "tool_calls" if reply.tool else "stop"}
         if not request.get("stream"):
@@ -121,8 +126,8 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         """The ledger is the log."""
 
-    def _send(self, text, content_type="application/json"):
-        self.send_response(200)
+    def _send(self, text, content_type="application/json", status=200):
+        self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()

@@ -14,7 +14,7 @@ import pytest
 
 from lens_exporter import plugin
 from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, plugin_version
-from tests_hermes.hermes import Gateway
+from tests_hermes.hermes import ApiGateway
 from tests_hermes.model import SMALL_MODEL, Reply
 from tests_hermes.waiting import until
 
@@ -45,7 +45,7 @@ def doomed_folder(stage, name):
 
 @scenario
 def gateway(stage):
-    running = Gateway(stage.hermes, "ops", port=8642)
+    running = ApiGateway(stage.hermes, "ops", port=8642)
     (folder, call), done = doomed_folder(stage, "cache"), Reply("The cache is gone.")
     run = running.call("/v1/runs", {"input": stage.model.script("ops", "Drop the cache", call, done)})["run_id"]
     until(lambda: running.call(f"/v1/runs/{run}")["status"] == "waiting_for_approval", "the request for approval")
@@ -53,8 +53,7 @@ def gateway(stage):
     running.call(f"/v1/runs/{run}/approval", {"choice": "once"})
     stage.finish("ops", done)
     up = stage.observe("ops")
-    running.process.kill()
-    running.process.wait()
+    running.kill()
     return SimpleNamespace(killed=running, folder=folder, call=call, waiting=waiting, up=up)
 
 
