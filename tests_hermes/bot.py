@@ -50,9 +50,11 @@ class Bot:
         }
 
     def wait_for_alert(self, name):
-        """Returns its summary, once both Prometheus and the front page have it."""
+        """Returns its summary, once both Prometheus and the front page have it. One cause must give one alert."""
         until(lambda: name in self.firing() and name in self.exporter.concerns(), name)
-        return self.exporter.concerns()[name]
+        concerns = self.exporter.concerns()
+        assert [*concerns] == [name], concerns
+        return concerns[name]
 
     def wait_for_quiet(self):
         until(lambda: not self.exporter.concerns() and not self.firing(), "all alerts to end")

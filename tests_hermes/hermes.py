@@ -170,7 +170,9 @@ class TelegramGateway(Gateway):
     """It sets up its profile, whose one platform is the stand-in Telegram."""
 
     def __init__(self, hermes, profile, telegram):
-        hermes.add_profile(profile, platforms={"telegram": {"enabled": True, "extra": {"base_url": telegram.url}}})
+        # Without a fallback address Hermes tries to look one up. This one is reserved for examples, and never used.
+        extra = {"base_url": telegram.url, "fallback_ips": ["233.252.0.1"]}
+        hermes.add_profile(profile, platforms={"telegram": {"enabled": True, "extra": extra}})
         people = ",".join(map(str, PEOPLE))
         super().__init__(
             hermes, profile, TELEGRAM_BOT_TOKEN=TOKEN, TELEGRAM_ALLOWED_USERS=people, TELEGRAM_HOME_CHANNEL=PEOPLE[0]

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from lens_exporter.common.clock import MINUTE, Clock
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.gateways import KEPT_SECONDS
+from lens_exporter.model.chats import Sender
 from lens_exporter.model.gateways import ConnectionCause, GatewayEvent, GatewayEventKind, Outage
 from lens_exporter.model.logs import LogEvent, LogKind
 from lens_exporter.model.profiles import Profile
 from lens_exporter.sources.hermes.gateway import Gateway, GatewayReader
+from lens_exporter.sources.hermes.gateway_lines import platform_key
 from lens_exporter.sources.hermes.processes import ProcessId, is_same_process
 
 _EVENT_KINDS = {
@@ -58,8 +60,11 @@ def book_gateway_lines(ledger: Ledger, profile: str, lines: Sequence[tuple[LogEv
     for event, at in recent:
         if event.kind in _EVENT_KINDS:
             ledger.gateways.add_event(profile, GatewayEvent(at, _EVENT_KINDS[event.kind]))
-        elif outage := _outage_after(outages.get(event.name), event, at):
-            outages[event.name] = outage
+        elif event.kind is not LogKind.MESSAGE or event.sender is Sender.PERSON:
+            # A person's message shows that the platform is back, which most platforms do not log.
+            platform = platform_key(event.platform)
+            if outage := _outage_after(outages.get(platform), event, at):
+                outages[platform] = outage
     for platform, outage in outages.items() - saved.items():
         ledger.gateways.save_outage(profile, platform, outage)
 

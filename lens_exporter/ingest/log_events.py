@@ -15,6 +15,7 @@ from lens_exporter.model.names import MAIN_TASK, UNKNOWN
 from lens_exporter.model.tallies import Tally
 
 _API_CALL, _TOOL = LogKind.API_CALL, LogKind.TOOL  # looking a member up is slow in Python 3.11
+_MESSAGE = LogKind.MESSAGE
 _TURN_KINDS = frozenset([LogKind.TURN_START, LogKind.TURN_END, LogKind.REVIEW_START])
 
 
@@ -43,6 +44,8 @@ class EventBatch:
             self._gateway_lines.append((event, at))
             self._chats.add(event, at, self._no_session)
             return
+        if event.kind is _MESSAGE:
+            self._gateway_lines.append((event, at))
         holders = self._holders[event.session] if event.session else ()
         holder = holders[0] if len(holders) == 1 else self._choose(holders, at)
         is_timed = holder.session and at <= self._timed_until

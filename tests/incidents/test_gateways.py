@@ -256,6 +256,7 @@ def test_a_platform_that_cannot_poll_is_told_within_five_minutes(hermes, vigil, 
     [
         (RESTARTED, 3 * MINUTE),
         ("[Telegram] Telegram polling confirmed healthy: getUpdates progressing (generation 4)", MINUTE),
+        ("inbound message: platform=telegram user=Person 101 chat=101 msg='Hello' reply_to_id=None", MINUTE),
         ("✓ telegram reconnected successfully", MINUTE),
     ],
 )

@@ -51,16 +51,16 @@ GATEWAY_OPENINGS = ("[", "✓", "Start", "Recei", "Stopp", "Recon", "Teleg", "Ma
 def parse_gateway_line(message: str) -> LogEvent | None:
     if adapter := _ADAPTER.match(message):
         words = message[adapter.end() :].removeprefix("Telegram ")
-        return _adapter_line(platform_key(adapter[1] or adapter[2]), words)
+        return _adapter_line((adapter[1] or adapter[2]).lower(), words)
     if message.startswith("Starting Hermes Gateway"):
         return LogEvent(LogKind.GATEWAY_START)
     if _STOP.match(message):
         return LogEvent(LogKind.GATEWAY_STOP)
     if connected := _GATEWAY_CONNECTED.match(message):
-        return LogEvent(LogKind.PLATFORM_CONNECTED, platform_key(connected[1]))
+        return LogEvent(LogKind.PLATFORM_CONNECTED, platform=connected[1])
     if retry := _GATEWAY_RETRY.match(message):
         next_within = int(retry[2]) + _NEXT_FAILURE_SECONDS
-        return LogEvent(LogKind.PLATFORM_FAILURE, platform_key(retry[1]), detail=_cause(message), seconds=next_within)
+        return LogEvent(LogKind.PLATFORM_FAILURE, platform=retry[1], detail=_cause(message), seconds=next_within)
     return None
 
 
@@ -73,10 +73,10 @@ def _adapter_line(platform: str, message: str) -> LogEvent | None:
     if _FAILURE.match(message):
         kind = LogKind.PLATFORM_FIRST_FAILURE if _FIRST_ATTEMPT.search(message) else LogKind.PLATFORM_FAILURE
         next_within = _NEXT_POLL_SECONDS if platform in _QUICK_POLLERS else _NEXT_FAILURE_SECONDS
-        return LogEvent(kind, platform, detail=_cause(message), seconds=next_within)
+        return LogEvent(kind, platform=platform, detail=_cause(message), seconds=next_within)
     if _RETRY.match(message):
-        return LogEvent(LogKind.PLATFORM_RETRY, platform)
-    return LogEvent(LogKind.PLATFORM_CONNECTED, platform) if _RECOVERY.match(message) else None
+        return LogEvent(LogKind.PLATFORM_RETRY, platform=platform)
+    return LogEvent(LogKind.PLATFORM_CONNECTED, platform=platform) if _RECOVERY.match(message) else None
 
 
 def _cause(message: str) -> ConnectionCause:
