@@ -41,7 +41,7 @@ class Inbox:
         source_of: Callable[[int], str],
         active_at: Callable[[int], float],
     ) -> None:
-        """Both functions are given a chain of sessions. `active_at` covers its subagents too."""
+        """Each function is given a chain of sessions. `active_at` covers its subagents too."""
         self.open = [*messages]
         self.closed: list[ChatMessage] = []
         self._deliveries, self._source_of, self._active_at = [*deliveries], source_of, active_at

@@ -1,5 +1,8 @@
 """The bot answers nobody, though its gateway is up; and the like that must wake nobody."""
 
+from datetime import timedelta, timezone
+from functools import partial
+
 import pytest
 
 from tests.support import DAY, HOUR, MINUTE
@@ -127,6 +130,13 @@ def test_a_turn_that_waits_for_something_else_does_not_hang(hermes, chat, wait, 
     hermes.log_call(chat.session)
     chat.session.ask((tool, {}))
     assert HANGS not in wait(14 * MINUTE).names()
+
+
+def test_a_log_in_another_time_zone_does_not_look_like_a_hang(hermes, chat, vigil, wait):
+    hermes.log = partial(hermes.log, zone=timezone(timedelta(hours=-1)))
+    chat.receive().begin()
+    assert wait(5 * MINUTE).names() == set()
+    assert wait(7 * MINUTE).names() == {HANGS}
 
 
 def test_a_killed_terminal_does_not_hang(hermes, wait):

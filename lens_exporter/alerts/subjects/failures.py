@@ -76,7 +76,8 @@ ALERTS = [
         ),
         over="Profile {profile}: calls to {provider} no longer fail often.",
         page="/faults?days=1",
-        meaning="That share of a provider's attempts failed in 15 minutes, and at least so many did.",
+        meaning="That share of a provider's attempts failed in 15 minutes, and at least so many did. It is muted "
+        "while `LensMessagesUnanswered` tells of the same profile.",
         runbook="""
         - **Look:** the Faults page has the errors by model and kind.
         - **Stop:** for `auth` or `billing`, mend the account. For `rate_limit`, run fewer agents at once. Otherwise
