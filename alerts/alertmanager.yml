@@ -16,6 +16,9 @@ route:
     - matchers: ['alertname =~ "LensCollectorDown"']
       group_by: [instance, profile]
       repeat_interval: 12h
+    - matchers: ['alertname =~ "LensKanbanRespawning|LensKanbanStuck|LensKanbanGivenUp"']
+      group_by: [instance, profile, board, kanban_task]
+      repeat_interval: 12h
     - matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens|LensLoop|LensTurnOverCost|LensTurnOverToolCalls"']
       group_by: [instance, profile, session]
       repeat_interval: 30m
@@ -75,7 +78,7 @@ inhibit_rules:
     target_matchers: ['alertname =~ "LensMessagesUnanswered"']
     equal: [instance, profile]
   - source_matchers: ['alertname = "LensGatewayDown"']
-    target_matchers: ['alertname =~ "LensMessagesUnanswered|LensModelHangs|LensRepliesUndelivered|LensCronOverdue|LensCronTickerDead|LensPlatformUnreachable|LensPlatformDown"']
+    target_matchers: ['alertname =~ "LensMessagesUnanswered|LensModelHangs|LensRepliesUndelivered|LensCronOverdue|LensCronTickerDead|LensPlatformUnreachable|LensPlatformDown|LensKanbanStuck"']
     equal: [instance, profile]
   - source_matchers: ['alertname = "LensGatewayRestarting"']
     target_matchers: ['alertname =~ "LensMessagesUnanswered|LensGatewayDown|LensPlatformUnreachable|LensPlatformDown"']
@@ -95,4 +98,10 @@ inhibit_rules:
   - source_matchers: ['alertname = "LensCronTickerDead"']
     target_matchers: ['alertname =~ "LensCronOverdue"']
     equal: [instance, profile]
+  - source_matchers: ['alertname = "LensKanbanRespawning"']
+    target_matchers: ['alertname =~ "LensKanbanStuck"']
+    equal: [instance, profile, board, kanban_task]
+  - source_matchers: ['alertname = "LensPoolNoKey"']
+    target_matchers: ['alertname =~ "LensPoolKeyDead|LensPoolKeyResting"']
+    equal: [instance, provider]
   # End generated mutes.

@@ -6,6 +6,7 @@ from pathlib import Path
 from lens_exporter.alerts.catalogue import THRESHOLDS
 from lens_exporter.analysis.billing import CONFIGURED
 from lens_exporter.analysis.budgets import Scope
+from lens_exporter.analysis.kanban import FAILED_OUTCOMES
 from lens_exporter.analysis.quota_forecast import Pace
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, WINDOWS
 from lens_exporter.collectors.catalogue import COLLECTORS as AREAS
@@ -20,6 +21,8 @@ from lens_exporter.model.tallies import BUCKETS
 from lens_exporter.model.turns import Ending, Origin
 from lens_exporter.model.usage import LANES, Billing, Recorded
 from lens_exporter.runtime.poller import COLLECTORS
+from lens_exporter.sources.hermes.auth_file import KeyStatus
+from lens_exporter.sources.hermes.kanban import STATUSES
 from lens_exporter.sources.vendors.readings import Status
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "metrics.md"
@@ -54,8 +57,9 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
     "window": ((*WINDOWS, "week", "lifetime"), "The last two are for a vendor's own spend only."),
     "origin": (Origin, "Who began the turn."),
     "outcome": (
-        dict.fromkeys(["running", *Outcome, *Ending]),
-        "See those of [sessions](counting.md#sessions-and-turns) and of [turns](live.md#turns).",
+        dict.fromkeys(["running", *Outcome, *Ending, *FAILED_OUTCOMES, "blocked", "reclaimed"]),
+        "See those of [sessions](counting.md#sessions-and-turns), [turns](live.md#turns) and "
+        "[kanban runs](live.md#kanban), where Hermes may add more.",
     ),
     "kind": (ErrorKind, ""),
     "method": (Recovery, ""),
@@ -66,8 +70,9 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
         "`chats`, `ledger` and `vendors`. A vendor's failure shows in its `status`, not here.",
     ),
     "status": (
-        [*Status, *TaskStatus, "used", "unused", "disabled", "removed"],
-        "Of [a vendor](vendors.md#statuses), of [a task](verdicts.md#model-reliability), or of an MCP server.",
+        dict.fromkeys([*Status, *TaskStatus, "used", "unused", "disabled", "removed", *STATUSES, *KeyStatus]),
+        "Of [a vendor](vendors.md#statuses), of [a task](verdicts.md#model-reliability), of an MCP server, of "
+        "[a kanban task](live.md#kanban), or of [a pooled key](vendors.md#keys-that-hermes-has-marked).",
     ),
     "task_type": ([each.name.lower() for each in TaskType], ""),
     "cause": (Cause, ""),

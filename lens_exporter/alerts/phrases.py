@@ -7,6 +7,7 @@ JOB_PAGE = "/cron/{profile:url}/{cron_job:url}"
 ACCOUNT_PAGE = "/accounts/{vendor:url}/{account:url}"
 
 HERMES = "hermes -p {profile}"
+KANBAN, KANBAN_TASK = "hermes kanban --board {board}", "{kanban_task:argument}"
 JOB_NAME = Lookup("lens_cron_job_info", "profile cron_job", "{name}", otherwise="{cron_job}")
 
 
@@ -27,12 +28,19 @@ _STOP_BY_SOURCE = Choice(
     "Send /stop in its chat.",
 )
 _STOP_JOB = f"Run `{HERMES} cron pause {{cron_job:argument}}`, and restart the gateway to end this run."
-STOP_SESSION = Lookup(
+_STOP_ANY_SESSION = Lookup(
     "lens_session_info",
     "profile session",
     Choice("cron_job", {"": _STOP_BY_SOURCE}, _STOP_JOB),
     otherwise="Send /stop in its chat or terminal.",
 )
+# `reclaim` ends the worker, and `block` keeps a new one from starting. A task that has left its board has no board.
+_STOP_TASK = Choice(
+    "board",
+    {"": f"Run `hermes kanban reclaim {KANBAN_TASK}`, or end the worker's process."},
+    f"Run `{KANBAN} reclaim {KANBAN_TASK} && {KANBAN} block {KANBAN_TASK}`.",
+)
+STOP_SESSION = Lookup("lens_session_kanban_task_info", "profile session", _STOP_TASK, otherwise=_STOP_ANY_SESSION)
 
 # By the kind of a model API's error. A cause follows "as".
 API_ERROR_CAUSES = {

@@ -158,6 +158,9 @@ _FORMATS = {
     "words": _Format(lambda text: text.replace("_", " "), '{{ reReplaceAll "_" " " $x }}'),
     "id": _Format(short_id, f"{{{{ {_SHORT_ID} }}}}"),
     "argument": _Format(_argument, f'{{{{ {_SHORT_ID} | reReplaceAll "{_UNSAFE_IN_A_SHELL}" "?" }}}}'),
+    "whole_argument": _Format(
+        lambda text: re.sub(_UNSAFE_IN_A_SHELL, "?", text), f'{{{{ reReplaceAll "{_UNSAFE_IN_A_SHELL}" "?" $x }}}}'
+    ),
     "url": _Format(lambda text: quote(text, safe=""), '{{ urlquery $x | reReplaceAll "[+]" "%20" }}'),
 }
 

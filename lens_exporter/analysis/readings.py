@@ -7,6 +7,7 @@ from lens_exporter.analysis.account_record import AccountKey, AccountRecord
 from lens_exporter.ledger.cron import JobHistory
 from lens_exporter.model.chats import Delivery
 from lens_exporter.model.profiles import Profile, ProfileSettings, UnreadableFact
+from lens_exporter.sources.hermes.credentials import ProfileCredentials
 from lens_exporter.sources.hermes.cron import CronFiles
 from lens_exporter.sources.hermes.gateway import Gateway
 from lens_exporter.sources.hermes.observer import ApprovalWait
@@ -53,6 +54,7 @@ class VendorView(NamedTuple):
     records: Mapping[AccountKey, AccountRecord]
     aliases: Mapping[str, str]
     standings: Sequence[Standing]
+    credentials: Sequence[ProfileCredentials]
 
     def records_of(self, standing: Standing) -> list[AccountRecord]:
         """Those of the credentials behind one account."""

@@ -11,7 +11,9 @@ from lens_exporter.analysis.billing import Tariff
 from lens_exporter.analysis.consumption import Consumption
 from lens_exporter.analysis.evidence import Evidence, gather
 from lens_exporter.analysis.gateways import serving_gateway
+from lens_exporter.analysis.key_pools import KeyPool, PoolProblem, key_pools, pool_problems
 from lens_exporter.analysis.readings import Readings, VendorView
+from lens_exporter.analysis.spend import PricedUsage
 from lens_exporter.analysis.windows import Sums, Windows
 from lens_exporter.analysis.work import WorkSurvey
 from lens_exporter.common.clock import HOUR, MINUTE
@@ -53,6 +55,7 @@ class Home:
         self._sums: Memo[str, Mapping[str, Sums]] = Memo()
         self._surveys: Memo[str, tuple[list[Agent], WorkSurvey]] = Memo()
         self._evidence: Memo[str, tuple[float, Evidence]] = Memo()
+        self._key_pools: tuple[list[KeyPool], list[PoolProblem]] | None = None
         self.now, self.process = 0.0, Process()
         self.readings: Mapping[str, Readings] = {}
         self.vendors: VendorView | None = None
@@ -60,6 +63,7 @@ class Home:
 
     def update(self, now: float, readings: Sequence[Readings], vendors: VendorView | None, process: Process) -> None:
         self.now, self.vendors, self.process = now, vendors, process
+        self._key_pools = None
         self.readings = {each.profile.name: each for each in readings}
         self.rooms = dict(room for each in readings for room in each.settings.rooms)
         self._gateways = {name: each.gateway for name, each in self.readings.items() if each.gateway}
@@ -134,6 +138,14 @@ class Home:
 
         changes = self.changes(profile, Topic.SESSIONS, Topic.TURNS, Topic.USAGE)
         return self._surveys.get(profile, (time, changes, readings.waits), survey)
+
+    def key_pools(self) -> tuple[list[KeyPool], list[PoolProblem]]:
+        """Of all profiles, as they can share keys."""
+        if self._key_pools is None:
+            pools = key_pools(self.vendors.credentials, self.now) if self.vendors else []
+            usage = PricedUsage(self.ledger, self.tariff, [each.profile for each in self.readings.values()])
+            self._key_pools = pools, pool_problems(pools, usage, self.now)
+        return self._key_pools
 
     def evidence(self, profile: str) -> Evidence:
         """On each model, over the reliability window. That of a large profile may be a minute old."""

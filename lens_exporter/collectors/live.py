@@ -94,7 +94,7 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     _, survey = home.work(profile)
     # An API client can reuse an id, and the newest session then has it.
     oldest_first = sorted(survey.shown(), key=lambda work: work.active_at)
-    for label, work in {_label(work.session.key.hermes_id): work for work in oldest_first}.items():
+    for label, work in {session_label(work.session.key.hermes_id): work for work in oldest_first}.items():
         yield _info(home, profile, work, label)
         yield from _session(work, label)
         if work.turn:
@@ -156,7 +156,7 @@ def _spend(families: tuple[Family, Family, Family], spend: Spend, label: str) ->
         yield tokens.sample(count, session=label, lane=lane)
 
 
-def _label(hermes_id: str) -> str:
+def session_label(hermes_id: str) -> str:
     """An id that had to be cleaned or cut gets a suffix, so that it cannot hide another."""
     label = name(hermes_id)
     return label if label == hermes_id else f"{label[: NAME_LIMIT - 9]}~{digest(hermes_id.encode()) % 2**32:08x}"

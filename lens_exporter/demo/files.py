@@ -34,6 +34,7 @@ _SCHEMA = f"""
     CREATE TABLE messages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT, timestamp REAL, role, content, finish_reason,
         tool_calls, tool_call_id, tool_name, effect_disposition, observed);
+    CREATE TABLE state_meta (key TEXT PRIMARY KEY, value);
     CREATE INDEX idx_messages_session ON messages (session_id, timestamp);
 """
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from lens_exporter import plugin
-from lens_exporter.common.clock import DAY
+from lens_exporter.common.clock import DAY, HOUR
 from lens_exporter.demo.cast import ASSISTANT, BOTS, BUILDER, DISABLED_MCP_SERVER, ROOM_ID, ROOM_NAME, TRIP_PLANNER, Bot
 from lens_exporter.demo.files import iso, replace_file
 from lens_exporter.runtime.vendor_watch import DEMO_MARK
@@ -41,7 +41,9 @@ def set_up_profile(home: Path, bot: Bot, now: float) -> None:
         replace_file(home / DEMO_MARK, "This home is made up. lens-exporter sends its keys nowhere.\n")
         display["hermes-bots-groups"] = {"rooms": {ROOM_ID: {"roomId": ROOM_ID, "name": ROOM_NAME}}}
         logins = {name: {"access_token": f"made-up-{name}-login"} for name in ("openai-codex", "nous", "xai-oauth")}
-        replace_file(home / "auth.json", json.dumps({"providers": logins}))
+        resting = {"last_status": "exhausted", "last_error_code": 429, "last_error_reset_at": now + 3 * HOUR}
+        keys = [{"id": "first", "last_status_at": now, **resting}, {"id": "second"}]
+        replace_file(home / "auth.json", json.dumps({"providers": logins, "credential_pool": {"gemini": keys}}))
     if bot is TRIP_PLANNER:
         replace_file(home / "ESTOP", json.dumps({"engaged_at": iso(now), "reason": None}))
     if bot is BUILDER:

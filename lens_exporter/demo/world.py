@@ -9,6 +9,7 @@ from lens_exporter.demo import incidents, routine
 from lens_exporter.demo.cast import BOTS, FAILING_JOB, SONNET, Habit
 from lens_exporter.demo.cron import Scheduler
 from lens_exporter.demo.files import ProfileFiles
+from lens_exporter.demo.kanban import beat_workers, set_up_board
 from lens_exporter.demo.session import Stage
 from lens_exporter.demo.setup import beat_gateway, home_of, set_up_profile
 from lens_exporter.demo.timeline import Script, Timeline
@@ -35,6 +36,7 @@ class World:
         for stage in self._stages:
             set_up_profile(stage.files.home, stage.bot, opening)
             self._schedule_routine(stage)
+        set_up_board(root, opening)
         self._schedule_incidents()
 
     def time(self) -> float:
@@ -58,6 +60,7 @@ class World:
             self._beat_at = now
             active = sum(source in _GATEWAY_SOURCES for stage in self._stages for source in stage.turn_sources)
             beat_gateway(self.root, self.opening - 6.3 * DAY, now, active)
+            beat_workers(self.root, now)
             for scheduler in self._schedulers:
                 scheduler.tick()
         if now >= max(self._pruned_at, self.opening) + DAY:

@@ -20,12 +20,15 @@ from lens_exporter.model.usage import NOTHING, Recorded, Route
 from lens_exporter.sources.hermes.cron import CronReader
 from lens_exporter.sources.hermes.database import database_state
 from lens_exporter.sources.hermes.gateway import Gateway, GatewayReader
-from lens_exporter.sources.hermes.home import store_path
+from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, store_path
+from lens_exporter.sources.hermes.kanban import BoardFile, find_boards
 from lens_exporter.sources.hermes.observer import PLUGIN_NAME, ObserverReader
 from lens_exporter.sources.hermes.price_lists import read_price_lists, unreadable_prices
 from lens_exporter.sources.hermes.session_rows import SessionRows
+from lens_exporter.sources.hermes.session_states import SessionStatesReader
 from lens_exporter.sources.hermes.sessions import decode_usage
 from lens_exporter.sources.hermes.settings import SettingsReader
+from lens_exporter.sources.hermes.small_files import refresh_all
 from lens_exporter.sources.hermes.store import read_store
 from lens_exporter.sources.hermes.store_columns import StoreColumns
 from lens_exporter.sources.hermes.versions import KNOWN_SCHEMAS, shipped_plugin_version
@@ -69,8 +72,10 @@ def check_profile(
             seen.tokens |= _check_store(report, facts, store_path(home), name in booked.usage, now)
         columns = StoreColumns(home)
         columns.refresh(now)
+        states = SessionStatesReader(home)
+        states.refresh()
         read_price_lists(home)
-        seen.unreadable += columns.unreadable + unreadable_prices(home)
+        seen.unreadable += [*columns.unreadable, *states.states.unreadable, *unreadable_prices(home)]
     if "log" in collectors:
         with report.checking("log", name):
             check_log(report, facts, reader.settings, config, is_used=facts.schema_version is not None)
@@ -88,6 +93,12 @@ def check_profile(
         seen.has_every_job = cron.files.has_every_job
         facts.cron_jobs = len(cron.files.jobs) if seen.has_every_job else None
         seen.unreadable += cron.unreadable
+    if "kanban" in collectors and name == DEFAULT_PROFILE:
+        boards: list[BoardFile] = []
+        with report.checking("kanban", name):
+            boards += [BoardFile(path, board) for path, board in find_boards(home).items()]
+            refresh_all(boards)
+        seen.unreadable += [fact for board in boards for fact in board.unreadable]
     if "plugin" in collectors:
         observer = ObserverReader(home)
         with report.checking("plugin", name):

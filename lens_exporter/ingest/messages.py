@@ -24,6 +24,7 @@ from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Tally
 from lens_exporter.model.turns import Origin
 from lens_exporter.model.usage import Pricer
+from lens_exporter.sources.hermes.kanban import task_in_prompt
 from lens_exporter.sources.hermes.tools import BRIDGE, SKILL_ACTIONS, tool_group
 
 _ABANDONED_CALLS_KEPT = 16
@@ -85,6 +86,8 @@ class MessageBatch:
             origin = self._turns.begin(session, message.id, message.starts, at)
             if origin is Origin.HUMAN:
                 session.was_retried |= self._resends.take(session.chain, at, message.text)
+            elif origin is Origin.SYSTEM and (task := task_in_prompt(message.text)):
+                self._ledger.kanban.set_task(session.id, task)
         return True
 
     def write(self) -> None:

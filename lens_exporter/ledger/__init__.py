@@ -16,6 +16,7 @@ from lens_exporter.ledger.file import LedgerFile
 from lens_exporter.ledger.gateways import Gateways
 from lens_exporter.ledger.history import History
 from lens_exporter.ledger.home import HomeRecord
+from lens_exporter.ledger.kanban import Kanban
 from lens_exporter.ledger.labels import Labels
 from lens_exporter.ledger.logs import Logs
 from lens_exporter.ledger.model_work import ModelWork
@@ -63,6 +64,7 @@ class Ledger:
         self.turns = Turns(self._db, self.names)
         self.cron = CronJobs(self._db, self.names)
         self.gateways = Gateways(self._db, self.names)
+        self.kanban = Kanban(self._db)
         self.usage = Usage(self._db, self.names)
         self.usage_sums = UsageSums(self._db, self.names)
         self.logs = Logs(self._db, self.names)

@@ -12,6 +12,7 @@ class Source(StrEnum):
     TURNS = "turns"
     CRON = "cron"
     TASKS = "tasks"
+    KANBAN = "kanban"
 
 
 class Tally(StrEnum):
@@ -66,6 +67,7 @@ class Tally(StrEnum):
     TURN_TOOL_CALLS = "turns.tool_calls", "origin"
     CRON_RUNS = "cron.runs", "cron_job"
     CRON_FAILURES = "cron.failures", "cron_job"
+    KANBAN_RUNS = "kanban.runs", "outcome"
 
     @property
     def source(self) -> Source:

@@ -11,6 +11,7 @@ from lens_exporter.model.sessions import Link
 from lens_exporter.reports import links
 from lens_exporter.reports.content import LINE_CHARS, TITLE_CHARS
 from lens_exporter.reports.context import Context
+from lens_exporter.reports.kanban import open_task_table
 from lens_exporter.reports.query import Query, unknown
 from lens_exporter.reports.report import (
     Cash,
@@ -27,6 +28,7 @@ from lens_exporter.reports.report import (
     Time,
     Usd,
 )
+from lens_exporter.reports.session_states import automation_table, blocked_chat_table
 from lens_exporter.reports.trace import has_tool_times, verdict_of
 from lens_exporter.reports.wording import counted
 
@@ -75,7 +77,8 @@ def activity_report(context: Context, query: Query, by: str | None = None) -> Re
     if (by := by or GROUPINGS[0]) not in GROUPINGS:
         raise unknown("grouping", by, GROUPINGS)
     turns, steps, resting = [], [], []
-    for name in (name for name in context.named_profiles(query.profile) if name in context.readings):
+    profiles = [name for name in context.named_profiles(query.profile) if name in context.readings]
+    for name in profiles:
         running = sorted(
             (each for each in context.survey(name)[1].shown() if each.is_running), key=lambda work: -work.active_at
         )
@@ -101,6 +104,7 @@ def activity_report(context: Context, query: Query, by: str | None = None) -> Re
         summary += f" {waiting} {'is' if waiting == 1 else 'are'} waiting for a person."
     note = f"Quiet for 15 minutes or more: {', '.join(resting)}." if resting else ""
     sections = [Table("turns", "Turns", TurnRow, turns, note), Table("steps", "Steps", Step, steps)]
+    sections += [table(context, profiles) for table in (blocked_chat_table, automation_table, open_task_table)]
     return context.report("activity", "Activity", summary, sections, csv="turns")
 
 

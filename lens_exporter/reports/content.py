@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -16,8 +16,9 @@ from lens_exporter.model.messages import Prompt, Reply, ToolRequest, ToolResult
 from lens_exporter.model.names import SUBAGENT
 from lens_exporter.model.turns import Origin
 from lens_exporter.reports.excerpts import excerpt, legible
+from lens_exporter.sources.hermes import kanban
 from lens_exporter.sources.hermes.content import Place, Said, find_mentions, read_messages, read_titles
-from lens_exporter.sources.hermes.home import store_path
+from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, store_path
 
 T = TypeVar("T")
 
@@ -55,6 +56,13 @@ class Content:
                 texts = read_titles(path, [each.key for each in group]) if path and self.is_on else ()
                 titles |= {each.id: excerpt(text, TITLE_CHARS) for each, text in zip(group, texts, strict=False)}
         return {session: title for session, title in titles.items() if title}
+
+    def task_titles(self, boards: Iterable[str], tasks: Collection[str]) -> dict[str, str]:
+        titles: dict[str, str] = {}
+        for board in boards if tasks and self.is_on else ():
+            with suppress(SourceError):  # the boards' own collector reports that
+                titles |= kanban.read_titles(kanban.board_path(self._homes[DEFAULT_PROFILE], board), tasks)
+        return {task: excerpt(title, TITLE_CHARS) for task, title in titles.items() if title}
 
     def prompts(self, chain: Sequence[Session], turns: Sequence[TracedTurn], most: int) -> list[str | None]:
         """What a person, or a delegating agent, asked."""

@@ -36,7 +36,7 @@ class Context:
     @cached_property
     def profiles(self) -> list[str]:
         """Includes profiles that no longer exist, as their spend still counts."""
-        imported = {name for name, _ in self.ledger.profiles.imported()}
+        imported = {name for name, source in self.ledger.profiles.imported() if source is not Source.KANBAN}
         return sorted({*self.readings, *(imported - self.new_names.keys())})
 
     @cached_property

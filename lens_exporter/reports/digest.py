@@ -14,6 +14,7 @@ from lens_exporter.reports.accounts import Accounts
 from lens_exporter.reports.budgets import budgets_table
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.days import day_spans
+from lens_exporter.reports.kanban import task_costs
 from lens_exporter.reports.models import Bound, evidence_of
 from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import (
@@ -144,6 +145,7 @@ def digest_report(context: Context, query: Query) -> Report:
         accounts.balances(),
         *([] if selection.source else [rule_scores(context, selection)]),
         insights.sources(usage, sources, query),
+        task_costs(context, selection),
         insights.top_tools(tools, query),
         insights.top_skills(context, selection, tools),
         *insights.active_times(context, selection),

@@ -48,6 +48,7 @@ COLLECTORS = {
     "profile": "Read config.yaml and profile.yaml: the title, the model and MCP servers.",
     "gateway": "Read the gateway's state and heartbeat, and look for its process.",
     "cron": "Read the cron jobs and their runs.",
+    "kanban": "Read the kanban boards: their tasks and runs.",
     "plugin": "Read the observer plugin's records: waits for approval.",
     **{reader.name: reader.help for reader in READERS},
     "vendors": "Ask vendors for quotas, balances and spend. Off, nothing is sent anywhere.",
@@ -210,6 +211,10 @@ class Poller:
                 if collector in self._options.collectors:
                     with self.health.running(collector, profile.name):
                         refresh()
+        for profile, watched in self._enabled(Source.KANBAN):
+            if profile.name == DEFAULT_PROFILE:
+                with self.health.running(Source.KANBAN, profile.name):
+                    watched.follow_kanban(self._watched)
         if self._ledger.read_only:
             return False
 
@@ -221,6 +226,7 @@ class Poller:
                 behind |= self._advance(watched.store.poll(), deadline)
                 watched.store_columns.refresh(self._clock.time())
                 watched.deliveries.refresh()
+                watched.refresh_session_states()
         if behind:
             return True  # a log line belongs to the profile whose store has its session, so stores go first
         for profile, watched in self._enabled(Source.LOG):

@@ -86,9 +86,8 @@ class VendorWatch:
         if self._may_ask:  # or the statuses are another run's news
             self._log_changes(shown)
         profiles = frozenset(each.name for each in self._readers)
-        return VendorView(
-            profiles, self._found, self._inventory, polls.records if self._enabled else {}, aliases, shown
-        )
+        records = polls.records if self._enabled else {}
+        return VendorView(profiles, self._found, self._inventory, records, aliases, shown, self._credentials)
 
     def unreadable(self, profile: Profile) -> list[UnreadableFact]:
         return self._readers[profile].unreadable if profile in self._readers else []

@@ -1,7 +1,7 @@
 """The readers of one profile."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from lens_exporter.analysis.readings import Readings
@@ -10,6 +10,7 @@ from lens_exporter.common.clock import Clock
 from lens_exporter.ingest.cron import CronFollower
 from lens_exporter.ingest.gateways import GatewayFollower
 from lens_exporter.ingest.grading import RuleGrader
+from lens_exporter.ingest.kanban import KanbanFollower
 from lens_exporter.ingest.logs import LogFollower
 from lens_exporter.ingest.store import StoreFollower
 from lens_exporter.ingest.tasks import TaskJudge
@@ -21,6 +22,7 @@ from lens_exporter.sources.hermes.deliveries import Deliveries
 from lens_exporter.sources.hermes.gateway import Gateway
 from lens_exporter.sources.hermes.observer import ObserverReader
 from lens_exporter.sources.hermes.price_lists import unreadable_prices
+from lens_exporter.sources.hermes.session_states import SessionStatesReader
 from lens_exporter.sources.hermes.settings import SettingsReader
 from lens_exporter.sources.hermes.store_columns import StoreColumns
 
@@ -36,6 +38,7 @@ class Watch:
         self.store = StoreFollower(ledger, pricer, clock, profile, self._settings)
         self.store_columns = StoreColumns(profile.home)
         self.deliveries = Deliveries(profile.home)
+        self._session_states, self._kanban = SessionStatesReader(profile.home), KanbanFollower(ledger, profile.home)
         self._logged: set[UnreadableFact] = set()
         self.logs = LogFollower(ledger, clock, profile)
         self.turns = TurnSettler(ledger, clock, profile.name)
@@ -58,6 +61,17 @@ class Watch:
 
     def _keep_result(self, name: str, read: Callable[[], object]) -> None:
         self._results[name] = read()
+
+    def refresh_session_states(self) -> None:
+        self._session_states.refresh()
+        self._results["session_states"] = self._session_states.states
+
+    def follow_kanban(self, profiles: Collection[Profile]) -> None:
+        """Only for the default profile, in whose folder the boards of all profiles are."""
+        try:
+            self._kanban.poll(profiles)
+        finally:
+            self._results["kanban"] = self._kanban.boards
 
     def readings(self, unreadable_credentials: Sequence[UnreadableFact], *, is_store_current: bool) -> Readings:
         return Readings(

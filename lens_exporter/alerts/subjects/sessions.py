@@ -1,15 +1,16 @@
 """Sessions that wait, or have grown too large."""
 
-from lens_exporter.alerts.alert import Alert, Kind, Severity, Threshold
+from lens_exporter.alerts.alert import Alert, Kind, Severity, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series, summed
-from lens_exporter.alerts.phrases import SESSION, SESSION_PAGE, STOP_SESSION
-from lens_exporter.alerts.text import Text
+from lens_exporter.alerts.phrases import HERMES, SESSION, SESSION_PAGE, STOP_SESSION
+from lens_exporter.alerts.text import Choice, Text
 
 TITLE = "Sessions"
 
 _WAITING = Threshold("waiting_seconds", "5m", Kind.SECONDS)
 _TOOL_RUNNING = Threshold("tool_running_seconds", "15m", Kind.SECONDS)
 _DISTRESS, _OPEN_TOKENS = Threshold("compression_distress_sessions", "1"), Threshold("open_session_tokens", "5M")
+_BLOCKED, _QUEUED = switch("chat_blocked"), "lens_blocked_chat_queued_messages"
 # The one waits for a person, and the other for subagents, whose own tools show.
 _WAITING_TOOLS = ("clarify", "delegate_task")
 
@@ -25,6 +26,27 @@ def _large_open_sessions(metrics: Metrics) -> list[Series]:
 
 
 ALERTS = [
+    Alert(
+        name="LensChatBlocked",
+        thresholds=[_BLOCKED],
+        expr=f"{_QUEUED} {_BLOCKED.is_on('session')}",
+        condition=lambda metrics: metrics.switched_on(_BLOCKED.key, metrics.series(_QUEUED)),
+        wait="2m",
+        subject="{session:id}",
+        summary=Text(
+            "Profile {profile}: session {session:id} lost a turn in a crash, and answers nothing until that turn is "
+            "discarded.{queued}",
+            queued=Choice("value", {"0": ""}, " It has {value:#message} waiting."),
+        ),
+        action=f"Send /discard in that chat, or run `{HERMES} sessions discard {{session:whole_argument}} --yes`.",
+        over="Profile {profile}: session {session:id} is no longer reported as blocked.",
+        page=SESSION_PAGE,
+        meaning="A chat takes no message, as one of its turns was lost in a crash.",
+        runbook="""
+        - **Look:** the session's page shows how far the turn got. Hermes does not run it again.
+        - **Stop:** send `/discard` in the chat, or run `hermes -p PROFILE sessions discard SESSION --yes`.
+        """,
+    ),
     Alert(
         name="LensLongWait",
         thresholds=[_WAITING],

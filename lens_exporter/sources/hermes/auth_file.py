@@ -3,10 +3,12 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import NamedTuple
 
+from lens_exporter.common.clock import HOUR, MINUTE
 from lens_exporter.sources.hermes.cells import name
-from lens_exporter.sources.hermes.fields import Fields, anything, number, scalar, text, texts
+from lens_exporter.sources.hermes.fields import Fields, anything, count, number, scalar, text, texts
 from lens_exporter.sources.hermes.secret import NO_SECRET, Secret, https_host
 
 OWN_LOGIN, ANTHROPIC_LOGIN, CLAUDE_CODE_LOGIN = "device_code", "hermes_pkce", "claude_code"
@@ -30,12 +32,31 @@ class Held(NamedTuple):
     is_in_doubt: bool = False  # a field that could forbid its use is unreadable
 
 
+class KeyStatus(StrEnum):
+    OK = "ok"
+    EXHAUSTED = "exhausted"
+    DEAD = "dead"
+
+
+class KeyMark(NamedTuple):
+    """How a key of the pool last fared."""
+
+    identity: str  # the same in each profile that has the key. It is never shown
+    source: str
+    fingerprint: str
+    status: KeyStatus
+    marked_at: float | None
+    resets_at: float | None
+    http_status: int | None
+
+
 @dataclass(frozen=True, slots=True)
 class AuthStore:
     """What `auth.json` holds. Each mapping is keyed by provider."""
 
     logins: dict[str, Held] = field(default_factory=dict)
     pool: dict[str, list[Held]] = field(default_factory=dict)
+    marks: dict[str, list[KeyMark]] = field(default_factory=dict)
     suppressed: dict[str, set[str]] = field(default_factory=dict)
     detected_hosts: dict[tuple[str, str], str] = field(default_factory=dict)  # and by the key's fingerprint
     in_doubt: set[str] = field(default_factory=set)  # providers with an unreadable part that could hold any key back
@@ -62,6 +83,7 @@ def decode_auth(file: Fields) -> AuthStore:
         rows = listing.elements()
         held = [_held(provider, name(row.get("source", text)) or "manual", row, row) for row in rows]
         store.pool[provider] = [each for each, row in zip(held, rows, strict=True) if row.value and not row.failed()]
+        store.marks[provider] = [_mark(each, row) for each, row in zip(held, rows, strict=True) if row.value]
         # A row with no known source may be the one that points a key from `.env` at another host.
         if listing.failed() or any(row.failed("source") for row in rows):
             store.in_doubt.add(provider)
@@ -125,6 +147,26 @@ def _held(provider: str, source: str, row: Fields, tokens: Fields) -> Held:
         dead=row.get("last_status", text) == "dead",
         is_in_doubt=row.failed(address_key, *_GUARDS) or tokens.failed(*_GUARDS),  # last, once they have been read
     )
+
+
+def _mark(key: Held, row: Fields) -> KeyMark:
+    """A status that is not known counts as `ok`, so that it raises no alarm."""
+    status = {each.value: each for each in KeyStatus}.get(row.get("last_status", text) or "", KeyStatus.OK)
+    marked_at, http_status = row.get("last_status_at", _mark_time), row.get("last_error_code", count)
+    resets_at = row.get("last_error_reset_at", _mark_time)
+    if resets_at is None and marked_at:  # Hermes's own rest, where the provider named no time
+        resets_at = marked_at + (5 * MINUTE if http_status == 401 else HOUR)
+    identity = key.fingerprint or key.pool_id or key.source
+    return KeyMark(identity, key.source, key.fingerprint, status, marked_at, resets_at, http_status)
+
+
+def _mark_time(value: object) -> float | None:
+    """Epoch seconds or milliseconds, or an ISO time."""
+    try:
+        seconds = number(value)
+    except ValueError:
+        return _expiry(value)
+    return seconds / 1000 if seconds > 10**12 else seconds or None
 
 
 def _stripped(row: Fields, key: str) -> str:

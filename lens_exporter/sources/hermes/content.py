@@ -57,6 +57,10 @@ def read_titles(path: Path, sessions: Sequence[SessionKey]) -> Iterator[str]:
     return map(content_text, _in_short_reads(path, sessions, _ContentView.title))
 
 
+def read_first_prompts(path: Path, sessions: Sequence[SessionKey]) -> Iterator[str]:
+    return map(content_text, _in_short_reads(path, sessions, _ContentView.first_prompt))
+
+
 def find_mentions(path: Path, sessions: Sequence[str], words: str) -> dict[str, list[Place]]:
     """By session, the messages that may have these words, in any case and also within JSON."""
     spellings = {words, words.lower(), words.upper(), words.title()}
@@ -120,6 +124,10 @@ class _ContentView(StoreView):
         if isinstance(stamp := row[STAMP], int | float) and place.earliest <= stamp <= place.latest:
             return tuple(map(_start_of, row))
         return None
+
+    def first_prompt(self, session: SessionKey) -> object:
+        clauses = "WHERE session_id = ? AND role = 'user' ORDER BY timestamp LIMIT 1"
+        return next((cell for (cell,) in rows_of(self._db, "messages", "content", clauses, session.hermes_id)), None)
 
     def title(self, session: SessionKey) -> object:
         columns = self._select("sessions", "started_at title")

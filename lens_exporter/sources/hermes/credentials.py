@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 
 from lens_exporter.common.errors import SourceError
 from lens_exporter.model.profiles import Profile, UnreadableFact
-from lens_exporter.sources.hermes.auth_file import AuthStore, Held, decode_anthropic_login, decode_auth, token_expiry
+from lens_exporter.sources.hermes.auth_file import (
+    AuthStore,
+    Held,
+    KeyMark,
+    KeyStatus,
+    decode_anthropic_login,
+    decode_auth,
+    token_expiry,
+)
 from lens_exporter.sources.hermes.config_file import Endpoints, config_file, provider_id
 from lens_exporter.sources.hermes.env_file import as_text, decode_env, expand
 from lens_exporter.sources.hermes.secret import NO_SECRET, Secret, https_host
@@ -71,6 +79,16 @@ class ProfileCredentials:
             found.append(_merged(original, mirror) if mirror else original)
         suppressed = self.auth.suppressed.get(provider, ())
         return [each for each in found + rows if not each.dead and each.source not in suppressed]
+
+    def key_marks(self, provider: str) -> list[KeyMark]:
+        """The pool's keys, without those that the user removed. A key that was replaced since loses its mark."""
+        marks = []
+        for mark in self.auth.marks.get(provider, ()):
+            if mark.source not in self.auth.suppressed.get(provider, ()):
+                key = self.key(mark.source.removeprefix("env:")) if mark.source.startswith("env:") else NO_SECRET
+                is_replaced = key and not key.is_reference() and mark.fingerprint not in ("", key.fingerprint())
+                marks.append(mark._replace(status=KeyStatus.OK) if is_replaced else mark)
+        return marks
 
     def _originals(self, provider: str, variables: Sequence[str], rows: Sequence[Held]) -> Iterator[Held]:
         referred = [row.source.removeprefix("env:") for row in rows if row.source.startswith("env:")]

@@ -11,6 +11,7 @@ from lens_exporter.sources.hermes.fields import Fields
 from lens_exporter.sources.hermes.large_cells import rows_of
 
 T = TypeVar("T")
+Record = dict[str, object]
 
 
 class TableFile(Generic[T]):
@@ -60,10 +61,18 @@ class TableFile(Generic[T]):
         present = columns_of(db, self._table)
         if self._is_optional and not present:
             return []
-        if not (columns := [column for column in self._columns if column in present]):
+        if present.isdisjoint(self._columns):
             return None
-        rows = rows_of(db, self._table, ", ".join(columns), "ORDER BY rowid DESC LIMIT ?", self._most_rows)
-        return [dict(zip(columns, map(_as_text, row), strict=True)) for row in rows]
+        return records(db, self._table, " ".join(self._columns), "ORDER BY rowid DESC LIMIT ?", self._most_rows)
+
+
+def records(db: sqlite3.Connection, table: str, wanted: str, clauses: str, *parameters: object) -> list[Record]:
+    """Rows with those of the wanted columns that the table has. None of them, or no table, gives no rows."""
+    present = columns_of(db, table)
+    if not (columns := [column for column in wanted.split() if column in present]):
+        return []
+    rows = rows_of(db, table, ", ".join(columns), clauses, *parameters)
+    return [dict(zip(columns, map(_as_text, row), strict=True)) for row in rows]
 
 
 def columns_of(db: sqlite3.Connection, table: str) -> set[str]:

@@ -5,6 +5,16 @@ TOOL = of("tool_start_timestamp_seconds", S, 'tool="terminal"')
 FLAG = of("session_flagged", S, 'reason="long_open"')
 
 CASES = [
+    Case(
+        "LensChatBlocked",
+        limit("chat_blocked", 1, P),
+        {of("blocked_chat_queued_messages", S): 0},
+        [{of("blocked_chat_queued_messages", S): None}],
+        SESSION,
+        "Profile p: session s 1/é lost a turn in a crash, and answers nothing until that turn is discarded.",
+        SESSION_PAGE,
+        action="Send /discard in that chat, or run `hermes -p p sessions discard s?1?? --yes`.",
+    ),
     simple(
         *("LensLongWait", "waiting_seconds", 300, of("session_wait_start_timestamp_seconds", S), [ago(300), ago(299)]),
         "Profile p: session s 1/é has waited 5m for a person to approve or answer.",

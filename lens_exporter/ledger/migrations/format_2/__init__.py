@@ -1,6 +1,14 @@
 """The steps from format 1 to format 2, in order. Each subject has one file here, and one line below."""
 
-from lens_exporter.ledger.migrations.format_2 import chats, cron_sessions, gateways, loops, subscriptions, upkeep
+from lens_exporter.ledger.migrations.format_2 import (
+    chats,
+    cron_sessions,
+    gateways,
+    kanban,
+    loops,
+    subscriptions,
+    upkeep,
+)
 from lens_exporter.ledger.migrations.format_2.named_labels import name_the_labels
 from lens_exporter.ledger.migrations.format_2.room_titles import hide_room_titles
 from lens_exporter.ledger.migrations.format_2.secrets import redact_stored_names
@@ -17,4 +25,5 @@ STEPS: list[Step] = [
     gateways.SCHEMA,
     subscriptions.SCRIPT,
     loops.SCHEMA,
+    kanban.SCHEMA,
 ]

@@ -1,0 +1,121 @@
+"""Tasks on the kanban boards."""
+
+from lens_exporter.alerts.alert import Alert, Incident, Kind, Threshold, switch
+from lens_exporter.alerts.metrics import Metrics, Series
+from lens_exporter.alerts.phrases import KANBAN, KANBAN_TASK
+from lens_exporter.alerts.text import Choice, Lookup, Text
+from lens_exporter.common.clock import DAY
+
+TITLE = "Kanban"
+
+_STREAK = Threshold("kanban_failure_streak", "3")
+_SILENCE = Threshold("kanban_silence_seconds", "30m", Kind.SECONDS)
+_GIVEN_UP = switch("kanban_given_up")
+
+_LABELS = "board", "kanban_task"
+_INCIDENT = Incident("kanban_task", ("profile", *_LABELS))
+_HEARTBEAT = "lens_kanban_task_heartbeat_timestamp_seconds"
+_TASK = "Profile {profile}: kanban task {kanban_task}"
+_LOG = f"`{KANBAN} log {KANBAN_TASK}`"
+_CAUSE = Lookup(
+    "lens_kanban_task_failure_info",
+    "profile board kanban_task",
+    Choice(
+        "outcome",
+        {
+            "crashed": " Its last worker ended without closing the task.",
+            "timed_out": " Its last run passed the task's time limit.",
+            **dict.fromkeys(("spawn_failed", "gave_up"), " Its last worker could not start."),
+            **dict.fromkeys(("stale", "reclaimed"), " Its last worker fell silent."),
+        },
+    ),
+)
+# The gateway starts the workers, and takes tasks back from silent ones.
+_UNLESS_HELD = """unless ignoring (state, board, kanban_task) lens_gateway_state{state="stopped"} == 1
+        unless ignoring (reason, board, kanban_task) lens_profile_paused == 1"""
+
+
+def _is_paused(metrics: Metrics, task: Series) -> bool:
+    return any(pause.value for pause in metrics.related("lens_profile_paused", task))
+
+
+def _respawning(metrics: Metrics) -> list[Series]:
+    failing = metrics.reaching(_STREAK.key, metrics.series("lens_kanban_task_failure_streak"))
+    return [each for each in failing if not _is_paused(metrics, each)]
+
+
+def _stuck(metrics: Metrics) -> list[Series]:
+    return [
+        each
+        for each in metrics.reaching(_SILENCE.key, metrics.ages(_HEARTBEAT))
+        if not metrics.reaching(_SILENCE.key, [each.with_value(each.value - 2 * DAY)])
+        and not _is_paused(metrics, each)
+        and not metrics.value("lens_gateway_state", each, state="stopped")
+    ]
+
+
+ALERTS = [
+    Alert(
+        name="LensKanbanRespawning",
+        thresholds=[_STREAK],
+        expr=f"""
+        lens_kanban_task_failure_streak {_STREAK.reached(*_LABELS)}
+        unless ignoring (reason, board, kanban_task) lens_profile_paused == 1
+        """,
+        condition=_respawning,
+        incident=_INCIDENT,
+        subject="{kanban_task}",
+        summary=Text(
+            f"{_TASK} has failed {{value:#time}} in a row, and is started again each time.{{cause}}", cause=_CAUSE
+        ),
+        action=f"Run `{KANBAN} block {KANBAN_TASK}` to stop the retries. {_LOG} shows why it fails.",
+        over=f"{_TASK} is no longer being restarted.",
+        page="/activity",
+        meaning="So many runs of a kanban task failed in a row, and Hermes still tries it.",
+        runbook="""
+        - **Look:** the Activity page has what the task has cost. `hermes kanban log TASK` has its worker's output.
+        - **Stop:** `hermes kanban block TASK`. Mend the cause, and then `hermes kanban unblock TASK`.
+        """,
+    ),
+    Alert(
+        name="LensKanbanStuck",
+        thresholds=[_SILENCE],
+        expr=f"""
+        time() - {_HEARTBEAT} {_SILENCE.reached(*_LABELS)}
+        unless time() - {2 * DAY} - {_HEARTBEAT} {_SILENCE.reached(*_LABELS)}
+        {_UNLESS_HELD}
+        """,
+        condition=_stuck,
+        wait="2m",
+        rests_after_waking=True,
+        incident=_INCIDENT,
+        muted_by={"LensGatewayDown": "profile", "LensKanbanRespawning": "profile board kanban_task"},
+        subject="{kanban_task}",
+        summary=f"{_TASK} is running, but its worker has been silent for {{value:duration}}. It hangs, or has died.",
+        action=f"Run `{KANBAN} reclaim {KANBAN_TASK}` to end the worker and start a new one.",
+        over=f"{_TASK} is no longer reported as stuck.",
+        page="/activity",
+        meaning="The worker of a running kanban task has sent no heartbeat for that long. It ends two days later.",
+        runbook="""
+        - **Look:** `hermes kanban log TASK`. If the worker has died and nothing took the task back, no gateway runs.
+        - **Stop:** `hermes kanban reclaim TASK`.
+        """,
+    ),
+    Alert(
+        name="LensKanbanGivenUp",
+        thresholds=[_GIVEN_UP],
+        expr=f"lens_kanban_task_given_up == 1 {_GIVEN_UP.is_on(*_LABELS)}",
+        condition=lambda metrics: metrics.switched_on(_GIVEN_UP.key, metrics.where("lens_kanban_task_given_up", 1)),
+        incident=_INCIDENT,
+        subject="{kanban_task}",
+        summary=Text(f"{_TASK} kept failing, so Hermes has blocked it and will not try again.{{cause}}", cause=_CAUSE),
+        action=f"See why with {_LOG}, and then run `{KANBAN} unblock {KANBAN_TASK}`.",
+        over=f"{_TASK} is no longer reported as given up.",
+        page="/activity",
+        meaning="In the last day, Hermes blocked a kanban task because its runs failed.",
+        runbook="""
+        - **Look:** `hermes kanban show TASK` has the last error.
+        - **Stop:** mend the cause and `hermes kanban unblock TASK`, or drop it with `hermes kanban archive TASK`.
+        """,
+    ),
+]
