@@ -23,6 +23,9 @@ services:
     user: ${HERMES_UID:?copy .env.example to .env}:${HERMES_GID:?copy .env.example to .env}
     environment:
       TZ: ${TZ:?name your time zone in .env}
+      LENS_NOTIFY_URL: ${LENS_NOTIFY_URL:-}  # for `variable:` under `notify` in the config
+      LENS_PING_URL: ${LENS_PING_URL:-}
+    extra_hosts: ["host.docker.internal:host-gateway"]  # for a receiver on this machine
     healthcheck:
       test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:10642/-/healthy')"]
       start_period: 1m

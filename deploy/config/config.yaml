@@ -7,6 +7,12 @@
 # The zone of Hermes's log, if not the exporter's own. A Hermes in Docker usually logs in UTC.
 #log_timezone: UTC
 
+# Where the exporter itself sends alerts: Hermes's own Telegram bot, or any URL that apprise knows.
+#notify:
+#  hermes_telegram: true
+#  urls: ["ntfy://my-topic"]
+#  quiet_hours: 23:00-07:00
+
 # USD a calendar month, and a day.
 #budgets:
 #  all: 300

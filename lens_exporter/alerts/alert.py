@@ -16,6 +16,11 @@ class Severity(StrEnum):
     WARNING = "warning"
     INFO = "info"
 
+    @property
+    def rank(self) -> int:
+        """Higher is worse."""
+        return -[*Severity].index(self)
+
 
 class Scope(Enum):
     """What a threshold can be set for, beside the general setting."""

@@ -1,7 +1,7 @@
 """Which alerts hold now, by their Python conditions; and which fire, by their waits."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lens_exporter.alerts.alert import Alert, Severity
@@ -34,6 +34,12 @@ class Raised(NamedTuple):
             return incident.name, *_pairs(self.series, incident.labels)
         return self.alert.name, *_pairs(self.series, sorted(self.series.labels))
 
+    @property
+    def profile(self) -> str:
+        """Empty for an alert of no one profile."""
+        labels = self.series.labels
+        return labels.get("name", "") if labels.get("scope") == "profile" else labels.get("profile", "")
+
     def words(self, text: Words) -> str:
         return as_text(text).render(self.series, self.metrics)
 
@@ -41,55 +47,129 @@ class Raised(NamedTuple):
 def holding(metrics: Metrics, alerts: Iterable[Alert] = ALERTS) -> list[Raised]:
     """The worst first."""
     found = [Raised(each, series, metrics) for each in alerts if each.condition for series in each.condition(metrics)]
-    return sorted(found, key=lambda each: [*Severity].index(each.alert.severity))
+    return sorted(found, key=lambda each: -each.alert.severity.rank)
 
 
 def unmuted(raised: Sequence[Raised]) -> list[Raised]:
     """Without those that another explains, and without the warning level of an incident that is critical."""
-    return [each for each in raised if not any(_mutes(other, each) for other in raised)]
+    muting = _Muting(raised)
+    return [each for each in raised if not muting.mutes(each)]
 
 
-def _mutes(source: Raised, target: Raised) -> bool:
-    is_worse = source.alert.severity is Severity.CRITICAL and target.alert.severity is Severity.WARNING
-    if is_worse and target.alert.name in WITH_TWO_LEVELS and source.incident == target.incident:
-        return True
-    if (equal := target.alert.muted_by.get(source.alert.name)) is None:
-        return False
-    return _pairs(source.series, equal.split()) == _pairs(target.series, equal.split())
+class _Muting:
+    def __init__(self, sources: Iterable[Raised]) -> None:
+        self._by_name: dict[str, list[Raised]] = defaultdict(list)
+        self._critical: set[_Key] = set()
+        self._subjects: dict[tuple[str, str], set[_Key]] = {}
+        for each in sources:
+            self._by_name[each.alert.name].append(each)
+            if each.alert.severity is Severity.CRITICAL:
+                self._critical.add(each.incident)
+
+    def mutes(self, target: Raised) -> bool:
+        alert = target.alert
+        if alert.severity is Severity.WARNING and alert.name in WITH_TWO_LEVELS and target.incident in self._critical:
+            return True
+        return self.explains(target)
+
+    def explains(self, target: Raised) -> bool:
+        return any(
+            (*_pairs(target.series, equal.split()),) in self._subjects_of(name, equal)
+            for name, equal in target.alert.muted_by.items()
+        )
+
+    def _subjects_of(self, name: str, equal: str) -> set[_Key]:
+        if (name, equal) not in self._subjects:
+            self._subjects[name, equal] = {(*_pairs(each.series, equal.split()),) for each in self._by_name[name]}
+        return self._subjects[name, equal]
 
 
 def _pairs(series: Series, names: Iterable[str]) -> list[str]:
     return [f"{name}={series.labels.get(name, '')}" for name in names]
 
 
-@dataclass
-class _State:
-    raised: Raised
+class Tracked(NamedTuple):
+    """An alert that waits or fires, in a form that can be saved."""
+
+    name: str
+    severity: Severity
+    labels: dict[str, str]
     since: float
     is_firing: bool = False
     ended_at: float | None = None
 
 
 class Tracker:
-    """Applies each alert's `wait` and `keep` from poll to poll, as Prometheus does."""
+    """Applies each alert's `wait` and `keep` from poll to poll."""
 
-    def __init__(self, alerts: Sequence[Alert] = ALERTS) -> None:
+    def __init__(self, alerts: Sequence[Alert] = ALERTS, saved: Iterable[Tracked] = ()) -> None:
         self._alerts = alerts
-        self._states: dict[_Key, _State] = {}
+        self._states = {raised.key: (raised, state) for raised, state in _restored(alerts, saved)}
+        self._last_time: float | None = None
+
+    def saved(self) -> list[Tracked]:
+        return [state for _, state in self._states.values()]
 
     def firing(self, metrics: Metrics) -> list[Raised]:
-        now = metrics.now
-        has_just_woken = any(age.value < WAKING_SECONDS for age in metrics.ages(LAST_WAKE))
+        """Exactly as Prometheus would."""
+        return self._advance(metrics, holding(metrics, self._alerts), metrics.now, lambda raised: False, may_end=True)
+
+    def watch(
+        self, metrics: Metrics, held: Sequence[Raised], now: float, is_blind: Callable[[Raised], bool], *, may_end: bool
+    ) -> list[Raised]:
+        """With more care, and on the caller's own clock.
+
+        An alert stays as it is while `is_blind` says that its figures are unknown. Nor does it end while another
+        explains it: a platform is not back just because its whole gateway has died.
+        """
+        muting, keys = _Muting(held), {each.key for each in held}
+
+        def is_frozen(raised: Raised) -> bool:
+            return is_blind(raised) or (raised.key not in keys and muting.explains(raised))
+
+        return self._advance(metrics, held, now, is_frozen, may_end=may_end)
+
+    def _advance(
+        self,
+        metrics: Metrics,
+        held: Sequence[Raised],
+        now: float,
+        is_frozen: Callable[[Raised], bool],
+        *,
+        may_end: bool,
+    ) -> list[Raised]:
+        has_just_woken = any(abs(age.value) < WAKING_SECONDS for age in metrics.ages(LAST_WAKE))
+        passed, self._last_time = now - (now if self._last_time is None else self._last_time), now
+        present = {each.key: each for each in held}
+        absent = {key: raised for key, (raised, _) in self._states.items() if key not in present}
         states = {}
-        for raised in holding(metrics, self._alerts):
-            state = self._states.get(raised.key) or _State(raised, now)
-            if state.is_firing or not (has_just_woken and raised.alert.rests_after_waking):
-                is_due = now - state.since >= parse_duration(raised.alert.wait or "0")
-                states[raised.key] = _State(raised, state.since, state.is_firing or is_due)
-        for key, state in self._states.items():
-            if key not in states and state.is_firing:
-                state.ended_at = now if state.ended_at is None else state.ended_at
-                if now - state.ended_at < parse_duration(state.raised.alert.keep):
-                    states[key] = state
+        for key, raised in (present | absent).items():
+            alert, is_known = raised.alert, key in self._states
+            state = (
+                self._states[key][1] if is_known else Tracked(alert.name, alert.severity, {**raised.series.labels}, now)
+            )
+            if is_frozen(raised):
+                if not is_known:
+                    continue
+                state = state._replace(ended_at=None) if state.is_firing else state._replace(since=state.since + passed)
+            elif key in present:
+                if not state.is_firing and has_just_woken and alert.rests_after_waking:
+                    continue
+                is_due = now - state.since >= parse_duration(alert.wait or "0")
+                state = state._replace(is_firing=state.is_firing or is_due, ended_at=None)
+            else:
+                ended_at = now if state.ended_at is None else state.ended_at
+                if not state.is_firing or (may_end and now - ended_at >= parse_duration(alert.keep)):
+                    continue
+                state = state._replace(ended_at=ended_at)
+            states[key] = raised, state
         self._states = states
-        return [state.raised for state in states.values() if state.is_firing]
+        return [raised for raised, state in states.values() if state.is_firing]
+
+
+def _restored(alerts: Sequence[Alert], saved: Iterable[Tracked]) -> Iterator[tuple[Raised, Tracked]]:
+    """They have no figures until their conditions hold again."""
+    by_name = {(each.name, each.severity): each for each in alerts}
+    for state in saved:
+        if alert := by_name.get((state.name, state.severity)):
+            yield Raised(alert, Series(state.labels, 0), Metrics(0, "", lambda name: ())), state

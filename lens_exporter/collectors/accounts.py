@@ -7,7 +7,7 @@ from lens_exporter.collectors.family import NONZERO, WHOLE, Sample
 from lens_exporter.collectors.home import Home
 from lens_exporter.sources.vendors.readings import Status
 
-collector = Collector("Vendor accounts")
+collector = Collector("Vendor accounts", rests_on="vendors credentials")
 
 STATUS = collector.account_gauge(
     "lens_vendor_status", "status", "One is 1: how the last poll went, or why none is made.", lean=NONZERO

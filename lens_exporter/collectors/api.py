@@ -11,7 +11,7 @@ from lens_exporter.common.clock import MINUTE, QUARTER
 from lens_exporter.ledger.changes import Topic
 from lens_exporter.model.tallies import Source, Tally
 
-collector = Collector("Model APIs")
+collector = Collector("Model APIs", rests_on="log")
 
 collector.histogram(
     "lens_api_latency_seconds",

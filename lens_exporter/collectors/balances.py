@@ -11,7 +11,7 @@ from lens_exporter.collectors.home import Home
 from lens_exporter.sources.vendors.readings import USD, Balance
 from lens_exporter.sources.vendors.standing import Standing
 
-collector = Collector("Balances and vendors' spend")
+collector = Collector("Balances and vendors' spend", rests_on="vendors credentials")
 
 BALANCE = collector.account_gauge("lens_vendor_balance", "unit", "What is left. It can be negative.", lean=WHOLE)
 HAND_KEPT = collector.account_gauge(

@@ -40,8 +40,11 @@ class Part:
 class Collector:
     """`title` heads its families in the reference. Its name in the `collector` label is that of its file."""
 
-    def __init__(self, title: str, reader: Reader | None = None) -> None:
+    def __init__(self, title: str, reader: Reader | None = None, *, rests_on: str | None = None) -> None:
+        """`rests_on` names the readers without which its figures stand still: by default its own, or the store's."""
         self.title, self.reader = title, reader
+        default = reader.name if reader else "store"
+        self.rests_on = (default if rests_on is None else rests_on).split()
         self.families: list[Family] = []
         self.parts: list[Part] = []
 

@@ -9,7 +9,7 @@ from lens_exporter.collectors.home import Home
 from lens_exporter.ledger.changes import Topic
 from lens_exporter.model.tallies import Tally
 
-collector = Collector("Cron")
+collector = Collector("Cron", rests_on="cron")
 
 INFO = collector.gauge(
     "lens_cron_job_info",

@@ -11,7 +11,7 @@ from lens_exporter.collectors.home import Home
 from lens_exporter.model.profiles import CollectorHealth
 from lens_exporter.model.tallies import Tally
 
-collector = Collector("Exporter")
+collector = Collector("Exporter", rests_on="")
 
 BUILD_INFO = collector.gauge(
     "lens_exporter_build_info", "version python_version sqlite_version", "Always 1.", by_profile=False, lean=WHOLE
@@ -65,6 +65,26 @@ RELOAD_OK = collector.gauge(
     by_profile=False,
     lean=WHOLE,
 )
+RECEIVER_UP = collector.gauge(
+    "lens_exporter_receiver_up",
+    "receiver",
+    "0 if the last attempt to send to a receiver under `notify` failed, or its URL cannot be read.",
+    by_profile=False,
+    lean=WHOLE,
+)
+RECEIVER_WAITING = collector.gauge(
+    "lens_exporter_receiver_waiting_messages",
+    "receiver",
+    "Messages that have not reached the receiver yet, with those that wait for the end of the quiet hours.",
+    by_profile=False,
+    lean=WHOLE,
+)
+RECEIVER_LAST_SUCCESS = collector.gauge(
+    "lens_exporter_receiver_last_success_timestamp_seconds",
+    "receiver",
+    "When the receiver last took a message. Absent until it has.",
+    by_profile=False,
+)
 collector.counter(
     "lens_exporter_skipped_rows_total",
     Tally.SKIPPED,
@@ -102,6 +122,10 @@ def collect(home: Home) -> Iterator[Sample]:
         yield LAST_WAKE.sample(process.woke_at)
     if process.test_alert_at:
         yield TEST_ALERT.sample(1, raised_at=process.test_alert_at)
+    for each in process.receivers:
+        yield RECEIVER_UP.sample(not each.problem, receiver=each.name)
+        yield RECEIVER_WAITING.sample(each.waiting, receiver=each.name)
+        yield RECEIVER_LAST_SUCCESS.sample(each.last_success, receiver=each.name)
 
 
 def health_samples(health: Mapping[str, CollectorHealth], interval: float | None) -> Iterator[Sample]:

@@ -14,7 +14,7 @@ from lens_exporter.sources.hermes.processes import boot_time
 _MOST_PLATFORMS = 50
 _AGEING_SECONDS = 10  # how often figures that change with time alone are worked out
 
-collector = Collector("Gateways")
+collector = Collector("Gateways", rests_on="gateway")
 
 UP = collector.gauge(
     "lens_gateway_up", "", "1 if the gateway that serves the profile is alive. Absent where none is set up.", lean=WHOLE

@@ -22,6 +22,7 @@ from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.changes import Topic
 from lens_exporter.model.profiles import Profile, ProfileSettings
+from lens_exporter.model.receivers import ReceiverStatus
 from lens_exporter.model.tallies import Source
 from lens_exporter.sources.hermes.gateway import Gateway
 from lens_exporter.sources.hermes.home import store_path
@@ -40,6 +41,7 @@ class Process(NamedTuple):
     reload_ok: bool = True
     test_alert_at: str | None = None
     woke_at: float | None = None
+    receivers: Sequence[ReceiverStatus] = ()
 
 
 class Home:

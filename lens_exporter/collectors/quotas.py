@@ -12,7 +12,7 @@ from lens_exporter.model.usage import Billing
 from lens_exporter.sources.vendors.readings import USD, Quota
 from lens_exporter.sources.vendors.standing import Standing
 
-collector = Collector("Quotas")
+collector = Collector("Quotas", rests_on="vendors credentials")
 
 USED = collector.account_gauge("lens_quota_used_ratio", "quota", "The share that is used. It can pass 1.", lean=WHOLE)
 RESET = collector.account_gauge(

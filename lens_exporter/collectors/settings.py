@@ -8,7 +8,7 @@ from lens_exporter.collectors.home import Home
 from lens_exporter.sources.hermes.observer import PLUGIN_NAME
 from lens_exporter.sources.hermes.versions import KNOWN_SCHEMAS, shipped_plugin_version
 
-collector = Collector("Profile set-up")
+collector = Collector("Profile set-up", rests_on="profile")
 
 PROFILE_INFO = collector.gauge(
     "lens_profile_info",

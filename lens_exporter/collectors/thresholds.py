@@ -7,7 +7,7 @@ from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import WHOLE, Sample
 from lens_exporter.collectors.home import Home
 
-collector = Collector("Alerts")
+collector = Collector("Alerts", rests_on="")
 
 THRESHOLD = collector.gauge(
     "lens_alert_threshold",

@@ -13,7 +13,7 @@ from lens_exporter import __version__
 from lens_exporter.common.errors import ExporterError
 
 COMMANDS = (
-    "serve", "once", "demo", "doctor", "install", "test-alert", "backfill",
+    "serve", "once", "demo", "doctor", "install", "test-alert", "silence", "backfill",
     "digest", "sessions", "session", "failures", "models",
 )  # fmt: skip
 

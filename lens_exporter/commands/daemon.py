@@ -104,6 +104,7 @@ def run(
         log.info("stopping")
         schedule.stop()
         poller.settle_vendors(wait=False)
+        poller.close()
         server.shutdown()
 
 

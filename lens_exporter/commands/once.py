@@ -5,7 +5,7 @@ from contextlib import closing
 import click
 
 from lens_exporter.commands.ledger_access import at_option, clock_at, open_ledger, print_output
-from lens_exporter.commands.options import shared_options
+from lens_exporter.commands.options import checked_config, shared_options
 from lens_exporter.commands.progress import ImportProgress
 from lens_exporter.common.errors import SourceError
 from lens_exporter.config.places import Shared
@@ -17,7 +17,7 @@ from lens_exporter.runtime.poller import Poller, PollOptions
 @at_option
 def once(shared: Shared, at: float | None) -> None:
     """Poll once, and print the metrics."""
-    config = shared.load_config()
+    config = checked_config(shared, must_send=False)
     with open_ledger(shared, at) as ledger, closing(ImportProgress()) as progress:
         # A scratch ledger would forget the back-off, and a reading must not be dated by a false clock.
         options = PollOptions(shared.collectors, may_ask_vendors=at is None)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from lens_exporter.commands.logs import LEVELS, configure_logging, redirect_stderr
+from lens_exporter.config import Config
 from lens_exporter.config.places import Shared, home_root
 from lens_exporter.runtime.poller import COLLECTORS
 
@@ -16,6 +17,16 @@ def given_path(text: str) -> Path:
     if not text:  # an unset shell variable, which would otherwise mean the working folder
         raise click.BadParameter("it is empty; name a path, or leave the flag out")
     return Path(text)
+
+
+def checked_config(shared: Shared, *, must_send: bool) -> Config:
+    """With the URLs under `notify` checked too. Reports do without that, as apprise is slow to load."""
+    config = shared.load_config()
+    if config.notify.is_on:
+        from lens_exporter.notify.checks import refuse_bad_urls
+
+        refuse_bad_urls(config.notify, shared.root, shared.config_path(), must_send=must_send)
+    return config
 
 
 def with_options(command: Callable[..., None], *options: Callable[..., Any]) -> Callable[..., None]:

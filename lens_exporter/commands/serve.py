@@ -14,7 +14,7 @@ import click
 
 from lens_exporter import __version__
 from lens_exporter.commands import daemon
-from lens_exporter.commands.options import shared_options, web_config_option, with_options
+from lens_exporter.commands.options import checked_config, shared_options, web_config_option, with_options
 from lens_exporter.commands.progress import ImportProgress
 from lens_exporter.common.clock import DAY
 from lens_exporter.common.durations import parse_duration
@@ -112,7 +112,13 @@ def run_server(
                 "anyone who can reach %s can read the metrics and pages. --web.config.file adds TLS and auth.",
                 server.site.address,
             )
-        options = replace(options, interval=serving.interval, hold=serving.hold, pages_url=server.site.external_url)
+        options = replace(
+            options,
+            interval=serving.interval,
+            hold=serving.hold,
+            pages_url=server.site.external_url,
+            url_from_elsewhere=server.site.url_from_elsewhere,
+        )
         poller = Poller(root, ledger, config, time, options)
         schedule = daemon.Schedule(partial(poller.poll, progress), serving.interval)
         daemon.run(poller, server, schedule, signals, load_config)
@@ -124,4 +130,5 @@ def run_server(
 def serve(shared: Shared, serving: Serving) -> None:
     """Watch a Hermes home, and serve its metrics and pages."""
     options = PollOptions(shared.collectors)
-    run_server(shared.root, shared.state_dir(), shared.load_config, serving, options, adopt_home=shared.adopt_home)
+    load_config = partial(checked_config, shared, must_send=True)
+    run_server(shared.root, shared.state_dir(), load_config, serving, options, adopt_home=shared.adopt_home)

@@ -50,6 +50,7 @@ def systemd_units(service: Service, config_home: Path) -> dict[str, str]:
     settings = {
         "ExecStart": _unit_words(command).replace("$", "$$") + " $ARGS",
         "Environment": _unit_words(f"{name}={value}" for name, value in service.environment().items()),
+        "EnvironmentFile": "-" + _checked(config_home / "lens-exporter" / "secrets.env").replace("%", "%%"),
         "User": psutil.Process().username(),
         "RequiresMountsFor": _unit_words([service.home, service.state_dir]),
         "ReadOnlyPaths": _unit_words([service.home]),

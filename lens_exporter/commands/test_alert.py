@@ -1,16 +1,18 @@
 """`lens-exporter test-alert`."""
 
+import json
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from lens_exporter.commands.options import home_option, state_dir_option
+from lens_exporter.commands.options import checked_config, config_option, home_option, state_dir_option
 from lens_exporter.common.errors import ExporterError
+from lens_exporter.config import Config
 from lens_exporter.config.places import Shared, home_root
 from lens_exporter.ledger.inspection import inspect
-from lens_exporter.runtime.alert_probe import SHOWN_SECONDS, request_file
+from lens_exporter.runtime.alert_probe import SHOWN_SECONDS, Outcomes, outcomes_file, request_file
 
 _START_SECONDS = 4  # for an exporter that was started by the command before this one
 _PATIENCE_SECONDS = 70
@@ -28,24 +30,69 @@ If it does not, look for the first of these that is missing:
 @click.command("test-alert")
 @home_option
 @state_dir_option
-def test_alert(home: Path | None, state_dir: Path | None) -> None:
-    """Send a harmless alert through Prometheus and Alertmanager.
+@config_option
+def test_alert(home: Path | None, state_dir: Path | None, config_file: Path | None) -> None:
+    """Send a harmless alert to the receivers under `notify`, and through Prometheus and Alertmanager.
 
     Run it beside `serve`, as the same user and with the same --hermes.home and --state.dir.
     """
-    state_dir = Shared(home_root(home), state_dir, None, frozenset()).state_dir()
-    if not (_happens((state_dir / "ledger.db").exists, _START_SECONDS) and _hand_over(state_dir)):
-        raise ExporterError(
-            f"no exporter is running with the state folder {state_dir}. "
-            "Start `lens-exporter serve`, or name its folder with --state.dir."
-        )
-    click.echo(_RAISED)
+    shared = Shared(home_root(home), state_dir, config_file, frozenset())
+    state_dir = shared.state_dir()
+    if _happens((state_dir / "ledger.db").exists, _START_SECONDS) and _hand_over(state_dir):
+        if outcomes := _outcomes(state_dir):
+            _report(outcomes)
+        elif shared.load_config().notify.receivers:
+            raise ExporterError(
+                f"the running exporter has not loaded the receivers in {shared.config_path()}. Restart or reload it."
+            )
+        else:
+            click.echo(_RAISED)
+        return
+
+    absence = (
+        f"no exporter is running with the state folder {state_dir}. "
+        "Start `lens-exporter serve`, or name its folder with --state.dir."
+    )
+    config = checked_config(shared, must_send=True)
+    if not config.notify.receivers:
+        raise ExporterError(absence)
+    click.echo(f"Warning: real alerts are not sent, as {absence}", err=True)
+    _report(_send_directly(config, shared.root))
+
+
+def _outcomes(state_dir: Path) -> Outcomes:
+    """Empty if the exporter has no receivers."""
+    path = outcomes_file(state_dir)
+
+    def read() -> Outcomes:
+        outcomes: Outcomes = json.loads(path.read_bytes()) if path.exists() else {}
+        return outcomes
+
+    _happens(lambda: None not in read().values(), _PATIENCE_SECONDS)
+    return read()
+
+
+def _send_directly(config: Config, root: Path) -> Outcomes:
+    from lens_exporter.notify.checks import send_trials  # loads apprise
+
+    return {**send_trials(config, root)}
+
+
+def _report(outcomes: Outcomes) -> None:
+    for name, problem in outcomes.items():
+        if problem == "":
+            click.echo(f"{name}: the test arrived.")
+        else:
+            click.echo(f"{name}: the test did not arrive: {problem or 'the exporter gave no word of it'}.")
+    if failed := [name for name, problem in outcomes.items() if problem != ""]:
+        raise ExporterError(f"alerts do not reach {', '.join(failed)}. Check `notify` in the config, and the network.")
 
 
 def _hand_over(state_dir: Path) -> bool:
     """Leaves a file for the exporter, which deletes it and raises the alert. False if no exporter is running."""
     request = request_file(state_dir)
     try:
+        outcomes_file(state_dir).unlink(missing_ok=True)
         request.touch()
     except OSError as error:
         raise ExporterError(f"cannot write {request}: {error.strerror}. Run this as the exporter's user.") from error

@@ -11,6 +11,7 @@ from lens_exporter.analysis.budgets import Budget
 from lens_exporter.common.clock import DAY
 from lens_exporter.common.durations import parse_duration
 from lens_exporter.config.budgets import Budgets, FleetBudgets
+from lens_exporter.config.notify import Notify
 from lens_exporter.config.pages import Pages
 from lens_exporter.config.reliability import Reliability, RouteLabel
 from lens_exporter.config.rules import ExportedRules
@@ -94,6 +95,7 @@ class Config(Section):
     preset: Annotated[Literal["full", "lean"], BeforeValidator(lambda value: str(value).lower())] = "full"
     label_limits: LabelLimits = LabelLimits()
     thresholds: Thresholds = Thresholds()
+    notify: Notify = Notify()
     budgets: Budgets = Budgets()
     daily_budgets: Budgets = Budgets()
     fleet_budgets: FleetBudgets = FleetBudgets()

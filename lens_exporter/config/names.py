@@ -76,6 +76,8 @@ def _profiles(config: Config, profiles: Collection[str], new_names: Mapping[str,
             yield from _missing(place, "profile", [name], profiles)
     key_profiles = [key.profile.lower() for key in config.vendors.keys if key.profile]
     yield from _missing("vendors.keys", "profile", key_profiles, profiles)
+    for receiver in config.notify.receivers:
+        yield from _matching_nothing(receiver.place, "profile", receiver.entry.profiles, profiles)
     for place, globs in {
         "vendors.anthropic_cash_profiles": config.vendors.anthropic_cash_profiles,
         "prices": [entry.profile for entry in config.prices],

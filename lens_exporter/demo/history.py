@@ -43,8 +43,8 @@ rules:
     when: [tool_called: patch]
     then: [call_tool: terminal]
 """
-# These fit the made-up home, and with another `vendors` the demo would read real keys.
-_FIXED_KEYS = {"log_timezone", "vendors"}
+# These fit the made-up home, and with another `vendors` or `notify` the demo would use real keys.
+_FIXED_KEYS = {"log_timezone", "vendors", "notify"}
 
 
 def play_history(folder: Folder, opening: float) -> World:

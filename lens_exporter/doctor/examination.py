@@ -14,6 +14,7 @@ from lens_exporter.doctor.money import check_money
 from lens_exporter.doctor.names import check_names
 from lens_exporter.doctor.own_files import check_config, check_ledger, check_web_config
 from lens_exporter.doctor.profiles import Seen, check_profile
+from lens_exporter.doctor.receivers import check_notify
 from lens_exporter.doctor.report import ProfileFacts, Report
 from lens_exporter.doctor.vendors import check_accounts, list_credentials, read_credentials
 from lens_exporter.runtime.poller import COLLECTORS
@@ -56,6 +57,7 @@ def _examine_home(report: Report, shared: Shared, config: Config | None, now: fl
     found = list_credentials(report, credentials, section)
     accounts = check_accounts(report, found, section, booked, now) if "vendors" in shared.collectors else None
     if config:
+        check_notify(report, config.notify, shared.root)
         if not report.has_failed("home"):
             check_names(report, config, seen, booked, accounts)
         check_money(report, seen, credentials, config, booked.payers, now)

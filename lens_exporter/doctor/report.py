@@ -70,6 +70,12 @@ class Account:
 
 
 @dataclass
+class Receiver:
+    name: str
+    service: str | None  # None if its URL cannot be read
+
+
+@dataclass
 class Report:
     version: str = __version__
     home: str | None = None
@@ -87,6 +93,7 @@ class Report:
     proxy: str | None = None
     programs: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    receivers: list[Receiver] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:

@@ -97,7 +97,10 @@ def _contacts(report: Report) -> Iterator[str]:
     if report.home:
         proxy = f", through the proxy {report.proxy}" if report.proxy else ""
         subject = "With no config, the exporter" if report.config.state == "unusable" else "The exporter"
-        yield from _wrapped(f"{subject} would contact {', '.join(report.hosts) or 'no host'}{proxy}.")
+        hosts = ", ".join(report.hosts) or ("no vendor" if report.receivers else "no host")
+        yield from _wrapped(f"{subject} would contact {hosts}{proxy}.")
+        if receivers := [f"{each.name} ({each.service})" if each.service else each.name for each in report.receivers]:
+            yield from _wrapped(f"It would send to these receivers: {', '.join(receivers)}.")
         yield from (f"It would run {program}." for program in report.programs)
 
 

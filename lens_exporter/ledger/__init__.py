@@ -21,6 +21,7 @@ from lens_exporter.ledger.labels import Labels
 from lens_exporter.ledger.logs import Logs
 from lens_exporter.ledger.model_work import ModelWork
 from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.notifier import NotifierRecord
 from lens_exporter.ledger.periods import Periods
 from lens_exporter.ledger.profiles import Profiles
 from lens_exporter.ledger.renames import Renames
@@ -56,6 +57,7 @@ class Ledger:
             self.profiles = Profiles(self._db, self.names)
             self.counters = Counters(self._db, self.names, self.profiles)
         self.home = HomeRecord(self._db)
+        self.notifier = NotifierRecord(self._db, self._write_lock)
         self.labels = Labels(self._db, self.names, self.counters)
         self.history = History(self._db, self.names, self.counters)
         self.sessions = Sessions(self._db, self.names)

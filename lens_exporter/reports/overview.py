@@ -72,6 +72,15 @@ class HostRow(NamedTuple):
     profiles: Minor[Text]
 
 
+class ReceiverRow(NamedTuple):
+    receiver: Name
+    service: Name
+    state: State
+    waiting_messages: Annotated[Count, "Waiting"]
+    last_success_at: Time
+    problem: Text
+
+
 def overview_report(context: Context) -> Report:
     ledger, now = context.ledger, context.now
     usage = context.usage(Selection(context.profiles, None, now - DAY + 1e-3, now + SKEW_SECONDS))
@@ -110,8 +119,11 @@ def overview_report(context: Context) -> Report:
         accounts.accounts(),
         Table("collectors", "Collectors", CollectorRow, [*_collectors(context)]),
         _hosts(context),
+        _receivers(context),
     ]
-    return context.report("overview", "Overview", _summary(concerns, running, paused), sections)
+    return context.report(
+        "overview", "Overview", _summary(concerns, running, paused), sections, notes=context.observed.silences
+    )
 
 
 def _summary(concerns: list[Concern], running: float, paused: list[str]) -> str:
@@ -147,9 +159,19 @@ def _hosts(context: Context) -> Table:
         if each.method:
             holders[each.credential.host or "(by its own program)", each.vendor] |= {*each.profiles}
     rows = [HostRow(*key, ", ".join(sorted(profiles))) for key, profiles in sorted(holders.items())]
-    note = "A key goes only to its own vendor, to ask for quotas and balances. Nothing else is sent anywhere."
+    rest = "is sent anywhere but to the receivers below" if context.config.notify.is_on else "is sent anywhere"
+    note = f"A key goes only to its own vendor, to ask for quotas and balances. Nothing else {rest}."
     if context.observed.is_demo:
         note = "The demo contacts none of them: their answers are made up."
-    return Table(
-        "hosts", "Hosts that may be contacted", HostRow, rows, note if rows else "", "None. Nothing is sent anywhere."
-    )
+    return Table("hosts", "Hosts that may be contacted", HostRow, rows, note if rows else "", f"None. Nothing {rest}.")
+
+
+def _receivers(context: Context) -> Table:
+    rows = []
+    for each in context.observed.receivers or ():
+        state = "down" if each.problem else "up" if each.last_success else "not tried yet"
+        rows.append(
+            ReceiverRow(each.name, each.service or None, state, each.waiting, each.last_success, each.problem or None)
+        )
+    note = "The exporter itself sends alerts to these. Their URLs are secret." if rows else ""
+    return Table("receivers", "Receivers", ReceiverRow, rows, note)

@@ -9,6 +9,7 @@ from lens_exporter.analysis.billing import Tariff
 from lens_exporter.analysis.readings import Readings, VendorView
 from lens_exporter.config import Config
 from lens_exporter.model.profiles import CollectorHealth
+from lens_exporter.model.receivers import ReceiverStatus
 
 
 class Observed(NamedTuple):
@@ -21,3 +22,5 @@ class Observed(NamedTuple):
     vendors: VendorView | None = None
     health: Mapping[str, Mapping[str, CollectorHealth]] = {}  # by profile, then collector
     metrics: Metrics = Metrics(0, "", lambda name: ())  # what the alerts' conditions read
+    receivers: Sequence[ReceiverStatus] | None = None  # None where no notifier runs
+    silences: Sequence[str] = ()  # each as a sentence

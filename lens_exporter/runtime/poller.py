@@ -25,6 +25,7 @@ from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Source
 from lens_exporter.model.usage import Amounts, Charge, Recorded, Route, Terms
 from lens_exporter.runtime.alert_probe import AlertProbe
+from lens_exporter.runtime.blind_spots import BlindSpots
 from lens_exporter.runtime.config_names import ConfigNames
 from lens_exporter.runtime.counters import CounterPublisher
 from lens_exporter.runtime.exposition import Snapshot
@@ -39,6 +40,8 @@ from lens_exporter.sources.vendors.client import Client
 if TYPE_CHECKING:
     import httpx
 
+    from lens_exporter.notify.notifier import Notifier
+
 log = logging.getLogger(__name__)
 
 # What can be turned off, each with the help of its flag.
@@ -51,7 +54,7 @@ COLLECTORS = {
     "kanban": "Read the kanban boards: their tasks and runs.",
     "plugin": "Read the observer plugin's records: waits for approval.",
     **{reader.name: reader.help for reader in READERS},
-    "vendors": "Ask vendors for quotas, balances and spend. Off, nothing is sent anywhere.",
+    "vendors": "Ask vendors for quotas, balances and spend. Off, no vendor is contacted.",
 }
 # How long profiles with a backlog may read before the others get their turn.
 _ROUND_SECONDS = 1.0
@@ -65,6 +68,7 @@ class PollOptions:
     may_ask_vendors: bool = True  # if not, their last readings are still shown
     vendor_transport: "httpx.BaseTransport | None" = None  # answers in place of the network
     pages_url: str | None = None
+    url_from_elsewhere: str | None = None  # of the pages, for links in messages
     is_demo: bool = False
     renders: bool = True  # a report needs the poll, and no metrics
 
@@ -80,7 +84,8 @@ class Poller:
         self._counters = CounterPublisher(ledger, clock, options.hold)
         self._runner = Runner(self._counters, self.health)
         self._process_metrics = ProcessCollector(registry=None)
-        self._published_at, self._woke_at = inf, 0.0
+        self._published_at: float | None = None
+        self._woke_at: float | None = None
         self._stopping = threading.Event()
         self._expired_on: float | None = None
         self._probe = AlertProbe(ledger.path.parent, clock)
@@ -91,6 +96,7 @@ class Poller:
         self._vendors = VendorWatch(
             ledger, clock, self.health, client, enabled="vendors" in options.collectors, may_ask=options.may_ask_vendors
         )
+        self.notifier: Notifier | None = None
         self._apply(config)
         self.snapshot = Snapshot([])
         self.observed = Observed(root, ledger.path.parent, config, self._tariff, options.is_demo)
@@ -108,6 +114,10 @@ class Poller:
             self.publish(caught_up=not behind)
             progress(max(1, self._remaining()) if behind else 0)
         self.ready = self.ready or not behind
+        if not behind and self.notifier:
+            with self.health.running("notifier"):
+                blind_spots = BlindSpots(self.observed, COLLECTORS.keys() - self._options.collectors)
+                self.notifier.after_poll(self.observed.metrics, blind_spots.hide)
         if not behind and self._grade():
             self.publish()
 
@@ -139,6 +149,8 @@ class Poller:
             vendors=self._home.vendors,
             health=health,
             metrics=metrics(self._home),
+            receivers=self._home.process.receivers if self.notifier else None,
+            silences=[each.describe(self._config.timezone) for each in self.notifier.silences] if self.notifier else (),
         )
         # node_exporter refuses a text file that repeats its own process metrics, so a single poll has none.
         self.snapshot = self._runner.exposition.snapshot(
@@ -163,6 +175,11 @@ class Poller:
         """Makes a poll end after the batch that it is in."""
         self._stopping.set()
 
+    def close(self) -> None:
+        """After the last poll, and before the ledger is closed."""
+        if self.notifier:
+            self.notifier.close()
+
     def charge(self, profile: Profile, route: Route, recorded: Recorded, used: Amounts, at: float) -> Charge:
         return self._tariff.charge(profile, route, recorded, used, at)
 
@@ -174,7 +191,19 @@ class Poller:
         self._config, self._tariff = config, config.tariff()
         self._ledger.labels.limits = config.label_limits.model_dump()
         self._runner.exposition.use_preset(is_lean=config.preset == "lean")
+        self._configure_notifier(config)
         self._start_over()
+
+    def _configure_notifier(self, config: Config) -> None:
+        options = self._options
+        if config.notify.is_on and options.interval and not self.notifier:
+            from lens_exporter.notify.notifier import Notifier  # apprise takes 0.3 s and 35 MiB to load
+
+            self.notifier = Notifier(
+                self._root, self._ledger, self._clock, options.interval, options.url_from_elsewhere
+            )
+        if self.notifier:
+            self.notifier.configure(config)
 
     def _start_over(self) -> None:
         """Drops every figure that was kept from earlier polls."""
@@ -187,12 +216,18 @@ class Poller:
 
     def _process(self) -> Process:
         options, now = self._options, self._clock.time()
-        if now - self._published_at > (options.interval or 0) + MINUTE:
+        if self._published_at is not None and abs(now - self._published_at) > (options.interval or 0) + MINUTE:
             self._woke_at = now
         self._published_at = now
-        test_alert_at = self._probe.raised_at() if options.interval else None
+        test_alert_at = self._probe.raised_at(self.notifier) if options.interval else None
         return Process(
-            options.interval, options.pages_url, options.is_demo, self._reload_ok, test_alert_at, self._woke_at or None
+            options.interval,
+            options.pages_url,
+            options.is_demo,
+            self._reload_ok,
+            test_alert_at,
+            self._woke_at,
+            self.notifier.statuses() if self.notifier else (),
         )
 
     def _collect(self) -> bool:

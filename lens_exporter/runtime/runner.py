@@ -1,12 +1,11 @@
 """Runs the collectors after a poll. Each is timed and guarded apart, so that one's failure stops no other."""
 
-import platform
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from math import inf
 
-from lens_exporter.alerts.metrics import Metrics, Series
+from lens_exporter.alerts.metrics import HOST, IndexedSeries, Metrics, Series
 from lens_exporter.collectors import exporter
 from lens_exporter.collectors.catalogue import COLLECTORS, FAMILIES
 from lens_exporter.collectors.collector import Collector, Part
@@ -17,7 +16,6 @@ from lens_exporter.runtime.counters import CounterPublisher
 from lens_exporter.runtime.exposition import Exposition
 from lens_exporter.runtime.health import Health
 
-_HOST = platform.node()
 # Alerts must work under the `lean` preset, so they read no other family.
 _READ_BY_ALERTS = {
     family.name: (collector, family)
@@ -41,6 +39,7 @@ class Runner:
         self._counters, self._health = counters, health
         self.exposition = Exposition(FAMILIES)
         self._runs: dict[Part, dict[str, _LastRun]] = defaultdict(dict)
+        self._series: dict[str, tuple[Mapping[str, Samples], IndexedSeries]] = {}
 
     def start_over(self) -> None:
         """Makes every part run at the next poll. Until it has, its series stay."""
@@ -56,7 +55,14 @@ class Runner:
     def metrics(self, home: Home) -> Metrics:
         """The last run's figures, for the alerts' conditions. Any thread may read them."""
         samples = {name: self.exposition.samples(family) for name, (_, family) in _READ_BY_ALERTS.items()}
-        return Metrics(home.now, _HOST, lambda name: _series(name, samples[name]))
+        return Metrics(home.now, HOST, lambda name: self._indexed(name, samples[name]))
+
+    def _indexed(self, name: str, samples: Mapping[str, Samples]) -> IndexedSeries:
+        """The very same object for as long as the family is unchanged, so that work on it need not be done again."""
+        last = self._series.get(name)
+        if last is None or last[0] != samples:
+            last = self._series[name] = samples, IndexedSeries(_series(name, samples))
+        return last[1]
 
     def metrics_on_demand(self, home: Home) -> Metrics:
         """For a command that prints a report: it runs only the collectors whose figures are asked for."""
@@ -66,7 +72,7 @@ class Runner:
             self._run_collector(collector, home)
             return _series(name, self.exposition.samples(family))
 
-        return Metrics(home.now, _HOST, series_of)
+        return Metrics(home.now, HOST, series_of)
 
     def serve_health(self, health: Mapping[str, Mapping[str, CollectorHealth]], interval: float | None) -> None:
         """Last of all, as it tells how the others went."""

@@ -3,6 +3,7 @@
 import ipaddress
 import socket
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 
 class Address(NamedTuple):
@@ -33,3 +34,13 @@ class Site(NamedTuple):
         is_everywhere = ipaddress.ip_address(self.address.host).is_unspecified
         address = self.address._replace(host=socket.gethostname().lower()) if is_everywhere else self.address
         return self.given_url or f"{self.scheme}://{address}"
+
+    @property
+    def url_from_elsewhere(self) -> str | None:
+        """For links that are opened on a phone. Only the user knows such an address, so it is never guessed."""
+        host = (urlsplit(self.given_url or "").hostname or "localhost").rstrip(".")
+        try:
+            address = ipaddress.ip_address(host)
+        except ValueError:
+            return None if host.rpartition(".")[2] == "localhost" else self.given_url
+        return None if address.is_loopback or address.is_unspecified else self.given_url

@@ -40,6 +40,8 @@ class Exporter:
 
     def stop(self):
         """The next poll starts it again."""
+        if self.poller:
+            self.poller.close()
         if self.ledger:
             self.ledger.close()
         self.ledger = self.poller = None

@@ -140,6 +140,7 @@ def stand_in(no_network, tmp_path):
         threading.Thread(target=server.serve_forever, args=(0.002,), daemon=True).start()
         patch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{server.server_port}")
         patch.setenv("SSL_CERT_FILE", str(certificate))
+        patch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
         yield server
         server.closing.set()
         server.shutdown()
@@ -152,6 +153,7 @@ def _certificate():
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string("CN=vendor stand-in")
     hosts = [x509.DNSName(host) for adapter in ADAPTERS for host in adapter.hosts]
+    hosts += map(x509.DNSName, ["api.telegram.org", "discord.com", "hooks.slack.com", "ntfy.sh"])
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
     certificate = builder.add_extension(x509.SubjectAlternativeName(hosts), critical=False).sign(key, hashes.SHA256())
     return certificate.public_bytes(serialization.Encoding.PEM) + pem(key).encode()

@@ -13,6 +13,7 @@ _STALE = Threshold("collector_stale_seconds", "5m", Kind.SECONDS, Scope.HOST_AND
 _UNREADABLE = Threshold("hourly_unreadable_records", "20")
 _UNKNOWN_FORMAT = Threshold("unreadable_facts", "1")
 _RELOAD_FAILED = switch("config_reload_failed", Scope.HOST)
+_RECEIVER_DOWN = switch("receiver_down", Scope.HOST)
 _UNKNOWN_SCHEMA, _OUTDATED_PLUGIN = switch("unknown_schema"), switch("outdated_plugin")
 
 _TARGET = 'up{job="lens-exporter", sleeps!="true"}'
@@ -169,6 +170,29 @@ ALERTS = [
         runbook="""
         - **Look:** `lens-exporter doctor` names the key.
         - **Stop:** correct it, and reload.
+        """,
+    ),
+    Alert(
+        name="LensReceiverDown",
+        thresholds=[_RECEIVER_DOWN],
+        expr=f"""
+        lens_exporter_receiver_up == 0
+        {_RECEIVER_DOWN.is_on("receiver")}
+        """,
+        condition=lambda metrics: metrics.switched_on(
+            _RECEIVER_DOWN.key, metrics.where("lens_exporter_receiver_up", 0)
+        ),
+        wait="15m",
+        keep="1m",
+        rests_after_waking=True,
+        subject="receiver {receiver}",
+        summary="The exporter on {instance} cannot reach its receiver {receiver}, and keeps trying.",
+        action="Its front page says why. Mend that, and run `lens-exporter test-alert`.",
+        over="The exporter on {instance} no longer fails to reach its receiver {receiver}.",
+        meaning="A receiver under `notify`, or the dead man's switch, fails. The other receivers are told.",
+        runbook="""
+        - **Look:** "Receivers" on the Overview page, or the exporter's log.
+        - **Stop:** mend its URL and reload. It then gets the messages that waited.
         """,
     ),
     Alert(

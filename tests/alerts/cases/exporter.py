@@ -72,6 +72,14 @@ CASES = [
         "The exporter on a refused its changed config, and will not start again with it.",
     ),
     Case(
+        "LensReceiverDown",
+        limit("receiver_down", 1),
+        {of("exporter_receiver_up", 'receiver="ntfy"'): 0},
+        [{of("exporter_receiver_up", 'receiver="ntfy"'): 1}],
+        HOST | {"receiver": "ntfy"},
+        "The exporter on a cannot reach its receiver ntfy, and keeps trying.",
+    ),
+    Case(
         "LensTestAlert",
         {},
         {of("exporter_test_alert_info", 'raised_at="noon"'): 1},

@@ -1,0 +1,175 @@
+"""What is sent over the life of an incident, from files on disk to a receiver."""
+
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+
+from lens_exporter.notify.silences import Silence, Silences
+from tests.support import HOUR, MINUTE
+from tests.support.services import Services
+
+CALM = {"profile_daily_cost_usd": "off"}
+
+
+@pytest.fixture(autouse=True)
+def only_the_alerts_under_test(exporter):
+    exporter.configure(thresholds=CALM)
+
+
+@pytest.fixture
+def services(hermes):
+    return Services(hermes, platforms={"slack": "disconnected"})
+
+
+def test_a_runaway_is_told_once_then_as_worse_then_as_over(hermes, inbox, watch):
+    watch()
+    session = hermes.session("s1", source="telegram")
+    watch(30, lambda: session.turn(2))
+    assert inbox.got[0].body.splitlines() == [
+        "Runaway in profile default: session s1 (model large, from telegram) spent $2.00 in the last hour, "
+        "against a threshold of $1.00.",
+        "Send /stop in its chat.",
+        "Alert: LensRunawayCost",
+    ]
+    watch(30, lambda: session.turn(0.1, input_tokens=6_000_000))  # one more threshold is no news
+    watch(30, lambda: session.turn(4))
+    assert "$6.10" in inbox.got[1].body
+    watch(20 * MINUTE)
+    assert inbox.headings == ["Warning", "Critical, getting worse", "Over"]
+
+
+def test_a_reminder_has_the_present_figure_and_a_restart_does_not_put_it_off(hermes, exporter, inbox, watch):
+    session = hermes.session()
+    session.turn(1)
+    watch(20 * MINUTE, lambda: session.turn(0.01), step=60)
+    exporter.stop()
+    watch(12 * MINUTE, lambda: session.turn(0.01), step=60)
+    assert inbox.headings == ["Warning", "Warning, still going on"]
+    assert "$1.31" in inbox.got[1].body or "$1.32" in inbox.got[1].body
+
+
+def test_restarts_do_not_start_a_wait_again_nor_repeat_the_alert(services, exporter, inbox, watch):
+    for _ in range(11):  # it waits 5 minutes from the first poll
+        assert inbox.got == []
+        watch(30, services.beat)
+        exporter.stop()
+    assert inbox.headings == ["Warning"]
+    watch(3 * MINUTE, services.beat)
+    assert inbox.headings == ["Warning"]
+
+
+@pytest.mark.parametrize("jump", [8 * HOUR, -2 * HOUR])
+def test_a_jump_of_the_clock_completes_no_wait(services, clock, inbox, watch, jump):
+    watch(MINUTE, services.beat)
+    clock.now += jump
+    watch(4 * MINUTE, services.beat)
+    assert inbox.got == []
+    watch(13 * MINUTE, services.beat)
+    assert inbox.headings == ["Warning"]
+
+
+def test_a_runaway_is_not_over_while_its_store_cannot_be_read(hermes, exporter, inbox, watch):
+    exporter.configure(thresholds=CALM | {"collector_down": "off"})
+    hermes.session().turn(2)
+    watch()
+    backup = hermes.backup()
+    hermes.store.write_bytes(b"not a database" * 100)
+    watch(10 * MINUTE, step=60)
+    exporter.stop()
+    watch(10 * MINUTE, step=60)
+    assert inbox.headings == ["Warning"]
+    hermes.restore(backup)
+    watch(10 * MINUTE, step=60)
+    assert inbox.headings == ["Warning", "Over"]
+
+
+def test_nothing_is_over_while_the_home_is_away(hermes, services, exporter, inbox, watch):
+    exporter.configure(thresholds=CALM | {"collector_down": "off"})
+    watch(6 * MINUTE, services.beat)
+    shutil.move(hermes.home, hermes.home.with_name("unmounted"))
+    watch(10 * MINUTE)
+    assert inbox.headings == ["Warning"]
+
+
+def test_a_platform_is_not_back_because_its_gateway_died(services, inbox, watch):
+    watch(6 * MINUTE, services.beat)
+    watch(20 * MINUTE)
+    assert inbox.headings == ["Warning", "Critical"]
+    services.platforms = {"slack": "connected"}
+    watch(5 * MINUTE, services.beat)
+    assert inbox.headings[2:] == ["Over", "Over"]
+
+
+def test_an_alert_that_flaps_does_not_flood(services, inbox, watch):
+    for _ in range(8):
+        for state, minutes in (("disconnected", 7), ("connected", 3)):
+            services.platforms = {"slack": state}
+            watch(minutes * MINUTE, services.beat, step=60)
+    assert inbox.headings == ["Warning", "Over", "Warning"]
+    watch(31 * MINUTE, services.beat, step=60)
+    assert inbox.headings[3:] == ["Over"]
+
+
+def test_a_flood_is_one_summary_that_names_each(hermes, inbox, watch):
+    for number in range(20):
+        hermes.session(f"run{number:02}").turn(6 if number == 7 else 2)
+    watch()
+    (summary,) = inbox.got
+    assert summary.heading == "20 alerts (1 critical, 19 warning)"
+    assert "run07" in summary.body.splitlines()[0]
+    assert all(f"run{number:02}" in summary.body for number in range(20))
+
+
+def test_a_flood_that_trickles_in_is_slowed_and_loses_nothing(hermes, inbox, watch):
+    names = [f"run{number:02}" for number in range(45)]
+    for name in names:
+        hermes.session(name).turn(2)
+        watch(5, step=5)
+    watch(2 * MINUTE)
+    assert len(inbox.got) == 31
+    assert [len(inbox.naming(name)) for name in names] == [1] * 45
+
+
+def test_routes_by_severity_and_profile(hermes, exporter, inbox, other_inbox, watch):
+    urls = [{"url": inbox.url, "min_severity": "critical"}, {"url": other_inbox.url, "profiles": "wo*"}]
+    exporter.configure(notify={"urls": urls})
+    hermes.session("big").turn(6)
+    hermes.profile("work").session("small").turn(2)
+    watch(15 * MINUTE, step=60)
+    assert (inbox.headings, len(inbox.naming("big"))) == (["Critical", "Over"], 2)
+    assert (other_inbox.headings, len(other_inbox.naming("small"))) == (["Warning", "Over"], 2)
+
+
+def test_quiet_hours_delay_all_but_critical(hermes, exporter, clock, inbox, watch):
+    start, end = (f"{datetime.fromtimestamp(clock.now + after, UTC):%H:%M}" for after in (0, 30 * MINUTE))
+    exporter.configure(notify={"urls": [inbox.url], "quiet_hours": f"{start}-{end}"})
+    hermes.session("small").turn(2)
+    hermes.session("big").turn(6)
+    watch(25 * MINUTE, step=60)
+    assert inbox.headings == ["Critical", "Over"]
+    watch(6 * MINUTE, step=60)
+    assert [each.heading for each in inbox.naming("small")] == ["Warning", "Over"]
+    assert inbox.got[2].body.startswith("As of ")
+
+
+def test_what_still_fires_is_sent_when_a_silence_ends(hermes, services, exporter, clock, inbox, watch):
+    watch(30, services.beat)
+    Silences(exporter.state).save([Silence(clock.now + 20 * MINUTE)])
+    hermes.session().turn(2)
+    watch(19 * MINUTE, services.beat, step=60)
+    assert inbox.got == []
+    watch(2 * MINUTE, services.beat)
+    assert [each.body.splitlines()[-1] for each in inbox.got] == ["Alert: LensPlatformDown"]
+
+
+def test_advisory_alerts_are_opt_in(hermes, exporter, inbox, watch):
+    session = hermes.session()
+    session.prompt()
+    session.spend(0.6)
+    session.tool()
+    watch()
+    assert inbox.got == []
+    exporter.configure(notify={"urls": [inbox.url], "advisory": "true"})
+    watch()
+    assert inbox.headings == ["Info"]
