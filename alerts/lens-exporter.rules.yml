@@ -409,6 +409,27 @@ groups:
       resolved: The exporter on {{ $labels.instance }} has a good config again.
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensconfigreloadfailed{{ end }}'
+  - alert: LensReceiverDown
+    expr: |
+      (
+        lens_exporter_receiver_up == 0
+        and ignoring (threshold, receiver) lens_alert_threshold{threshold="receiver_down"}
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        lens_exporter_receiver_up == 0
+        and ignoring (threshold, receiver) lens_alert_threshold{threshold="receiver_down"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensReceiverDown", alertstate="firing", severity="warning"}
+    for: 15m
+    keep_firing_for: 1m
+    labels:
+      severity: warning
+    annotations:
+      summary: The exporter on {{ $labels.instance }} cannot reach its receiver {{ $labels.receiver }}, and keeps trying.
+      description: Its front page says why. Mend that, and run `lens-exporter test-alert`.
+      resolved: The exporter on {{ $labels.instance }} no longer fails to reach its receiver {{ $labels.receiver }}.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensreceiverdown{{ end }}'
   - alert: LensTestAlert
     expr: |
       lens_exporter_test_alert_info
