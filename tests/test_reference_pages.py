@@ -56,7 +56,7 @@ def test_the_examples_load(tmp_path):
 @pytest.mark.parametrize("config", [Config, WebConfig])
 def test_every_key_is_in_a_table_or_an_example(config):
     schema = config.model_json_schema()
-    keys = {key for section in [schema, *schema["$defs"].values()] for key in section["properties"]}
+    keys = {key for section in [schema, *schema["$defs"].values()] for key in section.get("properties", ())}
     text = CONFIGURATION + PAGES["alerts.md"] + PAGES["pages.md"]
     first_cells = "".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE))
     thresholds = re.findall(r"`(\w+)`: ", PAGES["alerts.md"])

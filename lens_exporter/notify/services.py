@@ -1,5 +1,6 @@
 """All that is known of apprise: how to give it plain text, and how to keep its URLs out of the log."""
 
+import html
 import logging
 import os
 import re
@@ -76,24 +77,27 @@ class Service:
             raise BadUrl("it names no chat; write tgram://TOKEN/CHAT")
         plugin.socket_read_timeout = max(plugin.socket_read_timeout, ANSWER_SECONDS)
         self._plugin, self._format = plugin, plugin.resolve_format(NotifyFormat.TEXT)
+        # apprise's last step for Telegram turns escaped tags back into real ones, so that HTML is written here.
+        self._is_own_html = self.name == "Telegram" and self._format == NotifyFormat.HTML
+        if self._is_own_html:
+            plugin.dialect_convert = lambda body, *_, **__: body  # type: ignore[method-assign]
 
     def fits(self, text: Text) -> bool:
         """Counted in bytes and with its markup, which is never less than any receiver counts."""
-        written = convert_between(NotifyFormat.TEXT, self._format, f"{text.title}\n{self._body(text)}")
-        if self.name == "Telegram":  # apprise takes these out again
-            written = written.replace("&nbsp;", " ")
+        title, body, written_in = self._written(text)
+        written = convert_between(written_in, self._format, f"{title}\n{body}")
         most = _NTFY_BYTES if self.name == "ntfy" else self._plugin.body_maxlen
         return bool(len(written.encode()) + _ROOM_FOR_MARKUP <= most)
 
     def send(self, text: Text) -> None:
-        text = self._shortened(text)
+        title, body, written_in = self._written(self._shortened(text))
         _COMPLAINTS.of_thread.lines = complaints = list[str]()
         try:
             is_sent = self._plugin.notify(
-                body=self._body(text),
-                title=text.title,
+                body=body,
+                title=title,
                 notify_type=NotifyType.SUCCESS if text.is_good_news else _TYPES[text.severity],
-                body_format=NotifyFormat.TEXT,
+                body_format=written_in,
                 overflow=OverflowMode.TRUNCATE,
             )
         except Exception as error:
@@ -101,12 +105,17 @@ class Service:
         if not is_sent:
             raise NotSent(_reason(" ".join(complaints)))
 
-    def _body(self, text: Text) -> str:
+    def _written(self, text: Text) -> tuple[str, str, NotifyFormat]:
+        """The title, the body, and their format."""
         lines = ["".join(each if each.isprintable() else " " for each in line) for line in text.lines]
         body = _MENTION.sub("\\g<0>\N{ZERO WIDTH SPACE}", "\n".join(lines))
         if self.name in _ALWAYS_MARKDOWN and self._format == NotifyFormat.TEXT:
             body = _MARKDOWN_SIGN.sub(r"\\\g<0>", body)
-        return f"{body}\n{text.link}" if text.link else body
+        if text.link:
+            body += f"\n{text.link}"
+        if self._is_own_html:
+            return "", f"<b>{html.escape(text.title)}</b>\n{html.escape(body, quote=False)}", NotifyFormat.HTML
+        return text.title, body, NotifyFormat.TEXT
 
     def _shortened(self, text: Text) -> Text:
         """The link goes first, then lines from the end, and then the end of the first line."""

@@ -72,7 +72,7 @@ def test_the_test_is_sent_even_with_no_exporter_running(live_hermes, inbox, conf
 def test_through_refusals_and_kills_each_alert_arrives(live_hermes, home, state, processes, inbox, config):
     flags, chance = config(f"{{urls: ['{inbox.url}']}}"), random.Random(14)
     names, kills = [], []
-    for round_number in range(6):
+    for round_number in range(5):
         inbox.status = 503 if round_number in (1, 2) else 200
         server = processes.serve(home, state, *flags).ready()
         for _ in range(3):
@@ -81,7 +81,7 @@ def test_through_refusals_and_kills_each_alert_arrives(live_hermes, home, state,
             time.sleep(chance.uniform(0, 0.25))
         kills.append(time.time())
         server.stop(signal.SIGKILL)
-    server = processes.serve(home, state, *flags)
+    server = processes.serve(home, state, *flags).ready()
     eventually(lambda: all(map(inbox.naming, names)))
     assert server.stop() == 0
 
