@@ -48,8 +48,20 @@ STORIES = {
         {"interrupted": 1, "answered": 1},
     ),
     "stopped": (
-        lambda c: c.receive().begin().hermes.log(f"Discarding stale agent result for {c.key} — generation 2"),
+        lambda c: (
+            c.receive().begin().hermes.log(f"Invalidated run generation for {c.key} → 2 (stop_command)"),
+            c.end("interrupted_during_api_call").hermes.log("Starting Hermes Gateway..."),
+        ),
         {"interrupted": 1},
+    ),
+    "stopped, and its result comes after the next message": (
+        lambda c: (
+            c.receive().begin().hermes.log(f"Invalidated run generation for {c.key} → 2 (new_command)"),
+            c.end("interrupted_by_user").receive(),
+            c.hermes.log(f"Discarding stale agent result for {c.key} — generation 1"),
+            c.begin().complete().ready().send(),
+        ),
+        {"interrupted": 1, "answered": 1},
     ),
     "silent": (
         lambda c: (

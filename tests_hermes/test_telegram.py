@@ -26,6 +26,16 @@ def test_healthy_chats_are_answered_and_raise_nothing(bot):
     assert (bot.exporter.concerns(), bot.ever_fired()) == ({}, set())
 
 
+def test_a_turn_that_its_person_stops_is_owed_no_answer(bot):
+    never = Reply("Too late", held=True)
+    bot.ask(SECOND, never)
+    until(never.asked.is_set, "the call to the model")
+    bot.telegram.say(SECOND, "/stop")
+    bot.wait_for_total("lens_messages_skipped_total", 1, reason="interrupted")
+    never.released.set()
+    assert (bot.total(UNANSWERED), bot.exporter.concerns()) == (0, {})
+
+
 def test_no_credit(bot):
     before = bot.total(UNANSWERED)
     for number, person in enumerate(PEOPLE, 1):
@@ -87,7 +97,7 @@ def test_a_telegram_that_answers_502(bot):
 def test_a_restart_by_the_owner_is_told_from_a_restart_loop(bot):
     bot.gateway.process.terminate()  # as `systemctl restart` does
     bot.gateway.process.wait()
-    assert "LensGatewayDown" not in bot.exporter.concerns()
+    assert bot.exporter.concerns() == {}
     bot.gateway.start()
     assert bot.total("lens_gateway_recent_starts", kind="requested") == 1
 

@@ -23,7 +23,7 @@ from lens_exporter.model.chats import (
 from lens_exporter.model.logs import ErrorKind, LogKind
 from lens_exporter.model.names import SUBAGENT, UNKNOWN
 from lens_exporter.model.turns import Ending
-from lens_exporter.sources.hermes.chat_lines import CHAT_PLATFORMS
+from lens_exporter.sources.hermes.chat_lines import CHAT_PLATFORMS, STOPPED
 
 SENDING_SECONDS = 3 * MINUTE  # a reply that is still being sent after this has not arrived
 _SEND_ERROR_SECONDS = MINUTE  # where Hermes keeps no record of a send, how long to wait for it to log a failure
@@ -201,8 +201,12 @@ class Inbox:
         if event.detail == ErrorKind.TIMEOUT:  # a reply with the error follows
             message.turn.error, message.turn.ending = event.detail, Ending.FAILED
             message.turn.ended_at = event.at
+        elif event.detail == STOPPED:
+            # In a group, the line does not say whose turn it was.
+            if sum(each.chat == message.chat for each in on_platform) == 1:
+                self._close(message, Outcome.SKIPPED, SkipReason.INTERRUPTED, event.at)
         elif event.detail == Ending.INTERRUPTED:
-            if message.turn.ending == Ending.INTERRUPTED or len(on_platform) == 1:
+            if message.turn.ending == Ending.INTERRUPTED:
                 self._close(message, Outcome.SKIPPED, SkipReason.INTERRUPTED, event.at)
         else:
             self._close(message, Outcome.UNANSWERED, message.turn.error or event.detail, event.at)

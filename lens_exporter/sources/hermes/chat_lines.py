@@ -20,6 +20,7 @@ CHAT_PLATFORMS = frozenset(
         *("wecom", "wecom_callback", "weixin", "whatsapp", "whatsapp_cloud", "yuanbao"),
     }
 )
+STOPPED = "stopped"  # the detail of a GAVE_UP that a person asked for
 # Thousands of real ids share each tag, so it cannot be traced back to one.
 _CHAT_TAGS = 2**16
 _NO_SESSION = ""  # the gateway's lines can carry the tag of whichever session last used their thread
@@ -30,6 +31,7 @@ _READY = re.compile(
 )
 _NO_TEXT = re.compile(r"['\"](?: reply_to_id=|$)")
 _SESSION_KEY = re.compile(r" agent:[^: ]+:([^: ]+)(?::[^: ]+:([^: ]+))?")
+_STOPPED = re.compile(r"Invalidated run generation for .* \((?:stop|new)_command\w*\)$")
 _SEND_FAILED = re.compile(r"\[([\w ]{1,40})\] (?:Failed to deliver response after|Fallback send also failed)")
 _NO_CREDENTIALS = {
     "Primary provider auth failed": ErrorKind.AUTH,
@@ -90,6 +92,11 @@ def silence(message: str) -> LogEvent | None:
     if before == "Suppressing intentional silence marker":
         return LogEvent(LogKind.REPLY_WITHHELD, session=session.strip())
     return None
+
+
+def stopped(message: str) -> LogEvent | None:
+    """A person sent /stop or /new during a turn. The gateway may log nothing more about that turn's message."""
+    return _dropped(message, STOPPED) if _STOPPED.match(message) else None
 
 
 def discarded(message: str) -> LogEvent | None:

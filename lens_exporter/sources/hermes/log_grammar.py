@@ -172,10 +172,10 @@ def _api(message: str) -> LogEvent | None:
     return None
 
 
-def _invalid_response(message: str) -> LogEvent | None:
+def _invalid(message: str) -> LogEvent | None:
     if message.startswith("Invalid API response (retry"):
         return LogEvent(LogKind.API_ERROR, detail=ErrorKind.OTHER)
-    return None
+    return chat_lines.stopped(message)
 
 
 def _tool(message: str) -> LogEvent | None:
@@ -237,7 +237,7 @@ def _recovery(message: str) -> LogEvent | None:
 # that it cannot read.
 _PARSERS: dict[str, Callable[[str], LogEvent | None]] = {
     "API c": _api,
-    "Inval": _invalid_response,
+    "Inval": _invalid,
     "tool ": _tool,
     "Tool ": _tool,
     "conve": _turn_start,
