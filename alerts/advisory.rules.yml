@@ -22,20 +22,30 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensloginexpired{{ end }}'
 - name: lens-budgets
   rules:
+  - alert: LensModelNoLongerFree
+    expr: |
+      lens_newly_charged_cost_usd >= ignoring (threshold, model, provider) group_left () lens_alert_threshold{threshold="newly_charged_cost_usd"}
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the model {{ $labels.model }} at {{ $labels.provider }} was free, and has now cost ${{ printf "%.2f" $value }}.'
+      description: Run `hermes -p {{ $labels.profile }} model` to choose another, unless you meant to pay.
+      resolved: 'Profile {{ $labels.profile }}: there will be no more word of the model {{ $labels.model }} at {{ $labels.provider }} having begun to cost.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/models{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensmodelnolongerfree{{ end }}'
   - alert: LensUnpricedUse
     expr: |
-      sum without (model, provider, source, task, billing, lane) (
-        increase(lens_tokens_total{billing="unpriced"}[1h])
-      ) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="hourly_unpriced_tokens"}
+      sum without (model) (lens_hourly_unpriced_tokens) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="hourly_unpriced_tokens"}
     keep_firing_for: 1h
     labels:
       severity: info
     annotations:
-      summary: Profile {{ $labels.profile }} used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} tokens with no known price in the last hour. No budget counts them.
+      summary: Profile {{ $labels.profile }} used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} tokens with no known price in the last hour{{ with printf "topk(1, lens_hourly_unpriced_tokens{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} of them on the model {{ $labels.model }}{{ end }}. No budget counts them.
       description: Run `lens-exporter doctor`, which prints config lines that give the model a price.
       resolved: Profile {{ $labels.profile }} no longer uses much of a model with no known price.
-      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
-      runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunpriceduse{{ end }}'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunpriceduse{{ end }}'
 - name: lens-the-exporter
   rules:
   - alert: LensUnknownSchema
@@ -177,11 +187,14 @@ groups:
   - alert: LensTurnOverCost
     expr: |
       lens_active_turn_cost_usd >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="turn_cost_usd"}
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensTurnOverCost", alertstate="firing", severity="info"})
+        and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
     keep_firing_for: 5m
     labels:
       severity: info
     annotations:
-      summary: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has spent ${{ printf "%.2f" $value }} on one turn.'
+      summary: '{{ if $value }}Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has spent ${{ printf "%.2f" $value }} on one turn.{{ else }}Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is still past an hourly threshold.{{ end }}'
       description: '{{ with printf "topk(1, lens_session_kanban_task_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.board "" }}Run `hermes kanban reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, or end the worker''s process.{{ else }}Run `hermes kanban --board {{ $labels.board }} reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }} && hermes kanban --board {{ $labels.board }} block {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}{{ end }}'
       resolved: 'Profile {{ $labels.profile }}: the expensive turn of session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} has ended.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
@@ -189,11 +202,14 @@ groups:
   - alert: LensTurnOverToolCalls
     expr: |
       lens_active_turn_tool_calls >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="turn_tool_calls"}
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensTurnOverToolCalls", alertstate="firing", severity="info"})
+        and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
     keep_firing_for: 5m
     labels:
       severity: info
     annotations:
-      summary: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has made {{ printf "%.0f" $value }} tool call{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} in one turn.'
+      summary: '{{ if $value }}Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has made {{ printf "%.0f" $value }} tool call{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} in one turn.{{ else }}Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is still past an hourly threshold.{{ end }}'
       description: '{{ with printf "topk(1, lens_session_kanban_task_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.board "" }}Run `hermes kanban reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, or end the worker''s process.{{ else }}Run `hermes kanban --board {{ $labels.board }} reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }} && hermes kanban --board {{ $labels.board }} block {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}{{ end }}'
       resolved: 'Profile {{ $labels.profile }}: the long turn of session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} has ended.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'

@@ -3,7 +3,8 @@
 route:
   receiver: webhook  # or: telegram
   group_by: [alertname, instance, profile]
-  group_wait: 5s
+  # Not a multiple of 5s: messages then leave between two evaluations, so alerts that end together share one.
+  group_wait: 2s
   # A message is sent only when something has changed, so a short interval costs nothing. A longer one would hold back
   # the news that a runaway has become critical, or that a gateway is back.
   group_interval: 5s
@@ -13,15 +14,27 @@ route:
     - matchers: ['alertname =~ "LensMessagesUnanswered|LensModelHangs|LensRepliesUndelivered"']
       group_by: [instance, profile]
       repeat_interval: 12h
+    - matchers: ['alertname =~ "LensBudgetExceeded|LensBudgetStep|LensBudgetClimbing"']
+      group_by: [instance, scope, name, period]
+      repeat_interval: 31d
+    - matchers: ['alertname =~ "LensFleetBudgetExceeded|LensFleetBudgetStep|LensFleetBudgetClimbing"']
+      group_by: [instance, scope, name, period]
+      repeat_interval: 31d
     - matchers: ['alertname =~ "LensCollectorDown"']
       group_by: [instance, profile]
       repeat_interval: 12h
     - matchers: ['alertname =~ "LensKanbanRespawning|LensKanbanStuck|LensKanbanGivenUp"']
       group_by: [instance, profile, board, kanban_task]
       repeat_interval: 12h
-    - matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens|LensLoop|LensTurnOverCost|LensTurnOverToolCalls"']
+    - matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens|LensRunawayTurnCost|LensRunawayTurnListPrice|LensRunawayTurnFreshTokens|LensRunawayTurnTokens|LensRunawayClimbing|LensRunawayTurnClimbing|LensLoop|LensTurnOverCost|LensTurnOverToolCalls"']
       group_by: [instance, profile, session]
       repeat_interval: 30m
+    - matchers: ['alertname =~ "LensRunawayProfileCost|LensRunawayProfileListPrice|LensRunawayProfileFreshTokens|LensRunawayProfileTokens|LensRunawayProfileClimbing"']
+      group_by: [instance, profile]
+      repeat_interval: 30m
+    - matchers: ['alertname =~ "LensDailySpendHigh|LensDailySpendClimbing"']
+      group_by: [instance, profile]
+      repeat_interval: 12h
     # End generated routes.
     - matchers: ['alertname = "LensTestAlert"']
       group_by: [instance, raised_at]
@@ -46,12 +59,13 @@ receivers:
         api_url: https://api.telegram.org
         parse_mode: ""  # plain text, so that a job's name is never read as markup
         message: |-
-          {{ range .Alerts.Firing }}{{ .Labels.severity | toUpper }}: {{ .Annotations.summary }}
+          {{ $told := "" }}{{ range .Alerts.Firing }}{{ if ne .Annotations.summary $told }}{{ $told = .Annotations.summary -}}
+          {{ .Labels.severity | toUpper }}: {{ .Annotations.summary }}
           {{ with .Annotations.description }}{{ . }}
           {{ end }}{{ with .Annotations.page_url }}Look: {{ . }}
           {{ end }}{{ with .Annotations.runbook_url }}Runbook: {{ . }}
           {{ end }}
-          {{ end }}{{ if not (and .Alerts.Firing .GroupLabels.session) }}{{ $said := "" }}{{ range .Alerts.Resolved -}}
+          {{ end }}{{ end }}{{ if not (and .Alerts.Firing .GroupLabels.session) }}{{ $said := "" }}{{ range .Alerts.Resolved -}}
           {{ $over := or .Annotations.resolved .Annotations.summary }}{{ if ne $over $said }}RESOLVED: {{ $over }}
           {{ end }}{{ $said = $over }}{{ end }}{{ end }}
 
@@ -68,7 +82,7 @@ inhibit_rules:
     target_matchers: ['alertname =~ "Lens.*"', 'alertname != "LensTestAlert"']
     equal: [instance]
   # Begin generated mutes: an alert is not sent while a worse one explains it.
-  - source_matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens|LensLoop|LensTurnOverCost|LensTurnOverToolCalls"', 'severity = "critical"']
+  - source_matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens|LensRunawayTurnCost|LensRunawayTurnListPrice|LensRunawayTurnFreshTokens|LensRunawayTurnTokens|LensRunawayClimbing|LensRunawayTurnClimbing|LensLoop|LensTurnOverCost|LensTurnOverToolCalls"', 'severity = "critical"']
     target_matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens"', 'severity = "warning"']
     equal: [instance, profile, session]
   - source_matchers: ['alertname = "LensQuotaNearlyUsed"']
@@ -93,7 +107,10 @@ inhibit_rules:
     target_matchers: ['alertname =~ "LensRepliesUndelivered|LensPlatformDown"']
     equal: [instance, profile, platform]
   - source_matchers: ['alertname = "LensBudgetExceeded"']
-    target_matchers: ['alertname =~ "LensBudgetAtRisk"']
+    target_matchers: ['alertname =~ "LensBudgetAtRisk|LensBudgetStep"']
+    equal: [instance, scope, name, period]
+  - source_matchers: ['alertname = "LensFleetBudgetExceeded"']
+    target_matchers: ['alertname =~ "LensFleetBudgetStep"']
     equal: [instance, scope, name, period]
   - source_matchers: ['alertname = "LensCronTickerDead"']
     target_matchers: ['alertname =~ "LensCronOverdue"']

@@ -66,8 +66,7 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensbalancelow{{ end }}'
   - alert: LensExtraUsage
     expr: |
-      max by (vendor, account, unit) (lens_vendor_extra_usage_spent)
-        - max by (vendor, account, unit) (min_over_time(lens_vendor_extra_usage_spent[1h])) + 1e-9
+      max by (vendor, account, unit) (lens_vendor_hourly_extra_usage)
         >= on (vendor, account) group_left () min by (vendor, account) (lens_alert_threshold{threshold="hourly_extra_usage"})
     keep_firing_for: 5m
     labels:
@@ -194,6 +193,32 @@ groups:
       resolved: The {{ $labels.period }}'s budget for {{ $labels.name }} has room again.
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensbudgetexceeded{{ end }}'
+  - alert: LensBudgetStep
+    expr: |
+      lens_budget_spent_usd / lens_budget_limit_usd
+        >= ignoring (step) group_right () (lens_budget_step_ratio < 1)
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of {{ if eq $labels.period "day" }}today''s{{ else }}this month''s{{ end }} budget{{ with printf "topk(1, lens_budget_limit_usd{instance=%q,scope=%q,name=%q,period=%q} > 0)" $labels.instance $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} of ${{ printf "%.2f" $value }}{{ end }}{{ if eq $labels.scope "all" }}{{ else if eq $labels.scope "profile" }} for profile {{ $labels.name }}{{ else }} for {{ $labels.name }}{{ end }} is spent{{ with printf "topk(1, lens_budget_spent_usd{instance=%q,scope=%q,name=%q,period=%q} > 0)" $labels.instance $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}: ${{ printf "%.2f" $value }}{{ end }}.'
+      description: Run `lens-exporter digest` to see what spends.
+      resolved: The {{ $labels.period }}'s budget for {{ $labels.name }} has room again.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensbudgetstep{{ end }}'
+  - alert: LensBudgetClimbing
+    expr: |
+      lens_budget_spent_usd / lens_budget_limit_usd
+        >= ignoring (step) group_right () (lens_budget_step_ratio > 1)
+    keep_firing_for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: '{{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of {{ if eq $labels.period "day" }}today''s{{ else }}this month''s{{ end }} budget{{ with printf "topk(1, lens_budget_limit_usd{instance=%q,scope=%q,name=%q,period=%q} > 0)" $labels.instance $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} of ${{ printf "%.2f" $value }}{{ end }}{{ if eq $labels.scope "all" }}{{ else if eq $labels.scope "profile" }} for profile {{ $labels.name }}{{ else }} for {{ $labels.name }}{{ end }} is spent{{ with printf "topk(1, lens_budget_spent_usd{instance=%q,scope=%q,name=%q,period=%q} > 0)" $labels.instance $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}: ${{ printf "%.2f" $value }}{{ end }}.'
+      description: Run `lens-exporter digest` to see what spends.
+      resolved: The {{ $labels.period }}'s budget for {{ $labels.name }} has room again.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensbudgetclimbing{{ end }}'
   - alert: LensFleetBudgetExceeded
     expr: |
       fleet:lens_budget_spent_usd:sum and (fleet:lens_budget_spent_usd:sum / fleet:lens_budget_limit_usd:min
@@ -207,6 +232,34 @@ groups:
       resolved: The fleet's {{ $labels.period }} budget for {{ $labels.name }} has room again.
       page_url: '{{ with "lens_exporter_pages_info" | query }}{{ first . | label "url" }}/digest{{ end }}'
       runbook_url: '{{ with "lens_exporter_pages_info" | query }}{{ first . | label "url" }}/runbook#lensfleetbudgetexceeded{{ end }}'
+  - alert: LensFleetBudgetStep
+    expr: |
+      fleet:lens_budget_spent_usd:sum / fleet:lens_budget_limit_usd:min
+        >= ignoring (step) group_right ()
+        min by (scope, name, period, step) (lens_fleet_budget_step_ratio < 1)
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'All hosts together have spent {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of {{ if eq $labels.period "day" }}today''s{{ else }}this month''s{{ end }} budget{{ with printf "topk(1, fleet:lens_budget_limit_usd:min{scope=%q,name=%q,period=%q} > 0)" $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} of ${{ printf "%.2f" $value }}{{ end }}{{ if eq $labels.scope "all" }}{{ else if eq $labels.scope "profile" }} for profile {{ $labels.name }}{{ else }} for {{ $labels.name }}{{ end }}{{ with printf "topk(1, fleet:lens_budget_spent_usd:sum{scope=%q,name=%q,period=%q} > 0)" $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}: ${{ printf "%.2f" $value }}{{ end }}.'
+      description: Open the Cost dashboard to see which host spends.
+      resolved: The fleet's {{ $labels.period }} budget for {{ $labels.name }} has room again.
+      page_url: '{{ with "lens_exporter_pages_info" | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with "lens_exporter_pages_info" | query }}{{ first . | label "url" }}/runbook#lensfleetbudgetstep{{ end }}'
+  - alert: LensFleetBudgetClimbing
+    expr: |
+      fleet:lens_budget_spent_usd:sum / fleet:lens_budget_limit_usd:min
+        >= ignoring (step) group_right ()
+        min by (scope, name, period, step) (lens_fleet_budget_step_ratio > 1)
+    keep_firing_for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'All hosts together have spent {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of {{ if eq $labels.period "day" }}today''s{{ else }}this month''s{{ end }} budget{{ with printf "topk(1, fleet:lens_budget_limit_usd:min{scope=%q,name=%q,period=%q} > 0)" $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} of ${{ printf "%.2f" $value }}{{ end }}{{ if eq $labels.scope "all" }}{{ else if eq $labels.scope "profile" }} for profile {{ $labels.name }}{{ else }} for {{ $labels.name }}{{ end }}{{ with printf "topk(1, fleet:lens_budget_spent_usd:sum{scope=%q,name=%q,period=%q} > 0)" $labels.scope $labels.name $labels.period | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}: ${{ printf "%.2f" $value }}{{ end }}.'
+      description: Open the Cost dashboard to see which host spends.
+      resolved: The fleet's {{ $labels.period }} budget for {{ $labels.name }} has room again.
+      page_url: '{{ with "lens_exporter_pages_info" | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with "lens_exporter_pages_info" | query }}{{ first . | label "url" }}/runbook#lensfleetbudgetclimbing{{ end }}'
 - name: lens-cron
   rules:
   - alert: LensCronFailing
@@ -464,21 +517,20 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensapierrors{{ end }}'
   - alert: LensToolFailing
     expr: |
-      sum without (group) (increase(lens_tool_failures_total[30m]))
-        / sum without (group) (increase(lens_tool_calls_total[30m]))
-        >= ignoring (threshold, tool) group_left () lens_alert_threshold{threshold="tool_failure_ratio"}
-      and sum without (group) (increase(lens_tool_failures_total[30m]))
+      sum without (cause) (lens_tool_recent_failures)
         >= ignoring (threshold, tool) group_left () lens_alert_threshold{threshold="tool_min_failures"}
+      and sum without (cause) (lens_tool_recent_failures) / lens_tool_recent_calls
+        >= ignoring (threshold, tool) group_left () lens_alert_threshold{threshold="tool_failure_ratio"}
     for: 5m
     keep_firing_for: 5m
     labels:
       severity: warning
     annotations:
-      summary: 'Profile {{ $labels.profile }}: {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of the calls to the tool {{ $labels.tool }} failed in the last 30 minutes.'
+      summary: 'Profile {{ $labels.profile }}: {{ printf "%.0f" $value }}{{ with printf "topk(1, lens_tool_recent_calls{instance=%q,profile=%q,tool=%q} > 0)" $labels.instance $labels.profile $labels.tool | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} of {{ printf "%.0f" $value }}{{ end }} calls to the tool {{ $labels.tool }} failed in the last 30 minutes.{{ with printf "topk(1, lens_tool_recent_failures{instance=%q,profile=%q,tool=%q} > 0)" $labels.instance $labels.profile $labels.tool | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cause "other" }}{{ else }} The commonest cause: {{ if eq $labels.cause "timeout" }}it timed out{{ else if eq $labels.cause "rate_limit" }}a rate limit{{ else if eq $labels.cause "auth" }}a key or login was refused{{ else if eq $labels.cause "permission" }}permission was denied{{ else if eq $labels.cause "not_found" }}something was not found{{ else if eq $labels.cause "connection" }}it could not connect{{ else if eq $labels.cause "server" }}an error at the server{{ else if eq $labels.cause "resources" }}memory or disk ran out{{ else if eq $labels.cause "invalid" }}the request was invalid{{ else if eq $labels.cause "exit_code" }}the command exited with an error{{ else }}{{ reReplaceAll "_" " " $labels.cause }}{{ end }}.{{ end }}{{ end }}'
       description: Run `lens-exporter failures --days 1` to see how.
       resolved: 'Profile {{ $labels.profile }}: the tool {{ $labels.tool }} no longer fails often.'
-      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/faults{{ end }}'
-      runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenstoolfailing{{ end }}'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/faults{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenstoolfailing{{ end }}'
 - name: lens-gateways
   rules:
   - alert: LensGatewayDown
@@ -704,7 +756,7 @@ groups:
       lens_session_hourly_cost_usd
         >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_cost_usd"}
       and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 6m
+    keep_firing_for: 5m
     labels:
       severity: critical
     annotations:
@@ -732,7 +784,7 @@ groups:
       lens_session_hourly_list_price_usd
         >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_list_price_usd"}
       and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 6m
+    keep_firing_for: 5m
     labels:
       severity: critical
     annotations:
@@ -760,7 +812,7 @@ groups:
       sum without (lane) (lens_session_hourly_tokens{lane!="cache_read"})
         >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_fresh_tokens"}
       and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 6m
+    keep_firing_for: 5m
     labels:
       severity: critical
     annotations:
@@ -788,7 +840,7 @@ groups:
       sum without (lane) (lens_session_hourly_tokens)
         >= ignoring (threshold, session) group_left () 5 * lens_alert_threshold{threshold="session_hourly_tokens"}
       and time() - lens_session_last_activity_timestamp_seconds < 300
-    keep_firing_for: 6m
+    keep_firing_for: 5m
     labels:
       severity: critical
     annotations:
@@ -797,33 +849,141 @@ groups:
       resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawaytokens{{ end }}'
+  - alert: LensRunawayTurnCost
+    expr: |
+      lens_active_turn_cost_usd
+        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="turn_total_cost_usd"}
+      unless lens_session_hourly_threshold_ratio >= 1
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayTurnCost", alertstate="firing", severity="warning"})
+        and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ if $value }}Slow runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} spent ${{ printf "%.2f" $value }} in one turn{{ with printf "topk(1, lens_alert_threshold{instance=%q,profile=%q,threshold=''turn_total_cost_usd''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, against a threshold of ${{ printf "%.2f" $value }}{{ end }}. It is still at it.{{ else }}Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is still past an hourly threshold.{{ end }}'
+      description: '{{ with printf "topk(1, lens_session_kanban_task_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.board "" }}Run `hermes kanban reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, or end the worker''s process.{{ else }}Run `hermes kanban --board {{ $labels.board }} reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }} && hermes kanban --board {{ $labels.board }} block {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayturncost{{ end }}'
+  - alert: LensRunawayTurnListPrice
+    expr: |
+      lens_active_turn_list_price_usd
+        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="turn_total_list_price_usd"}
+      unless lens_session_hourly_threshold_ratio >= 1
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayTurnListPrice", alertstate="firing", severity="warning"})
+        and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ if $value }}Slow runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} used ${{ printf "%.2f" $value }} at list price, not cash, in one turn{{ with printf "topk(1, lens_alert_threshold{instance=%q,profile=%q,threshold=''turn_total_list_price_usd''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, against a threshold of ${{ printf "%.2f" $value }}{{ end }}. It is still at it.{{ else }}Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is still past an hourly threshold.{{ end }}'
+      description: '{{ with printf "topk(1, lens_session_kanban_task_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.board "" }}Run `hermes kanban reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, or end the worker''s process.{{ else }}Run `hermes kanban --board {{ $labels.board }} reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }} && hermes kanban --board {{ $labels.board }} block {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayturnlistprice{{ end }}'
+  - alert: LensRunawayTurnFreshTokens
+    expr: |
+      sum without (lane) (lens_active_turn_tokens{lane!="cache_read"})
+        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="turn_total_fresh_tokens"}
+      unless lens_session_hourly_threshold_ratio >= 1
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayTurnFreshTokens", alertstate="firing", severity="warning"})
+        and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ if $value }}Slow runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} uncached tokens in one turn{{ with printf "topk(1, lens_alert_threshold{instance=%q,profile=%q,threshold=''turn_total_fresh_tokens''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, against a threshold of {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }}{{ end }}. It is still at it.{{ else }}Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is still past an hourly threshold.{{ end }}'
+      description: '{{ with printf "topk(1, lens_session_kanban_task_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.board "" }}Run `hermes kanban reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, or end the worker''s process.{{ else }}Run `hermes kanban --board {{ $labels.board }} reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }} && hermes kanban --board {{ $labels.board }} block {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayturnfreshtokens{{ end }}'
+  - alert: LensRunawayTurnTokens
+    expr: |
+      sum without (lane) (lens_active_turn_tokens)
+        >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="turn_total_tokens"}
+      unless lens_session_hourly_threshold_ratio >= 1
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayTurnTokens", alertstate="firing", severity="warning"})
+        and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ if $value }}Slow runaway in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} tokens in one turn{{ with printf "topk(1, lens_alert_threshold{instance=%q,profile=%q,threshold=''turn_total_tokens''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, against a threshold of {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }}{{ end }}. It is still at it.{{ else }}Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is still past an hourly threshold.{{ end }}'
+      description: '{{ with printf "topk(1, lens_session_kanban_task_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.board "" }}Run `hermes kanban reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, or end the worker''s process.{{ else }}Run `hermes kanban --board {{ $labels.board }} reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }} && hermes kanban --board {{ $labels.board }} block {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayturntokens{{ end }}'
+  - alert: LensRunawayClimbing
+    expr: |
+      (
+        label_replace(lens_session_hourly_threshold_ratio >= 10, "step", "10x", "", "")
+        or label_replace(lens_session_hourly_threshold_ratio >= 20, "step", "20x", "", "")
+        or label_replace(lens_session_hourly_threshold_ratio >= 40, "step", "40x", "", "")
+        or label_replace(lens_session_hourly_threshold_ratio >= 80, "step", "80x", "", "")
+        or label_replace(lens_session_hourly_threshold_ratio >= 160, "step", "160x", "", "")
+        or label_replace(lens_session_hourly_threshold_ratio >= 320, "step", "320x", "", "")
+        or label_replace(lens_session_hourly_threshold_ratio >= 640, "step", "640x", "", "")
+        or label_replace(lens_session_hourly_threshold_ratio >= 1280, "step", "1280x", "", "")
+      ) and ignoring (threshold, step, session) lens_alert_threshold{threshold="spend_climbing"}
+      and ignoring (step) time() - lens_session_last_activity_timestamp_seconds < 300
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayClimbing", alertstate="firing", severity="critical"})
+        and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+    keep_firing_for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Still climbing in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} is {{ with printf "topk(1, lens_session_hourly_threshold_ratio{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}at {{ printf "%.0f" $value }} times{{ else }}far past{{ end }} its hourly threshold{{ with printf "topk(1, lens_session_hourly_cost_usd{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, with ${{ printf "%.2f" $value }} spent in the last hour{{ end }}.'
+      description: '{{ with printf "topk(1, lens_session_kanban_task_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.board "" }}Run `hermes kanban reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, or end the worker''s process.{{ else }}Run `hermes kanban --board {{ $labels.board }} reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }} && hermes kanban --board {{ $labels.board }} block {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayclimbing{{ end }}'
+  - alert: LensRunawayTurnClimbing
+    expr: |
+      (
+        label_replace(lens_active_turn_threshold_ratio >= 2, "step", "2x", "", "")
+        or label_replace(lens_active_turn_threshold_ratio >= 4, "step", "4x", "", "")
+        or label_replace(lens_active_turn_threshold_ratio >= 8, "step", "8x", "", "")
+        or label_replace(lens_active_turn_threshold_ratio >= 16, "step", "16x", "", "")
+        or label_replace(lens_active_turn_threshold_ratio >= 32, "step", "32x", "", "")
+        or label_replace(lens_active_turn_threshold_ratio >= 64, "step", "64x", "", "")
+        or label_replace(lens_active_turn_threshold_ratio >= 128, "step", "128x", "", "")
+        or label_replace(lens_active_turn_threshold_ratio >= 256, "step", "256x", "", "")
+      ) and ignoring (threshold, step, session) lens_alert_threshold{threshold="spend_climbing"}
+      unless ignoring (step) lens_session_hourly_threshold_ratio >= 1
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayTurnClimbing", alertstate="firing", severity="critical"})
+        and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+    keep_firing_for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Still climbing in profile {{ $labels.profile }}: one turn of session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} is {{ with printf "topk(1, lens_active_turn_threshold_ratio{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}at {{ printf "%.0f" $value }} times{{ else }}far past{{ end }} its threshold{{ with printf "topk(1, lens_active_turn_cost_usd{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, with ${{ printf "%.2f" $value }} spent{{ end }}.'
+      description: '{{ with printf "topk(1, lens_session_kanban_task_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.board "" }}Run `hermes kanban reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, or end the worker''s process.{{ else }}Run `hermes kanban --board {{ $labels.board }} reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }} && hermes kanban --board {{ $labels.board }} block {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer running away.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayturnclimbing{{ end }}'
   - alert: LensLoop
     expr: |
       # An older exporter has only the second.
       (lens_active_turn_loop_rounds or lens_active_turn_repeated_calls)
         >= ignoring (threshold, session) group_left () lens_alert_threshold{threshold="repeated_calls"}
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensLoop", alertstate="firing", severity="warning"})
+        and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
     keep_firing_for: 5m
     labels:
       severity: warning
     annotations:
-      summary: 'Loop in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has made {{ with printf "topk(1, lens_active_turn_loop_calls{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq (printf "%.0f" $value) "1" }}the same call to {{ $labels.tools }}{{ else }}the same {{ printf "%.0f" $value }} calls to {{ $labels.tools }}{{ end }}{{ else }}the same tool call{{ end }} {{ printf "%.0f" $value }} times in a row, with the same results.'
+      summary: '{{ if $value }}Loop in profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (model {{ $labels.model }}, {{ if eq $labels.cron_job "" }}from {{ $labels.source }}{{ else }}cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }}){{ end }} has made {{ with printf "topk(1, lens_active_turn_loop_calls{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq (printf "%.0f" $value) "1" }}the same call to {{ $labels.tools }}{{ else }}the same {{ printf "%.0f" $value }} calls to {{ $labels.tools }}{{ end }}{{ else }}the same tool call{{ end }} {{ printf "%.0f" $value }} times in a row, with the same results.{{ else }}Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is still past an hourly threshold.{{ end }}'
       description: '{{ with printf "topk(1, lens_session_kanban_task_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.board "" }}Run `hermes kanban reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, or end the worker''s process.{{ else }}Run `hermes kanban --board {{ $labels.board }} reclaim {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }} && hermes kanban --board {{ $labels.board }} block {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.kanban_task | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ with printf "topk(1, lens_session_info{instance=%q,profile=%q,session=%q} > 0)" $labels.instance $labels.profile $labels.session | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cli" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "tui" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "oneshot" }}Type /stop in its terminal, and press Ctrl-C if it goes on.{{ else if eq $labels.source "kanban" }}Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task''s id.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else }}Send /stop in its chat.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`, and restart the gateway to end this run.{{ end }}{{ else }}Send /stop in its chat or terminal.{{ end }}{{ end }}'
       resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer in a loop.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensloop{{ end }}'
-  - alert: LensDailySpendHigh
-    expr: |
-      sum without (model, provider, basis, window) (lens_window_cost_usd{window="24h"})
-        >= ignoring (threshold) group_left () lens_alert_threshold{threshold="profile_daily_cost_usd"}
-    keep_firing_for: 30m
-    labels:
-      severity: warning
-    annotations:
-      summary: Profile {{ $labels.profile }} spent ${{ printf "%.2f" $value }} in the last 24 hours.
-      description: Run `lens-exporter digest --days 1 --profile {{ $labels.profile }}` to see on what.
-      resolved: 'Profile {{ $labels.profile }}: the last 24 hours'' spend is below its threshold again.'
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
-      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdailyspendhigh{{ end }}'
 - name: lens-sessions
   rules:
   - alert: LensChatBlocked
@@ -852,3 +1012,134 @@ groups:
       resolved: 'Profile {{ $labels.profile }}: session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} is no longer waiting.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenslongwait{{ end }}'
+- name: lens-spending-of-a-profile
+  rules:
+  - alert: LensRunawayProfileCost
+    expr: |
+      sum without (model, provider, basis, billing, window) (lens_window_cost_usd{window="1h"})
+        >= ignoring (threshold) group_left () lens_alert_threshold{threshold="profile_hourly_cost_usd"}
+      and ignoring (measure) lens_profile_runaway_ratio{measure="cost_usd"} > 0
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayProfileCost", alertstate="firing", severity="warning"})
+        and on (job, instance, profile) (lens_profile_runaway_ratio >= 1)
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ if $value }}Runaway in profile {{ $labels.profile }}: its sessions together spent ${{ printf "%.2f" $value }} in the last hour{{ with printf "topk(1, lens_alert_threshold{instance=%q,profile=%q,threshold=''profile_hourly_cost_usd''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, against a threshold of ${{ printf "%.2f" $value }}{{ end }}.{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''1h'',measure=''cost_usd''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} {{ if eq $labels.cron_job "" }}Sessions from {{ $labels.source }}{{ else }}The cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }} used {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of it.{{ end }}{{ else }}Profile {{ $labels.profile }} is still past an hourly threshold.{{ end }}'
+      description: '{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''1h'',measure=''cost_usd''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ end }}'
+      resolved: Profile {{ $labels.profile }} is no longer running away.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/activity{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayprofilecost{{ end }}'
+  - alert: LensRunawayProfileListPrice
+    expr: |
+      sum without (model, provider, basis, billing, window) (lens_window_list_price_usd{window="1h"})
+        >= ignoring (threshold) group_left () lens_alert_threshold{threshold="profile_hourly_list_price_usd"}
+      and ignoring (measure) lens_profile_runaway_ratio{measure="list_price_usd"} > 0
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayProfileListPrice", alertstate="firing", severity="warning"})
+        and on (job, instance, profile) (lens_profile_runaway_ratio >= 1)
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ if $value }}Runaway in profile {{ $labels.profile }}: its sessions together used ${{ printf "%.2f" $value }} at list price, not cash, in the last hour{{ with printf "topk(1, lens_alert_threshold{instance=%q,profile=%q,threshold=''profile_hourly_list_price_usd''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, against a threshold of ${{ printf "%.2f" $value }}{{ end }}.{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''1h'',measure=''list_price_usd''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} {{ if eq $labels.cron_job "" }}Sessions from {{ $labels.source }}{{ else }}The cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }} used {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of it.{{ end }}{{ else }}Profile {{ $labels.profile }} is still past an hourly threshold.{{ end }}'
+      description: '{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''1h'',measure=''list_price_usd''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ end }}'
+      resolved: Profile {{ $labels.profile }} is no longer running away.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/activity{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayprofilelistprice{{ end }}'
+  - alert: LensRunawayProfileFreshTokens
+    expr: |
+      sum without (model, provider, basis, billing, window, lane) (lens_window_tokens{window="1h", lane!="cache_read"})
+        >= ignoring (threshold) group_left () lens_alert_threshold{threshold="profile_hourly_fresh_tokens"}
+      and ignoring (measure) lens_profile_runaway_ratio{measure="fresh_tokens"} > 0
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayProfileFreshTokens", alertstate="firing", severity="warning"})
+        and on (job, instance, profile) (lens_profile_runaway_ratio >= 1)
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ if $value }}Runaway in profile {{ $labels.profile }}: its sessions together used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} uncached tokens in the last hour{{ with printf "topk(1, lens_alert_threshold{instance=%q,profile=%q,threshold=''profile_hourly_fresh_tokens''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, against a threshold of {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }}{{ end }}.{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''1h'',measure=''fresh_tokens''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} {{ if eq $labels.cron_job "" }}Sessions from {{ $labels.source }}{{ else }}The cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }} used {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of it.{{ end }}{{ else }}Profile {{ $labels.profile }} is still past an hourly threshold.{{ end }}'
+      description: '{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''1h'',measure=''fresh_tokens''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ end }}'
+      resolved: Profile {{ $labels.profile }} is no longer running away.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/activity{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayprofilefreshtokens{{ end }}'
+  - alert: LensRunawayProfileTokens
+    expr: |
+      sum without (model, provider, basis, billing, window, lane) (lens_window_tokens{window="1h"})
+        >= ignoring (threshold) group_left () lens_alert_threshold{threshold="profile_hourly_tokens"}
+      and ignoring (measure) lens_profile_runaway_ratio{measure="tokens"} > 0
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayProfileTokens", alertstate="firing", severity="warning"})
+        and on (job, instance, profile) (lens_profile_runaway_ratio >= 1)
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ if $value }}Runaway in profile {{ $labels.profile }}: its sessions together used {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} tokens in the last hour{{ with printf "topk(1, lens_alert_threshold{instance=%q,profile=%q,threshold=''profile_hourly_tokens''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, against a threshold of {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }}{{ end }}.{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''1h'',measure=''tokens''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} {{ if eq $labels.cron_job "" }}Sessions from {{ $labels.source }}{{ else }}The cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }} used {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of it.{{ end }}{{ else }}Profile {{ $labels.profile }} is still past an hourly threshold.{{ end }}'
+      description: '{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''1h'',measure=''tokens''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ end }}'
+      resolved: Profile {{ $labels.profile }} is no longer running away.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/activity{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayprofiletokens{{ end }}'
+  - alert: LensRunawayProfileClimbing
+    expr: |
+      (
+        label_replace(max without (measure) (lens_profile_runaway_ratio) >= 2, "step", "2x", "", "")
+        or label_replace(max without (measure) (lens_profile_runaway_ratio) >= 4, "step", "4x", "", "")
+        or label_replace(max without (measure) (lens_profile_runaway_ratio) >= 8, "step", "8x", "", "")
+        or label_replace(max without (measure) (lens_profile_runaway_ratio) >= 16, "step", "16x", "", "")
+        or label_replace(max without (measure) (lens_profile_runaway_ratio) >= 32, "step", "32x", "", "")
+        or label_replace(max without (measure) (lens_profile_runaway_ratio) >= 64, "step", "64x", "", "")
+        or label_replace(max without (measure) (lens_profile_runaway_ratio) >= 128, "step", "128x", "", "")
+        or label_replace(max without (measure) (lens_profile_runaway_ratio) >= 256, "step", "256x", "", "")
+      ) and ignoring (threshold, step) lens_alert_threshold{threshold="spend_climbing"}
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayProfileClimbing", alertstate="firing", severity="critical"})
+        and on (job, instance, profile) (lens_profile_runaway_ratio >= 1)
+    keep_firing_for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Still climbing: profile {{ $labels.profile }} is {{ with printf "topk(1, lens_profile_runaway_ratio{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}at {{ printf "%.0f" $value }} times{{ else }}far past{{ end }} its hourly threshold{{ with printf "topk(1, lens_profile_recent_cost_usd{instance=%q,profile=%q,window=''1h''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, with ${{ printf "%.2f" $value }} spent in the last hour{{ end }}.{{ with printf "topk(1, lens_profile_runaway_ratio{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,measure=%q,window=''1h''} > 0)" $labels.instance $labels.profile $labels.measure | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} {{ if eq $labels.cron_job "" }}Sessions from {{ $labels.source }}{{ else }}The cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }} used {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of it.{{ end }}{{ end }}'
+      description: '{{ with printf "topk(1, lens_profile_runaway_ratio{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,measure=%q,window=''1h''} > 0)" $labels.instance $labels.profile $labels.measure | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ end }}{{ else }}{{ if eq $labels.source "cron" }}Run `hermes -p {{ $labels.profile }} cron list`, and pause the job with `hermes -p {{ $labels.profile }} cron pause ID`.{{ else if eq $labels.source "kanban" }}Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.{{ else if eq $labels.source "api_server" }}Stop the program that calls Hermes''s API.{{ else if eq $labels.source "cli" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "tui" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else if eq $labels.source "oneshot" }}Stop what keeps starting Hermes. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists the runs.{{ else }}Send /stop in the busy chats. `lens-exporter sessions --days 1 --sort recent --profile {{ $labels.profile }}` lists them.{{ end }}{{ end }}'
+      resolved: Profile {{ $labels.profile }} is no longer running away.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/activity{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensrunawayprofileclimbing{{ end }}'
+  - alert: LensDailySpendHigh
+    expr: |
+      sum without (model, provider, basis, billing, window) (lens_window_cost_usd{window="24h"})
+        >= ignoring (threshold) group_left () lens_alert_threshold{threshold="profile_daily_cost_usd"}
+    keep_firing_for: 30m
+    labels:
+      severity: warning
+    annotations:
+      summary: Profile {{ $labels.profile }} spent ${{ printf "%.2f" $value }} in the last 24 hours.{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window='24h'} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} {{ if eq $labels.cron_job "" }}Sessions from {{ $labels.source }}{{ else }}The cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }} used {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of it.{{ end }}
+      description: '{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''24h''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}Run `lens-exporter digest --days 1 --profile {{ $labels.profile }}` to see on what.{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}Run `lens-exporter digest --days 1 --profile {{ $labels.profile }}` to see on what.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: the last 24 hours'' spend is below its threshold again.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdailyspendhigh{{ end }}'
+  - alert: LensDailySpendClimbing
+    expr: |
+      (
+        label_replace(lens_profile_daily_threshold_ratio >= 2, "step", "2x", "", "")
+        or label_replace(lens_profile_daily_threshold_ratio >= 4, "step", "4x", "", "")
+        or label_replace(lens_profile_daily_threshold_ratio >= 8, "step", "8x", "", "")
+        or label_replace(lens_profile_daily_threshold_ratio >= 16, "step", "16x", "", "")
+        or label_replace(lens_profile_daily_threshold_ratio >= 32, "step", "32x", "", "")
+        or label_replace(lens_profile_daily_threshold_ratio >= 64, "step", "64x", "", "")
+        or label_replace(lens_profile_daily_threshold_ratio >= 128, "step", "128x", "", "")
+        or label_replace(lens_profile_daily_threshold_ratio >= 256, "step", "256x", "", "")
+      ) and ignoring (threshold, step) lens_alert_threshold{threshold="spend_climbing"}
+      # It lasts as long as its incident, whose end is then told once.
+      or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensDailySpendClimbing", alertstate="firing", severity="warning"})
+        and on (job, instance, profile) (lens_profile_daily_threshold_ratio >= 1)
+    keep_firing_for: 30m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Still climbing: profile {{ $labels.profile }} has spent {{ with printf "topk(1, lens_profile_recent_cost_usd{instance=%q,profile=%q,window=''24h''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}${{ printf "%.2f" $value }}{{ else }}more{{ end }} in the last 24 hours.{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''24h''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} {{ if eq $labels.cron_job "" }}Sessions from {{ $labels.source }}{{ else }}The cron job {{ with printf "topk(1, lens_cron_job_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.name }}{{ else }}{{ $labels.cron_job }}{{ end }}{{ end }} used {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of it.{{ end }}'
+      description: '{{ with printf "topk(1, lens_leading_spender_share_ratio{instance=%q,profile=%q,window=''24h''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cron_job "" }}Run `lens-exporter digest --days 1 --profile {{ $labels.profile }}` to see on what.{{ else }}Run `hermes -p {{ $labels.profile }} cron pause {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.{{ end }}{{ else }}Run `lens-exporter digest --days 1 --profile {{ $labels.profile }}` to see on what.{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: the last 24 hours'' spend is below its threshold again.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdailyspendclimbing{{ end }}'

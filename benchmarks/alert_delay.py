@@ -1,6 +1,6 @@
 """How long a runaway takes from Hermes's store to a webhook, with every shipped setting.
 
-python -m benchmarks.alert_delay [--runaways 12] [--until-resolved]
+python -m benchmarks.alert_delay [--runaways 12] [--until-resolved] [--one-climbing]
 """
 
 import random
@@ -16,22 +16,31 @@ import click
 from tests.support import Clock
 from tests.support.alerting import Receiver, start_alertmanager, start_ruling_prometheus
 from tests.support.hermes import Hermes
+from tests.support.live import begin, finish
 from tests.support.process import ANY_PORT, EXPORTER, Processes
 
 
 @click.command()
 @click.option("--runaways", default=12, show_default=True)
 @click.option("--until-resolved", is_flag=True, help="Also wait for them to resolve, which takes over 10 minutes.")
-def main(runaways: int, until_resolved: bool) -> None:
+@click.option(
+    "--one-climbing", is_flag=True, help="Instead, print each Telegram message about one runaway (7 minutes)."
+)
+def main(runaways: int, until_resolved: bool, one_climbing: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch, closing(Receiver()) as receiver:
         folders = SimpleNamespace(mktemp=lambda name: Path(tempfile.mkdtemp(dir=scratch)))
         with Processes(folders) as processes:
             hermes = Hermes(Path(scratch, "hermes"), Clock(time.time()))
             places = "--hermes.home", hermes.home, "--state.dir", Path(scratch, "state")
             exporter = processes.start(*EXPORTER, "serve", *places, *ANY_PORT).ready()
-            alertmanager = start_alertmanager(processes, receiver, quick=False)
+            alertmanager = start_alertmanager(
+                processes, receiver, quick=False, to="telegram" if one_climbing else "webhook"
+            )
             prometheus = start_ruling_prometheus(processes, [exporter], alertmanager, quick=False)
             prometheus.scraped("up", 1)
+            if one_climbing:
+                _follow_one(hermes, receiver)
+                return
 
             written_at = {}
             for _ in range(runaways):
@@ -41,6 +50,27 @@ def main(runaways: int, until_resolved: bool) -> None:
                 written_at[session.id] = time.time()
             for status in ("firing", "resolved") if until_resolved else ("firing",):
                 _report(receiver, status, written_at)
+
+
+def _follow_one(hermes: Hermes, receiver: Receiver) -> None:
+    """It loops, and its spend passes the warning, the critical level and a doubling."""
+    began = time.time()
+    hermes.clock.now = began - 150  # so that it soon counts as stopped
+    begin(session := hermes.session("hot"))
+    for _ in range(5):
+        session.tool(arguments={"command": "again"})
+    events, spent = [], 0
+    for usd in (2, 4, 6):
+        session.spend(usd)
+        spent += usd
+        events.append((time.time(), f"Hermes has spent ${spent}"))
+        time.sleep(40)
+    finish(session, 0)  # before the session counts as stopped, so the loop's own end comes first
+    while time.time() < began + 600 and not any("RESOLVED" in body["text"] for _, body in receiver.received):
+        time.sleep(1)
+    time.sleep(30)  # for a second message about the end, if there is one
+    for at, text in sorted(events + [(at, body["text"]) for at, body in receiver.received]):
+        click.echo(f"{at - began:4.0f} s: {text.strip()}")
 
 
 def _report(receiver: Receiver, status: str, written_at: dict[str, float]) -> None:

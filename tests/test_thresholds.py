@@ -130,6 +130,9 @@ def test_durations_shares_and_switches(load, key, spellings, value):
     [
         ("quota_used_ratio: 90", "is 9000%; write a share, as in 0.9 or 90%"),
         ("budget_spent_ratio: 80", "is 8000%"),
+        ("budget_spent_ratio: [50, 80, 100]", "is 5000%"),
+        ("budget_spent_ratio: []", "is not a list of steps"),
+        ("budget_spent_ratio: [50%, off]", "is not a list of steps"),
         ("quota_used_ratio: 120%", "can never be reached"),
         ("waiting_seconds: 5M", "write seconds or a duration"),
         ("waiting_seconds: 5 min", "write seconds or a duration"),
@@ -162,6 +165,33 @@ def test_a_job_outranks_its_profile_and_a_paused_one_has_none(reload, home, capl
 def test_those_of_the_host_have_no_other_label(reload):
     (series,) = reload("{budget_spent_ratio: 80%}").series("lens_alert_threshold", threshold="budget_spent_ratio")
     assert (series.labels, series.value) == ({"threshold": "budget_spent_ratio"}, 0.8)
+
+
+def test_a_profiles_and_a_turns_threshold_follow_the_sessions_unless_they_are_set(reload):
+    def by_profile(key):
+        return scrape.by("profile", "lens_alert_threshold", threshold=key)
+
+    ops = "{session_hourly_cost_usd: 4, session_hourly_tokens: off, session_hourly_fresh_tokens: 1M}"
+    scrape = reload(f"{{profile_hourly_fresh_tokens: 7M, turn_total_list_price_usd: off, profiles: {{ops: {ops}}}}}")
+    assert by_profile("profile_hourly_cost_usd") == {"default": 5, "ops": 20}
+    assert by_profile("turn_total_cost_usd") == {"default": 3, "ops": 12}
+    assert by_profile("profile_hourly_tokens") == {"default": 500e6}
+    assert by_profile("profile_hourly_fresh_tokens") == {"default": 7e6, "ops": 7e6}
+    assert by_profile("turn_total_list_price_usd") == {}
+
+
+@pytest.mark.parametrize(
+    ("setting", "exceeded_at", "steps"),
+    [
+        ("[100%, 0.5, 80%, 50%, 150%]", 1, [0.5, 0.8, 1.5]),
+        ("[50%, 80%]", None, [0.5, 0.8]),
+        ("80%", 0.8, []),
+        ("off", None, []),
+    ],
+)
+def test_a_budgets_steps(load, setting, exceeded_at, steps):
+    thresholds = load(f"{{budget_spent_ratio: {setting}, spend_climbing: off}}").thresholds
+    assert (thresholds.of_host().get("budget_spent_ratio"), thresholds.budget_steps()) == (exceeded_at, steps)
 
 
 def test_a_price_for_an_unknown_profile_is_warned_of(hermes, exporter, caplog):

@@ -39,6 +39,7 @@ class Kind(Enum):
     SECONDS = auto()
     SHARE = auto()  # at most 100%
     RATIO = auto()
+    STEPS = auto()  # a ratio, or a list of them
     SWITCH = auto()
 
 
@@ -52,6 +53,7 @@ class Threshold(NamedTuple):
     default: str  # as it would be written in the config
     kind: Kind = Kind.NUMBER
     scope: Scope = Scope.PROFILE
+    follows: tuple[int, str] | None = None  # unless it is set, it is so many times the threshold with that key
 
     @property
     def series(self) -> str:
@@ -68,6 +70,18 @@ class Threshold(NamedTuple):
 
 def switch(key: str, scope: Scope = Scope.PROFILE) -> Threshold:
     return Threshold(key, "on", Kind.SWITCH, scope)
+
+
+def multiple(key: str, times: int, of: Threshold) -> Threshold:
+    return Threshold(key, f"{times} times `{of.key}`", of.kind, of.scope, (times, of.key))
+
+
+class Cause(NamedTuple):
+    """An incident's main condition. Alerts that last while it holds end together, so the end is told once."""
+
+    expr: str
+    condition: Callable[[Metrics], Iterable[Series]]
+    summary: Words = ""  # for an alert that only this keeps firing, if its own words have a `value`
 
 
 class Incident(NamedTuple):
@@ -92,6 +106,7 @@ class Alert:
     holds_while_unseen: bool = False  # it also goes on while the exporter is away, so `keep` can be short
     rests_after_waking: bool = False  # Hermes and the exporter need a while to catch up after the machine has slept
     incident: Incident | None = None
+    lasts_while: Cause | None = None
     muted_by: Mapping[str, str] = field(default_factory=dict)  # other alerts, with the labels that must be equal
 
     subject: Words  # a word or two that name the session, job or account

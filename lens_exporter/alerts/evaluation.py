@@ -84,6 +84,12 @@ class _Muting:
         return self._subjects[name, equal]
 
 
+def _cause_lasts(raised: Raised, metrics: Metrics) -> bool:
+    cause = raised.alert.lasts_while
+    subjects = cause.condition(metrics) if cause else ()
+    return any(raised._replace(series=each).incident == raised.incident for each in subjects)
+
+
 def _pairs(series: Series, names: Iterable[str]) -> list[str]:
     return [f"{name}={series.labels.get(name, '')}" for name in names]
 
@@ -163,6 +169,19 @@ class Tracker:
                     continue
                 state = state._replace(ended_at=ended_at)
             states[key] = raised, state
+        for raised in holding(metrics, self._alerts):
+            state = self._states.get(raised.key) or _State(raised, now)
+            if state.is_firing or not (has_just_woken and raised.alert.rests_after_waking):
+                is_due = now - state.since >= parse_duration(raised.alert.wait or "0")
+                states[raised.key] = _State(raised, state.since, state.is_firing or is_due)
+        for key, state in self._states.items():
+            if key not in states and state.is_firing:
+                if _cause_lasts(state.raised, metrics):
+                    states[key], state.ended_at = state, None
+                    continue
+                state.ended_at = now if state.ended_at is None else state.ended_at
+                if now - state.ended_at < parse_duration(state.raised.alert.keep):
+                    states[key] = state
         self._states = states
         return [raised for raised, state in states.values() if state.is_firing]
 

@@ -7,9 +7,12 @@ from msgspec import Struct
 from lens_exporter.analysis.drawdown import Drawdown, follow
 from lens_exporter.analysis.meter import Meter, Total, follow_total
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD
+from lens_exporter.common.clock import HOUR
 from lens_exporter.sources.vendors.periods import Period
 from lens_exporter.sources.vendors.polling import MOST_FIGURES, AccountState
 from lens_exporter.sources.vendors.readings import USD, Balance, Reading
+
+_LONGEST_GAP_SECONDS = 2 * HOUR
 
 AccountKey = tuple[str, str]  # the vendor, and the credential's id
 
@@ -26,6 +29,7 @@ class AccountRecord(Struct, frozen=True, omit_defaults=True):
     state: AccountState = AccountState()
     profiles: tuple[str, ...] = ()  # that held it when it was last asked
     trails: dict[str, Trail] = {}  # by period
+    extra_charges: tuple[tuple[float, float], ...] = ()  # when extra usage was lately seen to rise, and by how much
 
 
 def after_poll(record: AccountRecord, state: AccountState, periods: Mapping[str, Period]) -> AccountRecord:
@@ -35,7 +39,32 @@ def after_poll(record: AccountRecord, state: AccountState, periods: Mapping[str,
         if reading.at == state.asked_at:
             for name, period in periods.items():
                 trails[name] = _followed(trails.get(name, Trail()), reading, WINDOW_OF_PERIOD[name], period)
-    return AccountRecord(state, record.profiles, trails)
+    return AccountRecord(state, record.profiles, trails, _extra_charges(record, state))
+
+
+def hourly_extra_usage(records: Iterable[AccountRecord], now: float) -> float:
+    """Keys that share an account saw the same rises, so the one that saw most counts."""
+    return max((sum(rise for at, rise in each.extra_charges if at > now - HOUR) for each in records), default=0)
+
+
+def _extra_charges(record: AccountRecord, state: AccountState) -> tuple[tuple[float, float], ...]:
+    before, after = _extra_spent(record.state), _extra_spent(state)
+    if not (before and after):
+        return record.extra_charges
+    (then, earlier), (now, spent) = before, after
+    charges = [(at, rise) for at, rise in record.extra_charges if at > now - HOUR]
+    # After a long gap the rise may be days old.
+    if spent > earlier and now - then <= _LONGEST_GAP_SECONDS:
+        charges.append((now, spent - earlier))
+    return tuple(charges)
+
+
+def _extra_spent(state: AccountState) -> tuple[float, float] | None:
+    """The time of its reading, and the amount."""
+    for reading in state.readings:
+        if reading.extra_usage and reading.extra_usage.spent is not None:
+            return reading.at, reading.extra_usage.spent
+    return None
 
 
 def _followed(trail: Trail, reading: Reading, window: str, period: Period) -> Trail:

@@ -6,8 +6,9 @@ from functools import cache
 from typing import NamedTuple
 
 from lens_exporter.analysis.agents import Agent
+from lens_exporter.analysis.burn import Measure
 from lens_exporter.analysis.spend import PricedUsage, Spend
-from lens_exporter.common.clock import DAY, HOUR, QUARTER
+from lens_exporter.common.clock import DAY, HOUR, MINUTE, QUARTER
 from lens_exporter.judge.loops import Loop, present_loop
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.activity import Owners
@@ -20,6 +21,7 @@ MOST_RUNNING, MOST_FLAGGED, MOST_RESTING = 50, 10, 5
 _RUNNING_SECONDS = QUARTER
 _REAPING_REASONS = ("startup_orphan_reap", "max_runtime", "timeout")
 _REAPED_SHOWN_SECONDS = 7 * DAY
+_USUAL_HOURLY = {Measure.COST: 1, Measure.LIST_PRICE: 5, Measure.FRESH_TOKENS: 5e6, Measure.TOKENS: 1e8}
 
 
 class ActiveTurn(NamedTuple):
@@ -128,7 +130,7 @@ class WorkSurvey:
         stored = [turn.stored for _, turn in busy.values() if turn.stored]
         return ActiveTurn(
             started_at,
-            self._usage.of_family(work.session.id, since=started_at),
+            self._turn_spend(work.session, started_at),
             stored_calls + logged_calls,
             max((turn.repeats for turn in stored), default=0),
             max((present_loop(turn.call_history) for turn in stored if turn.call_history), default=Loop()),
@@ -136,12 +138,16 @@ class WorkSurvey:
             tools,
         )
 
+    def _turn_spend(self, session: Session, started_at: float) -> Spend:
+        """A first import keeps single calls for only a day. A session's first turn needs none: it has used it all."""
+        is_first = started_at < session.key.started_at + MINUTE
+        return self._usage.of_family(session.id, None if is_first and started_at < self._now - DAY else started_at)
+
 
 def _concern(work: Work) -> float:
     """The highest of its measures, each divided by its usual threshold, so that any kind of runaway ranks high."""
-    hour = work.last_hour
-    tokens = sum(hour.used.lanes())
-    measures = [hour.cash or 0, (hour.list_price or 0) / 5, (tokens - hour.used.cache_read) / 5e6, tokens / 1e8]
+    measures = [measure.of(work.last_hour) / usual for measure, usual in _USUAL_HOURLY.items()]
     if turn := work.turn:
         measures += [(turn.spend.cash or 0) / 0.5, turn.tool_calls / 40, (turn.loop.rounds - 1) / 4]
+        measures += [measure.of(turn.spend) / (3 * usual) for measure, usual in _USUAL_HOURLY.items()]
     return max(measures)

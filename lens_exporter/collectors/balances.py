@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from lens_exporter.analysis.account_record import drawdown_in
+from lens_exporter.analysis.account_record import drawdown_in, hourly_extra_usage
 from lens_exporter.analysis.consumption import cash_of, explained_share
 from lens_exporter.analysis.windows import WINDOW_OF_PERIOD, calendar_periods
 from lens_exporter.collectors.collector import Collector
@@ -52,6 +52,9 @@ EXTRA_ENABLED = collector.account_gauge(
 EXTRA_SPENT = collector.account_gauge(
     "lens_vendor_extra_usage_spent", "unit", "What that has cost in the vendor's billing period.", lean=WHOLE
 )
+EXTRA_HOURLY = collector.account_gauge(
+    "lens_vendor_hourly_extra_usage", "unit", "How much that was seen to rise in the last hour.", lean=WHOLE
+)
 EXTRA_LIMIT = collector.account_gauge("lens_vendor_extra_usage_limit", "unit", "The most that it may cost.")
 
 
@@ -72,6 +75,9 @@ def collect(home: Home) -> Iterator[Sample]:
             if extra := reading.extra_usage:
                 yield EXTRA_ENABLED.sample(extra.enabled, **account)
                 yield EXTRA_SPENT.sample(extra.spent, unit=extra.unit, **account)
+                if extra.spent is not None and home.vendors:
+                    rise = hourly_extra_usage(home.vendors.records_of(standing), home.now)
+                    yield EXTRA_HOURLY.sample(round(rise, 9), unit=extra.unit, **account)  # a cent stays a whole cent
                 yield EXTRA_LIMIT.sample(extra.limit, unit=extra.unit, **account)
 
 

@@ -66,6 +66,14 @@ FLEET_LIMIT = _budget_gauge(
     "lens_fleet_budget_limit_usd", "A budget for all hosts together. A provider goes by its `vendor` name.", lean=WHOLE
 )
 
+STEP = _budget_gauge(
+    "lens_budget_step_ratio",
+    "A share of the budget that alerts: those listed in `budget_spent_ratio`, and each doubling after it is exceeded.",
+    "step",
+    lean=WHOLE,
+)
+FLEET_STEP = _budget_gauge("lens_fleet_budget_step_ratio", "The same, for a fleet's budget.", "step", lean=WHOLE)
+
 
 @collector.for_home(lambda home: (home.vendors, home.all_usage()), is_ready=Home.has_usage_and_accounts)
 def collect(home: Home) -> Iterator[Sample]:
@@ -75,15 +83,24 @@ def collect(home: Home) -> Iterator[Sample]:
     local = {name: local_cash(home.window_sums(name)) for name in home.imported(Source.STORE)}
     used = {route.provider for route in home.ledger.vendors.routes()}
     new_names = home.ledger.renames.new_names()
+    steps = home.config.thresholds.budget_steps()
 
     for budget, limit in home.config.fleet_budget_limits().items():
         yield FLEET_LIMIT.sample(limit, scope=budget.scope, name=vendor_of(budget.name), period=budget.period)
+        yield from _steps(FLEET_STEP, budget, vendor_of(budget.name), steps)
+    for budget in limits:
+        yield from _steps(STEP, budget, budget.name, steps)
     for name, period in calendar_periods(now, home.config.timezone).items():
         bills = Bills(name, period, now, local=local, view=view, consumption=home.consumption, used_providers=used)
         yield PERIOD_END.sample(period.end, period=name)
         yield from _fleet_parts(name, bills.figures, bills.by_vendor)
         for budget in {Budget(Scope.ALL, "all", name), *(each for each in limits if each.period == name)}:
             yield from _budget(budget, limits.get(budget), bills.spending(budget.following(new_names)), period, now)
+
+
+def _steps(family: Family, budget: Budget, name: str, steps: Sequence[float]) -> Iterator[Sample]:
+    for step in steps:
+        yield family.sample(step, scope=budget.scope, name=name, period=budget.period, step=f"{step * 100:g}%")
 
 
 def _budget(

@@ -1,17 +1,19 @@
 """The tool failures that keep coming back."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from lens_exporter.analysis.fault_patterns import fault_history, top_faults
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import WHOLE, Sample
 from lens_exporter.collectors.home import Home
-from lens_exporter.common.clock import DAY, HOUR
+from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.ledger.changes import Topic
 from lens_exporter.model.tallies import Source
 from lens_exporter.sources.hermes.cells import name
 
 _WINDOW_SECONDS = 14 * DAY
+_RECENT_SECONDS = 30 * MINUTE
 
 collector = Collector("Recurring failures")
 
@@ -30,6 +32,13 @@ INFO = collector.gauge(
     "The signature is empty unless the config opts in.",
 )
 
+RECENT_FAILURES = collector.gauge(
+    "lens_tool_recent_failures", "tool cause", "Failed calls in the last 30 minutes.", lean=WHOLE
+)
+RECENT_CALLS = collector.gauge(
+    "lens_tool_recent_calls", "tool", "All calls in that time, for the tools that had a failure.", lean=WHOLE
+)
+
 
 @collector.for_each_profile(
     lambda home, profile: (home.now // HOUR, home.changes(profile, Topic.FAILURES)), after_import=Source.TASKS
@@ -46,3 +55,24 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
         yield LAST_SEEN.sample(history.last_seen, fault=fault.id)
         signature = name(fault.signature) if config.fault_signatures else ""
         yield INFO.sample(1, fault=fault.id, pattern=history.pattern, signature=signature)
+
+
+@collector.for_each_profile(
+    lambda home, profile: (home.minute, home.changes(profile, Topic.FAILURES, Topic.SESSIONS)),
+    after_import=Source.STORE,
+)
+def collect_recent(home: Home, profile: str) -> Iterator[Sample]:
+    tools, shown, start = home.ledger.tools, home.shown(profile), home.now - _RECENT_SECONDS
+    failures: Counter[tuple[str, str]] = Counter()
+    for fault_id, cases in tools.failures(profile, start).items():
+        tool, fault = tools.fault(fault_id)
+        failures[shown("tool", tool), fault.cause] += len(cases)
+    if not failures:
+        return
+    calls: Counter[str] = Counter()
+    for tool, count in tools.calls_by_tool(profile, start).items():
+        calls[shown("tool", tool)] += count
+    for (tool, cause), count in failures.items():
+        yield RECENT_FAILURES.sample(count, tool=tool, cause=cause)
+    for tool in {tool for tool, _ in failures}:
+        yield RECENT_CALLS.sample(calls[tool], tool=tool)

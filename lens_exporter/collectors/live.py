@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from lens_exporter.analysis.burn import times_threshold
 from lens_exporter.analysis.spend import Spend
 from lens_exporter.analysis.work import ActiveTurn, Work
 from lens_exporter.collectors.collector import Collector
@@ -46,6 +47,12 @@ HOURLY = (
     ),
     collector.gauge("lens_session_hourly_tokens", "session lane", "Tokens used in the last hour.", lean=WHOLE),
 )
+HOURLY_RATIO = collector.gauge(
+    "lens_session_hourly_threshold_ratio",
+    "session",
+    "The last hour's use over its `session_hourly_*` threshold, by the measure that is furthest past it.",
+    lean=WHOLE,
+)
 TOTAL = (
     collector.gauge("lens_session_cost_usd", "session", "Cash spent so far."),
     collector.gauge("lens_session_list_price_usd", "session", "Other use so far, at list price. Not cash."),
@@ -54,7 +61,14 @@ TOTAL = (
 TURN_START = collector.gauge("lens_active_turn_start_timestamp_seconds", "session", "When the turn in progress began.")
 TURN_COST = collector.gauge("lens_active_turn_cost_usd", "session", "Cash spent since then.", lean=WHOLE)
 TURN_LIST_PRICE = collector.gauge(
-    "lens_active_turn_list_price_usd", "session", "Other use since then, at list price. Not cash."
+    "lens_active_turn_list_price_usd", "session", "Other use since then, at list price. Not cash.", lean=WHOLE
+)
+TURN_TOKENS = collector.gauge("lens_active_turn_tokens", "session lane", "Tokens used since then.", lean=WHOLE)
+TURN_RATIO = collector.gauge(
+    "lens_active_turn_threshold_ratio",
+    "session",
+    "The turn's use over its `turn_total_*` threshold, by the measure that is furthest past it.",
+    lean=WHOLE,
 )
 TURN_TOOL_CALLS = collector.gauge(
     "lens_active_turn_tool_calls", "session", "Tool calls in the turn, running ones included.", lean=WHOLE
@@ -92,12 +106,15 @@ WAIT_START = collector.gauge(
 @collector.for_each_profile(lambda home, profile: (home.work(profile), home.rooms), after_import=Source.TURNS)
 def collect(home: Home, profile: str) -> Iterator[Sample]:
     _, survey = home.work(profile)
+    thresholds = home.config.thresholds.of_profile(profile)
     # An API client can reuse an id, and the newest session then has it.
     oldest_first = sorted(survey.shown(), key=lambda work: work.active_at)
     for label, work in {session_label(work.session.key.hermes_id): work for work in oldest_first}.items():
         yield _info(home, profile, work, label)
         yield from _session(work, label)
+        yield HOURLY_RATIO.sample(times_threshold(work.last_hour, thresholds, "session_hourly"), session=label)
         if work.turn:
+            yield TURN_RATIO.sample(times_threshold(work.turn.spend, thresholds, "turn_total"), session=label)
             yield from _turn(work.turn, work.total, label)
             yield from _loop(work.turn.loop, home.shown(profile), label)
 
@@ -130,10 +147,8 @@ def _session(work: Work, label: str) -> Iterator[Sample]:
 
 
 def _turn(turn: ActiveTurn, total: Spend, label: str) -> Iterator[Sample]:
-    spend = _zero_filled(turn.spend, total)
     yield TURN_START.sample(turn.started_at, session=label)
-    yield TURN_COST.sample(spend.cash, session=label)
-    yield TURN_LIST_PRICE.sample(spend.list_price, session=label)
+    yield from _spend((TURN_COST, TURN_LIST_PRICE, TURN_TOKENS), _zero_filled(turn.spend, total), label)
     yield TURN_TOOL_CALLS.sample(turn.tool_calls, session=label)
     yield TURN_REPEATS.sample(turn.repeats, session=label)
     yield TURN_SUBAGENTS.sample(turn.subagents, session=label)
@@ -164,5 +179,6 @@ def session_label(hermes_id: str) -> str:
 
 def _zero_filled(part: Spend, total: Spend) -> Spend:
     """A session that is known to cost cash reads 0 in a quiet hour. One that never has, has no such series."""
-    cash, list_price = (None if whole is None else usd or 0 for usd, whole in zip(part[:2], total[:2], strict=True))
+    cash = None if total.cash is None else part.cash or 0
+    list_price = None if total.list_price is None else part.list_price or 0
     return Spend(cash, list_price, part.used)

@@ -10,9 +10,11 @@ from pydantic import BeforeValidator, create_model
 
 from lens_exporter.alerts.alert import Kind, Scope
 from lens_exporter.alerts.catalogue import THRESHOLDS
+from lens_exporter.alerts.climbing import CLIMBING, doublings
 from lens_exporter.common.durations import parse_duration
 from lens_exporter.config.section import Section, refuse_thousands_dot
 
+_BUDGET_SPENT = "budget_spent_ratio"
 _OFF = ("off", "false", "no")  # a tool that rewrites YAML may turn `off` into `false`
 _ON = ("on", "true", "yes")
 
@@ -49,17 +51,27 @@ def _ratio(value: object, most: float = inf) -> float | None:
     return share
 
 
+def _steps(value: object) -> float | tuple[float, ...] | None:
+    if not isinstance(value, list | tuple):
+        return _ratio(value)
+    steps = {_ratio(each) for each in value}
+    if not steps or None in steps:
+        raise ValueError(f"{value!r} is not a list of steps; write shares, as in [50%, 80%, 100%], or off")
+    return tuple(sorted(filter(None, steps)))
+
+
 def _switch(value: object) -> float | None:
     if (text := str(value).strip().lower()) not in (*_ON, *_OFF):
         raise ValueError(f"{value!r} is neither on nor off")
     return 1 if text in _ON else None
 
 
-_PARSERS: dict[Kind, Callable[[object], float | None]] = {
+_PARSERS: dict[Kind, Callable[[object], object]] = {
     Kind.NUMBER: lambda value: _number(value),
     Kind.SECONDS: _seconds,
     Kind.SHARE: lambda value: _ratio(value, most=1),
     Kind.RATIO: lambda value: _ratio(value),
+    Kind.STEPS: _steps,
     Kind.SWITCH: _switch,
 }
 
@@ -70,7 +82,9 @@ def _section(name: str, *scopes: Scope) -> type[Section]:
     for key, threshold in THRESHOLDS.items():
         if threshold.scope in scopes:
             parse = _PARSERS[threshold.kind]
-            fields[key] = Annotated[float | None, BeforeValidator(parse)], parse(threshold.default)
+            kind = float | tuple[float, ...] | None if threshold.kind is Kind.STEPS else float | None
+            default = None if threshold.follows else parse(threshold.default)
+            fields[key] = Annotated[kind, BeforeValidator(parse)], default
     return create_model(name, __base__=Section, **fields)
 
 
@@ -109,11 +123,30 @@ class Thresholds(_General):
     def of_account(self, vendor: str, account: str) -> dict[str, float]:
         return self._resolved(AccountThresholds, *map(self.accounts.get, (account, vendor)))
 
+    def budget_steps(self) -> list[float]:
+        """The shares of a budget that alert, beside the one at which it counts as exceeded."""
+        listed, of_host = self._setting(_BUDGET_SPENT), self.of_host()
+        steps = set(listed) if isinstance(listed, tuple) else set()
+        if (exceeded := of_host.get(_BUDGET_SPENT)) and CLIMBING.key in of_host:
+            steps.update(step for step in doublings(exceeded) if step > 1)
+        return sorted(steps - {exceeded})
+
     def _resolved(self, keys: type[Section], *narrowest_first: Section | None) -> dict[str, float]:
         values = {}
         for key in keys.model_fields:
-            overrides = [section for section in narrowest_first if section and key in section.model_fields_set]
-            value = getattr(overrides[0] if overrides else self, key)
+            value = self._setting(key, *narrowest_first)
+            if isinstance(value, tuple):  # of a budget's steps, the first that is critical
+                value = next((step for step in value if step >= 1), None)
             if value is not None:
                 values[key] = value
         return values
+
+    def _setting(self, key: str, *narrowest_first: Section | None) -> Any:
+        for section in (*narrowest_first, self):
+            if section and key in section.model_fields_set:
+                return getattr(section, key)
+        if follows := THRESHOLDS[key].follows:
+            times, other_key = follows
+            other = self._setting(other_key, *narrowest_first)
+            return other and times * other
+        return getattr(self, key)

@@ -15,7 +15,12 @@ _CLOCK_ERROR_SECONDS = DAY
 
 
 def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
-    db.execute("DELETE FROM usage_recent WHERE at < ?", [now - RECENT_SECONDS - _CLOCK_ERROR_SECONDS])
+    # A turn in progress needs all its calls, however long it has run.
+    db.execute(
+        """DELETE FROM usage_recent WHERE at < ?1
+           AND at < ifnull((SELECT min(at) FROM turns t WHERE ending = 0 AND t.profile = usage_recent.profile), ?1)""",
+        [now - RECENT_SECONDS - _CLOCK_ERROR_SECONDS],
+    )
     db.execute("DELETE FROM turn_marks WHERE at < ?", [now - 2 * DAY])
     db.execute("DELETE FROM vendor_accounts WHERE asked_at < ?", [now - _ACCOUNT_SECONDS])
     gateways.expire(db, now)

@@ -42,6 +42,12 @@ class ToolHistory:
         _, tool, cause, signature = self._db.execute("SELECT * FROM faults WHERE id = ?", [fault_id]).fetchone()
         return tool, Fault(fault_id, Cause(cause), signature)
 
+    def calls_by_tool(self, profile: str, start: float) -> dict[str, int]:
+        query = """SELECT tool, count(*) FROM sessions s CROSS JOIN tool_calls c ON c.session = s.id AND c.at >= ?2
+                   WHERE s.profile = ?1 AND s.active_at >= ?2 GROUP BY tool"""
+        rows = self._db.execute(query, [self._names.find(profile), start]).fetchall()
+        return {self._names.text(tool): count for tool, count in rows}
+
     def note_use(self, profile: str, times: Mapping[tuple[str, str], float]) -> None:
         """By label and value."""
         self._db.executemany(

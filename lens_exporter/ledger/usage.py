@@ -11,7 +11,7 @@ from lens_exporter.ledger.activity import CHAIN
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows
 from lens_exporter.model.names import MAIN_TASK
-from lens_exporter.model.usage import Amounts, Billing, UsageKind
+from lens_exporter.model.usage import Amounts, Billing, Recorded, UsageKind
 
 RECENT_SECONDS = DAY + HOUR
 
@@ -71,6 +71,15 @@ class Usage:
             [self._names.find(profile), start // QUARTER * QUARTER, self._names.find(MAIN_TASK)],
         ).fetchone()
         return self._names.text(row[0]) if row else None
+
+    def was_free_at_first(self, profile: str, model: str, provider: str, start: float) -> bool:
+        """True if Hermes said that a main call cost nothing, since `start` and before the first that did cost."""
+        calls = "JOIN usage_kinds ON id = kind WHERE profile = ?1 AND model = ?2 AND provider = ?3 AND task = ?4"
+        free = f"{calls} AND at >= ?5 AND calls AND NOT cost AND recorded != ?6 AND at < (SELECT at FROM first_paid)"
+        query = f"""WITH first_paid AS (SELECT min(at) AS at FROM usage_recent {calls} AND cost AND recorded != ?7)
+                    SELECT EXISTS (SELECT 1 FROM usage_recent {free}) OR EXISTS (SELECT 1 FROM usage_quarters {free})"""
+        names = map(self._names.find, (profile, model, provider, MAIN_TASK))
+        return bool(self._db.execute(query, [*names, start, Recorded.UNKNOWN, Recorded.INCLUDED]).fetchone()[0])
 
     def chain_cash(self, chain: int, start: float) -> list[tuple[float, float]]:
         """The time and cash of each metered call of the chain's main task since then, oldest first."""

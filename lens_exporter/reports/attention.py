@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from lens_exporter.alerts.catalogue import ALERTS
+from lens_exporter.alerts.climbing import STEP
 from lens_exporter.alerts.evaluation import Raised, holding, unmuted
 from lens_exporter.alerts.phrases import SESSION_PAGE
 from lens_exporter.ledger.sessions import Session
@@ -24,13 +25,20 @@ class Concern(NamedTuple):
 
 def of_home(context: Context) -> list[Raised]:
     """The worst first."""
-    return unmuted(holding(context.observed.metrics))
+    return _without_steps(unmuted(holding(context.observed.metrics)))
 
 
 def of_sessions(context: Context, sessions: Collection[Session]) -> list[Raised]:
     keys = {(session.profile, session.key.hermes_id) for session in sessions}
-    raised = unmuted(holding(context.observed.metrics, _OF_SESSIONS))
+    raised = _without_steps(unmuted(holding(context.observed.metrics, _OF_SESSIONS)))
     return [each for each in raised if (each.series.labels["profile"], each.series.labels["session"]) in keys]
+
+
+def _without_steps(raised: list[Raised]) -> list[Raised]:
+    """Steps exist to send a message again. One is listed only if nothing else of its incident is."""
+    listed = {each.incident for each in raised if STEP not in each.series.labels}
+    only_steps = {each.incident: each for each in raised if each.incident not in listed}
+    return [each for each in raised if STEP not in each.series.labels or only_steps.get(each.incident) is each]
 
 
 def concerns(raised: Iterable[Raised]) -> list[Concern]:

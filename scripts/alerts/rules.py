@@ -41,7 +41,7 @@ def _rule(alert: Alert) -> dict[str, Any]:
         "keep_firing_for": alert.keep,
         "labels": {"severity": alert.severity.value},
         "annotations": {
-            "summary": as_text(alert.summary).template(),
+            "summary": _summary(alert),
             "description": as_text(alert.action).template(),
             "resolved": as_text(alert.over).template(),
             "page_url": f"{site}{as_text(alert.page).template()}{{{{ end }}}}",
@@ -49,6 +49,13 @@ def _rule(alert: Alert) -> dict[str, Any]:
         },
     }
     return {key: value for key, value in rule.items() if value}
+
+
+def _summary(alert: Alert) -> str:
+    own = as_text(alert.summary).template()
+    if alert.lasts_while and alert.lasts_while.summary:
+        return f"{{{{ if $value }}}}{own}{{{{ else }}}}{as_text(alert.lasts_while.summary).template()}{{{{ end }}}}"
+    return own
 
 
 def _exporters(alert: Alert) -> str:
@@ -72,6 +79,12 @@ def _expression(alert: Alert) -> str:
             f"{cause} unless on (job, instance) time() - {LAST_WAKE} < {WAKING_SECONDS}\n"
             "# One that fired before the machine slept goes on firing.\n"
             f"or {cause} and ignoring (alertname, alertstate, severity) {firing}"
+        )
+    if alert.lasts_while and alert.incident:
+        expression += (
+            "\n# It lasts as long as its incident, whose end is then told once.\n"
+            f"or 0 * max without (alertname, alertstate, severity) ({firing})\n"
+            f"  and on (job, instance, {', '.join(alert.incident.labels)}) ({alert.lasts_while.expr})"
         )
     if alert.holds_while_unseen:
         seen = 'lens_alert_threshold{profile!=""}'

@@ -28,6 +28,7 @@ NEED_AN_EVENT = {
     "lens_kanban_task_failure_info",
     "lens_session_kanban_task_info",
     "lens_model_wait_start_timestamp_seconds",
+    "lens_newly_charged_cost_usd",
     "lens_platform_failure_info",
     "lens_exporter_test_alert_info",
     "lens_exporter_last_wake_timestamp_seconds",
@@ -95,6 +96,7 @@ def test_only_signs_of_other_trouble_are_all_zero(run):
         "lens_rule_cut_off_turns",
         "lens_rule_waiting_turns",
         "lens_unreadable_facts",
+        "lens_vendor_hourly_extra_usage",
     }
 
 

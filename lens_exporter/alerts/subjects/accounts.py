@@ -194,13 +194,11 @@ ALERTS = [
     Alert(
         name="LensExtraUsage",
         thresholds=[_EXTRA_USAGE],
-        # The margin is for a rise of exactly one cent, which subtraction can leave a little short.
         expr=f"""
-        max by (vendor, account, unit) (lens_vendor_extra_usage_spent)
-          - max by (vendor, account, unit) (min_over_time(lens_vendor_extra_usage_spent[1h])) + 1e-9
+        max by (vendor, account, unit) (lens_vendor_hourly_extra_usage)
           >= {_strictest(_EXTRA_USAGE)}
         """,
-        condition=None,
+        condition=lambda metrics: metrics.reaching(_EXTRA_USAGE.key, metrics.series("lens_vendor_hourly_extra_usage")),
         subject="{vendor}",
         summary=f"The {_ACCOUNT} is past its plan, and was charged {{value:amount}} {{unit}} of extra usage in the "
         "last hour.",

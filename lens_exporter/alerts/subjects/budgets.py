@@ -2,17 +2,25 @@
 
 from collections.abc import Iterator
 
-from lens_exporter.alerts.alert import Alert, Kind, Scope, Severity, Threshold
-from lens_exporter.alerts.metrics import Metrics, Series
+from lens_exporter.alerts.alert import Alert, Incident, Kind, Scope, Severity, Threshold
+from lens_exporter.alerts.metrics import Metrics, Series, summed
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "Budgets"
 
 _PROJECTED = Threshold("budget_projected_ratio", "100%", Kind.RATIO, Scope.HOST)
-_SPENT = Threshold("budget_spent_ratio", "100%", Kind.RATIO, Scope.HOST)
+_SPENT = Threshold("budget_spent_ratio", "100%", Kind.STEPS, Scope.HOST)
 _UNPRICED = Threshold("hourly_unpriced_tokens", "100k")
+_NEWLY_CHARGED = Threshold("newly_charged_cost_usd", "0.01")
 
 _LABELS = ("scope", "name", "period")
+# Each step is told of once, so there is no reminder within a period.
+_OF_HOST, _OF_FLEET = (Incident(name, _LABELS, reminder="31d") for name in ("budget", "fleet budget"))
+_OVER = "The {period}'s budget for {name} has room again."
+_FLEET_OVER = "The fleet's {period} budget for {name} has room again."
+_SEE_DIGEST = "Run `lens-exporter digest` to see what spends."
+_SEE_HOSTS = "Open the Cost dashboard to see which host spends."
+_FLEET_SPENT, _FLEET_LIMIT = "fleet:lens_budget_spent_usd:sum", "fleet:lens_budget_limit_usd:min"
 _EXCEEDED = f"""lens_budget_spent_usd and (lens_budget_spent_usd / lens_budget_limit_usd
           {_SPENT.reached(*_LABELS)})"""
 
@@ -45,6 +53,71 @@ def _at_risk(metrics: Metrics) -> list[Series]:
     ]
 
 
+def _step_of_host(name: str, severity: Severity, meaning: str) -> Alert:
+    """Steps under 100% are warnings, and those over it are critical."""
+    is_under = severity is Severity.WARNING
+
+    def condition(metrics: Metrics) -> Iterator[Series]:
+        for step in metrics.series("lens_budget_step_ratio"):
+            spent, limit = (metrics.value(f"lens_budget_{figure}_usd", step) for figure in ("spent", "limit"))
+            if (step.value < 1) == is_under and spent and limit and spent / limit >= step.value:
+                yield step.with_value(spent / limit)
+
+    return Alert(
+        name=name,
+        severity=severity,
+        expr=f"""
+        lens_budget_spent_usd / lens_budget_limit_usd
+          >= ignoring (step) group_right () (lens_budget_step_ratio {"<" if is_under else ">"} 1)
+        """,
+        condition=condition,
+        incident=_OF_HOST,
+        muted_by={"LensBudgetExceeded": " ".join(_LABELS)} if is_under else {},
+        subject="{name} budget",
+        summary=Text(
+            "{value:percent} of {budget} is spent{spent}.",
+            budget=_budget(),
+            spent=Lookup("lens_budget_spent_usd", " ".join(_LABELS), ": {value:usd}"),
+        ),
+        action=_SEE_DIGEST,
+        over=_OVER,
+        page="/digest",
+        meaning=meaning,
+        runbook="- **Look** and **stop** as for [LensBudgetExceeded](#lensbudgetexceeded).",
+    )
+
+
+def _step_of_fleet(name: str, severity: Severity, like: str) -> Alert:
+    is_under = severity is Severity.WARNING
+    return Alert(
+        name=name,
+        severity=severity,
+        expr=f"""
+        {_FLEET_SPENT} / {_FLEET_LIMIT}
+          >= ignoring (step) group_right ()
+          min by (scope, name, period, step) (lens_fleet_budget_step_ratio {"<" if is_under else ">"} 1)
+        """,
+        condition=None,
+        incident=_OF_FLEET,
+        muted_by={"LensFleetBudgetExceeded": " ".join(_LABELS)} if is_under else {},
+        subject="{name} fleet budget",
+        summary=Text(
+            "All hosts together have spent {value:percent} of {budget}{spent}.",
+            budget=_budget(_FLEET_LIMIT),
+            spent=Lookup(_FLEET_SPENT, " ".join(_LABELS), ": {value:usd}"),
+        ),
+        action=_SEE_HOSTS,
+        over=_FLEET_OVER,
+        page="/digest",
+        meaning=f"As `{like}`, for a fleet's budget.",
+        runbook="- **Look** and **stop** as for [LensFleetBudgetExceeded](#lensfleetbudgetexceeded).",
+    )
+
+
+def _unpriced(metrics: Metrics) -> list[Series]:
+    return metrics.reaching(_UNPRICED.key, summed(metrics.series("lens_hourly_unpriced_tokens"), "model"))
+
+
 ALERTS = [
     Alert(
         name="LensBudgetAtRisk",
@@ -60,7 +133,7 @@ ALERTS = [
         muted_by={"LensBudgetExceeded": " ".join(_LABELS)},
         subject="{name} budget",
         summary=Text("At this pace, {value:usd} will be spent, against {budget}.", budget=_budget()),
-        action="Run `lens-exporter digest` to see what spends.",
+        action=_SEE_DIGEST,
         over=Text("Spending is no longer on course to pass {budget}.", budget=_budget()),
         page="/digest",
         meaning="The projection for the day or month reaches that share of a budget.",
@@ -75,17 +148,25 @@ ALERTS = [
         thresholds=[_SPENT],
         expr=f"\n        {_EXCEEDED}",
         condition=_exceeded,
+        incident=_OF_HOST,
         subject="{name} budget",
         summary=Text("{value:usd} is spent, against {budget}.", budget=_budget()),
         action="Run `lens-exporter digest` to see what spends. Only a limit on the key, at the vendor, is a hard cap.",
-        over="The {period}'s budget for {name} has room again.",
+        over=_OVER,
         page="/digest",
         meaning="The spend reaches that share of a budget. It may be the vendor's figure, with use outside Hermes.",
         runbook="""
         - **Look:** compare the digest with the vendor's figure on the account's page.
-        - **Stop:** for a hard cap, set a limit on the key at the vendor. Silence the alert until the period ends, or
-          raise the budget.
+        - **Stop:** for a hard cap, set a limit on the key at the vendor. Or raise the budget.
         """,
+    ),
+    _step_of_host(
+        "LensBudgetStep", Severity.WARNING, "The spend reaches a step under 100%, where `budget_spent_ratio` is a list."
+    ),
+    _step_of_host(
+        "LensBudgetClimbing",
+        Severity.CRITICAL,
+        "The spend on an exceeded budget reaches a later step of that list, or has doubled again (`spend_climbing`).",
     ),
     Alert(
         name="LensFleetBudgetExceeded",
@@ -96,13 +177,14 @@ ALERTS = [
           >= on () group_left () min({_SPENT.series}))
         """,
         condition=None,
+        incident=_OF_FLEET,
         subject="{name} fleet budget",
         summary=Text(
             "All hosts together have spent {value:usd}, against {budget}.",
-            budget=_budget("fleet:lens_budget_limit_usd:min"),
+            budget=_budget(_FLEET_LIMIT),
         ),
-        action="Open the Cost dashboard to see which host spends.",
-        over="The fleet's {period} budget for {name} has room again.",
+        action=_SEE_HOSTS,
+        over=_FLEET_OVER,
         page="/digest",
         meaning="All hosts together have spent that share of a budget under `fleet_budgets` or `daily_fleet_budgets`.",
         runbook="""
@@ -110,21 +192,41 @@ ALERTS = [
         - **Stop:** as for [LensBudgetExceeded](#lensbudgetexceeded).
         """,
     ),
+    _step_of_fleet("LensFleetBudgetStep", Severity.WARNING, like="LensBudgetStep"),
+    _step_of_fleet("LensFleetBudgetClimbing", Severity.CRITICAL, like="LensBudgetClimbing"),
+    Alert(
+        name="LensModelNoLongerFree",
+        severity=Severity.INFO,
+        is_advisory=True,
+        thresholds=[_NEWLY_CHARGED],
+        expr=f"lens_newly_charged_cost_usd {_NEWLY_CHARGED.reached('model', 'provider')}",
+        condition=lambda metrics: metrics.reaching(_NEWLY_CHARGED.key, metrics.series("lens_newly_charged_cost_usd")),
+        subject="{model}",
+        summary="Profile {profile}: the model {model} at {provider} was free, and has now cost {value:usd}.",
+        action="Run `hermes -p {profile} model` to choose another, unless you meant to pay.",
+        over="Profile {profile}: there will be no more word of the model {model} at {provider} having begun to cost.",
+        page="/models",
+        meaning="A model whose use was free, or included in a plan, has cost that since. It ends a day after the first "
+        "charge.",
+        runbook="""
+        - **Look:** the vendor's price list. A free period may have ended.
+        - **Stop:** change the model, in cron jobs too.
+        """,
+    ),
     Alert(
         name="LensUnpricedUse",
         severity=Severity.INFO,
         is_advisory=True,
         thresholds=[_UNPRICED],
-        expr=f"""
-        sum without (model, provider, source, task, billing, lane) (
-          increase(lens_tokens_total{{billing="unpriced"}}[1h])
-        ) {_UNPRICED.reached()}
-        """,
-        condition=None,
+        expr=f"sum without (model) (lens_hourly_unpriced_tokens) {_UNPRICED.reached()}",
+        condition=_unpriced,
         keep="1h",
         subject="{profile}",
-        summary="Profile {profile} used {value:large} tokens with no known price in the last hour. "
-        "No budget counts them.",
+        summary=Text(
+            "Profile {profile} used {value:large} tokens with no known price in the last hour{leader}. "
+            "No budget counts them.",
+            leader=Lookup("lens_hourly_unpriced_tokens", "profile", ", {value:large} of them on the model {model}"),
+        ),
         action="Run `lens-exporter doctor`, which prints config lines that give the model a price.",
         over="Profile {profile} no longer uses much of a model with no known price.",
         page="/digest",

@@ -24,7 +24,7 @@ _COMMONEST_ERROR = Text(
     cause=Choice("kind", API_ERROR_CAUSES),
 )
 _SEE_THE_ERRORS = f"Run `{HERMES} logs errors` to see why."
-_FAILURES = "sum without (group) (increase(lens_tool_failures_total[30m]))"
+_FAILURES = "sum without (cause) (lens_tool_recent_failures)"
 
 
 def _failing_providers(metrics: Metrics) -> Iterator[Series]:
@@ -32,6 +32,31 @@ def _failing_providers(metrics: Metrics) -> Iterator[Series]:
         attempts = metrics.value(_ATTEMPTS, errors)
         if attempts and metrics.reaching(_API_RATIO.key, [errors.with_value(errors.value / attempts)]):
             yield errors
+
+
+_TOOL_CAUSE = Choice(
+    "cause",
+    {
+        "timeout": "it timed out",
+        "rate_limit": "a rate limit",
+        "auth": "a key or login was refused",
+        "permission": "permission was denied",
+        "not_found": "something was not found",
+        "connection": "it could not connect",
+        "server": "an error at the server",
+        "resources": "memory or disk ran out",
+        "invalid": "the request was invalid",
+        "exit_code": "the command exited with an error",
+    },
+    "{cause:words}",
+)
+
+
+def _failing_tools(metrics: Metrics) -> Iterator[Series]:
+    for failed in metrics.reaching(_TOOL_FAILURES.key, summed(metrics.series("lens_tool_recent_failures"), "cause")):
+        calls, share = metrics.value("lens_tool_recent_calls", failed), metrics.threshold(_TOOL_RATIO.key, failed)
+        if calls and share and failed.value / calls >= share:
+            yield failed
 
 
 def _recurring_faults(metrics: Metrics) -> Iterator[Series]:
@@ -89,15 +114,22 @@ ALERTS = [
         thresholds=[_TOOL_RATIO, _TOOL_FAILURES],
         expr=f"""
         {_FAILURES}
-          / sum without (group) (increase(lens_tool_calls_total[30m]))
-          {_TOOL_RATIO.reached("tool")}
-        and {_FAILURES}
           {_TOOL_FAILURES.reached("tool")}
+        and {_FAILURES} / lens_tool_recent_calls
+          {_TOOL_RATIO.reached("tool")}
         """,
-        condition=None,
+        condition=_failing_tools,
         wait="5m",
         subject="{tool}",
-        summary="Profile {profile}: {value:percent} of the calls to the tool {tool} failed in the last 30 minutes.",
+        summary=Text(
+            "Profile {profile}: {value:count}{of_all} calls to the tool {tool} failed in the last 30 minutes.{cause}",
+            of_all=Lookup("lens_tool_recent_calls", "profile tool", " of {value:count}"),
+            cause=Lookup(
+                "lens_tool_recent_failures",
+                "profile tool",
+                Choice("cause", {"other": ""}, Text(" The commonest cause: {words}.", words=_TOOL_CAUSE)),
+            ),
+        ),
         action="Run `lens-exporter failures --days 1` to see how.",
         over="Profile {profile}: the tool {tool} no longer fails often.",
         page="/faults",

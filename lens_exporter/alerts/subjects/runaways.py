@@ -1,9 +1,11 @@
-"""Work that burns money or tokens too fast."""
+"""A session that burns money or tokens too fast, or for too long."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
-from lens_exporter.alerts.alert import Alert, Incident, Severity, Threshold
-from lens_exporter.alerts.metrics import THRESHOLDS, Metrics, Series, summed
+from lens_exporter.alerts.alert import Alert, Cause, Incident, Severity, Threshold, multiple
+from lens_exporter.alerts.climbing import CLIMBING, STEP, steps_condition, steps_expr
+from lens_exporter.alerts.measures import MEASURES, Measure
+from lens_exporter.alerts.metrics import Metrics, Series
 from lens_exporter.alerts.phrases import LOOP_CYCLE, SESSION, SESSION_PAGE, STOP_SESSION
 from lens_exporter.alerts.text import Lookup, Text
 from lens_exporter.common.clock import MINUTE
@@ -11,101 +13,161 @@ from lens_exporter.common.clock import MINUTE
 TITLE = "Runaways"
 
 _RUNAWAY = Incident("runaway", ("profile", "session"), reminder="30m")
-_CRITICAL_TIMES = 5
-_ACTIVE_SECONDS = 5 * MINUTE
-_REPEATS, _DAILY_COST = Threshold("repeated_calls", "5"), Threshold("profile_daily_cost_usd", "10")
+_CRITICAL_TIMES, _TURN_TIMES = 5, 3
+_REPEATS = Threshold("repeated_calls", "5")
 _TURN_COST, _TURN_CALLS = Threshold("turn_cost_usd", "0.50"), Threshold("turn_tool_calls", "40")
+_HOURLY_RATIO, _TURN_RATIO = "lens_session_hourly_threshold_ratio", "lens_active_turn_threshold_ratio"
+_OVER = "Profile {profile}: session {session:id} is no longer running away."
+
+# The hourly sum of a session that was stopped stays high for an hour.
+_ACTIVE_SECONDS = 5 * MINUTE
+_IS_ACTIVE = f"time() - lens_session_last_activity_timestamp_seconds < {_ACTIVE_SECONDS}"
 
 
-def _session_runaway(
-    name: str, threshold: Threshold, metric: str, *, burned: str, measure: str, skipped_lane: str = ""
-) -> Iterator[Alert]:
-    """A warning at the threshold, and critical at five times it."""
-    figure = f'{metric}{{lane!="{skipped_lane}"}}' if skipped_lane else metric
-    if metric.endswith("_tokens"):
-        figure = f"sum without (lane) ({figure})"
+def _active(metrics: Metrics, sessions: Iterable[Series]) -> list[Series]:
+    ages = metrics.ages("lens_session_last_activity_timestamp_seconds")
+    active = [each.labels for each in ages if each.value < _ACTIVE_SECONDS]
+    return [each for each in sessions if each.labels in active]
 
-    written = "{value:large}" if metric.endswith("_tokens") else "{value:usd}"
-    against = Lookup(THRESHOLDS, "profile", f", against a threshold of {written}", labels={"threshold": threshold.key})
 
-    def level(severity: Severity, times: int, keep: str) -> Alert:
-        def condition(metrics: Metrics) -> Iterator[Series]:
-            counted = [each for each in metrics.series(metric) if each.labels.get("lane") != skipped_lane]
-            for each in metrics.reaching(threshold.key, summed(counted, "lane"), times):
-                active_at = metrics.value("lens_session_last_activity_timestamp_seconds", each)
-                if active_at is not None and metrics.now - active_at < _ACTIVE_SECONDS:
-                    yield each
+def _running_away(metrics: Metrics) -> list[Series]:
+    return _active(metrics, [each for each in metrics.series(_HOURLY_RATIO) if each.value >= 1])
 
-        return Alert(
-            name=name,
-            severity=severity,
-            thresholds=[threshold],
-            # The hourly sum of a session that was stopped stays high for an hour.
-            expr=f"""
-            {figure}
-              {threshold.reached("session", times=times)}
-            and time() - lens_session_last_activity_timestamp_seconds < {_ACTIVE_SECONDS}
-            """,
-            condition=condition,
-            keep=keep,
-            incident=_RUNAWAY,
-            subject="{session}",
-            summary=Text(
-                f"Runaway in profile {{profile}}: {{who}} {burned} in the last hour{{against}}.",
-                who=SESSION,
-                against=against,
-            ),
-            action=STOP_SESSION,
-            over="Profile {profile}: session {session:id} is no longer running away.",
-            page=SESSION_PAGE,
-            meaning=f"A session, with its subagents, used that much {measure} in the last hour, and was active in the "
-            "last 5 minutes. Critical at five times it.",
-            runbook="""
-            - **Look:** open the alert's page, or run `lens-exporter session ID`. Start with "Why it cost" and the
-              latest tool calls.
-            - **Stop:** [stop the agent](#stopping-an-agent). The alert ends about 10 minutes after its last activity.
-            """,
-        )
 
-    yield level(Severity.WARNING, 1, keep="5m")
-    # It outlasts the warning, which thus ends while it is muted. Otherwise the end would be announced twice.
-    yield level(Severity.CRITICAL, _CRITICAL_TIMES, keep="6m")
+def _slow(metrics: Metrics, sessions: Iterable[Series]) -> list[Series]:
+    """Those within their hourly thresholds. The others have an alert already."""
+    return [each for each in sessions if (metrics.value(_HOURLY_RATIO, each) or 0) < 1]
 
 
 def _loops(metrics: Metrics) -> list[Series]:
     return metrics.reaching(_REPEATS.key, metrics.series("lens_active_turn_loop_rounds"))
 
 
+_RUNNING_AWAY = Cause(f"{_HOURLY_RATIO} >= 1 and {_IS_ACTIVE}", _running_away)
+_STILL_RUNNING_AWAY = _RUNNING_AWAY._replace(
+    summary="Profile {profile}: session {session:id} is still past an hourly threshold."
+)
+
+
+def _of_an_hour(measure: Measure, severity: Severity, times: int) -> Alert:
+    threshold = measure.session_threshold
+    return Alert(
+        name=f"LensRunaway{measure.name}",
+        severity=severity,
+        thresholds=[threshold],
+        expr=f"""
+        {measure.figure("lens_session_hourly")}
+          {threshold.reached("session", times=times)}
+        and {_IS_ACTIVE}
+        """,
+        condition=lambda metrics: _active(
+            metrics, metrics.reaching(threshold.key, measure.series(metrics, "lens_session_hourly"), times)
+        ),
+        incident=_RUNAWAY,
+        subject="{session}",
+        summary=Text(
+            f"Runaway in profile {{profile}}: {{who}} {measure.burned} in the last hour{{against}}.",
+            who=SESSION,
+            against=measure.against(threshold),
+        ),
+        action=STOP_SESSION,
+        over=_OVER,
+        page=SESSION_PAGE,
+        meaning=f"A session, with its subagents, used that much {measure.meaning} in the last hour, and was active in "
+        "the last 5 minutes. Critical at five times it.",
+        runbook="""
+        - **Look:** open the alert's page, or run `lens-exporter session ID`. Start with "Why it cost" and the
+          latest tool calls.
+        - **Stop:** [stop the agent](#stopping-an-agent). The alert ends about 10 minutes after its last activity.
+        """,
+    )
+
+
+def _of_a_turn(measure: Measure) -> Alert:
+    threshold = multiple(f"turn_total_{measure.key}", _TURN_TIMES, measure.session_threshold)
+    return Alert(
+        name=f"LensRunawayTurn{measure.name}",
+        thresholds=[threshold],
+        expr=f"""
+        {measure.figure("lens_active_turn")}
+          {threshold.reached("session")}
+        unless {_HOURLY_RATIO} >= 1
+        """,
+        condition=lambda metrics: _slow(
+            metrics, metrics.reaching(threshold.key, measure.series(metrics, "lens_active_turn"))
+        ),
+        incident=_RUNAWAY,
+        lasts_while=_STILL_RUNNING_AWAY,
+        subject="{session}",
+        summary=Text(
+            f"Slow runaway in profile {{profile}}: {{who}} {measure.burned} in one turn{{against}}. It is still at it.",
+            who=SESSION,
+            against=measure.against(threshold),
+        ),
+        action=STOP_SESSION,
+        over=_OVER,
+        page=SESSION_PAGE,
+        meaning=f"The turn in progress, with its subagents, has used that much {measure.meaning} too slowly for an "
+        "hourly alert.",
+        runbook="""
+        - **Look** and **stop** as for [LensRunawayCost](#lensrunawaycost). The alert ends 5 minutes after the turn.
+        """,
+    )
+
+
+_CLIMBING = [
+    Alert(
+        name="LensRunawayClimbing",
+        severity=Severity.CRITICAL,
+        thresholds=[CLIMBING],
+        expr=steps_expr(_HOURLY_RATIO, _CRITICAL_TIMES, "session", only=f"and ignoring ({STEP}) {_IS_ACTIVE}"),
+        condition=steps_condition(_running_away, _CRITICAL_TIMES),
+        incident=_RUNAWAY,
+        lasts_while=_RUNNING_AWAY,
+        subject="{session}",
+        summary=Text(
+            "Still climbing in profile {profile}: {who} is {times} its hourly threshold{cash}.",
+            who=SESSION,
+            times=Lookup(_HOURLY_RATIO, "profile session", "at {value:count} times", otherwise="far past"),
+            cash=Lookup("lens_session_hourly_cost_usd", "profile session", ", with {value:usd} spent in the last hour"),
+        ),
+        action=STOP_SESSION,
+        over=_OVER,
+        page=SESSION_PAGE,
+        meaning="A session's hourly use has doubled again since it became critical.",
+        runbook="- **Stop:** [stop the agent](#stopping-an-agent).",
+    ),
+    Alert(
+        name="LensRunawayTurnClimbing",
+        severity=Severity.CRITICAL,
+        thresholds=[CLIMBING],
+        expr=steps_expr(_TURN_RATIO, 1, "session", only=f"unless ignoring ({STEP}) {_HOURLY_RATIO} >= 1"),
+        condition=steps_condition(lambda metrics: _slow(metrics, metrics.series(_TURN_RATIO)), 1),
+        incident=_RUNAWAY,
+        lasts_while=_RUNNING_AWAY,
+        subject="{session}",
+        summary=Text(
+            "Still climbing in profile {profile}: one turn of {who} is {times} its threshold{cash}.",
+            who=SESSION,
+            times=Lookup(_TURN_RATIO, "profile session", "at {value:count} times", otherwise="far past"),
+            cash=Lookup("lens_active_turn_cost_usd", "profile session", ", with {value:usd} spent"),
+        ),
+        action=STOP_SESSION,
+        over=_OVER,
+        page=SESSION_PAGE,
+        meaning="A slow runaway's use has doubled again.",
+        runbook="- **Stop:** [stop the agent](#stopping-an-agent).",
+    ),
+]
+
 ALERTS = [
-    *_session_runaway(
-        "LensRunawayCost",
-        Threshold("session_hourly_cost_usd", "1"),
-        "lens_session_hourly_cost_usd",
-        burned="spent {value:usd}",
-        measure="cash",
-    ),
-    *_session_runaway(
-        "LensRunawayListPrice",
-        Threshold("session_hourly_list_price_usd", "5"),
-        "lens_session_hourly_list_price_usd",
-        burned="used {value:usd} at list price, not cash,",
-        measure="of a subscription or an unpriced model, at list price,",
-    ),
-    *_session_runaway(
-        "LensRunawayFreshTokens",
-        Threshold("session_hourly_fresh_tokens", "5M"),
-        "lens_session_hourly_tokens",
-        skipped_lane="cache_read",
-        burned="used {value:large} uncached tokens",
-        measure="in tokens that did not come from the cache",
-    ),
-    *_session_runaway(
-        "LensRunawayTokens",
-        Threshold("session_hourly_tokens", "100M"),
-        "lens_session_hourly_tokens",
-        burned="used {value:large} tokens",
-        measure="in tokens, cached ones included,",
-    ),
+    *[
+        _of_an_hour(measure, severity, times)
+        for measure in MEASURES
+        for severity, times in ((Severity.WARNING, 1), (Severity.CRITICAL, _CRITICAL_TIMES))
+    ],
+    *map(_of_a_turn, MEASURES),
+    *_CLIMBING,
     Alert(
         name="LensLoop",
         thresholds=[_REPEATS],
@@ -116,6 +178,7 @@ ALERTS = [
         """,
         condition=_loops,
         incident=_RUNAWAY,
+        lasts_while=_STILL_RUNNING_AWAY,
         subject="{session}",
         summary=Text(
             "Loop in profile {profile}: {who} has made {cycle} {value:count} times in a row, with the same results.",
@@ -132,30 +195,6 @@ ALERTS = [
         """,
     ),
     Alert(
-        name="LensDailySpendHigh",
-        thresholds=[_DAILY_COST],
-        expr=f"""
-        sum without (model, provider, basis, window) (lens_window_cost_usd{{window="24h"}})
-          {_DAILY_COST.reached()}
-        """,
-        condition=lambda metrics: metrics.reaching(
-            _DAILY_COST.key,
-            summed(metrics.series("lens_window_cost_usd", window="24h"), "model", "provider", "basis", "window"),
-        ),
-        keep="30m",  # the window slides, so a figure near the threshold comes and goes
-        subject="{profile}",
-        summary="Profile {profile} spent {value:usd} in the last 24 hours.",
-        action="Run `lens-exporter digest --days 1 --profile {profile}` to see on what.",
-        over="Profile {profile}: the last 24 hours' spend is below its threshold again.",
-        page="/digest",
-        meaning="The profile spent that in 24 hours.",
-        runbook="""
-        - **Look:** `lens-exporter digest --days 1 --profile PROFILE` splits it by model and source.
-        - **Stop:** pause or slow the cron job behind it, or give it a cheaper model. The alert lasts until that spend
-          is a day old.
-        """,
-    ),
-    Alert(
         name="LensTurnOverCost",
         severity=Severity.INFO,
         is_advisory=True,
@@ -163,6 +202,7 @@ ALERTS = [
         expr=f"lens_active_turn_cost_usd {_TURN_COST.reached('session')}",
         condition=lambda metrics: metrics.reaching(_TURN_COST.key, metrics.series("lens_active_turn_cost_usd")),
         incident=_RUNAWAY,
+        lasts_while=_STILL_RUNNING_AWAY,
         subject="{session}",
         summary=Text("Profile {profile}: {who} has spent {value:usd} on one turn.", who=SESSION),
         action=STOP_SESSION,
@@ -182,6 +222,7 @@ ALERTS = [
         expr=f"lens_active_turn_tool_calls {_TURN_CALLS.reached('session')}",
         condition=lambda metrics: metrics.reaching(_TURN_CALLS.key, metrics.series("lens_active_turn_tool_calls")),
         incident=_RUNAWAY,
+        lasts_while=_STILL_RUNNING_AWAY,
         subject="{session}",
         summary=Text("Profile {profile}: {who} has made {value:#tool call} in one turn.", who=SESSION),
         action=STOP_SESSION,

@@ -7,7 +7,7 @@ LONG_UNREAD = {READ_AT: ago(21_900), of("vendor_poll_interval_seconds", A): 300,
 QUOTA, BALANCE = of("quota_used_ratio", A, 'quota="7d"'), of("vendor_balance", A, 'unit="USD"')
 QUOTA_ENDS = of("quota_exhaustion_timestamp_seconds", A, 'quota="7d"')
 BALANCE_ENDS = of("vendor_balance_exhaustion_timestamp_seconds", A, 'unit="USD"')
-EXTRA = of("vendor_extra_usage_spent", A, 'unit="USD"')
+EXTRA = of("vendor_hourly_extra_usage", A, 'unit="USD"')
 
 CASES = [
     Case(
@@ -49,8 +49,8 @@ CASES = [
     Case(
         "LensExtraUsage",
         limit("hourly_extra_usage", 0.01, A),
-        {EXTRA: steps(12.34, 60, 12.35, 41), **READ},
-        [{EXTRA: 12.34}, {EXTRA: steps(12.34, 60, 0, 41)}],
+        {EXTRA: 0.01, **READ},
+        [{EXTRA: 0}],
         ACCOUNT | {"unit": "USD"},
         "The codex account team is past its plan, and was charged 0.01 USD of extra usage in the last hour.",
         ACCOUNT_PAGE,

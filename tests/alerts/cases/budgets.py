@@ -1,10 +1,33 @@
 from tests.alerts.case import BUDGET, PROFILE, B, Case, P, limit, of, simple
-from tests.alerts.promtool import HOST, rising
+from tests.alerts.promtool import HOST
 
 SPENT, PROJECTED, LIMIT = (of(f"budget_{name}_usd", B) for name in ("spent", "projected", "limit"))
 UNCOVERED = of("budget_uncovered_spend_usd", 'vendor="other",period="month"')
 PERIOD_END = of("budget_period_end_timestamp_seconds", 'period="month"')
-UNPRICED = of("tokens_total", P, 'model="m",provider="x",source="cli",task="main",billing="unpriced",lane="input"')
+UNPRICED = of("hourly_unpriced_tokens", P, 'model="m"')
+
+
+def step_cases(name, share, step, spent):
+    labels = BUDGET | {"step": step}
+    yield Case(
+        f"LensBudget{name}",
+        {of("budget_step_ratio", B, f'step="{step}"'): share},
+        {SPENT: 300 * share, LIMIT: 300},
+        [{SPENT: 299 * share}],
+        HOST | labels,
+        f"{step} of this month's budget of $300.00 is spent: {spent}.",
+        "/digest",
+    )
+    yield Case(
+        f"LensFleetBudget{name}",
+        {of("fleet_budget_step_ratio", B, f'step="{step}"'): share},
+        {UNCOVERED: 300 * share, PERIOD_END: 1e6, of("fleet_budget_limit_usd", B): 300},
+        [{UNCOVERED: 299 * share}],
+        labels,
+        f"All hosts together have spent {step} of this month's budget of $300.00: {spent}.",
+        "/digest",
+    )
+
 
 CASES = [
     Case(
@@ -36,12 +59,18 @@ CASES = [
         "/digest",
         "critical",
     ),
+    *step_cases("Step", 0.8, "80%", "$240.00"),
+    *step_cases("Climbing", 2, "200%", "$600.00"),
     simple(
-        *("LensUnpricedUse", "hourly_unpriced_tokens", 1e5, UNPRICED, [rising(2_000), rising(1_600)]),
-        *(
-            "Profile p used 120k tokens with no known price in the last hour. No budget counts them.",
-            PROFILE,
-            "/digest",
-        ),
+        *("LensUnpricedUse", "hourly_unpriced_tokens", 1e5, UNPRICED, [120_000, 99_000]),
+        "Profile p used 120k tokens with no known price in the last hour, 120k of them on the model m. "
+        "No budget counts them.",
+        *(PROFILE, "/digest"),
+    ),
+    simple(
+        *("LensModelNoLongerFree", "newly_charged_cost_usd", 0.01),
+        *(of("newly_charged_cost_usd", P, 'model="m",provider="x"'), [0.4, 0.009]),
+        "Profile p: the model m at x was free, and has now cost $0.40.",
+        *(PROFILE | {"model": "m", "provider": "x"}, "/models"),
     ),
 ]

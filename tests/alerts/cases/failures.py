@@ -1,9 +1,10 @@
 from tests.alerts.case import PROFILE, Case, P, limit, of, simple
-from tests.alerts.promtool import ago, rising, steps
+from tests.alerts.promtool import ago
 
 ERRORS = of("api_recent_errors", P, 'model="m",provider="x",kind="server"')
 ATTEMPTS = of("api_recent_attempts", P, 'provider="x"')
-TOOL_FAILURES, TOOL_CALLS = (of(f"tool_{name}_total", P, 'tool="t",group="builtin"') for name in ("failures", "calls"))
+TOOL_FAILURES = of("tool_recent_failures", P, 'tool="t",cause="timeout"')
+TOOL_CALLS = of("tool_recent_calls", P, 'tool="t"')
 FAULT = of("failure_occurrences", P, 'tool="t",fault="f00d",cause="timeout"')
 SEEN = of("failure_last_seen_timestamp_seconds", P, 'fault="f00d"')
 FAILS, PASSES = (of("rule_verdicts", P, f'rule="r",model="m",verdict="{each}"') for each in ("fail", "pass"))
@@ -23,10 +24,10 @@ CASES = [
     Case(
         "LensToolFailing",
         limit("tool_failure_ratio", 0.5, P) | limit("tool_min_failures", 10, P),
-        {TOOL_FAILURES: rising(1), TOOL_CALLS: rising(2)},
-        [{TOOL_CALLS: rising(2.1)}, {TOOL_FAILURES: steps(0, 60, 1, 41), TOOL_CALLS: steps(0, 60, 2, 41)}],
+        {TOOL_FAILURES: 7, TOOL_FAILURES.replace("timeout", "other"): 3, TOOL_CALLS: 20},
+        [{TOOL_CALLS: 21}, {TOOL_FAILURES: 6, TOOL_CALLS: 9}],
         PROFILE | {"tool": "t"},
-        "Profile p: 50% of the calls to the tool t failed in the last 30 minutes.",
+        "Profile p: 10 of 20 calls to the tool t failed in the last 30 minutes. The commonest cause: it timed out.",
         "/faults",
     ),
     simple(

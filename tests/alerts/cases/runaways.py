@@ -3,7 +3,8 @@ from tests.alerts.promtool import ago
 
 ACTIVE = of("session_last_activity_timestamp_seconds", S)
 COST, LIST_PRICE = of("session_hourly_cost_usd", S), of("session_hourly_list_price_usd", S)
-DAY_COST = of("window_cost_usd", P, 'model="m",provider="x",basis="actual",window="24h"')
+HOURLY_RATIO, TURN_RATIO = of("session_hourly_threshold_ratio", S), of("active_turn_threshold_ratio", S)
+LIST_PRICE_WORDS = "used $15.00 at list price, not cash,"
 
 
 def runaway(alert, threshold, value, series_at, summaries):
@@ -74,14 +75,42 @@ CASES = [
         *("LensLoop", "repeated_calls", 5, of("active_turn_loop_rounds", S), [5, 4]),
         "Loop in profile p: session s 1/é has made the same tool call 5 times in a row, with the same results.",
     ),
+    *[
+        Case(
+            f"LensRunawayTurn{name}",
+            limit(f"turn_total_{key}", value, P),
+            {series: value, HOURLY_RATIO: 0.9},
+            [{series: value * 0.99}, {HOURLY_RATIO: 1}],
+            SESSION,
+            f"Slow runaway in profile p: session s 1/é {burned} in one turn, against a threshold of "
+            f"{burned.split()[1]}. It is still at it.",
+            SESSION_PAGE,
+        )
+        for name, key, value, series, burned in [
+            ("Cost", "cost_usd", 3, of("active_turn_cost_usd", S), "spent $3.00"),
+            ("ListPrice", "list_price_usd", 15, of("active_turn_list_price_usd", S), LIST_PRICE_WORDS),
+            ("FreshTokens", "fresh_tokens", 15e6, lane("input", "active_turn_tokens"), "used 15M uncached tokens"),
+            ("Tokens", "tokens", 3e8, lane("cache_read", "active_turn_tokens"), "used 300M tokens"),
+        ]
+    ],
     Case(
-        "LensDailySpendHigh",
-        limit("profile_daily_cost_usd", 10, P),
-        {DAY_COST: 6, DAY_COST.replace('"m"', '"n"'): 4, DAY_COST.replace("24h", "7d"): 70},
-        [{DAY_COST: 5.9}],
-        PROFILE,
-        "Profile p spent $10.00 in the last 24 hours.",
-        "/digest",
+        "LensRunawayClimbing",
+        limit("spend_climbing", 1, P),
+        {HOURLY_RATIO: 12, COST: 12, ACTIVE: ago(10)},
+        [{HOURLY_RATIO: 9.9}, {ACTIVE: ago(301)}],
+        SESSION | {"step": "10x"},
+        "Still climbing in profile p: session s 1/é is at 12 times its hourly threshold, "
+        "with $12.00 spent in the last hour.",
+        SESSION_PAGE,
+    ),
+    Case(
+        "LensRunawayTurnClimbing",
+        limit("spend_climbing", 1, P),
+        {TURN_RATIO: 2},
+        [{TURN_RATIO: 1.9}, {HOURLY_RATIO: 1}],
+        SESSION | {"step": "2x"},
+        "Still climbing in profile p: one turn of session s 1/é is at 2 times its threshold.",
+        SESSION_PAGE,
     ),
     simple(
         *("LensTurnOverCost", "turn_cost_usd", 0.5, of("active_turn_cost_usd", S), [0.5, 0.49]),
