@@ -23,9 +23,7 @@ from tests.support.process import ANY_PORT, EXPORTER, Processes
 @click.command()
 @click.option("--runaways", default=12, show_default=True)
 @click.option("--until-resolved", is_flag=True, help="Also wait for them to resolve, which takes over 10 minutes.")
-@click.option(
-    "--one-climbing", is_flag=True, help="Instead, print each Telegram message about one runaway (7 minutes)."
-)
+@click.option("--one-climbing", is_flag=True, help="Instead, print the messages about one runaway (9 minutes).")
 def main(runaways: int, until_resolved: bool, one_climbing: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch, closing(Receiver()) as receiver:
         folders = SimpleNamespace(mktemp=lambda name: Path(tempfile.mkdtemp(dir=scratch)))

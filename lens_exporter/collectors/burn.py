@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from lens_exporter.analysis.burn import Burn, Measure, profile_runaway
 from lens_exporter.analysis.spend import total, totals_by
 from lens_exporter.collectors.collector import Collector
-from lens_exporter.collectors.family import WHOLE, Sample
+from lens_exporter.collectors.family import NONZERO, WHOLE, Sample
 from lens_exporter.collectors.home import Home
 from lens_exporter.common.clock import DAY, HOUR
 from lens_exporter.ledger.changes import Topic
@@ -20,13 +20,13 @@ RUNAWAY = collector.gauge(
     "measure",
     "The last hour's use over `profile_hourly_MEASURE`. 0 if the last 10 minutes ran at under half of that pace, or "
     "if one runaway session explains it.",
-    lean=WHOLE,
+    lean=NONZERO,
 )
 DAILY = collector.gauge(
-    "lens_profile_daily_threshold_ratio", "", "The last 24 hours' cash over `profile_daily_cost_usd`.", lean=WHOLE
+    "lens_profile_daily_threshold_ratio", "", "The last 24 hours' cash over `profile_daily_cost_usd`.", lean=NONZERO
 )
 CASH = collector.gauge(
-    "lens_profile_recent_cost_usd", "window", "Cash in the last `1h` or `24h`, over all models.", lean=WHOLE
+    "lens_profile_recent_cost_usd", "window", "Cash in the last `1h` or `24h`, over all models.", lean=NONZERO
 )
 LEADER = collector.gauge(
     "lens_leading_spender_share_ratio",

@@ -6,7 +6,7 @@ from lens_exporter.analysis.burn import times_threshold
 from lens_exporter.analysis.spend import Spend
 from lens_exporter.analysis.work import ActiveTurn, Work
 from lens_exporter.collectors.collector import Collector
-from lens_exporter.collectors.family import WHOLE, Family, Sample, summed_by
+from lens_exporter.collectors.family import NONZERO, WHOLE, Family, Sample, summed_by
 from lens_exporter.collectors.home import Home
 from lens_exporter.judge.loops import Loop
 from lens_exporter.model.tallies import Source
@@ -51,7 +51,7 @@ HOURLY_RATIO = collector.gauge(
     "lens_session_hourly_threshold_ratio",
     "session",
     "The last hour's use over its `session_hourly_*` threshold, by the measure that is furthest past it.",
-    lean=WHOLE,
+    lean=NONZERO,
 )
 TOTAL = (
     collector.gauge("lens_session_cost_usd", "session", "Cash spent so far."),
@@ -63,12 +63,12 @@ TURN_COST = collector.gauge("lens_active_turn_cost_usd", "session", "Cash spent 
 TURN_LIST_PRICE = collector.gauge(
     "lens_active_turn_list_price_usd", "session", "Other use since then, at list price. Not cash.", lean=WHOLE
 )
-TURN_TOKENS = collector.gauge("lens_active_turn_tokens", "session lane", "Tokens used since then.", lean=WHOLE)
+TURN_TOKENS = collector.gauge("lens_active_turn_tokens", "session lane", "Tokens used since then.", lean=NONZERO)
 TURN_RATIO = collector.gauge(
     "lens_active_turn_threshold_ratio",
     "session",
     "The turn's use over its `turn_total_*` threshold, by the measure that is furthest past it.",
-    lean=WHOLE,
+    lean=NONZERO,
 )
 TURN_TOOL_CALLS = collector.gauge(
     "lens_active_turn_tool_calls", "session", "Tool calls in the turn, running ones included.", lean=WHOLE

@@ -312,3 +312,18 @@ def test_its_use_turns_into_cash_neither_at_a_start_nor_when_the_profile_is_dele
     exporter.poller.publish()  # as `serve` does before its first poll
     assert exporter.scrape().cash_in("month") == 1
     assert spent(exporter.poll()) == {"all": 1}
+
+
+def test_the_hours_extra_usage_is_the_rise_that_was_seen_also_across_a_restart(asked, exporter, home, stand_in):
+    def rise_at(cents, after):
+        reply = document("anthropic/usage")
+        reply["extra_usage"]["used_credits"] = cents
+        serve(stand_in, "anthropic", as_json(reply))
+        return asked(after=after).sum("lens_vendor_hourly_extra_usage")
+
+    write_credentials(home, **credentials_of("anthropic"))
+    exporter.configure(vendors={"opt_ins": ["anthropic_usage"]})
+    assert (rise_at(1_234, 0), rise_at(1_235, 40 * MINUTE)) == (0, 0.01)
+    exporter.stop()
+    assert (rise_at(1_235, 40 * MINUTE), rise_at(1_235, 40 * MINUTE)) == (0.01, 0)
+    assert rise_at(2_000, 5 * HOUR) == 0  # it may have been at any time in that gap
