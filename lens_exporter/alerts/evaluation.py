@@ -163,25 +163,14 @@ class Tracker:
                     continue
                 is_due = now - state.since >= parse_duration(alert.wait or "0")
                 state = state._replace(is_firing=state.is_firing or is_due, ended_at=None)
+            elif state.is_firing and _cause_lasts(raised, metrics):
+                state = state._replace(ended_at=None)
             else:
                 ended_at = now if state.ended_at is None else state.ended_at
                 if not state.is_firing or (may_end and now - ended_at >= parse_duration(alert.keep)):
                     continue
                 state = state._replace(ended_at=ended_at)
             states[key] = raised, state
-        for raised in holding(metrics, self._alerts):
-            state = self._states.get(raised.key) or _State(raised, now)
-            if state.is_firing or not (has_just_woken and raised.alert.rests_after_waking):
-                is_due = now - state.since >= parse_duration(raised.alert.wait or "0")
-                states[raised.key] = _State(raised, state.since, state.is_firing or is_due)
-        for key, state in self._states.items():
-            if key not in states and state.is_firing:
-                if _cause_lasts(state.raised, metrics):
-                    states[key], state.ended_at = state, None
-                    continue
-                state.ended_at = now if state.ended_at is None else state.ended_at
-                if now - state.ended_at < parse_duration(state.raised.alert.keep):
-                    states[key] = state
         self._states = states
         return [raised for raised, state in states.values() if state.is_firing]
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 
 from lens_exporter.alerts.alert import Incident, Severity
+from lens_exporter.alerts.climbing import STEP
 from lens_exporter.alerts.evaluation import Raised
 from lens_exporter.common.clock import HOUR, MINUTE
 from lens_exporter.common.durations import parse_duration
@@ -124,7 +125,8 @@ def _is_worse(raised: Raised, told: Told) -> bool:
     """A higher severity, or a further step of an alert. One more threshold that the same trouble passes is neither."""
     if raised.alert.severity is not told.severity:
         return raised.alert.severity.rank > told.severity.rank
-    before = told.figures.get(raised.alert.name)
+    # The first step of an alert that climbs is news too, though it has no earlier figure.
+    before = told.figures.get(raised.alert.name, 0 if STEP in raised.series.labels else None)
     return _key(raised) not in told.keys and before is not None and raised.series.value >= before
 
 
