@@ -262,3 +262,17 @@ groups:
       resolved: 'Profile {{ $labels.profile }}: the large session {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.session }} has ended.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/sessions/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.session | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenslargeopensession{{ end }}'
+- name: lens-the-store-and-the-disk
+  rules:
+  - alert: LensImpossiblePrice
+    expr: |
+      lens_impossible_cost_usd and ignoring (threshold, model) lens_alert_threshold{threshold="impossible_price"}
+    keep_firing_for: 5m
+    labels:
+      severity: info
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: Hermes recorded ${{ printf "%.2f" $value }} for the model {{ $labels.model }} at a price that cannot be true, so that use counts as unpriced. It may have taken the price of a million tokens for that of one.'
+      description: Run `lens-exporter doctor`, which gives the config lines that price it.
+      resolved: 'Profile {{ $labels.profile }}: the model {{ $labels.model }} no longer has an impossible price.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensimpossibleprice{{ end }}'

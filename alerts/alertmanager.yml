@@ -35,6 +35,9 @@ route:
     - matchers: ['alertname =~ "LensDailySpendHigh|LensDailySpendClimbing"']
       group_by: [instance, profile]
       repeat_interval: 12h
+    - matchers: ['alertname =~ "LensDiskLow|LensDiskFilling"']
+      group_by: [instance, disk]
+      repeat_interval: 12h
     # End generated routes.
     - matchers: ['alertname = "LensTestAlert"']
       group_by: [instance, raised_at]
@@ -121,4 +124,7 @@ inhibit_rules:
   - source_matchers: ['alertname = "LensPoolNoKey"']
     target_matchers: ['alertname =~ "LensPoolKeyDead|LensPoolKeyResting"']
     equal: [instance, provider]
+  - source_matchers: ['alertname = "LensDiskLow"']
+    target_matchers: ['alertname =~ "LensDiskFilling"']
+    equal: [instance, disk]
   # End generated mutes.

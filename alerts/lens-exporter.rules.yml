@@ -434,10 +434,7 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscollectorstale{{ end }}'
   - alert: LensUnreadableRecords
     expr: |
-      sum without (reason, kind) (
-        label_replace(increase(lens_exporter_skipped_rows_total[1h]), "kind", "store", "", "")
-        or increase(lens_exporter_unread_log_lines_total[1h])
-      ) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="hourly_unreadable_records"}
+      lens_exporter_hourly_unreadable_records >= ignoring (threshold) group_left () lens_alert_threshold{threshold="hourly_unreadable_records"}
     for: 5m
     keep_firing_for: 5m
     labels:
@@ -446,8 +443,8 @@ groups:
       summary: 'Profile {{ $labels.profile }}: {{ printf "%.0f" $value }} record{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} of Hermes''s could not be read in the last hour, so figures may be low. The usual cause is a new release of Hermes.'
       description: Upgrade lens-exporter.
       resolved: 'Profile {{ $labels.profile }}: Hermes''s records are read again.'
-      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
-      runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunreadablerecords{{ end }}'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensunreadablerecords{{ end }}'
   - alert: LensConfigReloadFailed
     expr: |
       lens_exporter_config_last_reload_successful == 0
@@ -1143,3 +1140,58 @@ groups:
       resolved: 'Profile {{ $labels.profile }}: the last 24 hours'' spend is below its threshold again.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/digest{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdailyspendclimbing{{ end }}'
+- name: lens-the-store-and-the-disk
+  rules:
+  - alert: LensStoreNotWriting
+    expr: |
+      time() - lens_store_outage_start_timestamp_seconds >= ignoring (threshold) group_left () lens_alert_threshold{threshold="store_outage_seconds"}
+    for: 1m
+    keep_firing_for: 5m
+    labels:
+      severity: critical
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: Hermes has failed to write its store for {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}. {{ with printf "topk(1, lens_store_outage_tokens{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }} tokens{{ with printf "topk(1, lens_store_outage_price_usd{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} (about ${{ printf "%.2f" $value }}){{ end }} went unrecorded, and budgets and runaway alerts miss them.{{ else }}Its conversations are not being saved.{{ end }} {{ with printf "topk(1, lens_store_outage_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cause "locked" }}Another process holds its lock.{{ else if eq $labels.cause "full" }}The disk is full.{{ else if eq $labels.cause "corrupt" }}The file is corrupt.{{ else if eq $labels.cause "read_only" }}Hermes may not write the file.{{ else }}Its log names no known cause.{{ end }}{{ end }}'
+      description: '{{ with printf "topk(1, lens_store_outage_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.cause "locked" }}Close other Hermes processes, which `fuser state.db` lists, and run `hermes -p {{ $labels.profile }} gateway restart`.{{ else if eq $labels.cause "full" }}Free some room on the disk. `du -sh ~/.hermes/*` shows what Hermes takes.{{ else if eq $labels.cause "corrupt" }}Stop Hermes, and run `hermes -p {{ $labels.profile }} sessions repair`.{{ else if eq $labels.cause "read_only" }}Check the owner and mount of state.db, and run `hermes -p {{ $labels.profile }} gateway restart`.{{ else }}Run `hermes -p {{ $labels.profile }} gateway restart`, and restart any Hermes in a terminal.{{ end }}{{ end }}'
+      resolved: 'Profile {{ $labels.profile }}: Hermes no longer fails to write its store.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensstorenotwriting{{ end }}'
+  - alert: LensStoreWalGrowing
+    expr: |
+      lens_store_wal_size_bytes >= ignoring (threshold) group_left () lens_alert_threshold{threshold="growing_wal_bytes"}
+      and lens_store_wal_hourly_growth_bytes > 0
+    keep_firing_for: 30m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the write-ahead log of Hermes''s store has {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }}B and keeps growing. The usual cause is a process that holds a read open.'
+      description: Close other programs that have state.db open, and run `hermes -p {{ $labels.profile }} gateway restart`.
+      resolved: 'Profile {{ $labels.profile }}: the write-ahead log of Hermes''s store has stopped growing.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensstorewalgrowing{{ end }}'
+  - alert: LensDiskLow
+    expr: |
+      lens_disk_free_bytes < ignoring (threshold, disk) group_left () lens_alert_threshold{threshold="disk_free_bytes"}
+    for: 2m
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: On {{ $labels.instance }}, {{ if eq $labels.disk "hermes" }}Hermes's disk{{ else if eq $labels.disk "ledger" }}the disk of the exporter's ledger{{ else }}the disk of {{ $labels.disk }}{{ end }} has only {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }}B left. When it is full, records are lost.
+      description: '{{ if eq $labels.disk "ledger" }}Free some room on it. `lens-exporter doctor` shows where the ledger is.{{ else }}Free some room on it. `du -sh ~/.hermes/*` shows what Hermes takes.{{ end }}'
+      resolved: On {{ $labels.instance }}, {{ if eq $labels.disk "hermes" }}Hermes's disk{{ else if eq $labels.disk "ledger" }}the disk of the exporter's ledger{{ else }}the disk of {{ $labels.disk }}{{ end }} has room again.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdisklow{{ end }}'
+  - alert: LensDiskFilling
+    expr: |
+      lens_disk_free_bytes / (lens_disk_fill_bytes_per_second > 0)
+        < ignoring (threshold, disk) group_left () lens_alert_threshold{threshold="disk_full_within_seconds"}
+    for: 10m
+    keep_firing_for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: On {{ $labels.instance }}, {{ if eq $labels.disk "hermes" }}Hermes's disk{{ else if eq $labels.disk "ledger" }}the disk of the exporter's ledger{{ else }}the disk of {{ $labels.disk }}{{ end }} will be full in {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }} at the pace of the last half hour.{{ with printf "topk(1, lens_disk_free_bytes{instance=%q,disk=%q} > 0)" $labels.instance $labels.disk | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }} It has {{ humanize $value | reReplaceAll "([.][0-9])[0-9]+" "$1" }}B left.{{ end }}
+      description: '{{ if eq $labels.disk "ledger" }}Free some room on it. `lens-exporter doctor` shows where the ledger is.{{ else }}Free some room on it. `du -sh ~/.hermes/*` shows what Hermes takes.{{ end }}'
+      resolved: On {{ $labels.instance }}, {{ if eq $labels.disk "hermes" }}Hermes's disk{{ else if eq $labels.disk "ledger" }}the disk of the exporter's ledger{{ else }}the disk of {{ $labels.disk }}{{ end }} no longer fills fast.
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdiskfilling{{ end }}'

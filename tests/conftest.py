@@ -1,6 +1,8 @@
 import json
 import shutil
+from types import SimpleNamespace
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
 
@@ -21,6 +23,21 @@ def private_user(tmp_path_factory, monkeypatch):
     for variable in ("HERMES_HOME", "HERMES_DATA_DIR_SUFFIX", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.delenv(variable, raising=False)
     return home
+
+
+@pytest.fixture(autouse=True, scope="session")
+def roomy_disks():
+    """No test depends on the room on this machine's disks. `guarded_site` does the same for the programs it starts."""
+    with patch("shutil.disk_usage", lambda path: SimpleNamespace(total=500 * 10**9, free=200 * 10**9)):
+        yield
+
+
+@pytest.fixture
+def disk(monkeypatch):
+    """The size and room of every disk, for a test to change."""
+    disk = SimpleNamespace(total=500 * 10**9, free=200 * 10**9)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: disk)
+    return disk
 
 
 @pytest.fixture

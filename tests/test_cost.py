@@ -141,7 +141,7 @@ class TestSubscriptions:
 
 
 class TestOwnPrices:
-    @pytest.mark.parametrize(("usd", "status"), [(0, "unknown"), (50, "estimated")])
+    @pytest.mark.parametrize(("usd", "status"), [(0, "unknown"), (20, "estimated")])
     def test_they_price_unpriced_use_and_override_an_estimate(self, hermes, exporter, usd, status):
         hermes.session().turn(usd, status=status)
         exporter.configure(prices=[OWN_PRICE])
@@ -196,15 +196,15 @@ class TestCorrectedConfig:
 
     def test_a_price_corrects_the_windows_and_counters_only_from_then_on(self, hermes, exporter, restart):
         session = hermes.session()
-        session.turn(50)
+        session.turn(20)
         exporter.poll(after=2 * DAY)
         scrape = self.correct(exporter, restart, prices=[OWN_PRICE])
         assert scrape.by("basis", "lens_window_cost_usd", window="month") == {"configured": 3}
-        assert scrape.by("basis", "lens_cost_usd_total") == {"estimated": 50}
-        session.turn(50)
+        assert scrape.by("basis", "lens_cost_usd_total") == {"estimated": 20}
+        session.turn(20)
         scrape = exporter.poll()
         assert (scrape.cash_in("month"), scrape.cash_in("1h")) == (6, 3)
-        assert scrape.by("basis", "lens_cost_usd_total") == {"estimated": 50, "configured": 3}
+        assert scrape.by("basis", "lens_cost_usd_total") == {"estimated": 20, "configured": 3}
 
     def test_a_mark_takes_the_month_out_of_cash(self, hermes, exporter, restart):
         session = hermes.session(provider="anthropic")

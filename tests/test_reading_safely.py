@@ -87,8 +87,9 @@ def one_dollar_turn(clock):
         BEGIN IMMEDIATE;
         INSERT INTO messages (session_id, role, content, timestamp)
         VALUES ('chat', 'user', 'at {clock.advance(0.01)}', {clock.now});
-        UPDATE sessions SET estimated_cost_usd = estimated_cost_usd + 1;
-        UPDATE session_model_usage SET estimated_cost_usd = estimated_cost_usd + 1, last_seen = {clock.now};
+        UPDATE sessions SET api_call_count = api_call_count + 1, estimated_cost_usd = estimated_cost_usd + 1;
+        UPDATE session_model_usage
+        SET api_call_count = api_call_count + 1, estimated_cost_usd = estimated_cost_usd + 1, last_seen = {clock.now};
         COMMIT;"""
 
 

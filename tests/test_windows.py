@@ -26,7 +26,7 @@ def spend_at(hermes, clock):
     def spend(moment, usd):
         clock.now = at(moment)
         session = hermes.session()
-        session.turn(usd)
+        session.turn(usd, input_tokens=100_000)
         return session
 
     return spend
@@ -56,7 +56,7 @@ def test_each_window_holds_its_own_period(spend_at, poll_at, exporter, watched):
     calls = {"1h": 1, "today": 2, "24h": 3, "7d": 4, "month": 5, "30d": 6, "last_month": 2}
     assert cash(scrape) == {"1h": 1, "today": 3, "24h": 7, "7d": 15, "month": 31, "30d": 63, "last_month": 96}
     assert scrape.by("window", "lens_window_model_calls") == calls
-    assert scrape.by("window", "lens_window_tokens") == {window: 1_100 * count for window, count in calls.items()}
+    assert scrape.by("window", "lens_window_tokens") == {window: 100_100 * count for window, count in calls.items()}
     assert scrape.cash == 255
 
 

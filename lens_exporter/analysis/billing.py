@@ -65,7 +65,7 @@ class Tariff:
         else:
             billing = Billing.UNPRICED
 
-        if own_rates is None and used.cost:
+        if own_rates is None and used.cost and recorded is not Recorded.IMPOSSIBLE:
             return Charge(billing, "", used.cost)
         rates = own_rates or self._list_rates(profile.home, route.provider, route.model, int(at // DAY))
         return Charge(billing, "", rates.price(used) if rates else None)

@@ -18,6 +18,7 @@ _VENDORS = {
     "xai-oauth": "x-ai",
     "anthropic-oauth": "anthropic",
 }
+_MOST_RATE = 10_000  # USD for a million tokens: what a price of a cent becomes when it is taken for that of one token
 _CONTEXT_SUFFIX = re.compile(r"\[[^\]]*\]$")
 
 
@@ -28,10 +29,15 @@ def list_rates(home: Path, provider: str, model: str, day: int) -> Rates | None:
     vendor = "anthropic" if provider.startswith("claude-subscription") else _VENDORS.get(provider, provider)
     model = _CONTEXT_SUFFIX.sub("", model)
     return (
-        (openrouter_rates(home, model) if vendor == "openrouter" else None)
+        _if_possible(openrouter_rates(home, model) if vendor == "openrouter" else None)
         or _catalogue_rates(vendor, model, day)
-        or models_dev_rates(home, provider, model)
+        or _if_possible(models_dev_rates(home, provider, model))
     )
+
+
+def _if_possible(rates: Rates | None) -> Rates | None:
+    """Hermes's own price lists may be where an impossible cost came from."""
+    return rates if rates and max(rates) <= _MOST_RATE else None
 
 
 @lru_cache(maxsize=4096)

@@ -5,9 +5,11 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 
 from lens_exporter import __version__
+from lens_exporter.analysis.trends import changes, unreadable_levels
 from lens_exporter.collectors.collector import Collector
-from lens_exporter.collectors.family import WHOLE, Sample, summed_by
+from lens_exporter.collectors.family import NONZERO, WHOLE, Sample, summed_by
 from lens_exporter.collectors.home import Home
+from lens_exporter.common.clock import HOUR
 from lens_exporter.model.profiles import CollectorHealth
 from lens_exporter.model.tallies import Tally
 
@@ -85,6 +87,12 @@ RECEIVER_LAST_SUCCESS = collector.gauge(
     "When the receiver last took a message. Absent until it has.",
     by_profile=False,
 )
+UNREADABLE = collector.gauge(
+    "lens_exporter_hourly_unreadable_records",
+    "",
+    "Cells, rows and log lines that could not be read in full in the last hour.",
+    lean=NONZERO,
+)
 collector.counter(
     "lens_exporter_skipped_rows_total",
     Tally.SKIPPED,
@@ -126,6 +134,12 @@ def collect(home: Home) -> Iterator[Sample]:
         yield RECEIVER_UP.sample(not each.problem, receiver=each.name)
         yield RECEIVER_WAITING.sample(each.waiting, receiver=each.name)
         yield RECEIVER_LAST_SUCCESS.sample(each.last_success, receiver=each.name)
+
+
+@collector.for_each_profile(lambda home, profile: (home.minute, [*unreadable_levels(home.ledger, profile)]))
+def collect_unreadable(home: Home, profile: str) -> Iterator[Sample]:
+    if levels := [*unreadable_levels(home.ledger, profile)]:
+        yield UNREADABLE.sample(sum(max(0, *changes(home.ledger, level, home.now, HOUR)) for level in levels))
 
 
 def health_samples(health: Mapping[str, CollectorHealth], interval: float | None) -> Iterator[Sample]:

@@ -14,6 +14,7 @@ from lens_exporter.demo.work import Tool
 Attempt = Generator[float, None, bool]  # a script that says whether it worked
 
 _SYSTEM_PROMPT_TOKENS, _SUMMARY_TOKENS = 11_000, 2_500
+_CALLS_BEFORE_A_REVIEW = 10
 _ATTEMPTS, _ERROR_PERSISTS = 3, 0.45
 _API_ERRORS = [
     *[("RateLimitError", "HTTP 429: too many requests")] * 4,
@@ -117,7 +118,15 @@ class Session:
             self._message("assistant", reply, finish_reason="stop")
         yield 0.05
         self._log(f"Turn ended: reason={ending} model={self.model.name} session={self.id}")
+        if self._calls == _CALLS_BEFORE_A_REVIEW:
+            self._review()
         return True
+
+    def _review(self) -> None:
+        """A background review, which Hermes 0.19 logs and does not store."""
+        self._log(f"conversation turn: session={self.id} {self._route()} msg='Review the conversation above'")
+        prompt = self.context_tokens
+        self._log(f"API call #1: {self._route()} in={prompt} out=200 total={prompt + 200} latency=4.0s")
 
     def _ask_model(self) -> Attempt:
         timeline, began = self._timeline, self._timeline.now

@@ -1,4 +1,4 @@
-"""Use that has no price, or is likely paid for by a subscription, with the config lines that settle it."""
+"""Use that has no price or a wrong one, or that a subscription likely pays for, with config lines that settle it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -12,7 +12,7 @@ from lens_exporter.config import Config
 from lens_exporter.doctor.profiles import Seen
 from lens_exporter.doctor.report import Report
 from lens_exporter.model.profiles import Profile
-from lens_exporter.model.usage import LANES, Amounts, Billing, PaidBy, Route
+from lens_exporter.model.usage import LANES, Amounts, Billing, PaidBy, Recorded, Route
 from lens_exporter.sources.hermes.credentials import ProfileCredentials
 from lens_exporter.sources.vendors.accounts import held_for
 from lens_exporter.sources.vendors.adapters import anthropic
@@ -20,6 +20,11 @@ from lens_exporter.sources.vendors.subscriptions import anthropic_payers, with_s
 
 # Providers that are sold as plans, which Hermes does not mark as included.
 _PLANS = ("*-oauth", "*-coding", "*-coding-*", "copilot", "copilot-*", "opencode-go")
+_PRICE_PROBLEMS = {
+    "unpriced": "Hermes recorded no cost for use of {}",
+    "impossible_price": "Hermes recorded an impossible price for use of {}, far above what any model costs a token",
+    "zero_price": "Hermes estimated $0 for use of {}, although a list price is known",
+}
 _MOST_MODELS = 20
 _WITH_COST = Amounts(cost=1)  # use with a recorded cost is charged without loading the list prices
 
@@ -35,11 +40,11 @@ def check_money(
     tariff, payers = config.tariff(), {**last_payers, **anthropic_payers(credentials)}
     with_token = _with_subscription_token(credentials, config)
     plans: dict[tuple[str, str], set[str]] = defaultdict(set)  # by provider and profile; an empty profile means all
-    unpriced: dict[Route, list[Profile]] = defaultdict(list)
+    mispriced: dict[str, dict[Route, list[Profile]]] = {check: defaultdict(list) for check in _PRICE_PROBLEMS}
     tokens: Counter[Route] = Counter()
     for each in seen:
         name = each.profile.name
-        for (route, recorded), count in each.tokens.items():
+        for (route, recorded, has_cost), count in each.tokens.items():
             if count <= 0:
                 continue
             paid_route = with_subscription_token(route) if payers.get(name) is PaidBy.SUBSCRIPTION else route
@@ -50,13 +55,24 @@ def check_money(
                 plans[route.provider, ""].add(name)
             elif route.provider == "anthropic" and name in with_token:
                 plans[route.provider, name].add(name)
+            elif recorded is Recorded.IMPOSSIBLE:
+                mispriced["impossible_price"][route].append(each.profile)
             elif billing is Billing.UNPRICED:
-                unpriced[route].append(each.profile)
-                tokens[route] += count
+                mispriced["unpriced"][route].append(each.profile)
+            elif recorded is Recorded.ESTIMATED and not has_cost and _has_list_price(tariff, each.profile, route, now):
+                mispriced["zero_price"][route].append(each.profile)
+            tokens[route] += count
     if plans:
         _advise_subscriptions(report, plans, config)
-    if unpriced:
-        _advise_prices(report, {route: unpriced[route] for route, _ in tokens.most_common()}, tariff, config, now)
+    for check, users in mispriced.items():
+        if most_used_first := {route: users[route] for route, _ in tokens.most_common() if route in users}:
+            _advise_prices(report, check, most_used_first, tariff, config, now)
+
+
+def _has_list_price(tariff: Tariff, profile: Profile, route: Route, now: float) -> bool:
+    if route.model.endswith(":free"):  # a price list may know only its paid twin
+        return False
+    return any(tariff.terms(profile, route, now).rates or ())
 
 
 def _with_subscription_token(credentials: Sequence[ProfileCredentials], config: Config) -> set[str]:
@@ -87,7 +103,7 @@ def _advise_subscriptions(report: Report, plans: Mapping[tuple[str, str], Collec
 
 
 def _advise_prices(
-    report: Report, unpriced: Mapping[Route, Sequence[Profile]], tariff: Tariff, config: Config, now: float
+    report: Report, check: str, unpriced: Mapping[Route, Sequence[Profile]], tariff: Tariff, config: Config, now: float
 ) -> None:
     """`unpriced` has the most used first."""
     routes, entries = [*unpriced][:_MOST_MODELS], []
@@ -102,13 +118,9 @@ def _advise_prices(
     models = ", ".join(dict.fromkeys(route.model for route in routes))
     more = f" and {len(unpriced) - len(routes)} more" if len(unpriced) > len(routes) else ""
     where, lines = _addition("prices", entries, config)
-    message = (
-        f"Hermes recorded no cost for use of {models}{more}, so cash and budgets leave it out. "
-        f"To price it, in USD for a million tokens, {where}"
-    )
-    report.add(
-        "warning", "unpriced", message, sorted({each.name for used in unpriced.values() for each in used}), lines
-    )
+    problem = _PRICE_PROBLEMS[check].format(models + more)
+    message = f"{problem}, so cash and budgets leave it out. To price it, in USD for a million tokens, {where}"
+    report.add("warning", check, message, sorted({each.name for used in unpriced.values() for each in used}), lines)
 
 
 def _addition(key: str, entries: Sequence[str], config: Config) -> tuple[str, str]:

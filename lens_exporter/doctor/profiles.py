@@ -39,6 +39,7 @@ _SAMPLED_SESSIONS = 500
 class Use(NamedTuple):
     route: Route
     recorded: Recorded
+    has_cost: bool
 
 
 @dataclass
@@ -66,7 +67,7 @@ def check_profile(
         seen.unreadable += reader.unreadable
     if "store" in collectors:
         for each in booked.usage.get(name, ()):
-            seen.tokens[Use(each.route, each.recorded)] += int(sum(each.used.lanes()))
+            seen.tokens[Use(each.route, each.recorded, each.used.cost > 0)] += int(sum(each.used.lanes()))
         with report.checking("store", name):
             # The ledger may be behind or absent, and the sample misses an old session that is still at work.
             seen.tokens |= _check_store(report, facts, store_path(home), name in booked.usage, now)
@@ -146,7 +147,8 @@ def _recent_tokens(sample: Collection[SessionRows], now: float) -> Counter[Use]:
     tokens, since = Counter[Use](), max(times, default=0) - RECENT_SECONDS
     for increase, at in zip(increases, times, strict=True):
         if at >= since:
-            tokens[Use(increase.row.route, increase.recorded)] += int(sum(increase.used.lanes()))
+            use = Use(increase.row.route, increase.recorded, increase.used.cost > 0)
+            tokens[use] += int(sum(increase.used.lanes()))
     return tokens
 
 

@@ -4,10 +4,12 @@ The session's total is compared, not each row: Hermes moves amounts between the 
 none of that is spend.
 """
 
+from collections.abc import Iterable, Mapping
 from operator import add, le
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lens_exporter.ledger.sessions import Baseline, RowBaseline
 from lens_exporter.model.sessions import StoredUsage
@@ -18,6 +20,8 @@ _NEVER_READ = RowBaseline(NOTHING, 0.0, 0.0)
 
 
 class Increase(Struct, gc=False):
+    """One with a negative cost takes back an impossible cost."""
+
     row: UsageRow
     used: Amounts
     recorded: Recorded
@@ -43,15 +47,31 @@ def measure(stored: StoredUsage, earlier: Baseline | None, high: Amounts, *, sam
 
     floor = earlier.total if earlier and same_store else high
     is_all_new = earlier is None and high is NOTHING
+    all_rows = (*rows, stored.totals)
+    # A cost that was never believed must not hide the true one that replaces it, nor what is spent after that.
+    corrections = _corrections(all_rows, rows_before, rows_now)
+    increases = [Increase(row, Amounts(cost=-cost), Recorded.IMPOSSIBLE) for row, cost in corrections]
+    for row, cost in corrections:
+        before = rows_before[row.key]
+        rows_before = {**rows_before, row.key: replace(before, used=_cheaper(before.used, cost))}
+        rows_now[row.key].impossible_cost = 0
+        floor, high = _cheaper(floor, cost), _cheaper(high, cost)
+
     unbooked = _above(total, floor)
-    increases = []
-    for row in (*rows, stored.totals):
+    for row in all_rows:
         share, row_before = rows_now[row.key].used, rows_before.get(row.key, _NEVER_READ)
         if not is_all_new:
             share = Amounts._make(map(min, unbooked, _above(share, row_before.used)))
             unbooked = _above(unbooked, share)
         if any(share):
-            increases.append(Increase(row, share, _recorded(row, share, row_before)))
+            recorded = _recorded(row, share, row_before)
+            is_corrected = any(row is corrected for corrected, _ in corrections)
+            covers_earlier_calls = is_corrected or recorded is Recorded.ACTUAL or not any(share.lanes())
+            priced = row.used._replace(cost=share.cost) if covers_earlier_calls else share
+            if priced.has_impossible_cost():
+                recorded = Recorded.IMPOSSIBLE
+                rows_now[row.key].impossible_cost += share.cost
+            increases.append(Increase(row, share, recorded))
     baseline = Baseline(_higher(total, floor) if same_store else total, rows_now, stored.bad_cells)
     return Measurement(increases, baseline, _higher(total, high))
 
@@ -60,10 +80,30 @@ def _baseline_of(row: UsageRow, earlier: RowBaseline) -> RowBaseline:
     """Cash is the actual cost, plus the estimate's growth since the actual last changed."""
     estimate, actual = row.used.cost, row.actual_cost
     if not actual:
-        return RowBaseline(row.used, 0.0, 0.0)
+        return RowBaseline(row.used, 0.0, 0.0, earlier.impossible_cost)
     estimate_at_actual = earlier.estimate_at_actual if actual == earlier.actual_cost else estimate
     cash = actual + max(0, estimate - estimate_at_actual)
-    return RowBaseline(row.used._replace(cost=cash), actual, estimate_at_actual)
+    return RowBaseline(row.used._replace(cost=cash), actual, estimate_at_actual, earlier.impossible_cost)
+
+
+def _corrections(
+    rows: Iterable[UsageRow], rows_before: Mapping[int, RowBaseline], rows_now: Mapping[int, RowBaseline]
+) -> list[tuple[UsageRow, float]]:
+    """The rows whose impossible cost Hermes has lowered, each with that cost. One that lost tokens was only moved."""
+    found = []
+    for row in rows:
+        before, now = rows_before.get(row.key, _NEVER_READ), rows_now[row.key].used
+        if now.cost >= before.used.cost - _LEAST or sum(now.lanes()) < sum(before.used.lanes()):
+            continue
+        if before.impossible_cost:
+            found.append((row, min(before.impossible_cost, before.used.cost)))
+        elif before.used.has_impossible_cost():  # a baseline from format 1 has no such note
+            found.append((row, before.used.cost))
+    return found
+
+
+def _cheaper(amounts: Amounts, cost: float) -> Amounts:
+    return amounts._replace(cost=max(0, amounts.cost - cost))
 
 
 def _recorded(row: UsageRow, share: Amounts, earlier: RowBaseline) -> Recorded:

@@ -7,6 +7,7 @@ from lens_exporter.common.clock import DAY, MINUTE
 from lens_exporter.ingest.answers import ChatEventBatch
 from lens_exporter.ingest.api_results import ApiResultBatch
 from lens_exporter.ingest.gateways import GATEWAY_KINDS, book_gateway_lines
+from lens_exporter.ingest.unstored import LoggedCallBatch
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.logs import PlacedEvent
 from lens_exporter.ledger.sessions import Holder
@@ -34,6 +35,7 @@ class EventBatch:
         self._results = ApiResultBatch(ledger)
         self._gateway_lines: list[tuple[LogEvent, float]] = []
         self._chats = ChatEventBatch(ledger, owner)
+        self._calls = LoggedCallBatch(ledger, owner, now, self._holders.values())
         self._active: dict[Holder, float] = {}
         self._turn_events: list[tuple[int, float, LogKind, int, str]] = []
 
@@ -51,7 +53,9 @@ class EventBatch:
         is_timed = holder.session and at <= self._timed_until
         if is_timed:
             self._active[holder] = at
-        self._placed.append(PlacedEvent(event, occurrence, at, holder))
+        if holder.session and event.kind in _TURN_KINDS:
+            self._calls.note_turn(holder.chain, event.kind)
+        self._placed.append(PlacedEvent(event, occurrence, at, holder, holder.chain in self._calls.in_review))
         if is_timed and event.kind in _TURN_KINDS:
             self._turn_events.append((holder.chain, at, event.kind, event.digest, event.detail))
 
@@ -64,6 +68,7 @@ class EventBatch:
             if kind is _API_CALL:
                 self._latencies[profile, event.name, event.provider].append(event.seconds)
                 self._results.add_success(holder, event.name, at, event.seconds)
+                self._calls.add(each)
             elif kind is _TOOL:
                 self._durations[profile, event.name].append(event.seconds)
                 # Before 0.18, only the log has a running turn's calls.
@@ -73,7 +78,8 @@ class EventBatch:
                 self._add_error(event, holder, at)
             elif kind is LogKind.FALLBACK:
                 self._ledger.counters.add(profile, Tally.FALLBACKS, (self._admit(profile, "model", event.name),))
-                self._results.add_fallback(holder, event.name, at)
+                if event.name != UNKNOWN:  # a cron job's fallback does not name the model that it left
+                    self._results.add_fallback(holder, event.name, at)
             elif kind is LogKind.RECOVERY:
                 self._ledger.counters.add(profile, Tally.API_RECOVERIES, (str(event.detail),))
 
@@ -93,6 +99,7 @@ class EventBatch:
         self._results.write()
         book_gateway_lines(self._ledger, self._no_session.profile, self._gateway_lines, self._now)
         self._chats.write()
+        self._calls.write()
         self._ledger.turns.add_events(self._turn_events)
         for (profile, model, provider), seconds in self._latencies.items():
             self._observe_route(profile, model, provider, seconds)

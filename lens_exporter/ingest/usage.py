@@ -70,6 +70,7 @@ class UsageBatch:
         ledger.sessions.save(sessions.values())
         ledger.work.note_use(self._uses)
         ledger.work.ask_to_judge(ids)
+        ledger.unstored.ask_to_compare(sessions.values())
         ledger.usage.book(profile, self._bookings, self._now)
         for kind, bookings in self._bookings.items():
             self._count(kind, bookings)

@@ -18,6 +18,7 @@ from lens_exporter.ledger.history import History
 from lens_exporter.ledger.home import HomeRecord
 from lens_exporter.ledger.kanban import Kanban
 from lens_exporter.ledger.labels import Labels
+from lens_exporter.ledger.levels import Levels
 from lens_exporter.ledger.logs import Logs
 from lens_exporter.ledger.model_work import ModelWork
 from lens_exporter.ledger.names import Names
@@ -34,6 +35,7 @@ from lens_exporter.ledger.tool_history import ToolHistory
 from lens_exporter.ledger.traces import Traces
 from lens_exporter.ledger.transcripts import Transcripts
 from lens_exporter.ledger.turns import Turns
+from lens_exporter.ledger.unstored import Unstored
 from lens_exporter.ledger.usage import Usage
 from lens_exporter.ledger.usage_sums import UsageSums
 from lens_exporter.ledger.vendors import Vendors
@@ -71,6 +73,8 @@ class Ledger:
         self.usage_sums = UsageSums(self._db, self.names)
         self.logs = Logs(self._db, self.names)
         self.chats = Chats(self._db, self.names)
+        self.unstored = Unstored(self._db, self.names)
+        self.levels = Levels(self._db)
         self.work = ModelWork(self._db, self.names)
         self.periods = Periods(self._db, self.names)
         self.session_list = SessionList(self._db, self.names)

@@ -18,6 +18,7 @@ class Topic(Enum):
     MODEL_WORK = ("tasks", "api_days")
     GATEWAY = ("gateway_events", "platform_outages")
     CHATS = ("chat_messages",)
+    UNSTORED = ("unstored_calls",)
     FAILURES = ("failures",)
     GRADES = ("graded_turns", "waiting_turns", "grading_plans")
 

@@ -76,6 +76,10 @@ class Counters:
     def series(self, profile: str, tally: Tally) -> Mapping[LabelValues, Sequence[float]]:
         return self._values[profile, tally]
 
+    def total(self, profile: str, tally: Tally) -> float:
+        """Over all its series. Not for a histogram."""
+        return sum(value for (value,) in self._values[profile, tally].values())
+
     def take_changed(self) -> set[tuple[str, Tally]]:
         changed, self._changed = self._changed, set()
         return changed

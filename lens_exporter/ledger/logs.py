@@ -23,6 +23,7 @@ class PlacedEvent(Struct, gc=False):
     occurrence: int  # how many identical lines came before it
     at: float
     holder: Holder
+    is_in_review: bool = False  # a background review was the last turn to begin in its session
 
 
 class LogCursor(NamedTuple):

@@ -52,6 +52,7 @@ class RowBaseline(Struct, gc=False, array_like=True):
     used: Amounts
     actual_cost: float
     estimate_at_actual: float
+    impossible_cost: float = 0  # the part of its cash that was not believed
 
 
 class Baseline(Struct, gc=False, array_like=True):

@@ -24,8 +24,8 @@ _COLUMNS = {
     "cron_job": "(SELECT cron_job FROM sessions WHERE id = u.session)",
     "day": f"local_day(CAST(u.at / {QUARTER} AS INTEGER))",
 }
-# List prices change by the day. Where Hermes recorded a cost they are not needed, so those days can be added up.
-_PRICE_DAY = f"CASE WHEN u.cost THEN 0 ELSE CAST(u.at / {DAY} AS INTEGER) END"
+# List prices change by the day. Where Hermes's own cost is used they are not needed, so those days can be added up.
+_PRICE_DAY = f"CASE WHEN u.cost AND k.recorded != '{Recorded.IMPOSSIBLE}' THEN 0 ELSE CAST(u.at / {DAY} AS INTEGER) END"
 _SUMS = ", ".join(f"sum(u.{column})" for column in Amounts._fields)
 _WHOLE_SESSIONS = "(SELECT profile, active_at AS at, t.* FROM sessions CROSS JOIN session_usage t ON session = id)"
 

@@ -30,6 +30,16 @@ class LogKind(IntEnum):
     PLATFORM_RETRY = 24  # polling began again, which does not show that it works
     PLATFORM_CONNECTED = 25
 
+    STORE_FAILURE = 40  # Hermes could not open or write `state.db`
+
+
+class StoreFault(StrEnum):
+    LOCKED = "locked"
+    FULL = "full"
+    CORRUPT = "corrupt"
+    READ_ONLY = "read_only"
+    UNKNOWN = "unknown"
+
 
 class ErrorKind(StrEnum):
     RATE_LIMIT = "rate_limit"
@@ -51,7 +61,7 @@ class LogEvent(Struct, gc=False):
     kind: LogKind
     name: str = ""  # the model, or the tool
     provider: str = ""
-    detail: str = ""  # an ErrorKind, a Recovery, an Ending, or the model fallen back to
+    detail: str = ""  # an ErrorKind, a Recovery, an Ending, a StoreFault, or the model fallen back to
     seconds: float = NOT_LOGGED
     prompt_tokens: int = NOT_LOGGED  # both caches included
     cache_read_tokens: int = NOT_LOGGED

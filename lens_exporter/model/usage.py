@@ -8,6 +8,10 @@ from msgspec import Struct
 from lens_exporter.model.profiles import Profile
 
 LANES = ("input", "cache_read", "cache_write", "output")
+# Over three times the dearest list price, which is $600 for a million tokens.
+MOST_USD_A_TOKEN = 0.002
+# Far above any fee for a request or an image, which can make a tiny call dear by the token.
+MOST_USD_A_CALL = 25
 
 
 class Amounts(NamedTuple):
@@ -24,6 +28,12 @@ class Amounts(NamedTuple):
     def lanes(self) -> tuple[float, ...]:
         return self[1:5]
 
+    def has_impossible_cost(self) -> bool:
+        """True if neither a price by the token nor a fee by the call explains it. Without tokens, nobody can tell."""
+        if self.cost <= MOST_USD_A_CALL * max(self.calls, 1):
+            return False
+        return 0 < MOST_USD_A_TOKEN * sum(self.lanes()) < self.cost
+
     def plus(self, other: "Amounts") -> "Amounts":
         return Amounts._make([mine + theirs for mine, theirs in zip(self, other, strict=True)])
 
@@ -38,6 +48,7 @@ class Recorded(StrEnum):
     ESTIMATED = "estimated"
     INCLUDED = "included"
     UNKNOWN = "unknown"
+    IMPOSSIBLE = "impossible"  # a cost that cannot be true, which is treated as unknown
 
 
 class Billing(StrEnum):

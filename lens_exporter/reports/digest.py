@@ -35,6 +35,7 @@ from lens_exporter.reports.report import (
     Usd,
 )
 from lens_exporter.reports.rules import rule_scores
+from lens_exporter.reports.unstored import unstored_table, with_unstored
 from lens_exporter.reports.wording import counted, percent, spent, tokens, usd
 
 DEFAULT_DAYS = 7
@@ -132,11 +133,13 @@ def digest_report(context: Context, query: Query) -> Report:
         *whole.used.lanes(),
     )
     accounts = Accounts(context, selection.profiles)
+    unstored = unstored_table(context, selection)
     sections = [
         Facts("totals", "Totals", totals),
         Table("changes", "Against the period before", Change, changes),
         days,
         _billing(billed),
+        unstored,
         _attention(context, selection),
         _models(context, selection, usage, earlier_usage if earlier else None, query),
         budgets_table(context, with_month=True),
@@ -158,6 +161,7 @@ def digest_report(context: Context, query: Query) -> Report:
         summary += (
             f" That is {percent(abs(change))} {'more' if change >= 0 else 'less'} cash than in the period before."
         )
+    summary = with_unstored(summary, unstored)
     is_narrowed = selection.source or selection.end <= context.now
     notes = ["Budgets, quotas and balances are as they stand now, for every source."] if is_narrowed else []
     return context.report(

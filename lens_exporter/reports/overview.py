@@ -33,6 +33,7 @@ from lens_exporter.reports.report import (
     Tokens,
     Usd,
 )
+from lens_exporter.reports.unstored import unstored_table
 from lens_exporter.reports.wording import counted, joined, listed
 
 _MOST_JOBS = 200
@@ -44,6 +45,7 @@ class LastDay(NamedTuple):
     list_price_usd: Annotated[Usd, "List price, 24 hours"]
     tokens: Annotated[Tokens, "Tokens, 24 hours"]
     running_sessions: Count
+    unstored_tokens: Annotated[Tokens, "Tokens not stored, 24 hours"]
 
 
 class ProfileRow(NamedTuple):
@@ -83,7 +85,8 @@ class ReceiverRow(NamedTuple):
 
 def overview_report(context: Context) -> Report:
     ledger, now = context.ledger, context.now
-    usage = context.usage(Selection(context.profiles, None, now - DAY + 1e-3, now + SKEW_SECONDS))
+    last_day = Selection(context.profiles, None, now - DAY + 1e-3, now + SKEW_SECONDS)
+    usage, unstored = context.usage(last_day), unstored_table(context, last_day)
     costs, whole = totals_by(usage, lambda line: line.profile), total(usage)
     gateways = {name: each.gateway for name, each in context.readings.items() if each.gateway}
     concerns, profiles, jobs = attention.concerns(attention.of_home(context)), [], []
@@ -109,9 +112,13 @@ def overview_report(context: Context) -> Report:
     paused = [name for name in context.readings if pauses(name, context.readings, now)]
     running = sum(row.running_sessions or 0 for row in profiles)
     jobs.sort(key=lambda row: row.state in ("ok", "new", "paused"))
+    unstored_tokens = sum(row.tokens for row in unstored.rows) or None
     sections = [
         Table("attention", "Needs attention", Concern, concerns),
-        Facts("last_day", "Last 24 hours", LastDay(whole.cash, whole.list_price, whole.tokens, running)),
+        Facts(
+            "last_day", "Last 24 hours", LastDay(whole.cash, whole.list_price, whole.tokens, running, unstored_tokens)
+        ),
+        unstored,
         Table("fleet", "Fleet", ProfileRow, profiles),
         Table("cron_jobs", "Cron jobs", JobRow, jobs[:_MOST_JOBS]),
         budgets_table(context, with_month=False),

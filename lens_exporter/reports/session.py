@@ -1,11 +1,13 @@
 """One session: what it cost, why, and what it did."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.spend import Spend, total
 from lens_exporter.analysis.work import Work
 from lens_exporter.common.clock import DAY, HOUR
+from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.messages import Verdict
 from lens_exporter.model.names import short_id
@@ -35,6 +37,7 @@ from lens_exporter.reports.session_tools import failures_table, files_table, too
 from lens_exporter.reports.session_usage import prompt_chart, usage_table
 from lens_exporter.reports.sessions import outcome_of
 from lens_exporter.reports.trace import trace
+from lens_exporter.reports.unstored import unstored_table, with_unstored
 from lens_exporter.reports.why import Why, reasons
 from lens_exporter.reports.wording import counted, joined, spent
 
@@ -103,12 +106,14 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
         last_hour.tokens,
         *whole.used.lanes(),
     )
+    unstored = unstored_table(context, Selection(context.profiles, None, 0, inf), [*family])
     sections = [
         Facts("totals", "Totals", totals),
         Facts("session", "About it", about),
         Table("findings", "Why it cost", Why, why),
         prompt_chart(logged),
         usage_table(usage),
+        unstored,
         tools_table(calls),
         failures_table(context, calls),
         files_table(context, family, calls),
@@ -119,6 +124,7 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
     ]
     summary = _summary(context, session, whole, len(subagents), len(chain) - 1)
     summary += f" {why[0].explanation}" if why else ""
+    summary = with_unstored(summary, unstored)
     title, notes = about.title or f"Session {short_id(session.key.hermes_id)}", _notes(context, session, about)
     return context.report("session", title, summary, sections, csv="trace", notes=notes)
 

@@ -20,6 +20,7 @@ from lens_exporter.common.errors import SourceError
 from lens_exporter.config import Config
 from lens_exporter.ingest.answers import ChatState, book_answers
 from lens_exporter.ingest.renames import RenameFollower
+from lens_exporter.ingest.unstored import compare_with_store
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Source
@@ -30,6 +31,7 @@ from lens_exporter.runtime.config_names import ConfigNames
 from lens_exporter.runtime.counters import CounterPublisher
 from lens_exporter.runtime.exposition import Snapshot
 from lens_exporter.runtime.health import Health
+from lens_exporter.runtime.levels import LevelKeeper
 from lens_exporter.runtime.observed import Observed
 from lens_exporter.runtime.runner import Runner
 from lens_exporter.runtime.vendor_watch import VendorWatch
@@ -82,6 +84,7 @@ class Poller:
         self._renames = RenameFollower(ledger, clock, options.collectors)
         self.health = Health(clock)
         self._counters = CounterPublisher(ledger, clock, options.hold)
+        self._levels = LevelKeeper(ledger)
         self._runner = Runner(self._counters, self.health)
         self._process_metrics = ProcessCollector(registry=None)
         self._published_at: float | None = None
@@ -133,6 +136,7 @@ class Poller:
                 self._counters.release_due()
                 if caught_up:
                     self._expire_daily()
+                self._levels.note(readings, self._clock.time())
             finally:  # a full disk must not stop the windows from sliding
                 self._home.update(self._clock.time(), readings, self._vendors.view(), self._process())
             self._config_names.check(self._home, self._off_or_down())
@@ -254,6 +258,7 @@ class Poller:
             return False
 
         deadline, behind = time.perf_counter() + _ROUND_SECONDS, False
+        logs_read_at = self._clock.time()
         for _, watched in self._enabled(Source.LOG):
             watched.logs.survey()
         for profile, watched in self._enabled(Source.STORE):
@@ -271,6 +276,7 @@ class Poller:
             return True
         self._finish_log_imports()
         self._warn_of_zone()
+        behind |= self._compare_stores_with_logs(logs_read_at, deadline)
         for profile, watched in self._enabled(Source.STORE):
             if self._is_up(Source.STORE, profile):
                 with self.health.running(Source.TURNS, profile.name), self._ledger.reading():
@@ -292,6 +298,17 @@ class Poller:
             with self.health.running("chats"), self._ledger.reading():
                 return self._advance(book_answers(self._ledger, self._clock, states), deadline)
         return False
+
+    def _compare_stores_with_logs(self, logs_read_at: float, deadline: float) -> bool:
+        """True if there is more to compare. It is part of reading a log, so a failure is the log collector's."""
+        behind = False
+        for profile, _ in self._enabled(Source.STORE):
+            if Source.LOG in self._options.collectors and self._is_up(Source.LOG, profile):
+                is_current = self._is_up(Source.STORE, profile)
+                steps = compare_with_store(self._ledger, profile.name, logs_read_at, is_store_current=is_current)
+                with self.health.running(Source.LOG, profile.name), self._ledger.reading():
+                    behind |= self._advance(steps, deadline)
+        return behind
 
     def _grade(self) -> bool:
         """After all else is published. A daemon leaves a backlog to later polls. False where there are no rules."""

@@ -29,6 +29,8 @@ NEED_AN_EVENT = {
     "lens_session_kanban_task_info",
     "lens_model_wait_start_timestamp_seconds",
     "lens_newly_charged_cost_usd",
+    *(f"lens_store_outage_{name}" for name in ("start_timestamp_seconds", "info", "tokens", "price_usd")),
+    "lens_impossible_cost_usd",
     "lens_platform_failure_info",
     "lens_exporter_test_alert_info",
     "lens_exporter_last_wake_timestamp_seconds",
@@ -97,6 +99,10 @@ def test_only_signs_of_other_trouble_are_all_zero(run):
         "lens_rule_waiting_turns",
         "lens_unreadable_facts",
         "lens_vendor_hourly_extra_usage",
+        "lens_exporter_hourly_unreadable_records",
+        "lens_disk_fill_bytes_per_second",
+        "lens_store_wal_size_bytes",  # its stores have a rollback journal
+        "lens_store_wal_hourly_growth_bytes",
     }
 
 

@@ -84,3 +84,19 @@ def test_the_ledger_knows_use_that_the_store_has_lost(live_hermes, doctor, expor
     exporter.poll()
     session.delete()
     assert doctor().found() == [("unpriced", "default")]
+
+
+def test_an_impossible_price_is_named_and_its_lines_cure_it(hermes, doctor):
+    hermes.session(provider="custom").turn(331_825.5, input_tokens=442_334)
+    assert doctor().found() == [("impossible_price", "default")]
+    doctor.paste("impossible_price")
+    assert doctor().found() == []
+
+
+def test_an_estimate_of_zero_is_named_only_where_a_list_price_is_known(hermes, doctor):
+    hermes.session(model="qwen3:32b", provider="custom").turn(0)
+    hermes.session(model="deepseek/deepseek-r1:free").turn(0)
+    assert doctor().found() == []
+    hermes.session(model="gpt-4o", provider="openai").turn(0)
+    assert doctor().found() == [("zero_price", "default")]
+    assert "input: 2.5" in doctor.finding("zero_price")["config"]

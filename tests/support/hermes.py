@@ -149,6 +149,8 @@ class Session:
 
     def spend(self, usd=1.0, *, task="", only=None, model=None, provider=None, status="estimated", **tokens):
         """One model call. `only` is "session" or "usage", for a write that reaches one of the two tables."""
+        if isinstance(usd, int | float) and 25 < usd <= 10**6:  # or the price would be impossible
+            tokens.setdefault("input_tokens", round(usd * 1_000))
         added = {"api_call_count": 1, "input_tokens": 1_000, "output_tokens": 100, "estimated_cost_usd": usd, **tokens}
         sums = ", ".join(f"{column} = ifnull({column}, 0) + ?" for column in added)
         with self.hermes.writing() as db:

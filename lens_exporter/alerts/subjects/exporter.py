@@ -132,13 +132,10 @@ ALERTS = [
     Alert(
         name="LensUnreadableRecords",
         thresholds=[_UNREADABLE],
-        expr=f"""
-        sum without (reason, kind) (
-          label_replace(increase(lens_exporter_skipped_rows_total[1h]), "kind", "store", "", "")
-          or increase(lens_exporter_unread_log_lines_total[1h])
-        ) {_UNREADABLE.reached()}
-        """,
-        condition=None,
+        expr=f"lens_exporter_hourly_unreadable_records {_UNREADABLE.reached()}",
+        condition=lambda metrics: metrics.reaching(
+            _UNREADABLE.key, metrics.series("lens_exporter_hourly_unreadable_records")
+        ),
         wait="5m",
         subject="{profile}",
         summary="Profile {profile}: {value:#record} of Hermes's could not be read in the last hour, so figures may be "

@@ -11,7 +11,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lens_exporter.common.clock import DAY
-from lens_exporter.model.logs import NOT_LOGGED, ErrorKind, LogEvent, LogKind, Recovery
+from lens_exporter.model.logs import NOT_LOGGED, ErrorKind, LogEvent, LogKind, Recovery, StoreFault
+from lens_exporter.model.names import UNKNOWN
 from lens_exporter.model.turns import Ending
 from lens_exporter.sources.hermes import chat_lines
 from lens_exporter.sources.hermes.cells import EARLIEST, LATEST, digest, name
@@ -46,6 +47,16 @@ _TOOL = re.compile(
 )
 _TOOL_LOOK_ALIKE = re.compile(r"tool \S+ completed|Tool \S+ returned error")
 _FALLBACK = re.compile(r"Fallback activated: (.+?) → (.+) \((.*)\)")
+_CRON_FALLBACK = re.compile(r"Job '[^']*': fallback resolved to (\S+) model (.+)")
+_STORE_FAILURE = re.compile(
+    r"Session DB (?!get_|FTS )[\w ]{1,40}? failed|Failed to initialize SessionDB|SQLite session store not available"
+)
+_STORE_FAULTS = {
+    StoreFault.FULL: re.compile("disk is full|No space left|quota exceeded"),
+    StoreFault.CORRUPT: re.compile("malformed|corrupt|not a database"),
+    StoreFault.LOCKED: re.compile("locked|busy|locking protocol"),
+    StoreFault.READ_ONLY: re.compile("readonly|Read-only|Permission denied|unable to open"),
+}
 _ROTATION = re.compile(r"Credential \S+ \([^)]*\) — rotated to pool entry")
 _STREAM_RETRY = re.compile(r"Stream [^:]{1,40}? on attempt \d+/\d+ — retrying")
 
@@ -227,6 +238,21 @@ def _fallback(message: str) -> LogEvent | None:
     return None
 
 
+def _cron_fallback(message: str) -> LogEvent | None:
+    """The line before it, "trying fallback", is logged even where there is none. Neither names the model left."""
+    if match := _CRON_FALLBACK.match(message):
+        provider, taken = match.groups()
+        return LogEvent(LogKind.FALLBACK, UNKNOWN, name(provider), name(taken))
+    return None
+
+
+def _store_failure(message: str) -> LogEvent | None:
+    if not _STORE_FAILURE.match(message):
+        return None
+    fault = next((fault for fault, words in _STORE_FAULTS.items() if words.search(message)), StoreFault.UNKNOWN)
+    return LogEvent(LogKind.STORE_FAILURE, detail=fault)
+
+
 def _recovery(message: str) -> LogEvent | None:
     if _ROTATION.match(message):
         return LogEvent(LogKind.RECOVERY, detail=Recovery.CREDENTIAL_ROTATION)
@@ -248,6 +274,10 @@ _PARSERS: dict[str, Callable[[str], LogEvent | None]] = {
     "Suppr": chat_lines.silence,
     "Disca": chat_lines.discarded,
     "Fallb": _fallback,
+    "Job '": _cron_fallback,
+    "Sessi": _store_failure,
+    "Faile": _store_failure,
+    "SQLit": _store_failure,
     "Crede": _recovery,
     "Strea": _recovery,
 }

@@ -1,5 +1,5 @@
 from tests.alerts.case import PROFILE, Case, P, limit, of
-from tests.alerts.promtool import HOST, ago, rising, steps
+from tests.alerts.promtool import HOST, ago, steps
 
 COLLECTOR, POLLED, INTERVAL = (
     of(f"exporter_collector_{name}", P, 'collector="store"')
@@ -8,7 +8,7 @@ COLLECTOR, POLLED, INTERVAL = (
 JUDGE_OF_A_BROKEN_STORE = {COLLECTOR: 0} | {
     name.replace("store", "turns"): value for name, value in ((COLLECTOR, 1), (POLLED, 0), (INTERVAL, 5))
 }
-ROWS, LINES = (of(f"exporter_{name}_total", P, 'reason="oversized"') for name in ("skipped_rows", "unread_log_lines"))
+UNREADABLE = of("exporter_hourly_unreadable_records", P)
 
 CASES = [
     Case(
@@ -57,8 +57,8 @@ CASES = [
     Case(
         "LensUnreadableRecords",
         limit("hourly_unreadable_records", 20, P),
-        {ROWS: rising(0.25), LINES: rising(0.25)},
-        [{ROWS: 5_000}],
+        {UNREADABLE: 30},
+        [{UNREADABLE: 19}],
         PROFILE,
         "Profile p: 30 records of Hermes's could not be read in the last hour, so figures may be low. "
         "The usual cause is a new release of Hermes.",

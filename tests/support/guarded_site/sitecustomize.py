@@ -1,8 +1,13 @@
-"""Refuses to look up or connect to anything but loopback. Python loads this in each program that a test starts."""
+"""Refuses to look up or connect to anything but loopback. Python loads this in each program that a test starts.
+
+It also gives those programs a roomy disk, whatever this machine has.
+"""
 
 import ipaddress
 import os
+import shutil
 import sys
+from types import SimpleNamespace
 
 RECORD = "LENS_TESTS_REFUSED_HOSTS"  # names the file that lists them; the guard is off while it is unset
 
@@ -29,4 +34,12 @@ def _audit(event, arguments):
         raise PermissionError(f"a test may not contact {host}")
 
 
+def _disk_usage(path, measure=shutil.disk_usage):
+    """A tiny disk is one that the test made, to fill it."""
+    real = measure(path)
+    return real if real.total < 10**9 else SimpleNamespace(total=500 * 10**9, free=200 * 10**9)
+
+
 sys.addaudithook(_audit)
+if __name__ == "sitecustomize":
+    shutil.disk_usage = _disk_usage

@@ -4,8 +4,10 @@ from lens_exporter.ledger.migrations.format_2 import (
     chats,
     cron_sessions,
     gateways,
+    impossible_prices,
     kanban,
     loops,
+    store_checks,
     subscriptions,
     upkeep,
 )
@@ -26,4 +28,6 @@ STEPS: list[Step] = [
     subscriptions.SCRIPT,
     loops.SCHEMA,
     kanban.SCHEMA,
+    impossible_prices.SCRIPT,
+    store_checks.SCRIPT,
 ]
