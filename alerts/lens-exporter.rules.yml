@@ -278,11 +278,86 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} has failed {{ printf "%.0f" $value }} time{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} in a row.'
-      description: Run `hermes -p {{ $labels.profile }} cron list` to see the error.
+      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} has failed {{ printf "%.0f" $value }} time{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} in a row.{{ with printf "topk(1, lens_cron_job_last_error_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.error "auth" }} The provider refused its key or login (auth).{{ else if eq $labels.error "billing" }} The provider''s account is out of credit (billing).{{ else if eq $labels.error "rate_limit" }} It met the provider''s rate limit or quota.{{ else if eq $labels.error "timeout" }} It ran into a timeout.{{ else if eq $labels.error "server" }} The provider had a server error.{{ else if eq $labels.error "request" }} The provider rejected the request.{{ else if eq $labels.error "connection" }} The connection to the provider failed.{{ else if eq $labels.error "script" }} Its script failed.{{ else if eq $labels.error "config" }} Its config keeps it from running.{{ else if eq $labels.error "empty_reply" }} The model gave an empty reply.{{ else if eq $labels.error "limited" }} A limit stopped it before it was done.{{ else if eq $labels.error "interrupted" }} It was interrupted.{{ else if eq $labels.error "crashed" }} Hermes died during the run.{{ end }}{{ end }}'
+      description: Mend the cause, and run `hermes -p {{ $labels.profile }} cron run {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`. Its page has each run's error.
       resolved: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} is no longer failing.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/cron/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.cron_job | reReplaceAll "[+]" "%20" }}{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscronfailing{{ end }}'
+  - alert: LensCronOneOffFailed
+    expr: |
+      (
+        lens_cron_one_off_failure_info and ignoring (threshold, cron_job, name, error) lens_alert_threshold{threshold="cron_one_off_failed"}
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        lens_cron_one_off_failure_info and ignoring (threshold, cron_job, name, error) lens_alert_threshold{threshold="cron_one_off_failed"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronOneOffFailed", alertstate="firing", severity="warning"}
+    for: 1m
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} failed in its final run, and Hermes will not try again.{{ if eq $labels.error "auth" }} The provider refused its key or login (auth).{{ else if eq $labels.error "billing" }} The provider''s account is out of credit (billing).{{ else if eq $labels.error "rate_limit" }} It met the provider''s rate limit or quota.{{ else if eq $labels.error "timeout" }} It ran into a timeout.{{ else if eq $labels.error "server" }} The provider had a server error.{{ else if eq $labels.error "request" }} The provider rejected the request.{{ else if eq $labels.error "connection" }} The connection to the provider failed.{{ else if eq $labels.error "script" }} Its script failed.{{ else if eq $labels.error "config" }} Its config keeps it from running.{{ else if eq $labels.error "empty_reply" }} The model gave an empty reply.{{ else if eq $labels.error "limited" }} A limit stopped it before it was done.{{ else if eq $labels.error "interrupted" }} It was interrupted.{{ else if eq $labels.error "crashed" }} Hermes died during the run.{{ end }}'
+      description: Mend the cause, and schedule it again with `hermes -p {{ $labels.profile }} cron create`.
+      resolved: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} is no longer reported. It was not run again.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/cron/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.cron_job | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscrononeofffailed{{ end }}'
+  - alert: LensCronMissed
+    expr: |
+      (
+        (time() - lens_cron_job_missed_slot_timestamp_seconds and ignoring (threshold) lens_alert_threshold{threshold="cron_missed"})
+          * ignoring (name, schedule) group_left (name) lens_cron_job_info
+        unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+        unless ignoring (reason, cron_job, name) lens_profile_paused == 1
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        (time() - lens_cron_job_missed_slot_timestamp_seconds and ignoring (threshold) lens_alert_threshold{threshold="cron_missed"})
+          * ignoring (name, schedule) group_left (name) lens_cron_job_info
+        unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+        unless ignoring (reason, cron_job, name) lens_profile_paused == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronMissed", alertstate="firing", severity="warning"}
+    for: 1m
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} was due {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }} ago and never ran. Hermes has skipped that run.'
+      description: Run it now with `hermes -p {{ $labels.profile }} cron run {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.
+      resolved: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} is no longer reported as missed.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/cron/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.cron_job | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscronmissed{{ end }}'
+  - alert: LensCronOverrunning
+    expr: |
+      (
+        (
+          (
+            time() - lens_cron_job_run_start_timestamp_seconds >= 3 * lens_cron_job_usual_duration_seconds
+            or time() - lens_cron_job_run_start_timestamp_seconds >= 7200 unless lens_cron_job_usual_duration_seconds
+          ) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_overrun_seconds"}
+        ) * ignoring (name, schedule) group_left (name) lens_cron_job_info
+        unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        (
+          (
+            time() - lens_cron_job_run_start_timestamp_seconds >= 3 * lens_cron_job_usual_duration_seconds
+            or time() - lens_cron_job_run_start_timestamp_seconds >= 7200 unless lens_cron_job_usual_duration_seconds
+          ) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_overrun_seconds"}
+        ) * ignoring (name, schedule) group_left (name) lens_cron_job_info
+        unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronOverrunning", alertstate="firing", severity="warning"}
+    for: 1m
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} has been running for {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}{{ with printf "topk(1, lens_cron_job_usual_duration_seconds{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}, and usually takes {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }} at most{{ end }}. It may hang, and holds up its next runs.'
+      description: Run `hermes -p {{ $labels.profile }} gateway restart` to end the run.
+      resolved: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} is no longer running too long.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/cron/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.cron_job | reReplaceAll "[+]" "%20" }}{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscronoverrunning{{ end }}'
   - alert: LensCronOverdue
     expr: |
       (
@@ -362,6 +437,50 @@ groups:
       resolved: 'Profile {{ $labels.profile }}: the cron scheduler is no longer silent.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscrontickerdead{{ end }}'
+  - alert: LensCronTickerFailing
+    expr: |
+      (
+        lens_cron_ticker_failing == 1 and ignoring (threshold) lens_alert_threshold{threshold="cron_ticker_failing"}
+        and ignoring (cron_job) lens_cron_job_enabled == 1
+        unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+        unless ignoring (reason, cron_job, name) lens_profile_paused == 1
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        lens_cron_ticker_failing == 1 and ignoring (threshold) lens_alert_threshold{threshold="cron_ticker_failing"}
+        and ignoring (cron_job) lens_cron_job_enabled == 1
+        unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+        unless ignoring (reason, cron_job, name) lens_profile_paused == 1
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronTickerFailing", alertstate="firing", severity="warning"}
+    for: 3m
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: the cron scheduler is alive, but fails each time that it looks for jobs to run.'
+      description: Run `hermes -p {{ $labels.profile }} cron status`. A common cause is a file in cron/ that the gateway may not write.
+      resolved: 'Profile {{ $labels.profile }}: the cron scheduler is no longer failing.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscrontickerfailing{{ end }}'
+  - alert: LensCronJobsVanished
+    expr: |
+      (
+        lens_cron_jobs_vanished >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_jobs_vanished"}
+      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      # One that fired before the machine slept goes on firing.
+      or (
+        lens_cron_jobs_vanished >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_jobs_vanished"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronJobsVanished", alertstate="firing", severity="warning"}
+    for: 2m
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: 'Profile {{ $labels.profile }}: {{ printf "%.0f" $value }} cron job{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} vanished at once. Its cron/jobs.json was overwritten or deleted.'
+      description: Unless you removed them, restore that file from a backup. `hermes -p {{ $labels.profile }} cron list` shows what is left.
+      resolved: 'Profile {{ $labels.profile }}: its cron jobs are no longer reported as vanished.'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscronjobsvanished{{ end }}'
 - name: lens-the-exporter
   rules:
   - alert: LensExporterDown

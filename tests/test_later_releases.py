@@ -23,7 +23,7 @@ pytestmark = pytest.mark.parametrize("release", ["0.13", "0.19", "0.22"])
 
 # For each field that is read, the facts that may change with it. Any other field may change none.
 DUE = "next_run_at is_due_time_known overdue"
-SCHEDULE = "schedule is_once interval expression"
+SCHEDULE = "has_one_run_left schedule is_once interval expression"
 JOB_FIELDS = {
     "name": "name name_digest",
     "prompt": "name name_digest",
@@ -31,14 +31,14 @@ JOB_FIELDS = {
     "schedule": SCHEDULE,
     **dict.fromkeys(["kind", "minutes", "expr", "display"], SCHEDULE),
     "enabled": "enabled overdue",
-    "state": "enabled",
-    "next_run_at": DUE,
+    "state": "enabled has_ended",
+    "next_run_at": f"{DUE} utc_offset",
     "run_claim": DUE,
     "last_run_at": "last_run_at last_run_failed completed",
-    "last_status": "last_run_failed",
+    "last_status": "last_run_failed last_error",
+    "last_error": "last_error",
     "last_delivery_error": "delivery_failed",
-    "repeat": "completed",
-    "completed": "completed",
+    **dict.fromkeys(["repeat", "completed", "times"], "completed has_one_run_left"),
     "failure_streak": "failure_streak",
 }
 VERDICT = "is_up state"
@@ -91,7 +91,7 @@ def check_report(reader, change, lost):
     assert MARK not in str(reader.unreadable)
     if change.kind == "added":
         assert (lost, reader.unreadable) == (set(), []), change
-    elif change.kind == OTHER_TYPE and lost - {"delivery_failed"}:  # an error of any type is an error
+    elif change.kind == OTHER_TYPE and lost - {"delivery_failed", "last_error"}:  # an error of any type is an error
         assert reader.unreadable, change
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from lens_exporter.analysis.cron import is_overdue, job_statuses
+from lens_exporter.analysis.cron import failed_one_offs, is_overdue, is_ticker_failing, job_statuses, vanished_jobs
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import WHOLE, Sample
 from lens_exporter.collectors.home import Home
 from lens_exporter.ledger.changes import Topic
+from lens_exporter.model.cron import CronError
 from lens_exporter.model.tallies import Tally
 
 collector = Collector("Cron", rests_on="cron")
@@ -36,6 +37,42 @@ NEXT_RUN = collector.gauge(
     "lens_cron_job_next_run_timestamp_seconds", "cron_job", "When an enabled job is next due.", lean=WHOLE
 )
 DURATION = collector.gauge("lens_cron_job_last_run_duration_seconds", "cron_job", "How long its last run took.")
+ERROR = collector.gauge(
+    "lens_cron_job_last_error_info",
+    "cron_job error",
+    f"Always 1. Why its last run failed, if it did: {', '.join(f'`{each}`' for each in CronError)}.",
+    lean=WHOLE,
+)
+MISSED = collector.gauge(
+    "lens_cron_job_missed_slot_timestamp_seconds",
+    "cron_job",
+    "A time at which it was due and never ran. Present until it runs, is edited or is paused, and 6 hours at most.",
+    lean=WHOLE,
+)
+RUN_START = collector.gauge(
+    "lens_cron_job_run_start_timestamp_seconds", "cron_job", "While it runs: since when. From Hermes 0.19.", lean=WHOLE
+)
+USUAL = collector.gauge(
+    "lens_cron_job_usual_duration_seconds",
+    "cron_job",
+    "While it runs: the 90th percentile of its last 20 good runs, if it has had one.",
+    lean=WHOLE,
+)
+ONE_OFF_FAILED = collector.gauge(
+    "lens_cron_one_off_failure_info",
+    "cron_job name error",
+    "Always 1. A job whose only or final run failed in the last 6 hours.",
+    lean=WHOLE,
+)
+VANISHED = collector.gauge(
+    "lens_cron_jobs_vanished",
+    "",
+    "Enabled jobs that went at once in the last 6 hours and were not replaced, if they were most, or 5 or more.",
+    lean=WHOLE,
+)
+TICKER_FAILING = collector.gauge(
+    "lens_cron_ticker_failing", "", "1 if the scheduler's latest ticks ended in errors.", lean=WHOLE
+)
 TICK = collector.gauge(
     "lens_cron_ticker_heartbeat_timestamp_seconds", "", "The scheduler's last tick, due each minute.", lean=WHOLE
 )
@@ -49,7 +86,8 @@ collector.counter("lens_cron_tokens_total", Tally.CRON_TOKENS, "Tokens used by i
 def _inputs(home: Home, profile: str) -> object:
     readings = home.readings[profile]
     overdue = [is_overdue(job, readings.cron_read_at) for job in readings.cron.jobs]
-    return readings.cron, readings.cron_histories, overdue, home.changes(profile, Topic.SESSIONS)
+    changes = home.changes(profile, Topic.SESSIONS, Topic.CRON)
+    return readings.cron, readings.cron_histories, overdue, changes, home.minute
 
 
 @collector.for_each_profile(_inputs)
@@ -57,6 +95,10 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     readings = home.readings[profile]
     yield TICK.sample(readings.cron.ticked_at)
     yield CLEAN_TICK.sample(readings.cron.ticked_cleanly_at)
+    yield TICKER_FAILING.sample(is_ticker_failing(readings.cron))
+    yield VANISHED.sample(vanished_jobs(home.ledger, readings))
+    for ended in failed_one_offs(home.ledger, readings):
+        yield ONE_OFF_FAILED.sample(1, cron_job=ended.id, name=ended.name, error=ended.error)
     for job in job_statuses(home.ledger, readings):
         yield INFO.sample(1, cron_job=job.id, name=job.name, schedule=job.schedule)
         yield ENABLED.sample(job.enabled, cron_job=job.id)
@@ -68,3 +110,8 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
         yield LAST_SUCCESS.sample(job.succeeded_at, cron_job=job.id)
         yield NEXT_RUN.sample(job.next_run_at, cron_job=job.id)
         yield DURATION.sample(job.last_run_seconds, cron_job=job.id)
+        yield MISSED.sample(job.missed_at, cron_job=job.id)
+        yield RUN_START.sample(job.running_since, cron_job=job.id)
+        yield USUAL.sample(job.usual_seconds, cron_job=job.id)
+        if job.error:
+            yield ERROR.sample(1, cron_job=job.id, error=job.error)

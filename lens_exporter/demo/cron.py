@@ -13,6 +13,7 @@ from lens_exporter.demo.session import Attempt, Session, Stage
 from lens_exporter.demo.timeline import Script
 
 _KEPT_RUNS = 1_000
+_ERRORS = {(FAILING_JOB.id, "failed"): "Script exited with code 1"}
 
 
 class Scheduler:
@@ -22,7 +23,7 @@ class Scheduler:
         self._new_runs: deque[tuple[str, str, float, float]] = deque(maxlen=_KEPT_RUNS)
         self._folder.mkdir()
         with closing(connect(self._folder / "executions.db")) as db:
-            db.execute("CREATE TABLE executions (job_id, status, claimed_at, started_at, finished_at)")
+            db.execute("CREATE TABLE executions (job_id, status, claimed_at, started_at, finished_at, error)")
 
     def run_on_schedule(self, job: Job) -> Script:
         timeline, minutes = self._stage.timeline, job.period // MINUTE
@@ -54,9 +55,12 @@ class Scheduler:
     def flush(self) -> None:
         if not self._new_runs:
             return
-        rows = [(job, status, iso(began), iso(began), iso(ended)) for job, status, began, ended in self._new_runs]
+        rows = [
+            (job, status, iso(began), iso(began), iso(ended), _ERRORS.get((job, status)))
+            for job, status, began, ended in self._new_runs
+        ]
         with closing(connect(self._folder / "executions.db")) as db, db:
-            db.executemany("INSERT INTO executions VALUES (?, ?, ?, ?, ?)", rows)
+            db.executemany("INSERT INTO executions VALUES (?, ?, ?, ?, ?, ?)", rows)
             db.execute("DELETE FROM executions WHERE rowid <= (SELECT max(rowid) FROM executions) - ?", [_KEPT_RUNS])
         # Last, so that a reader finds every run that jobs.json mentions.
         replace_file(self._folder / "jobs.json", json.dumps({"jobs": [*self._jobs.values()]}, indent=1))

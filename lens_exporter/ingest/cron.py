@@ -1,19 +1,23 @@
-"""Count each cron run once.
+"""Count each cron run once, and keep it.
 
 From 0.19 Hermes keeps its newest runs in `executions.db`. Before that, a job shows only its last run and a count.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 
 from lens_exporter.common.clock import MINUTE, Clock
+from lens_exporter.ingest.cron_results import fail_session, judge_run, recount_streak
+from lens_exporter.ingest.cron_slots import Downtime, follow_slots
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.cron import JobHistory
+from lens_exporter.model.cron import CronError, CronRun
 from lens_exporter.model.profiles import Profile, UnreadableFact
 from lens_exporter.model.tallies import Source, Tally
-from lens_exporter.sources.hermes.cron import CronFiles, CronJob, CronReader, CronRun
+from lens_exporter.sources.hermes.cron import CronFiles, CronJob, CronReader
+from lens_exporter.sources.hermes.cron_errors import read_incidents
 
 
 class CronFollower:
@@ -21,7 +25,7 @@ class CronFollower:
 
     def __init__(self, ledger: Ledger, clock: Clock, profile: Profile) -> None:
         self._ledger, self._profile, self._reader = ledger, profile.name, CronReader(profile.home)
-        self._clock = clock
+        self._clock, self._home = clock, profile.home
         self.read_at = 0.0  # when the jobs were last read, which is when they are judged late or not
         self._booked: object = None
         self.files = CronFiles()
@@ -40,6 +44,32 @@ class CronFollower:
                 self.read_at = self._clock.time()
             if (self.files.jobs, self.files.runs) != self._booked:
                 self._book_all(self.files)
+
+    def judge_runs(self) -> None:
+        """Compare new runs with their sessions. Run it only when the store and the log have been read to their ends."""
+        ledger, profile, now = self._ledger, self._profile, self._clock.time()
+        verdicts = [(run, judge_run(ledger, run, now)) for run in ledger.cron.unjudged_runs(profile)]
+        judged = [verdict for _, verdict in verdicts if verdict]
+        if not judged:
+            return
+        new_failures = Counter(run.job for run, verdict in verdicts if verdict and verdict.failed and not run.failed)
+        with ledger.batch():
+            self._save_judged(judged)
+            for job, failures in new_failures.items():
+                label = ledger.labels.admit(profile, "cron_job", job, doubtful=True)
+                ledger.counters.add(profile, Tally.CRON_FAILURES, (label,), failures)
+                recount_streak(ledger, profile, job)
+        self.histories = {**self.histories, **ledger.cron.histories(profile, new_failures)}
+
+    def follow_slots(self, downtime: Downtime) -> None:
+        """Only files that could be read tell that a run or a job is missing."""
+        if self._reader.are_jobs_current and self._reader.are_runs_current:
+            follow_slots(self._ledger, self._profile, self.files, self.histories, downtime, self.read_at)
+
+    def _save_judged(self, runs: Sequence[CronRun]) -> None:
+        self._ledger.cron.save_judged(runs)
+        for run in runs:
+            fail_session(self._ledger, run)
 
     def _book_all(self, files: CronFiles) -> None:
         ledger = self._ledger
@@ -63,10 +93,11 @@ class CronFollower:
         unfinished = sum(run.finished_at is None for run in runs)  # the job's count rises a moment earlier
         history = earlier = self._counted_already(job_id, job, runs, unfinished)
         new = _new_runs(job, runs, earlier.finished_at)
-        if new:
-            # The job's own time of its last run is noted too, as `jobs.json` can be copied without the executions.
-            times = [run.finished_at for run in new] + [job.last_run_at if job else None]
-            self._ledger.cron.note_counted(job_id, [at for at in times if at and at <= (new[-1].finished_at or 0)])
+        if self._booked is None and self._ledger.cron.lacks_earlier_runs(self._profile, job_id, earlier.finished_at):
+            self._keep_earlier_runs(job_id, _new_runs(job, runs, 0), earlier.finished_at)
+        self._ledger.cron.add_runs(self._profile, self._with_incidents(new))
+        if new and job and job.last_run_at and job.last_run_at <= (new[-1].finished_at or 0):
+            self._ledger.cron.note_marked(new[-1], job.last_run_at)
         if job and (missed := job.completed - earlier.recorded - earlier.unrecorded - len(new) - unfinished) > 0:
             # A run without a record may have ended the streak. If none is newer, the clock was set back.
             streak = 0 if new else int(job.last_run_failed is True)
@@ -82,6 +113,26 @@ class CronFollower:
             ledger.counters.add(profile, Tally.CRON_RUNS, label, len(new) + history.unrecorded - earlier.unrecorded)
             ledger.counters.add(profile, Tally.CRON_FAILURES, label, sum(run.failed is True for run in new))
         return history
+
+    def _keep_earlier_runs(self, job_id: str, runs: Sequence[CronRun], counted_until: float) -> None:
+        """Keep the runs that an earlier release counted, without counting them again."""
+        earlier = {counted_until: CronRun(job_id, counted_until, counted_until, failed=None)}
+        earlier |= {run.finished_at: run for run in runs if run.finished_at and run.finished_at <= counted_until}
+        self._ledger.cron.add_runs(self._profile, earlier.values())
+        self._save_judged([judge_run(self._ledger, run, self._clock.time()) or run for run in earlier.values()])
+
+    def _with_incidents(self, runs: Sequence[CronRun]) -> Iterator[CronRun]:
+        """Where an error's text does not tell its class, Hermes's own may."""
+        incidents = read_incidents(self._home) if any(run.error is CronError.OTHER for run in runs) else []
+        for run in runs:
+            errors = (
+                each.error
+                for each in incidents
+                if each.job == run.job
+                and each.first_seen_at - MINUTE <= (run.finished_at or 0)
+                and run.started_at - MINUTE <= each.last_seen_at
+            )
+            yield run._replace(error=next(errors, run.error)) if run.error is CronError.OTHER else run
 
     def _counted_already(
         self, job_id: str, job: CronJob | None, runs: Sequence[CronRun], unfinished: int
@@ -103,9 +154,10 @@ def _new_runs(job: CronJob | None, runs: Sequence[CronRun], counted_until: float
     if job and (at := job.last_run_at):
         marked = max((run for run in runs if _was_marked_at(run, at)), key=lambda run: run.started_at, default=None)
         if marked is None:
-            runs = [*runs, CronRun(job.id, at, at, job.last_run_failed, crashed=False)]
+            runs = [*runs, CronRun(job.id, at, at, job.last_run_failed, job.last_error)]
         elif marked.failed is None:
-            runs = [run._replace(failed=job.last_run_failed) if run is marked else run for run in runs]
+            told_by_job = marked._replace(failed=job.last_run_failed, error=job.last_error)
+            runs = [told_by_job if run is marked else run for run in runs]
     new = [run for run in runs if (run.finished_at or 0) > counted_until]
     if all(run.finished_at != counted_until for run in runs):  # the last may have been counted from the job alone
         new = [run for run in new if max(run.started_at, (run.finished_at or 0) - MINUTE) > counted_until]
@@ -126,5 +178,5 @@ def _after(history: JobHistory, run: CronRun) -> JobHistory:
         history,
         failure_streak=history.failure_streak + 1 if run.failed else 0,
         succeeded_at=finished_at if run.failed is False else history.succeeded_at,
-        seconds=finished_at - run.started_at if finished_at > run.started_at and not run.crashed else None,
+        seconds=run.seconds,
     )

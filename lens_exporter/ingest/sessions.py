@@ -79,9 +79,10 @@ def _update(session: Session, seen: StoredSession, parent: Session | None) -> No
             session.cron_job, session.room = session.cron_job or parent.cron_job, session.room or parent.room
     session.project = seen.project or session.project or (parent.project if parent else None)
     session.model, session.provider = seen.model, seen.provider
+    if seen.end_reason != session.end_reason:  # otherwise a failed cron run would be `completed` again
+        session.outcome = session_outcome(seen.end_reason)
     session.ended_at, session.end_reason = seen.ended_at, seen.end_reason
     session.was_retried |= seen.was_rewound
     session.distress, session.is_on_plan = seen.distress, seen.is_on_plan
-    session.outcome = session_outcome(seen.end_reason)
     # `ended_at` is left out: housekeeping closes sessions long after their last use.
     session.active_at = max(session.active_at, seen.active_at or 0)

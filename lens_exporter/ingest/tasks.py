@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from lens_exporter.common.clock import Clock
+from lens_exporter.ingest.cron_results import fail_sessions_by_their_turns
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import IDLE_SECONDS, ModelUse, SessionWork, marked_models, task_statuses
 from lens_exporter.ledger import Ledger
@@ -37,6 +38,7 @@ class TaskJudge:
 
     def _judge(self, ids: list[int], now: float) -> None:
         work, sessions = self._ledger.work, self._ledger.sessions.get_all(ids)
+        fail_sessions_by_their_turns(self._ledger, sessions, now)
         uses, models = work.uses(ids), work.models_by_task(ids)
         tasks = [task for each in sessions for task in _tasks(each, uses[each.id], models[each.id], now)]
         # An open session is judged again once it has been idle for long enough.

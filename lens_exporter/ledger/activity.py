@@ -68,10 +68,13 @@ class Activity:
             AND (end_reason IS NULL AND {_IS_HELD} OR ended_at >= ? AND end_reason IN ({placeholders(ids)}))"""
         return self._sessions.where(condition, [self._names.find(profile), ended_since, *ids])
 
-    def last_cron_run(self, job: str) -> Session | None:
-        """The session of the job's latest run that has ended."""
-        condition = f"cron_job = ? AND {STARTS_ITS_WORK} AND ended_at NOT NULL ORDER BY started_at DESC LIMIT 1"
-        return next(iter(self._sessions.where(condition, [self._names.find(job)])), None)
+    def first_cron_session(self, job: str, since: float) -> Session | None:
+        condition = f"cron_job = ? AND {STARTS_ITS_WORK} AND started_at >= ? ORDER BY started_at LIMIT 1"
+        return next(iter(self._sessions.where(condition, [self._names.find(job), since])), None)
+
+    def last_cron_session(self, job: str, until: float) -> Session | None:
+        condition = f"cron_job = ? AND {STARTS_ITS_WORK} AND started_at <= ? ORDER BY started_at DESC LIMIT 1"
+        return next(iter(self._sessions.where(condition, [self._names.find(job), until])), None)
 
     def family(self, session: int) -> list[Session]:
         """A session, with its subagents and continuations."""

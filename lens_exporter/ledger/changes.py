@@ -19,6 +19,7 @@ class Topic(Enum):
     GATEWAY = ("gateway_events", "platform_outages")
     CHATS = ("chat_messages",)
     UNSTORED = ("unstored_calls",)
+    CRON = ("cron_runs", "cron_slots")
     FAILURES = ("failures",)
     GRADES = ("graded_turns", "waiting_turns", "grading_plans")
 

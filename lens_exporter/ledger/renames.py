@@ -24,7 +24,7 @@ from lens_exporter.sources.hermes.log_tail import Position
 # Every table with a `profile` column moves, except for these. A trigger keeps `session_counts` in step.
 _STAYING = ("counters", "imports", "admitted_labels", "session_counts")
 # The new name may have rows from a deleted profile. In these tables they are dropped; in the others they are kept.
-_STATE = ("store_cursors", "log_cursors", "grading_plans", "anthropic_payers", "platform_outages")
+_STATE = ("store_cursors", "log_cursors", "grading_plans", "anthropic_payers", "platform_outages", "cron_slots")
 _SUMS = ("usage_quarters", "usage_recent")
 _ADD = ", ".join(f"{column} = {column} + excluded.{column}" for column in (*Amounts._fields, "charged"))
 _SERVED_AT_ZERO = (Tally.CRON_RUNS, Tally.CRON_FAILURES, Tally.COMPRESSIONS, Tally.SKIPPED, Tally.UNREAD_LINES)
@@ -98,6 +98,7 @@ class Renames:
 
     def forget_store(self, profile: str, now: float) -> bool:
         """For a profile that has taken a deleted one's name. False if no store was read under that name."""
+        self._db.execute("DELETE FROM cron_slots WHERE profile = ?", [self._names.find(profile)])
         cursor = self._profiles.cursor(profile)
         if cursor is None or not cursor.inode:
             return False

@@ -22,6 +22,7 @@ def expire(db: sqlite3.Connection, now: float, retention: float) -> None:
         [now - RECENT_SECONDS - _CLOCK_ERROR_SECONDS],
     )
     db.execute("DELETE FROM turn_marks WHERE at < ?", [now - 2 * DAY])
+    db.execute("DELETE FROM cron_slots WHERE gone_at < ?", [now - 2 * DAY])
     db.execute("DELETE FROM vendor_accounts WHERE asked_at < ?", [now - _ACCOUNT_SECONDS])
     gateways.expire(db, now)
     cutoff = now - retention

@@ -18,6 +18,7 @@ from lens_exporter.model.turns import Origin
 from lens_exporter.reports.excerpts import excerpt, legible
 from lens_exporter.sources.hermes import kanban
 from lens_exporter.sources.hermes.content import Place, Said, find_mentions, read_messages, read_titles
+from lens_exporter.sources.hermes.cron_errors import read_error_texts
 from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, store_path
 
 T = TypeVar("T")
@@ -102,6 +103,14 @@ class Content:
         """Calls by skill and tool. These names are labels too, so they are read even while content is off."""
         found = self._read([_place(*each) for each in asked], is_text=False)
         return Counter((skill, each.tools[0]) for said in found for each in _requests(said) for skill in each.skills)
+
+    def cron_errors(self, profile: str, job: str, finish_times: Collection[float]) -> dict[float, str]:
+        """The errors that Hermes still has of the job's runs that finished at these times."""
+        with self._store(profile) as path:
+            if path and self.is_on and finish_times:
+                texts = read_error_texts(self._homes[profile], job)
+                return {at: excerpt(texts[at], LINE_CHARS) for at in finish_times if at in texts}
+        return {}
 
     def mentioning(self, sessions: Sequence[Session], words: str) -> set[int]:
         """Only what a page could show is matched, so that a search cannot be used to guess at the rest."""

@@ -13,12 +13,14 @@ from typing import TYPE_CHECKING
 from prometheus_client import ProcessCollector
 
 from lens_exporter.analysis.gateways import serving_gateway
+from lens_exporter.analysis.pauses import pauses
 from lens_exporter.collectors.catalogue import READERS
 from lens_exporter.collectors.home import Home, Process
 from lens_exporter.common.clock import DAY, HOUR, MINUTE, Clock
 from lens_exporter.common.errors import SourceError
 from lens_exporter.config import Config
 from lens_exporter.ingest.answers import ChatState, book_answers
+from lens_exporter.ingest.cron_slots import Downtime
 from lens_exporter.ingest.renames import RenameFollower
 from lens_exporter.ingest.unstored import compare_with_store
 from lens_exporter.ledger import Ledger
@@ -36,6 +38,7 @@ from lens_exporter.runtime.observed import Observed
 from lens_exporter.runtime.runner import Runner
 from lens_exporter.runtime.vendor_watch import VendorWatch
 from lens_exporter.runtime.watch import Watch
+from lens_exporter.sources.hermes.gateway import GatewayState
 from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, find_profiles
 from lens_exporter.sources.vendors.client import Client
 
@@ -139,6 +142,8 @@ class Poller:
                 self._levels.note(readings, self._clock.time())
             finally:  # a full disk must not stop the windows from sliding
                 self._home.update(self._clock.time(), readings, self._vendors.view(), self._process())
+            if caught_up and not self._ledger.read_only:
+                self._follow_cron_slots()
             self._config_names.check(self._home, self._off_or_down())
         if self._options.renders:
             self._runner.run(self._home)
@@ -281,6 +286,7 @@ class Poller:
             if self._is_up(Source.STORE, profile):
                 with self.health.running(Source.TURNS, profile.name), self._ledger.reading():
                     behind |= self._advance(watched.turns.poll(), deadline)
+                    watched.cron.judge_runs()
                 with self.health.running(Source.TASKS, profile.name), self._ledger.reading():
                     behind |= self._advance(watched.tasks.poll(), deadline)
         return behind
@@ -309,6 +315,16 @@ class Poller:
                 with self.health.running(Source.LOG, profile.name), self._ledger.reading():
                     behind |= self._advance(steps, deadline)
         return behind
+
+    def _follow_cron_slots(self) -> None:
+        home = self._home
+        # Only a daemon can tell sleep from its own absence.
+        woke_at = self._woke_at if self._woke_at and self._options.interval else 0
+        for profile, watched in self._enabled(Source.CRON):
+            gateway = home.gateway(profile.name)
+            is_stopped = gateway is not None and gateway.state is GatewayState.STOPPED
+            is_held = is_stopped or bool(pauses(profile.name, home.readings, home.now))
+            watched.cron.follow_slots(Downtime(is_held, woke_at, (gateway and gateway.started_at) or 0))
 
     def _grade(self) -> bool:
         """After all else is published. A daemon leaves a backlog to later polls. False where there are no rules."""

@@ -34,7 +34,7 @@ class Watch:
         self.profile = profile
         gateway = GatewayFollower(ledger, clock, profile)
         self._settings, self._gateway = SettingsReader(profile.home), gateway.reader
-        self._observer, self._cron = ObserverReader(profile.home), CronFollower(ledger, clock, profile)
+        self._observer, self.cron = ObserverReader(profile.home), CronFollower(ledger, clock, profile)
         self.store = StoreFollower(ledger, pricer, clock, profile, self._settings)
         self.store_columns = StoreColumns(profile.home)
         self.deliveries = Deliveries(profile.home)
@@ -48,7 +48,7 @@ class Watch:
         self.quick: dict[str, Callable[[], None]] = {
             "profile": self._settings.refresh,
             "gateway": gateway.poll,
-            "cron": self._cron.poll,
+            "cron": self.cron.poll,
             "plugin": self._observer.refresh,
         }
         self._results: dict[str, object] = {}
@@ -79,9 +79,9 @@ class Watch:
             self._settings.settings,
             self.store.schema_version,
             self._gateway.gateway,
-            self._cron.files,
-            self._cron.histories,
-            self._cron.read_at,
+            self.cron.files,
+            self.cron.histories,
+            self.cron.read_at,
             self._observer.waits,
             self._observer.installed_version,
             is_store_current,
@@ -93,7 +93,7 @@ class Watch:
 
     def _unreadable(self, of_credentials: Sequence[UnreadableFact]) -> list[UnreadableFact]:
         """Each fact is logged when it is first met."""
-        readers = self._settings, self._gateway, self._cron, self._observer, self.store_columns, *self._results.values()
+        readers = self._settings, self._gateway, self.cron, self._observer, self.store_columns, *self._results.values()
         facts = [fact for reader in readers for fact in getattr(reader, "unreadable", ())]
         facts += [*self.deliveries.unreadable, *of_credentials, *unreadable_prices(self.profile.home)]
         for fact in facts:

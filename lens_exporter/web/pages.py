@@ -116,9 +116,9 @@ def conversations(context: Context, query: Query) -> Report:
     return conversations_report(context, query)
 
 
-@_page("/cron/<profile>/<anything:job>", f"days from to {_PAGING}")
+@_page("/cron/<profile>/<anything:job>", f"result days from to {_PAGING}")
 def cron(context: Context, query: Query, profile: str, job: str) -> Report:
-    return cron_report(context, profile, job, query)
+    return cron_report(context, profile, job, query, _given("result"))
 
 
 @_page("/accounts/<vendor>/<anything:name>", f"quota {_PAGING}")

@@ -34,6 +34,11 @@ NEED_AN_EVENT = {
     "lens_platform_failure_info",
     "lens_exporter_test_alert_info",
     "lens_exporter_last_wake_timestamp_seconds",
+    "lens_cron_job_last_error_info",
+    "lens_cron_job_missed_slot_timestamp_seconds",
+    "lens_cron_job_run_start_timestamp_seconds",
+    "lens_cron_job_usual_duration_seconds",
+    "lens_cron_one_off_failure_info",
 }
 
 
@@ -82,6 +87,8 @@ def test_only_signs_of_other_trouble_are_all_zero(run):
     assert {each.name for each in scrape.families if not any(sample.value for sample in each.samples)} <= {
         "lens_cron_job_last_delivery_failed",
         "lens_cron_job_overdue",
+        "lens_cron_jobs_vanished",
+        "lens_cron_ticker_failing",
         "lens_exporter_skipped_rows",
         "lens_exporter_unread_log_lines",
         "lens_automations",

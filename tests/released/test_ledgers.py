@@ -49,6 +49,16 @@ def test_it_counts_nothing_again(sample, recording, exporter):
     assert_totals(exporter.poll(after=11 * MINUTE), recording)
 
 
+@recorded
+def test_it_keeps_the_cron_runs_that_it_had_only_counted(sample, recording, exporter):
+    scrape = exporter.poll(after=11 * MINUTE)
+    jobs = recording.truth["cron_jobs"]
+    assert scrape.sum("lens_cron_run_failures_total") == sum(job["runs"].count("error") for job in jobs)
+    for job in jobs:
+        runs = exporter.ledger.cron.runs(job["profile"], job["id"], 0, exporter.clock.now)
+        assert ["error" if run.failed else "ok" for run in runs] == job["runs"]
+
+
 def test_it_gets_the_tables_of_a_new_ledger(sample, exporter, tmp_path):
     """Fails where a released migration was edited."""
 

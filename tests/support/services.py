@@ -22,6 +22,7 @@ class Services:
         schedule = {"kind": "interval", "minutes": minutes}
         due = iso(self.clock.now + minutes * MINUTE)
         self.jobs[job_id] = {"id": job_id, "name": name, "enabled": True, "schedule": schedule, "next_run_at": due}
+        self.jobs[job_id]["prompt"] = "Write the report."
 
     def beat(self):
         """Writes what a live gateway and its scheduler keep fresh. It runs no job."""

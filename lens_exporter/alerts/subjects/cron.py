@@ -2,21 +2,51 @@
 
 from collections.abc import Iterator
 
-from lens_exporter.alerts.alert import Alert, Kind, Scope, Threshold, switch
+from lens_exporter.alerts.alert import Alert, Incident, Kind, Scope, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series
 from lens_exporter.alerts.phrases import HERMES, JOB_PAGE
-from lens_exporter.alerts.text import Choice, Text
+from lens_exporter.alerts.text import Choice, Lookup, Text
+from lens_exporter.common.clock import HOUR
+from lens_exporter.model.cron import CronError
 
 TITLE = "Cron"
 
 _STREAK = Threshold("cron_failure_streak", "1", scope=Scope.JOB)
 _OVERDUE, _UNDELIVERED = switch("cron_overdue", Scope.JOB), switch("cron_undelivered", Scope.JOB)
 _TICKER_SILENCE = Threshold("cron_ticker_silence_seconds", "5m", Kind.SECONDS)
+_MISSED, _ONE_OFF = switch("cron_missed", Scope.JOB), switch("cron_one_off_failed")
+_OVERRUN = Threshold("cron_overrun_seconds", "15m", Kind.SECONDS, Scope.JOB)
+_TICKER_FAILING, _VANISHED = switch("cron_ticker_failing"), Threshold("cron_jobs_vanished", "2")
+
+_TIMES_THE_USUAL, _SECONDS_WITHOUT_HISTORY = 3, 2 * HOUR
+_RUN_START, _USUAL = "lens_cron_job_run_start_timestamp_seconds", "lens_cron_job_usual_duration_seconds"
+# A scheduler that does no work leaves many jobs behind at once.
+_NOT_RUNNING = Incident("cron_not_running", ("profile",))
+_SCHEDULER_FAULTS = dict.fromkeys(["LensGatewayDown", "LensCronTickerDead", "LensCronTickerFailing"], "profile")
+_CAUSE = Choice(
+    "error",
+    {
+        CronError.AUTH: " The provider refused its key or login (auth).",
+        CronError.BILLING: " The provider's account is out of credit (billing).",
+        CronError.RATE_LIMIT: " It met the provider's rate limit or quota.",
+        CronError.TIMEOUT: " It ran into a timeout.",
+        CronError.SERVER: " The provider had a server error.",
+        CronError.REQUEST: " The provider rejected the request.",
+        CronError.CONNECTION: " The connection to the provider failed.",
+        CronError.SCRIPT: " Its script failed.",
+        CronError.CONFIG: " Its config keeps it from running.",
+        CronError.EMPTY_REPLY: " The model gave an empty reply.",
+        CronError.LIMITED: " A limit stopped it before it was done.",
+        CronError.INTERRUPTED: " It was interrupted.",
+        CronError.CRASHED: " Hermes died during the run.",
+    },
+)
 
 _JOB = "Profile {profile}: cron job {name}"
 _NAMED = "* ignoring (name, schedule) group_left (name) lens_cron_job_info"
 # The scheduler runs in the gateway.
-_UNLESS_HELD = """unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
+_UNLESS_STOPPED = 'unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1'
+_UNLESS_HELD = f"""{_UNLESS_STOPPED}
         unless ignoring (reason, cron_job, name) lens_profile_paused == 1"""
 
 
@@ -44,10 +74,28 @@ def _overdue(metrics: Metrics) -> Iterator[Series]:
         yield each.with_value(0 if due_at is None else metrics.now - due_at)
 
 
+def _missed(metrics: Metrics) -> Iterator[Series]:
+    missed = metrics.switched_on(_MISSED.key, metrics.ages("lens_cron_job_missed_slot_timestamp_seconds"))
+    return _named(metrics, _unless_held(metrics, missed))
+
+
+def _overrunning(metrics: Metrics) -> Iterator[Series]:
+    """`hermes pause` does not end a run, so it does not excuse one."""
+    for run in metrics.reaching(_OVERRUN.key, metrics.ages(_RUN_START)):
+        usual = metrics.value(_USUAL, run)
+        limit = _SECONDS_WITHOUT_HISTORY if usual is None else _TIMES_THE_USUAL * usual
+        if run.value >= limit and not metrics.value("lens_gateway_state", run, state="stopped"):
+            yield from _named(metrics, [run])
+
+
+def _with_jobs_to_run(metrics: Metrics, series: list[Series]) -> list[Series]:
+    with_jobs = [each for each in series if any(job.value for job in metrics.related("lens_cron_job_enabled", each))]
+    return _unless_held(metrics, with_jobs)
+
+
 def _dead_tickers(metrics: Metrics) -> list[Series]:
     silent = metrics.reaching(_TICKER_SILENCE.key, metrics.ages("lens_cron_ticker_heartbeat_timestamp_seconds"))
-    with_jobs = [each for each in silent if any(job.value for job in metrics.related("lens_cron_job_enabled", each))]
-    return _unless_held(metrics, with_jobs)
+    return _with_jobs_to_run(metrics, silent)
 
 
 ALERTS = [
@@ -64,14 +112,90 @@ ALERTS = [
         wait="5m",
         rests_after_waking=True,
         subject="{name}",
-        summary=f"{_JOB} has failed {{value:#time}} in a row.",
-        action=f"Run `{HERMES} cron list` to see the error.",
+        summary=Text(
+            f"{_JOB} has failed {{value:#time}} in a row.{{cause}}",
+            cause=Lookup("lens_cron_job_last_error_info", "profile cron_job", _CAUSE),
+        ),
+        action=f"Mend the cause, and run `{HERMES} cron run {{cron_job:argument}}`. Its page has each run's error.",
         over=f"{_JOB} is no longer failing.",
         page=JOB_PAGE,
-        meaning="So many of a job's runs failed in a row.",
+        meaning="So many of a job's runs failed in a row, even if Hermes calls them `ok`.",
         runbook="""
-        - **Look:** the job's page lists its runs. `hermes -p PROFILE cron list` shows the error.
+        - **Look:** the job's page lists its runs and their errors. `hermes -p PROFILE cron list` shows the last.
         - **Stop:** mend it and run it again with `hermes -p PROFILE cron run JOB`, or pause it with `cron pause JOB`.
+        """,
+    ),
+    Alert(
+        name="LensCronOneOffFailed",
+        thresholds=[_ONE_OFF],
+        expr=f"lens_cron_one_off_failure_info {_ONE_OFF.is_on('cron_job', 'name', 'error')}",
+        condition=lambda metrics: metrics.switched_on(_ONE_OFF.key, metrics.series("lens_cron_one_off_failure_info")),
+        wait="1m",
+        rests_after_waking=True,
+        subject="{name}",
+        summary=Text(f"{_JOB} failed in its final run, and Hermes will not try again.{{cause}}", cause=_CAUSE),
+        action=f"Mend the cause, and schedule it again with `{HERMES} cron create`.",
+        over=f"{_JOB} is no longer reported. It was not run again.",
+        page=JOB_PAGE,
+        meaning="The only run of a one-off job failed, or the last of a job with a set number. It ends after 6 hours.",
+        runbook="""
+        - **Look:** the job's page has the error. Hermes keeps the run's output in `cron/output/JOB`.
+        - **Stop:** create the job again.
+        """,
+    ),
+    Alert(
+        name="LensCronMissed",
+        thresholds=[_MISSED],
+        expr=f"""
+        (time() - lens_cron_job_missed_slot_timestamp_seconds {_MISSED.is_on()})
+          {_NAMED}
+        {_UNLESS_HELD}
+        """,
+        condition=_missed,
+        wait="1m",
+        rests_after_waking=True,
+        incident=_NOT_RUNNING,
+        muted_by=_SCHEDULER_FAULTS,
+        subject="{name}",
+        summary=f"{_JOB} was due {{value:duration}} ago and never ran. Hermes has skipped that run.",
+        action=f"Run it now with `{HERMES} cron run {{cron_job:argument}}`.",
+        over=f"{_JOB} is no longer reported as missed.",
+        page=JOB_PAGE,
+        meaning="A job was due 2 minutes ago, no run began, and Hermes has moved on. It ends at a run, or in 6 hours.",
+        runbook="""
+        - **Look:** `logs/errors.log` at the time when it was due, and whether the gateway restarted then.
+        - **Stop:** `hermes -p PROFILE cron run JOB`. If the job keeps missing its runs,
+          [restart the gateway](#stopping-an-agent).
+        """,
+    ),
+    Alert(
+        name="LensCronOverrunning",
+        thresholds=[_OVERRUN],
+        expr=f"""
+        (
+          (
+            time() - {_RUN_START} >= {_TIMES_THE_USUAL} * {_USUAL}
+            or time() - {_RUN_START} >= {_SECONDS_WITHOUT_HISTORY} unless {_USUAL}
+          ) {_OVERRUN.reached()}
+        ) {_NAMED}
+        {_UNLESS_STOPPED}
+        """,
+        condition=_overrunning,
+        wait="1m",
+        rests_after_waking=True,
+        muted_by={"LensGatewayDown": "profile"},
+        subject="{name}",
+        summary=Text(
+            f"{_JOB} has been running for {{value:duration}}{{usual}}. It may hang, and holds up its next runs.",
+            usual=Lookup(_USUAL, "profile cron_job", ", and usually takes {value:duration} at most"),
+        ),
+        action=f"Run `{HERMES} gateway restart` to end the run.",
+        over=f"{_JOB} is no longer running too long.",
+        page=JOB_PAGE,
+        meaning="A run has lasted that long, and 3 times the job's usual; or 2 hours, if it has had no good run yet.",
+        runbook="""
+        - **Look:** the job's page links to the run's session, which shows what it waits for.
+        - **Stop:** [restart the gateway](#stopping-an-agent). If such runs are expected, raise its threshold.
         """,
     ),
     Alert(
@@ -88,7 +212,8 @@ ALERTS = [
         condition=_overdue,
         wait="5m",
         rests_after_waking=True,
-        muted_by={"LensGatewayDown": "profile", "LensCronTickerDead": "profile"},
+        incident=_NOT_RUNNING,
+        muted_by={**_SCHEDULER_FAULTS, "LensCronOverrunning": "profile cron_job"},
         subject="{name}",
         summary=Text(
             f"{_JOB} {{how}}.",
@@ -148,6 +273,48 @@ ALERTS = [
         runbook="""
         - **Look:** `hermes -p PROFILE cron status`, and `logs/errors.log`.
         - **Stop:** [restart the gateway](#stopping-an-agent).
+        """,
+    ),
+    Alert(
+        name="LensCronTickerFailing",
+        thresholds=[_TICKER_FAILING],
+        expr=f"""
+        lens_cron_ticker_failing == 1 {_TICKER_FAILING.is_on()}
+        and ignoring (cron_job) lens_cron_job_enabled == 1
+        {_UNLESS_HELD}
+        """,
+        condition=lambda metrics: _with_jobs_to_run(
+            metrics, metrics.switched_on(_TICKER_FAILING.key, metrics.where("lens_cron_ticker_failing", 1))
+        ),
+        wait="3m",
+        rests_after_waking=True,
+        muted_by={"LensGatewayDown": "profile", "LensCronTickerDead": "profile"},
+        subject="cron",
+        summary="Profile {profile}: the cron scheduler is alive, but fails each time that it looks for jobs to run.",
+        action=f"Run `{HERMES} cron status`. A common cause is a file in cron/ that the gateway may not write.",
+        over="Profile {profile}: the cron scheduler is no longer failing.",
+        meaning="The scheduler beats, but none of its ticks ends cleanly, and a job is enabled.",
+        runbook="""
+        - **Look:** `hermes -p PROFILE cron status`, `cron/ticker_last_error` and `logs/errors.log`.
+        - **Stop:** give the gateway's user the files in `cron/`, or [restart the gateway](#stopping-an-agent).
+        """,
+    ),
+    Alert(
+        name="LensCronJobsVanished",
+        thresholds=[_VANISHED],
+        expr=f"lens_cron_jobs_vanished {_VANISHED.reached()}",
+        condition=lambda metrics: metrics.reaching(_VANISHED.key, metrics.series("lens_cron_jobs_vanished")),
+        wait="2m",
+        rests_after_waking=True,
+        subject="cron",
+        summary="Profile {profile}: {value:#cron job} vanished at once. Its cron/jobs.json was overwritten or deleted.",
+        action=f"Unless you removed them, restore that file from a backup. `{HERMES} cron list` shows what is left.",
+        over="Profile {profile}: its cron jobs are no longer reported as vanished.",
+        meaning="So many enabled jobs went at once, and they were most of them, or 5 or more. It ends when they are "
+        "back or replaced, or in 6 hours.",
+        runbook="""
+        - **Look:** `hermes -p PROFILE cron list`, and whether Hermes was just updated or restored.
+        - **Stop:** put back `cron/jobs.json` from a backup, or create the jobs again.
         """,
     ),
 ]

@@ -2,6 +2,7 @@
 
 from lens_exporter.ledger.migrations.format_2 import (
     chats,
+    cron_runs,
     cron_sessions,
     gateways,
     impossible_prices,
@@ -24,6 +25,7 @@ STEPS: list[Step] = [
     upkeep.SCHEMA,
     chats.SCHEMA,
     cron_sessions.SCHEMA,
+    cron_runs.SCHEMA,
     gateways.SCHEMA,
     subscriptions.SCRIPT,
     loops.SCHEMA,

@@ -1,4 +1,4 @@
-"""What is needed to recognise a restored store, a renamed profile and a copied cron job."""
+"""What is needed to recognise a restored store and a renamed profile."""
 
 SCHEMA = """
 ALTER TABLE store_cursors ADD session_ends TEXT NOT NULL DEFAULT '[]';  -- JSON
@@ -10,8 +10,4 @@ CREATE TABLE profile_folders (
     name TEXT PRIMARY KEY, inode TEXT NOT NULL, settings_changed INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE TABLE profile_renames (old_name TEXT PRIMARY KEY, new_name TEXT NOT NULL) WITHOUT ROWID;
-
--- The runs that were counted, in any profile.
-CREATE TABLE cron_runs (job TEXT, finished_at REAL, PRIMARY KEY (job, finished_at)) WITHOUT ROWID;
-INSERT OR IGNORE INTO cron_runs SELECT job, finished_at FROM cron_jobs WHERE finished_at;
 """
