@@ -33,7 +33,7 @@ def _adapter_row(adapter: Adapter, method: Method) -> list[str]:
     return [
         ", ".join(filter(None, [adapter.title, method.title])),
         f"`{adapter.vendor}`",
-        _codes(adapter.hosts) or "none",
+        _codes(method.hosts or adapter.hosts) or "none",
         "; ".join(filter(None, credentials)) if first else "its own" if adapter.program else "as above",
         _codes(adapter.overrides) if first or not adapter.program else "",
         span_name(method.interval),

@@ -13,7 +13,7 @@ from lens_exporter.doctor.profiles import Seen
 from lens_exporter.doctor.report import Account, Credential, Report
 from lens_exporter.sources.hermes.credentials import CredentialsReader, ProfileCredentials
 from lens_exporter.sources.vendors.accounts import Discovery, discover, held_for
-from lens_exporter.sources.vendors.adapters import ADAPTERS
+from lens_exporter.sources.vendors.adapters import ADAPTERS, VENDOR_OF_KEY
 from lens_exporter.sources.vendors.inventory import Item, Kind, inventory
 from lens_exporter.sources.vendors.known_keys import PROVIDER_KEYS, UNMEASURED_SERVICES
 from lens_exporter.sources.vendors.readings import Status
@@ -65,7 +65,8 @@ def _places(item: Item, profile: ProfileCredentials) -> Iterator[str]:
     yield from (source[4:] for source in sources if source.startswith("env:") and source[4:] in profile.env)
     if any(not source.startswith("env:") for source in sources):
         yield ".anthropic_oauth.json" if item.name == "anthropic" and profile.anthropic_login else "auth.json"
-    known = {variable: each.name for each in UNMEASURED_SERVICES for variable in each.variables} | PROVIDER_KEYS
+    known = {variable: each.name for each in UNMEASURED_SERVICES for variable in each.variables}
+    known |= PROVIDER_KEYS | VENDOR_OF_KEY
     for variable in filter(profile.key, profile.env):
         # Any other service goes by the start of its variable's name.
         is_namesake = variable.lower().startswith(f"{item.name}_") and variable.endswith(("KEY", "TOKEN", "SECRET"))

@@ -203,12 +203,15 @@ def credentials_of(vendor):
         "nous": {"auth": {"providers": {"nous": login(token(), agent_key=f"agent-{MARK}")}}},
         "grok": {"auth": {"providers": {"xai-oauth": {"tokens": login(token())}}}},
         "kimi": {"env": {"KIMI_API_KEY": KIMI_KEY}},
+        "kimi-coding-cn": {"env": {"KIMI_CN_API_KEY": KEY}},
+        "minimax-oauth": {"auth": {"providers": {"minimax-oauth": login(KEY)}}},
+        "copilot": {"env": {"COPILOT_GITHUB_TOKEN": KEY}},
         "zai": {"env": {"GLM_API_KEY": KEY}},
         "twilio": {"env": {"TWILIO_ACCOUNT_SID": TWILIO_SID, "TWILIO_AUTH_TOKEN": KEY}},
         "contextdev": {"env": {"CONTEXT_DEV_API_KEY": KEY}},
         "realitydefender": {"env": {"RealityDefender_API_KEY": KEY}},
         "hive": {"env": {"HIVE_API_KEY": KEY, "HIVE_CREDIT_REMAINING": "'$1,234.50'"}},
-    }.get(vendor, {"env": {f"{vendor.upper()}_API_KEY": KEY}})
+    }.get(vendor, {"env": {f"{vendor.upper().replace('-', '_')}_API_KEY": KEY}})
 
 
 _TWILIO = f"GET https://api.twilio.com/2010-04-01/Accounts/{TWILIO_SID}"
@@ -229,6 +232,23 @@ REQUESTS = {
     },
     "kimi": {"GET https://api.kimi.com/coding/v1/usages": "usages_counters"},
     "zai": {"GET https://api.z.ai/api/monitor/usage/quota/limit": "quota_tokens"},
+    "kimi-coding-cn": {"GET https://api.moonshot.cn/v1/users/me/balance": "balance"},
+    "minimax": {"GET https://api.minimax.io/v1/token_plan/remains": "remains"},
+    "minimax-cn": {"GET https://api.minimaxi.com/v1/token_plan/remains": "remains"},
+    "minimax-oauth": {"GET https://api.minimax.io/v1/token_plan/remains": "remains"},
+    "opencode-go": {"GET https://opencode.ai/zen/go/v1/usage": "usage"},
+    "copilot": {"GET https://api.github.com/copilot_internal/user": "user"},
+    "ai-gateway": {"GET https://ai-gateway.vercel.sh/v1/credits": "credits"},
+    "novita": {"GET https://api.novita.ai/openapi/v1/billing/balance/detail": "balance"},
+    "deepinfra": {
+        "GET https://api.deepinfra.com/payment/checklist?compute_owed=true": "checklist",
+        "GET https://api.deepinfra.com/payment/usage?from=current": "usage",
+    },
+    "fireworks": {
+        "GET https://api.fireworks.ai/v1/accounts": "accounts",
+        "GET https://api.fireworks.ai/v1/accounts/org-example/billing/summary"
+        "?startTime=2027-01-01T00%3A00%3A00Z&endTime=2027-01-13T00%3A00%3A00Z": "billing_summary",
+    },
     "firecrawl": {"GET https://api.firecrawl.dev/v2/team/credit-usage": "credit_usage"},
     "scrapecreators": {"GET https://api.scrapecreators.com/v1/account/credit-balance": "credit_balance"},
     "agentmail": {

@@ -63,8 +63,9 @@ def test_every_vendor_fills_every_family_and_promtool_has_nothing_to_say(
     assert scrape.by("vendor", "lens_vendor_extra_usage_spent") == {"anthropic": 12.5, "grok": 3.1}
     assert scrape.by("vendor", "lens_vendor_extra_usage_limit") == {"anthropic": 40, "grok": 25}
     figures = {"openrouter": 18.75, "anthropic": 12.5, "grok": 3.1, "monid": 0.45, "twilio": 6.585, "vapi": 12.87}
+    figures |= {"deepinfra": 12.5, "fireworks": 3.75}
     assert scrape.by("vendor", "lens_budget_account_spend_usd", period="month") == figures
-    assert scrape.sum("lens_budget_spent_usd", period="month") == 54.255
+    assert scrape.sum("lens_budget_spent_usd", period="month") == 70.505
 
     in_euros = document("twilio/usage_this_month")
     in_euros["usage_records"][0]["price_unit"] = "eur"

@@ -181,7 +181,7 @@ def test_which_official_host_is_asked(household, stand_in, files, host):
     [
         {"env": {"OPENROUTER_API_KEY": "ChangeMe", "DEEPSEEK_API_KEY": "abc", "VAPI_API_KEY": ""}},
         {"env": {"OPENAI_API_KEY": KEY, "XAI_API_KEY": KEY, "NOUS_API_KEY": KEY, "KIMI_CN_API_KEY": KIMI_KEY}},
-        {"env": {"KIMI_API_KEY": KEY, "ANTHROPIC_API_KEY": "sk-ant-admin01-x", "ANTHROPIC_TOKEN": KEY}},
+        {"env": {"GITHUB_TOKEN": "ghp_classic", "ANTHROPIC_API_KEY": "sk-ant-admin01-x", "ANTHROPIC_TOKEN": KEY}},
         {"env": ROUTER, "auth": {"suppressed_sources": {"openrouter": ["env:OPENROUTER_API_KEY"]}}},
         {"env": ROUTER, "auth": pool("openrouter", env_row(last_status="dead"))},
         {"auth": {"providers": {"nous": login(token())}, "suppressed_sources": {"nous": ["device_code"]}}},
@@ -234,6 +234,8 @@ def test_a_named_key_is_the_same_account_that_hermes_knows_by_fingerprint(househ
     ("files", "wanted"),
     [
         (credentials_of("grok"), "grok"),
+        (credentials_of("copilot"), "copilot"),
+        ({"auth": pool("copilot", row("gh_cli", "api_key"))}, "copilot"),
         (credentials_of("scrapecreators"), "scrapecreators"),
         (credentials_of("anthropic"), "anthropic_usage or anthropic_subscription_probe"),
         ({"env": {"ANTHROPIC_API_KEY": CLAUDE_TOKEN}}, "anthropic_subscription_probe"),
@@ -293,7 +295,7 @@ def test_inventory(household):
         ("mcp", "old", "disabled", "http", "localhost"),
         ("provider", "deepseek", "points_elsewhere"),
         ("provider", "gemini", "no_adapter"),
-        ("provider", "kimi", "other_kind_of_key"),
+        ("provider", "kimi"),
         ("provider", "nous", "other_kind_of_key"),
         ("provider", "qwen-oauth", "no_adapter"),
         ("provider", "xai", "needs_management_key"),

@@ -38,6 +38,9 @@ from tests.support.vendors import (
 BAD = {
     "html": (Answer(b"<!doctype html><h1>Sign in to the Wi-Fi</h1>"), "bad_reply"),
     "changed shape": (as_json({"v2": {"left": 5}, "code": 200, "rule": 1}), "bad_reply"),
+    "empty": (Answer(), "bad_reply"),
+    "an error inside a 200": (as_json({"error": "Internal error", "rule": 1}), "bad_reply"),
+    "401": (as_json({"error": {"message": "Invalid key"}}, 401), "unauthorized"),
     "429": (Answer(b"slow down", 429), "rate_limited"),
     "503": (Answer(b"<html>", 503), "unreachable"),
     "403": (Answer(b"Forbidden", 403), "unauthorized"),

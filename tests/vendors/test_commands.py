@@ -20,6 +20,7 @@ from tests.support.vendors import (
     Answer,
     as_json,
     credentials_of,
+    document,
     login,
     pem,
     row,
@@ -56,6 +57,7 @@ def everything(live_hermes, home, tmp_path):
         "openai-codex": {"tokens": login(renewed)},
         "xai-oauth": {"tokens": login(renewed)},
         "nous": login(renewed, agent_key=MARK),
+        "minimax-oauth": login(renewed),
     }
     write_credentials(
         home, auth={"providers": logins, "credential_pool": {"anthropic": [row("hermes_pkce", **claude)]}}
@@ -193,18 +195,19 @@ def test_marked_secrets_stay_out_of_the_metrics_the_log_and_the_state_folder(
     for vendor in REQUESTS:
         serve(stand_in, vendor)
     serve(stand_in, "brightdata", as_json({"error": f"bad key {KEY}"}, 401))
-    stand_in.expect("*", "realitydefender/media_page")  # its address has today's date
+    # Their addresses have today's date.
+    stand_in.expect("*", as_json(document("realitydefender/media_page") | document("fireworks/billing_summary")))
     before = fingerprint(home)
 
     daemon = processes.serve(home, state, *configured(tmp_path, keys=keys), "--log.level", "debug").ready()
-    # Nineteen in the first profile, and in the second four more that are asked and one that is unreadable.
-    scrape = daemon.scrape_when(lambda scrape: scrape.sum("lens_vendor_status") == 24)
+    # Twenty-nine in the first profile, and in the second four more that are asked and one that is unreadable.
+    scrape = daemon.scrape_when(lambda scrape: scrape.sum("lens_vendor_status") == 34)
     stored = b"".join(path.read_bytes() for path in state.iterdir())
     assert daemon.stop() == 0
     stored += b"".join(path.read_bytes() for path in state.iterdir())
-    assert statuses(scrape) == {"ok": 22, "unauthorized": 1, "unreadable": 1}
+    assert statuses(scrape) == {"ok": 32, "unauthorized": 1, "unreadable": 1}
     assert scrape.by("host", "lens_inventory_info", category="mcp") == {"mcp.example": 1}
-    assert (daemon.log.count('msg="polled '), b"unauthorized" in stored) == (23, True)
+    assert (daemon.log.count('msg="polled '), b"unauthorized" in stored) == (33, True)
     private_key = pem(voximplant_key()).splitlines()[5]
     for secret in MARK, TWILIO_SID, private_key, "someone@example.com", "eyJ":
         for place in scrape.text, daemon.log, stored.decode("latin-1"):

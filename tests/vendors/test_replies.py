@@ -112,6 +112,37 @@ FIGURES = {
     "zai/quota_credits": (0, "lite", None, [
         Quota("5h", 1.004, H5, AT_14, 3000, "credits"), Quota("7d", 0.36, WEEK, JAN_16, 15000, "credits")]),
     "zai/error_in_200_no_plan": (0, "none", None, []),
+    "codex/usage_spend_cap": (0, "business", True, [
+        Quota("5h", 0.12, H5, AT_14), Quota("spend_cap", 0.92525, JANUARY, FEB_1, 2000, "credits")]),
+    "nous/account_member_capped": (0, "", False, [
+        Quota("member_cap", 1.02, limit=25, unit="USD", of_key=True), Balance(400, "USD")]),
+    "kimi-coding-cn/balance": (0, "", True, [Balance(38.25, "CNY", of_plan=8)]),
+    "kimi-coding-cn/balance_in_debt": (0, "", False, [Balance(0, "CNY")]),
+    "minimax/remains": (0, "", None, [Quota("5h", 0.23, H5, AT_14), Quota("7d", 0.42, WEEK, JAN_16)]),
+    "minimax/error_in_200_no_plan": (0, "none", None, []),
+    "minimax-cn/remains": (0, "", None, [
+        Quota("5h", 1, 4 * HOUR, AT_14), Quota("video_1d", 0.5, DAY, JAN_12 + DAY, model="video"),
+        Quota("video_7d", 0.25, WEEK, JAN_16, model="video")]),
+    "minimax-oauth/remains": (0, "", None, [Quota("5h", 0.6, H5, AT_14)]),
+    "opencode-go/usage": (0, "", None, [
+        Quota("5h", 0.14, H5, AT_14), Quota("7d", 1, WEEK, JAN_11 + WEEK), Quota("month", 0.53, JANUARY, FEB_1)]),
+    "copilot/user": (0, "individual", None, [
+        Quota("premium_month", 0.63, JANUARY, FEB_1, 300, "requests"), Count("premium_overage", 0, "", FEB_1)]),
+    "copilot/user_free": (0, "free", None, [
+        Quota("chat_month", 0.8, JANUARY, FEB_1, 50, "requests"),
+        Quota("completions_month", 0.25, JANUARY, FEB_1, 2000, "calls")]),
+    "copilot/user_without_limit": (0, "none", None, []),
+    "ai-gateway/credits": (0, "", None, [Balance(61.75, "USD"), Spend("lifetime", 138.25)]),
+    "novita/balance": (0, "", None, [
+        Balance(43.75, "USD"), Count("credit_limit", 10, "USD"), Count("pending_charges", 0, "USD"),
+        Count("owed", 1.25, "USD")]),
+    "deepinfra/checklist": (0, "", True, [Balance(27.5, "USD"), Quota("spend_cap", 0.25, limit=50, unit="USD")]),
+    "deepinfra/checklist_paid_afterwards": (0, "", True, [Count("owed", 7.25, "USD")]),
+    "deepinfra/checklist_suspended": (0, "", False, [Balance(-0.75, "USD")]),
+    "deepinfra/usage": (1, "", None, [Spend("month", 12.5, "USD", JAN_1, FEB_1)]),
+    "fireworks/accounts": (0, "", None, [Spend("month", 3.75, "USD", JAN_1, FEB_1)]),
+    "fireworks/billing_summary": (1, "", None, [Spend("month", 3.75, "USD", JAN_1, FEB_1)]),
+    "fireworks/billing_summary_unused": (1, "", None, [Spend("month", 0, "USD", JAN_1, FEB_1)]),
     "firecrawl/credit_usage": (0, "", None, [
         Quota("plan", 0.38, JANUARY, FEB_1, 3000, "credits"), Balance(1860, "credits")]),
     "firecrawl/credit_usage_topped_up": (0, "", None, [Balance(1420, "credits")]),
@@ -142,6 +173,10 @@ FAILURES = {
     "nous/error_in_200": "bad_reply",
     "openrouter/http403_credits": "unauthorized",
     "zai/error_in_200_bad_key": "unauthorized",
+    "kimi-coding-cn/error_in_200": "bad_reply",
+    "minimax/error_in_200": "unauthorized",
+    "opencode-go/http403_no_plan": "unauthorized",
+    "copilot/http404_no_plan": "unauthorized",
     "firecrawl/http401_credit_usage": "unauthorized",
     "scrapecreators/http402_bad_key": "unauthorized",
     "monid/error_exit_1": "unauthorized",
@@ -172,6 +207,12 @@ HEADERS = {
     "nous": {"authorization": f"Bearer {token()}"},
     "grok": {"authorization": f"Bearer {token()}", "x-xai-token-auth": "xai-grok-cli"},
     "kimi": {"authorization": f"Bearer {KIMI_KEY}"},
+    "copilot": {
+        "authorization": f"token {KEY}",
+        "user-agent": "GitHubCopilotChat/0.26.7",
+        "editor-version": "vscode/1.96.2",
+    },
+    "novita": {"authorization": f"Bearer {KEY}", "content-type": "application/json"},
     "scrapecreators": {"x-api-key": KEY, "authorization": None},
     "realitydefender": {"x-api-key": KEY, "authorization": None},
     "twilio": {"authorization": f"Basic {BASIC}"},
@@ -190,6 +231,7 @@ def test_figures(ask, name):
     vendor, reply = name.split("/")
     index, plan, usable, expected = FIGURES[name]
     state = ask(vendor, *list(REQUESTS[vendor].values())[:index], reply)
+    index = min(index, len(state.readings) - 1)  # Fireworks's two requests make one reading
     reading = state.readings[index]
     assert (state.status, reading.at, reading.plan, reading.usable) == ("ok", NOW, plan, usable)
     assert figures(state, index) == shown(*expected)
@@ -280,6 +322,34 @@ def test_vapi_asks_for_the_month(ask, stand_in):
          [Balance(0, "CNY"), ExtraUsage(False, 0, None, "CNY")]),
         ("zai", {"code": 200, "data": [{"type": "TOKENS_LIMIT", "unit": 9, "number": 2, "percentage": 3}]},
          [Quota("window_9_2", 0.03)]),
+        ("zai", {"code": 200, "data": [{"type": "TOKENS_LIMIT", "percentage": 3},
+                                       {"type": "TIME_LIMIT", "percentage": 4},
+                                       {"type": "CREDIT_LIMIT", "unit": 1, "number": 1, "percentage": 5},
+                                       {"type": "CREDIT_LIMIT", "unit": 6, "number": 2, "percentage": 6}]},
+         [Quota("5h", 0.03, H5), Quota("tools_month", 0.04, 30 * DAY), Quota("1d", 0.05, DAY),
+          Quota("14d", 0.06, 2 * WEEK)]),
+        ("grok", {"config": {"prepaidBalance": {"val": -1250}}}, [Balance(12.5, "USD")]),
+        ("kimi", {"limits": [{"duration": 1, "timeUnit": "TIME_UNIT_WEEK", "limit": 50, "used": 5, "reset_in": 90}]},
+         [Quota("7d", 0.1, WEEK, NOW + 90)]),
+        ("kimi", {"boosterWallet": {"balance": {"type": "BOOSTER", "amountLeft": "200000000"},
+                                    "monthlyChargeLimitEnabled": False,
+                                    "monthlyChargeLimit": {"currency": "USD", "priceInCents": "900"}}},
+         [Balance(2, "USD"), ExtraUsage(True, 0, None)]),
+        ("codex", {"spend_control": {"reached": True}}, [Quota("spend_cap", 1)]),
+        ("codex", {"spend_control": {"reached": False, "individual_limit": None}, "credits": {"balance": 3}},
+         [Balance(3, "credits")]),
+        ("codex", {"spend_control": {"individual_limit": {"used_percent": 40, "reset_at": FEB_1}}},
+         [Quota("spend_cap", 0.4, JANUARY, FEB_1)]),
+        ("nous", {"paid_service_access": {"member_spend_cap_usd": 20, "member_spend_cap_remaining_usd": 5}},
+         [Quota("member_cap", 0.75, limit=20, unit="USD", of_key=True)]),
+        ("nous", {"paid_service_access": {"member_spend_cap_usd": 0, "member_spend_cap_exceeded": True}},
+         [Quota("member_cap", 1, limit=0, unit="USD", of_key=True)]),
+        ("nous", {"paid_service_access": {"member_spend_cap_usd": None, "member_spend_usd": "9",
+                                          "total_usable_credits": 2}},
+         [Balance(2, "USD")]),
+        ("copilot", {"token_based_billing": True,
+                     "quota_snapshots": {"premium_interactions": {"entitlement": "1000", "remaining": -50}}},
+         [Quota("premium_month", 1.05, 30 * DAY, None, 1000, "credits")]),
         ("firecrawl", {"data": {"remaining_credits": -5, "plan_credits": 100}},
          [Quota("plan", 1.05, None, None, 100, "credits"), Balance(-5, "credits")]),
         ("scrapecreators", {"credits_remaining": 9}, [Balance(9, "credits")]),

@@ -12,6 +12,8 @@ from lens_exporter.sources.hermes.fields import Fields, anything, count, number,
 from lens_exporter.sources.hermes.secret import NO_SECRET, Secret, https_host
 
 OWN_LOGIN, ANTHROPIC_LOGIN, CLAUDE_CODE_LOGIN = "device_code", "hermes_pkce", "claude_code"
+_LOGIN_SOURCES = {"minimax-oauth": "oauth"}  # what the pool calls a provider's own login, if not OWN_LOGIN
+_LOGINS = (OWN_LOGIN, ANTHROPIC_LOGIN, CLAUDE_CODE_LOGIN, *_LOGIN_SOURCES.values())
 # The fields of a row, beside its address, that can rule out sending its secret.
 _GUARDS = ("access_token", "auth_type", "last_status", "expires_at", "expires_at_ms")
 
@@ -71,7 +73,9 @@ def decode_auth(file: Fields) -> AuthStore:
     store = AuthStore()
     for provider, entry in logins.entries():
         tokens = entry.child("tokens")
-        login = _held(provider, OWN_LOGIN, entry, tokens if "access_token" in tokens else entry)
+        login = _held(
+            provider, _LOGIN_SOURCES.get(provider, OWN_LOGIN), entry, tokens if "access_token" in tokens else entry
+        )
         if login.secret or login.is_in_doubt:
             store.logins[provider] = login
         detected = entry.child("detected_endpoint")
@@ -131,15 +135,14 @@ def _held(provider: str, source: str, row: Fields, tokens: Fields) -> Held:
         holder_of("expires_at_ms").get("expires_at_ms", _epoch_milliseconds),
         holder_of("expires_at").get("expires_at", _expiry),
     )
-    # Nous's `base_url` is for inference. Its login belongs to the portal.
-    address_key = "portal_base_url" if provider == "nous" else "base_url"
+    address_key = _address_key(provider, row)
     address = _stripped(row, address_key)
     return Held(
         source=source,
         secret=secret,
         fingerprint=secret.fingerprint() if secret else _stripped(row, "secret_fingerprint").removeprefix("sha256:"),
         pool_id=(row.get("id", scalar) or "").strip(),
-        is_login=row.get("auth_type", text) == "oauth" or source in (OWN_LOGIN, ANTHROPIC_LOGIN, CLAUDE_CODE_LOGIN),
+        is_login=row.get("auth_type", text) == "oauth" or source in _LOGINS,
         renewable=bool(holder_of("refresh_token").get("refresh_token", anything)),
         expires_at=min(filter(None, expiries), default=None),
         hosts=(https_host(address),) if address else (),
@@ -167,6 +170,12 @@ def _mark_time(value: object) -> float | None:
     except ValueError:
         return _expiry(value)
     return seconds / 1000 if seconds > 10**12 else seconds or None
+
+
+def _address_key(provider: str, row: Fields) -> str:
+    if provider == "nous":  # its `base_url` is for inference, and its login belongs to the portal
+        return "portal_base_url"
+    return "inference_base_url" if provider == "minimax-oauth" and "base_url" not in row else "base_url"
 
 
 def _stripped(row: Fields, key: str) -> str:

@@ -59,6 +59,7 @@ class _Copy(NamedTuple):
     held: Held
     credential: Credential
     identity: str
+    host_is_named: bool  # by Hermes's own settings
     points_elsewhere: bool
     problem: str
 
@@ -86,7 +87,7 @@ def discover(
         found.accounts.extend(_account(adapter, group, profiles, options) for group in _by_account(sendable))
         if profiles and not copies and adapter.program and (path := find_program(adapter.program)):
             # The vendor's program has its own key, which is the same for every profile on this machine.
-            copy = _Copy("", Held("program"), Credential(program=path), f"program:{platform.node()}", False, "")
+            copy = _Copy("", Held("program"), Credential(program=path), f"program:{platform.node()}", False, False, "")
             everyone = [copy._replace(profile=each.profile.name) for each in profiles]
             found.accounts.append(_account(adapter, everyone, profiles, options))
     return found
@@ -95,7 +96,7 @@ def discover(
 def held_for(adapter: Adapter, profile: ProfileCredentials) -> list[Held]:
     """The profile's credentials for this vendor. Hermes uses all keys of a provider, but only a service's first."""
     if adapter.providers:
-        return profile.held(adapter.providers[0], adapter.variables)
+        return adapter.in_use(profile.held(adapter.providers[0], adapter.variables))
     return profile.held("", adapter.variables)[:1]
 
 
@@ -111,17 +112,24 @@ def _copy(adapter: Adapter, profile: ProfileCredentials, held: Held, options: Op
     named = [host for host in hosts if host in adapter.hosts]
     credential = Credential(
         secret=held.secret,
-        host=named[0] if named else options.hosts.get(adapter.vendor, next(iter(adapter.hosts), "")),
-        host_is_named=bool(named),
+        host=named[0] if named else "",
         companions={name: profile.env[name] for name in adapter.companions if profile.env.get(name)},
         is_login=held.is_login,
         renewable=held.renewable,
         expires_at=held.expires_at,
         account_id=held.account_id,
     )
+    if not named:
+        credential = replace(credential, host=_default_host(adapter, credential, options))
     identity = _identity(adapter, profile, held, credential)
     problem = _problem(adapter, profile, held, credential)
-    return _Copy(profile.profile.name, held, credential, identity, _is_elsewhere(adapter, hosts), problem)
+    is_elsewhere = _is_elsewhere(adapter, credential, hosts)
+    return _Copy(profile.profile.name, held, credential, identity, bool(named), is_elsewhere, problem)
+
+
+def _default_host(adapter: Adapter, credential: Credential, options: Options) -> str:
+    choices, chosen = adapter.hosts_for(credential), options.hosts.get(adapter.vendor, "")
+    return chosen if chosen in choices else next(iter(choices), "")
 
 
 def _named_hosts(adapter: Adapter, profile: ProfileCredentials, held: Held) -> list[str]:
@@ -130,13 +138,16 @@ def _named_hosts(adapter: Adapter, profile: ProfileCredentials, held: Held) -> l
     for provider in adapter.providers[:1]:
         if (detected := profile.auth.detected_hosts.get((provider, held.fingerprint))) is not None:
             hosts.append(detected)
-        hosts += held.hosts if adapter.follows_stored_url else ()
+        stored = held.hosts if adapter.follows_stored_url else ()
+        # Hermes stores the usual address with a key that has no other, and lets `model.base_url` outrank that one.
+        hosts += [host for host in stored if not adapter.is_usual_host(host)]
         hosts += profile.model_hosts(provider) if adapter.follows_model_url else ()
+        hosts += [host for host in stored if adapter.is_usual_host(host)]
     return hosts
 
 
-def _is_elsewhere(adapter: Adapter, hosts: Sequence[str]) -> bool:
-    return any(host not in adapter.hosts + adapter.former_hosts for host in hosts)
+def _is_elsewhere(adapter: Adapter, credential: Credential, hosts: Sequence[str]) -> bool:
+    return any(host not in adapter.hosts_for(credential) + adapter.unasked_hosts for host in hosts)
 
 
 def _problem(adapter: Adapter, profile: ProfileCredentials, held: Held, credential: Credential) -> str:
@@ -187,13 +198,14 @@ def _by_account(copies: Sequence[_Copy]) -> Iterator[list[_Copy]]:
 def _account(
     adapter: Adapter, copies: list[_Copy], profiles: Sequence[ProfileCredentials], options: Options
 ) -> Account:
-    best = max(copies, key=lambda copy: (not copy.problem, copy.held.expires_at or 0, copy.credential.host_is_named))
+    best = max(copies, key=lambda copy: _preference(adapter, copy))
     names = {copy.profile for copy in copies}
     if any(copy.profile == DEFAULT_PROFILE and not copy.held.source.startswith("env:") for copy in copies):
         names |= {
             each.profile.name
             for each in profiles
-            if falls_back_on_root(adapter, each) and not _is_elsewhere(adapter, _named_hosts(adapter, each, best.held))
+            if falls_back_on_root(adapter, each)
+            and not _is_elsewhere(adapter, best.credential, _named_hosts(adapter, each, best.held))
         }
     fitting = [method for method in adapter.methods if method.fits(best.credential)]
     account = Account(
@@ -206,10 +218,27 @@ def _account(
         providers=(fitting[0].providers if fitting else ()) or adapter.providers,
         options=options,
     )
+    # Nobody is told to mend a token that may be held for another purpose, until they opt in.
+    if adapter.shared_variables and not any(_is_allowed(method, options) for method in adapter.methods):
+        return replace(account, obstacle=_needs_opt_in(adapter.methods))
     if best.problem:
         return replace(account, obstacle=Obstacle(Status.UNREADABLE, best.problem))
     for method in fitting:
-        if method.opt_in is None or method.opt_in.name in options.opt_ins:
+        if _is_allowed(method, options):
             return replace(account, method=method)
-    wanted = " or ".join(method.opt_in.name for method in fitting if method.opt_in)
-    return replace(account, obstacle=Obstacle(Status.OPT_IN_NEEDED, f"it needs the opt-in {wanted}"))
+    return replace(account, obstacle=_needs_opt_in(fitting))
+
+
+def _preference(adapter: Adapter, copy: _Copy) -> tuple[bool, float, bool, bool]:
+    """Of an account's copies, the highest is used. A host other than the usual one was somebody's choice."""
+    is_unusual = not adapter.is_usual_host(copy.credential.host)
+    return not copy.problem, copy.held.expires_at or 0, copy.host_is_named, is_unusual
+
+
+def _is_allowed(method: Method, options: Options) -> bool:
+    return method.opt_in is None or method.opt_in.name in options.opt_ins
+
+
+def _needs_opt_in(methods: Sequence[Method]) -> Obstacle:
+    wanted = " or ".join(method.opt_in.name for method in methods if method.opt_in)
+    return Obstacle(Status.OPT_IN_NEEDED, f"it needs the opt-in {wanted}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from lens_exporter.sources.hermes.auth_file import Held
 from lens_exporter.sources.hermes.secret import NO_SECRET, Secret
 from lens_exporter.sources.vendors.client import Client, Request
 from lens_exporter.sources.vendors.readings import Reading, public_id
@@ -25,7 +26,6 @@ class Options:
 class Credential:
     secret: Secret = NO_SECRET
     host: str = ""
-    host_is_named: bool = False  # Hermes's own settings chose the host
     companions: Mapping[str, Secret] = field(default_factory=dict)
     is_login: bool = False
     renewable: bool = False
@@ -48,6 +48,7 @@ class Method(NamedTuple):
     opt_in: OptIn | None = None
     title: str = ""  # for the docs, where an adapter has several
     providers: tuple[str, ...] = ()  # Hermes's names for the provider, if not the adapter's
+    hosts: tuple[str, ...] = ()  # where its kind of key belongs, the usual one first, if not at all of the adapter's
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,15 +58,24 @@ class Adapter:
     hosts: tuple[str, ...]  # all that it may contact, the usual one first
     methods: tuple[Method, ...]  # the first that fits the credential and is allowed gets used
     variables: tuple[str, ...] = ()  # names in `.env` that hold its key
+    shared_variables: tuple[str, ...] = ()  # those of them that people also set for other purposes
+    in_use: Callable[[list[Held]], list[Held]] = list  # which of a profile's credentials Hermes would use
     companions: tuple[str, ...] = ()  # names in `.env` that must be set with the key
     providers: tuple[str, ...] = ()  # Hermes's names, the one in `auth.json` first; none for a service
     overrides: tuple[str, ...] = ()  # names in `.env` that point the key at another address
-    former_hosts: tuple[str, ...] = ()  # official too, but never contacted
+    unasked_hosts: tuple[str, ...] = ()  # official too, but never contacted
     follows_stored_url: bool = True  # whether `base_url` in `auth.json` can point the key elsewhere
     follows_model_url: bool = True  # and whether `model.base_url` in `config.yaml` can
     identity: Callable[[Credential], str] | None = None  # what names the account, where the default is not enough
     program: str = ""  # the vendor's command-line tool, which is run where no profile has a key
     if_charged: OptIn | None = None  # the opt-in that is needed once a poll turns out to cost money
+
+    def hosts_for(self, credential: Credential) -> tuple[str, ...]:
+        """The hosts that take this kind of credential, the usual one first."""
+        return next((method.hosts for method in self.methods if method.fits(credential)), ()) or self.hosts
+
+    def is_usual_host(self, host: str) -> bool:
+        return any(host in (method.hosts or self.hosts)[:1] for method in self.methods)
 
 
 class Call:

@@ -19,6 +19,11 @@ def quota(
     return None if used is None else Quota(name, used, span, resets_at, limit, unit, model, of_key=of_key)
 
 
+def at_least_full(used: float | None) -> float:
+    """The share of a quota that the vendor says is used up, whatever its figure says."""
+    return max(used or 0, 1)
+
+
 def balance(amount: float | None, unit: str) -> Balance | None:
     return None if amount is None else Balance(amount, unit)
 

@@ -10,12 +10,12 @@ from lens_exporter.sources.hermes.cells import name as as_label
 from lens_exporter.sources.hermes.config_file import McpServer
 from lens_exporter.sources.hermes.credentials import ProfileCredentials
 from lens_exporter.sources.vendors.accounts import Discovery
-from lens_exporter.sources.vendors.adapters import ADAPTERS
+from lens_exporter.sources.vendors.adapters import ADAPTERS, VENDOR_OF_KEY
 from lens_exporter.sources.vendors.known_keys import PROVIDER_KEYS, UNMEASURED_SERVICES, Reason, is_hermes_own
 
 _KEY_NAME = re.compile(r"([A-Za-z]\w{0,63}?)(?:_API_KEY|_API_TOKEN|_ACCESS_KEY|_TOKEN|_SECRET)", re.ASCII)
 _ADAPTERS = {adapter.vendor: adapter for adapter in ADAPTERS}
-_ADAPTED_NAMES = {name for adapter in ADAPTERS for name in adapter.variables + adapter.companions}
+_ADAPTED_NAMES = {*VENDOR_OF_KEY, *(name for adapter in ADAPTERS for name in adapter.companions)}
 _ADAPTED_PROVIDERS = {provider for adapter in ADAPTERS for provider in adapter.providers}
 _SERVICE_DOMAINS = {service.name: service.domains for service in UNMEASURED_SERVICES} | {
     adapter.vendor: tuple(".".join(host.split(".")[-2:]) for host in adapter.hosts)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from lens_exporter.sources.vendors.periods import utc_month
 
-USD, CREDITS = "USD", "credits"
+USD, CNY, CREDITS = "USD", "CNY", "credits"
 NO_PLAN = "none"  # the plan of a valid key that has nothing to measure
 
 
@@ -49,7 +49,7 @@ class Balance(Struct, frozen=True, omit_defaults=True):
     amount: float
     unit: str
     hand_kept: bool = False
-    of_plan: float | None = 0  # the part that a subscription granted, which is not cash; None if unknown
+    of_plan: float | None = 0  # the part that a plan or voucher granted, which is not cash; None if unknown
 
 
 class Spend(Struct, frozen=True, omit_defaults=True):

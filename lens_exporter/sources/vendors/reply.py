@@ -90,6 +90,11 @@ class Json:
         seconds = self.number(per_second)
         return _plausible(seconds) if seconds else None
 
+    def time_after(self, now: float) -> float | None:
+        """For a number of seconds from now."""
+        seconds = self.number()
+        return None if seconds is None else _plausible(now + seconds)
+
     def iso_time(self) -> float | None:
         if self._value in (None, ""):
             return None

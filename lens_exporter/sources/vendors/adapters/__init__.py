@@ -6,18 +6,26 @@ from lens_exporter.sources.vendors.adapters import (
     brightdata,
     codex,
     contextdev,
+    copilot,
+    deepinfra,
     deepseek,
     firecrawl,
+    fireworks,
     grok,
     hive,
     kimi,
+    minimax,
     monid,
+    moonshot,
     nous,
+    novita,
+    opencode_go,
     openrouter,
     realitydefender,
     scrapecreators,
     twilio,
     vapi,
+    vercel,
     voximplant,
     zai,
 )
@@ -30,7 +38,17 @@ ADAPTERS = (
     deepseek.ADAPTER,
     grok.ADAPTER,
     kimi.ADAPTER,
+    moonshot.CHINA_ADAPTER,
     zai.ADAPTER,
+    minimax.ADAPTER,
+    minimax.CHINA_ADAPTER,
+    minimax.LOGIN_ADAPTER,
+    opencode_go.ADAPTER,
+    copilot.ADAPTER,
+    vercel.ADAPTER,
+    novita.ADAPTER,
+    deepinfra.ADAPTER,
+    fireworks.ADAPTER,
     firecrawl.ADAPTER,
     scrapecreators.ADAPTER,
     agentmail.ADAPTER,
@@ -44,6 +62,12 @@ ADAPTERS = (
     hive.ADAPTER,
 )
 _VENDORS = {provider: adapter.vendor for adapter in ADAPTERS for provider in adapter.providers}
+VENDOR_OF_KEY = {
+    variable: adapter.vendor
+    for adapter in ADAPTERS
+    for variable in adapter.variables
+    if variable not in adapter.shared_variables
+}
 OPT_INS = {
     opt_in.name: opt_in
     for adapter in ADAPTERS

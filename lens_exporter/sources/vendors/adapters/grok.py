@@ -26,7 +26,7 @@ def billing(call: Call) -> Reading:
     return Reading(
         plan=(config["subscriptionTier"] or reply["subscriptionTier"]).label(),
         quotas=present(allowance),
-        balances=present(balance(_usd(config["prepaidBalance"]), USD)),
+        balances=present(balance(_credit(config["prepaidBalance"]), USD)),
         extra_usage=None if cap is None and used is None else ExtraUsage(bool(cap), used, cap, USD, resets_at),
         counts=present(*products),
     )
@@ -58,17 +58,22 @@ def _period(start: Json, end: Json) -> Period | None:
 
 def auto_top_up(call: Call) -> Reading:
     rule = call.get("/v1/auto-topup-rule", headers=_headers(call)).json()["rule"]
-    # The sign of these amounts is not documented.
     amounts = (
-        Count(f"auto_top_up_{name}", abs(usd), USD)
+        Count(f"auto_top_up_{name}", usd, USD)
         for name, key in _TOP_UP_AMOUNTS.items()
-        if (usd := _usd(rule[key])) is not None
+        if (usd := _credit(rule[key])) is not None
     )
     return Reading(counts=(Count("auto_top_up_enabled", float(bool(rule["enabled"].flag()))), *amounts))
 
 
 def _usd(money: Json) -> float | None:
     return (money["val"].number(100) or 0) if money else None
+
+
+def _credit(money: Json) -> float | None:
+    """xAI books credit as a negative amount, and its own CLI drops the sign."""
+    usd = _usd(money)
+    return None if usd is None else abs(usd)
 
 
 def _headers(call: Call) -> dict[str, str]:

@@ -2,12 +2,15 @@
 
 from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.sources.vendors.adapter import Adapter, Call, Credential, Method
+from lens_exporter.sources.vendors.adapters import moonshot
 from lens_exporter.sources.vendors.figures import count, quota
 from lens_exporter.sources.vendors.periods import FIVE_HOURS, WEEK, month_before, span_name
 from lens_exporter.sources.vendors.readings import CREDITS, Balance, ExtraUsage, Quota, Reading, Status, VendorError
 from lens_exporter.sources.vendors.reply import Json, present, share
 
-_TIME_UNITS = {"TIME_UNIT_MINUTE": MINUTE, "TIME_UNIT_HOUR": HOUR, "TIME_UNIT_DAY": DAY}
+_PLAN_HOSTS = ("api.kimi.com", "api.kimi.ai")
+_PLATFORM_HOSTS = (moonshot.GLOBAL_HOST, moonshot.CHINA_HOST)
+_TIME_UNITS = {"TIME_UNIT_MINUTE": MINUTE, "TIME_UNIT_HOUR": HOUR, "TIME_UNIT_DAY": DAY, "TIME_UNIT_WEEK": WEEK}
 _RATIOS = {
     "limit_5h": ("5h", FIVE_HOURS),
     "limit_7d": ("7d", WEEK),
@@ -22,13 +25,14 @@ def usages(call: Call) -> Reading:
     if answer.code == 404:
         raise VendorError(Status.UNAUTHORIZED, "the key seems to have no plan", lacks_permission=True)
     reply = answer.json()
-    quotas = [_counter(reply["usage"], WEEK)]
+    quotas = [_counter(reply["usage"], WEEK, call.now)]
     for limit in reply["limits"]:
-        span = (limit["window"]["duration"].number() or 0) * _TIME_UNITS.get(limit["window"]["timeUnit"].text(), 0)
-        quotas.append(_counter(limit["detail"], span if span > 0 else None))
+        window, counter = limit["window"] or limit, limit["detail"] or limit  # some replies do not nest them
+        span = (window["duration"].number() or 0) * _TIME_UNITS.get(window["timeUnit"].text(), 0)
+        quotas.append(_counter(counter, span if span > 0 else None, call.now))
     for key, (name, fixed_span) in _RATIOS.items():
         if ratio := reply["usages"][key]:
-            resets_at = _reset(ratio)
+            resets_at = _reset(ratio, call.now)
             quotas.append(
                 Quota(name, ratio["used_ratio"].number() or 0, fixed_span or month_before(resets_at), resets_at)
             )
@@ -42,15 +46,16 @@ def usages(call: Call) -> Reading:
     )
 
 
-def _counter(counter: Json, span: float | None) -> Quota | None:
+def _counter(counter: Json, span: float | None, now: float) -> Quota | None:
     limit, used, left = (counter[key].number() for key in ("limit", "used", "remaining"))
     if used is None and limit is not None and left is not None:  # both cannot be zero, so one must be there
         used = limit - left
-    return quota(span_name(span) if span else "window", share(used, limit), span, _reset(counter))
+    return quota(span_name(span) if span else "window", share(used, limit), span, _reset(counter, now))
 
 
-def _reset(window: Json) -> float | None:
-    return (window["resetTime"] or window["resetAt"] or window["reset_time"] or window["reset_at"]).iso_time()
+def _reset(window: Json, now: float) -> float | None:
+    written = window["resetTime"] or window["resetAt"] or window["reset_time"] or window["reset_at"]
+    return written.iso_time() or (window["resetIn"] or window["reset_in"]).time_after(now)
 
 
 def _wallet(wallet: Json) -> tuple[tuple[Balance, ...], ExtraUsage | None]:
@@ -60,22 +65,32 @@ def _wallet(wallet: Json) -> tuple[tuple[Balance, ...], ExtraUsage | None]:
     used, limit = wallet["monthlyUsed"], wallet["monthlyChargeLimit"]
     named = used["currency"] or limit["currency"]
     unit = named.currency() if named else CREDITS
+    cap = None if wallet["monthlyChargeLimitEnabled"].flag() is False else limit["priceInCents"].number(100)
     # The reply does not say whether extra usage is on. It is in effect while the wallet has credit.
-    extra = ExtraUsage(left > 0, used["priceInCents"].number(100) or 0, limit["priceInCents"].number(100) or None, unit)
+    extra = ExtraUsage(left > 0, used["priceInCents"].number(100) or 0, cap or None, unit)
     return (Balance(left, unit),), extra
 
 
 def _is_plan_key(credential: Credential) -> bool:
     """Whether the key is a coding plan's. Other keys are for the Moonshot platform."""
-    return credential.secret.starts_with("sk-kimi-") or credential.host_is_named
+    return credential.secret.starts_with(moonshot.PLAN_KEY_PREFIX) or credential.host in _PLAN_HOSTS
 
 
 ADAPTER = Adapter(
     vendor="kimi",
-    title="Kimi Code Plan",
-    hosts=("api.kimi.com", "api.kimi.ai"),
+    title="Kimi",
+    hosts=_PLAN_HOSTS + _PLATFORM_HOSTS,
     variables=("KIMI_API_KEY", "KIMI_CODING_API_KEY"),
     providers=("kimi-coding",),
     overrides=("KIMI_BASE_URL",),
-    methods=(Method([usages], 5 * MINUTE, _is_plan_key),),
+    methods=(
+        Method([usages], 5 * MINUTE, _is_plan_key, title="Code Plan", hosts=_PLAN_HOSTS),
+        Method(
+            [moonshot.platform_balance],
+            5 * MINUTE,
+            moonshot.is_platform_key,
+            title="Moonshot platform",
+            hosts=_PLATFORM_HOSTS,
+        ),
+    ),
 )

@@ -1,13 +1,14 @@
 """Z.AI GLM Coding Plan: the windows for models and for tool calls. Failures arrive as HTTP 200."""
 
-from lens_exporter.common.clock import MINUTE
+from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.sources.vendors.adapter import Adapter, Call, Method
 from lens_exporter.sources.vendors.figures import quota
 from lens_exporter.sources.vendors.periods import FIVE_HOURS, WEEK, month_before, span_name
 from lens_exporter.sources.vendors.readings import CREDITS, NO_PLAN, Quota, Reading, Status, VendorError
 from lens_exporter.sources.vendors.reply import Json, present, share
 
-_SPANS: dict[tuple[float | None, float | None], float] = {(3, 5): FIVE_HOURS, (6, 1): WEEK}  # by unit and number
+_SECONDS_IN: dict[float | None, float] = {1: DAY, 3: HOUR, 6: WEEK}  # by the code in `unit`
+_ONE_MONTH = (5, 1)  # as `unit` and `number`, on a limit of tool calls
 _UNITS = {"TOKENS_LIMIT": "tokens", "CREDIT_LIMIT": CREDITS, "TIME_LIMIT": "calls"}
 _FAILURES: dict[float | None, Status] = {401: Status.UNAUTHORIZED, 1001: Status.UNAUTHORIZED, 429: Status.RATE_LIMITED}
 
@@ -29,9 +30,10 @@ def limits(call: Call) -> Reading:
 def _window(window: Json) -> Quota | None:
     if (unit := _UNITS.get(window["type"].text())) is None:
         return None
-    length, resets_at = (window["unit"].number(), window["number"].number()), window["nextResetTime"].epoch_time(1000)
-    span = month_before(resets_at) if (unit, length) == ("calls", (5, 1)) else _SPANS.get(length)
-    name = span_name(span) if span else f"window_{length[0] or 0:.0f}_{length[1] or 0:.0f}"
+    time_unit, number = window["unit"].number(), window["number"].number()
+    resets_at = window["nextResetTime"].epoch_time(1000)
+    span = _span(time_unit, number, resets_at, is_for_tools=unit == "calls")
+    name = span_name(span) if span else f"window_{time_unit or 0:.0f}_{number or 0:.0f}"
     limit = window["usage"].number()  # `usage` is the limit, despite its name
     used = share(window["currentValue"].number(), limit)  # finer than the percentage, which also stops at 100
     return quota(
@@ -42,6 +44,19 @@ def _window(window: Json) -> Quota | None:
         limit=limit,
         unit=unit if limit else "",
     )
+
+
+def _span(
+    time_unit: float | None, number: float | None, resets_at: float | None, *, is_for_tools: bool
+) -> float | None:
+    """Where the reply gives no length, it is the one that Z.AI's own plugin assumes."""
+    if is_for_tools and (time_unit is None or (time_unit, number) == _ONE_MONTH):
+        return month_before(resets_at)
+    if time_unit is None:
+        return FIVE_HOURS
+    if time_unit in _SECONDS_IN and number and number >= 1:
+        return number * _SECONDS_IN[time_unit]
+    return None
 
 
 ADAPTER = Adapter(
