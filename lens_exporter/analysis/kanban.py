@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from lens_exporter.analysis.readings import Readings
 from lens_exporter.common.clock import DAY, HOUR, MINUTE
+from lens_exporter.ledger import Ledger
 from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
 from lens_exporter.sources.hermes.kanban import Board, Boards, OpenTask, Run
 
@@ -26,7 +27,7 @@ def boards_in(readings: Mapping[str, Readings]) -> Sequence[Board]:
     return found.boards if found else ()
 
 
-def open_tasks(readings: Mapping[str, Readings], now: float) -> Iterator[TaskHealth]:
+def open_tasks(ledger: Ledger, readings: Mapping[str, Readings], now: float) -> Iterator[TaskHealth]:
     for board in boards_in(readings):
         for task in board.open_tasks:
             profile = task.assignee if task.assignee in readings else DEFAULT_PROFILE
@@ -36,7 +37,7 @@ def open_tasks(readings: Mapping[str, Readings], now: float) -> Iterator[TaskHea
                 task,
                 profile,
                 failures if failures and _is_still_failing(task, failures, now) else [],
-                _last_sign_of_life(task) if task.status == "running" else None,
+                task.alive_at and max(task.alive_at, _last_work(ledger, task.id)),
                 task.gave_up_at if is_given_up else None,
             )
 
@@ -68,9 +69,7 @@ def _is_still_failing(task: OpenTask, failures: Sequence[Run], now: float) -> bo
     return since_last < 2 * longest + 15 * MINUTE
 
 
-def _last_sign_of_life(task: OpenTask) -> float | None:
-    """The task's own times can be those of an earlier run."""
-    times = [task.started_at, task.heartbeat_at]
-    for run in task.runs[:1]:
-        times += [run.started_at, run.heartbeat_at, run.ended_at]
-    return max(filter(None, times), default=None)
+def _last_work(ledger: Ledger, task: str) -> float:
+    """In older releases a worker beats only when its model thinks of it, so its session's work counts too."""
+    session = ledger.kanban.newest_session(task)
+    return ledger.activity.family_active_at(session) if session else 0

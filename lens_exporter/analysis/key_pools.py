@@ -45,7 +45,7 @@ class KeyPool(NamedTuple):
 
 class PoolProblem(NamedTuple):
     problem: Problem
-    pools: Sequence[KeyPool]  # all that have it with the same keys, in the order of their profiles
+    pools: Sequence[KeyPool]  # all that have it with the same keys, the one that met it first at the front
 
 
 def key_pools(credentials: Sequence[ProfileCredentials], now: float) -> list[KeyPool]:
@@ -61,7 +61,8 @@ def key_pools(credentials: Sequence[ProfileCredentials], now: float) -> list[Key
 def pool_problems(pools: Sequence[KeyPool], usage: PricedUsage, now: float) -> list[PoolProblem]:
     """Each once, however many profiles share its keys."""
     found: dict[tuple[Problem, str, frozenset[str]], list[KeyPool]] = defaultdict(list)
-    for pool in pools:
+    # Each profile marks its own copy of a key when it next uses it. Those that follow must not rename the alert.
+    for pool in sorted(pools, key=_failed_at):
         for problem, keys in _problems(pool, usage, now):
             found[problem, pool.provider, frozenset(key.identity for key in keys)].append(pool)
     return [PoolProblem(problem, sharing) for (problem, _, _), sharing in found.items()]
@@ -79,11 +80,16 @@ def _problems(pool: KeyPool, usage: PricedUsage, now: float) -> Iterator[tuple[P
 
 def _has_answered_since(pool: KeyPool, usage: PricedUsage, now: float) -> bool:
     """With every key marked, Hermes can still try one from `.env`. It leaves the mark even when that works."""
-    if not (pool.last_failure and pool.last_failure.marked_at):
+    if not (failed_at := _failed_at(pool)):
         return False
-    start = pool.last_failure.marked_at + _CALLS_IN_FLIGHT_SECONDS
+    start = failed_at + _CALLS_IN_FLIGHT_SECONDS
     lines = usage.in_period(Selection([pool.profile], None, start, now + MINUTE), by_call=now - start < DAY)
     return any(line.provider == pool.provider and line.tokens for line in lines)
+
+
+def _failed_at(pool: KeyPool) -> float:
+    """0 where that is not known."""
+    return (pool.last_failure.marked_at if pool.last_failure else None) or 0
 
 
 def _as_of(key: KeyMark, now: float) -> KeyMark:

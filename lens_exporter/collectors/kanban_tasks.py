@@ -57,7 +57,7 @@ def count_tasks(home: Home) -> Iterator[Sample]:
 
 @collector.for_each_profile(lambda home, _: (boards_in(home.readings), home.minute))
 def watch_tasks(home: Home, profile: str) -> Iterator[Sample]:
-    own = [each for each in open_tasks(home.readings, home.now) if each.profile == profile]
+    own = [each for each in open_tasks(home.ledger, home.readings, home.now) if each.profile == profile]
     shown = [each for each in own if each.alive_at or each.failures or each.gave_up_at]
     shown.sort(key=lambda each: (-len(each.failures), not each.gave_up_at, each.alive_at or 0))
     for task, _, failures, alive_at, gave_up_at in shown[:_MOST_TASKS]:

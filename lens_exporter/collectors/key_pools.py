@@ -24,7 +24,7 @@ ERROR = collector.gauge(
 PROBLEM = collector.gauge(
     "lens_pool_problem_profiles",
     "provider problem",
-    "How many profiles have this problem with the same keys; only the first of them has the series. `no_key`: none "
+    "How many profiles have this problem with the same keys; only the first to meet it has the series. `no_key`: none "
     "works. Otherwise `dead_key` or `resting_key`.",
     lean=WHOLE,
 )

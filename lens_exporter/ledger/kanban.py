@@ -31,6 +31,11 @@ class Kanban:
         query = f"SELECT session, task FROM kanban_sessions WHERE task NOT NULL AND session IN ({id_list(sessions)})"
         return dict(self._db.execute(query))
 
+    def newest_session(self, task: str) -> int | None:
+        query = """SELECT id FROM kanban_sessions CROSS JOIN sessions ON id = session
+                   WHERE task = ? ORDER BY started_at DESC LIMIT 1"""
+        return next((session for (session,) in self._db.execute(query, [task]).fetchall()), None)
+
     def all_tasks(self) -> dict[int, str]:
         """By session, with the workers' subagents and continuations."""
         query = f"""WITH RECURSIVE work (id, task) AS (

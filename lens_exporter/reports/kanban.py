@@ -56,7 +56,7 @@ def task_costs(context: Context, selection: Selection) -> Table:
 
 
 def open_task_table(context: Context, profiles: Collection[str]) -> Table:
-    found = [each for each in open_tasks(context.readings, context.now) if each.profile in profiles]
+    found = [each for each in open_tasks(context.ledger, context.readings, context.now) if each.profile in profiles]
     shown = sorted(found, key=lambda each: (_ORDER.index(each.task.status), each.task.id))[:_MOST_TASKS]
     ids = [each.task.id for each in shown]
     task_of = {key: task for key, task in context.ledger.kanban.all_tasks().items() if task in ids} if ids else {}

@@ -102,3 +102,27 @@ def test_a_runaway_workers_alert_names_its_task(hermes, board, vigil, source):
     hermes.session(source=source).turn(6, prompt="work kanban task t_1")
     action = vigil.watch(2 * MINUTE).first("LensRunawayCost").action
     assert "`hermes kanban --board shop reclaim t_1 && hermes kanban --board shop block t_1`" in action
+
+
+def test_a_worker_that_never_beats_but_works_is_quiet(hermes, board, vigil):
+    board.start("t_1")
+    (worker := hermes.session()).prompt("work kanban task t_1")
+    hermes.clock.advance(HOUR)
+    vigil.step = MINUTE
+    assert "LensKanbanStuck" not in vigil.watch(5 * MINUTE, worker.tool).names()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda board: board.sql("UPDATE tasks SET last_heartbeat_at = 'a moment ago'"),
+        lambda board: board.path.write_bytes(b"not a database" * 100),
+    ],
+)
+def test_heartbeats_that_cannot_be_read_are_not_silence(hermes, board, vigil, spoil):
+    board.start("t_1")
+    hermes.clock.advance(28 * MINUTE)
+    vigil.step = MINUTE
+    vigil.watch(MINUTE)
+    spoil(board)
+    assert "LensKanbanStuck" not in vigil.watch(6 * MINUTE).names()

@@ -93,3 +93,11 @@ def test_a_key_that_was_replaced_or_removed_loses_its_mark(hermes, vigil):
     auth = {"credential_pool": {"acme": [replaced, removed]}, "suppressed_sources": {"acme": ["claude_code"]}}
     (hermes.home / "auth.json").write_text(json.dumps(auth))
     assert vigil.watch(10 * MINUTE).heard == []
+
+
+def test_a_profile_that_meets_a_shared_keys_end_later_raises_no_second_alert(hermes, vigil):
+    write_pool(hermes, key(hermes, "a"))
+    write_pool(hermes.profile("ops"), key(hermes, "a", "exhausted", 402))
+    vigil.watch(10 * MINUTE)
+    write_pool(hermes, key(hermes, "a", "exhausted", 402))
+    assert [each.labels["profile"] for each in vigil.watch(10 * MINUTE).heard] == ["ops"]

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from lens_exporter.common.errors import SourceError
 from lens_exporter.model.names import UNKNOWN
 from lens_exporter.model.profiles import UnreadableFact
 from lens_exporter.sources.hermes.cells import digest_cells, name
@@ -49,8 +50,7 @@ class OpenTask(NamedTuple):
     board: str
     assignee: str
     status: str
-    started_at: float | None
-    heartbeat_at: float | None
+    alive_at: float | None  # the board's last sign of its worker, while it is running
     runs: Sequence[Run]  # the newest first
     gave_up_at: float | None  # when the dispatcher blocked it, unless a person or a worker has done so since
 
@@ -128,6 +128,14 @@ class BoardFile:
 
     def refresh(self) -> bool:
         """True if it was read again."""
+        try:
+            return self._read_if_changed()
+        except SourceError:
+            # Its workers' heartbeats cannot be seen now, which must not look like silence.
+            self.board, self._state = self.board and self.board._replace(open_tasks=()), None
+            raise
+
+    def _read_if_changed(self) -> bool:
         state = database_state(self._path)
         if state is None or (state == self._state and self._is_settled):
             return False
@@ -175,11 +183,7 @@ class BoardFile:
         for row in file.child("tasks").elements():
             if task := row.need("id", name):
                 by_last_run = next((run.ended_at for run in runs[task][:1] if run.outcome == "gave_up"), None)
-                assignee, status = row.get("assignee", _profile) or UNKNOWN, row.get("status", text) or ""
-                times = row.get("started_at", moment), row.get("last_heartbeat_at", moment)
-                tasks.append(
-                    OpenTask(task, board, assignee, status, *times, runs[task], gave_up.get(task, by_last_run))
-                )
+                tasks.append(_task(row, task, board, runs[task], gave_up.get(task, by_last_run)))
         by_status: Counter[str] = Counter()
         for cell, number in rows.statuses:
             by_status[name(cell) if name(cell) in STATUSES else "other"] += number
@@ -211,6 +215,18 @@ def _fetch_runs(db: sqlite3.Connection, _: DatabaseState, before: int) -> list[t
         return []
     row_ids = [row_id for (row_id,) in rows_of(db, "task_runs", "rowid", clauses, before)]
     return [*zip(row_ids, rows, strict=True)]
+
+
+def _task(row: Fields, task: str, board: str, runs: Sequence[Run], gave_up_at: float | None) -> OpenTask:
+    status = row.get("status", text) or ""
+    # The task's own times can be those of an earlier run.
+    signs = [row.get("started_at", moment), row.get("last_heartbeat_at", moment)]
+    for run in runs[:1]:
+        signs += [run.started_at, run.heartbeat_at, run.ended_at]
+    has_heartbeats = "last_heartbeat_at" in row or any(run.heartbeat_at for run in runs)
+    is_known = status == "running" and has_heartbeats and not row.failed("last_heartbeat_at")
+    alive_at = max(filter(None, signs), default=None) if is_known else None
+    return OpenTask(task, board, row.get("assignee", _profile) or UNKNOWN, status, alive_at, runs, gave_up_at)
 
 
 def _is_running(row: Record) -> bool:
