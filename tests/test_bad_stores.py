@@ -123,10 +123,16 @@ class TestPermissions:
         ("path", "down"),
         [
             ("profiles/work/state.db", WORK_DOWN),
-            ("profiles/work", [("work", collector) for collector in {*COLLECTORS, "credentials"} - {"vendors"}]),
+            (
+                "profiles/work",
+                [("work", collector) for collector in {*COLLECTORS, "credentials"} - {"vendors", "kanban"}],
+            ),
             (
                 "profiles",
-                [("", "home"), *[("work", collector) for collector in {*COLLECTORS, "credentials"} - {"vendors"}]],
+                [
+                    ("", "home"),
+                    *[("work", collector) for collector in {*COLLECTORS, "credentials"} - {"vendors", "kanban"}],
+                ],
             ),
         ],
     )

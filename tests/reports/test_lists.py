@@ -12,6 +12,7 @@ from lens_exporter.reports.query import Query
 from tests.reports.pages import column
 from tests.support import DAY, HOUR, NOON
 from tests.support.hermes import FAILED
+from tests.support.kanban import Board
 from tests.support.process import EXPORTER
 
 
@@ -220,3 +221,14 @@ def test_a_first_import_says_that_it_is_not_whole(hermes, exporter, pages):
     assert all("not whole yet" in pages.text(path) for path in ("/", "/sessions", "/digest", "/models", "/activity"))
     exporter.poll()
     assert pages.json("/digest")["notes"] == []
+
+
+def test_a_kanban_tasks_title_shows_only_with_content_and_as_text(hermes, exporter, pages):
+    Board(hermes).add("t_1", title="<b>Sort papers</b>")
+    hermes.session(source="kanban").turn(2, prompt="work kanban task t_1")
+    for has_content in (False, True):
+        exporter.configure(pages={"content": has_content})
+        exporter.poll()
+        for path in ("/activity", "/digest"):
+            page = pages().text(path)
+            assert ("t_1" in page, "&lt;b&gt;Sort papers" in page, "<b>Sort" in page) == (True, has_content, False)
