@@ -230,5 +230,5 @@ def test_a_kanban_tasks_title_shows_only_with_content_and_as_text(hermes, export
         exporter.configure(pages={"content": has_content})
         exporter.poll()
         for path in ("/activity", "/digest"):
-            page = pages().text(path)
+            page = pages.text(path)
             assert ("t_1" in page, "&lt;b&gt;Sort papers" in page, "<b>Sort" in page) == (True, has_content, False)
