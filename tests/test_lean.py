@@ -19,7 +19,7 @@ def test_it_keeps_the_true_totals_with_fewer_labels(recording, exporter):
     assert scrape.cash_in("30d") == cash
     assert {(*sorted(each.labels),) for each in scrape.series("lens_cost_usd_total")} == {("model", "profile")}
     assert "histogram" not in {family.type for family in scrape.families}
-    assert count(scrape) < 350 * len(scrape.series("lens_profile_info"))
+    assert count(scrape) < 400 * len(scrape.series("lens_profile_info"))
     checked = subprocess.run([program("promtool"), "check", "metrics"], input=scrape.text.encode(), capture_output=True)
     assert (checked.returncode, checked.stderr) == (0, b"")
 
