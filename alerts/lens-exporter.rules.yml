@@ -685,23 +685,12 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensgatewaydown{{ end }}'
   - alert: LensGatewayRestarting
     expr: |
-      (
-        sum without (kind) (lens_gateway_recent_starts)
-        and (
-          sum without (kind) (lens_gateway_recent_starts{kind="unexplained"}) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="gateway_starts"}
-          or sum without (kind) (lens_gateway_recent_starts) >= ignoring (threshold) group_left () 2 * lens_alert_threshold{threshold="gateway_starts"}
-        )
-        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
-      or (
-        sum without (kind) (lens_gateway_recent_starts)
-        and (
-          sum without (kind) (lens_gateway_recent_starts{kind="unexplained"}) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="gateway_starts"}
-          or sum without (kind) (lens_gateway_recent_starts) >= ignoring (threshold) group_left () 2 * lens_alert_threshold{threshold="gateway_starts"}
-        )
-        unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
-      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensGatewayRestarting", alertstate="firing", severity="critical"}
+      sum without (kind) (lens_gateway_recent_starts)
+      and (
+        sum without (kind) (lens_gateway_recent_starts{kind="unexplained"}) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="gateway_starts"}
+        or sum without (kind) (lens_gateway_recent_starts) >= ignoring (threshold) group_left () 2 * lens_alert_threshold{threshold="gateway_starts"}
+      )
+      unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
       # It goes on through a restart of the exporter, for up to 5 minutes.
       or max without (alertname, alertstate, severity) (ALERTS{alertname="LensGatewayRestarting", alertstate="firing", severity="critical"})
         and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}

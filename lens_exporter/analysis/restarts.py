@@ -13,6 +13,7 @@ SETTLED_SECONDS = 15 * MINUTE  # a gateway that has not started anew for so long
 # With the wait of LensGatewayDown, a gateway that was told to stop has three minutes to be back.
 _RESTART_SECONDS = 160
 _LOADING_SECONDS = 30  # from the line in `gateway-starts.log` to the first write of the state file
+_ONE_STOP_SECONDS = 2  # a stop is logged in several lines
 
 
 class Start(NamedTuple):
@@ -40,7 +41,7 @@ def recent_starts(gateway: Gateway, events: Sequence[GatewayEvent], now: float) 
     for previous, at in pairwise([starts[0] - SETTLED_SECONDS, *starts]):
         stop = next((each for each in stops if previous < each <= at + lead), None)
         if stop is not None:
-            stops.remove(stop)
+            stops = [each for each in stops if each > stop + _ONE_STOP_SECONDS]
         found.append(Start(at, was_asked_for=stop is not None))
     return found
 

@@ -13,6 +13,7 @@ from tests.test_gateways import Child
 ON_THE_WAY = 35  # seconds for a poll, a scrape, an evaluation and Alertmanager
 PLANNED = "Received SIGTERM as a planned gateway stop — exiting cleanly"
 SIGNALLED = "Received SIGTERM — initiating shutdown"
+CONTEXT = "Shutdown context: signal=SIGTERM under_systemd=yes parent_pid=1"
 RECORDS = ("list", "log", "process")
 
 
@@ -97,6 +98,16 @@ def test_an_owner_may_restart_a_few_times_but_a_loop_of_clean_stops_is_told(herm
     assert "8 times within an hour. Something tells it to stop" in vigil.first("LensGatewayRestarting").summary
 
 
+def test_a_takeover_is_one_requested_start_though_it_is_listed_before_the_stop(hermes, exporter):
+    gateway = Supervised(hermes, ["list"])
+    gateway.start()
+    hermes.log("Received SIGTERM as a planned --replace takeover — exiting cleanly")
+    hermes.log(CONTEXT, level="WARNING")
+    hermes.clock.advance(MINUTE)
+    gateway.start()
+    assert exporter.poll().by("kind", "lens_gateway_recent_starts") == {"requested": 1, "unexplained": 1}
+
+
 @pytest.mark.parametrize(("times", "every"), [(3, MINUTE), (6, 20 * MINUTE)])
 def test_few_or_rare_restarts_are_quiet_whatever_their_cause(hermes, vigil, times, every):
     vigil.step = every
@@ -171,7 +182,7 @@ def test_a_kill_is_told_within_a_minute_and_so_is_the_recovery(seen, vigil):
     assert heard(vigil.watch(2 * MINUTE, seen.beat)) == ["LensGatewayDown"]
 
 
-@pytest.mark.parametrize(("line", "state"), [(PLANNED, "stopped"), (SIGNALLED, "running")])
+@pytest.mark.parametrize(("line", "state"), [(PLANNED, "stopped"), (SIGNALLED, "running"), (CONTEXT, "running")])
 def test_a_slow_restart_on_purpose_is_quiet_and_excuses_no_later_kill(hermes, seen, vigil, line, state):
     hermes.log(line)
     seen.state = state

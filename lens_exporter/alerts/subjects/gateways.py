@@ -136,7 +136,6 @@ ALERTS = [
         condition=_restarting,
         keep="20s",
         holds_while_unseen=True,
-        rests_after_waking=True,
         subject="gateway",
         summary=Text(
             "Profile {profile}: the gateway keeps restarting, which cuts off its chats and cron runs. "

@@ -14,7 +14,10 @@ _NEXT_FAILURE_SECONDS = 150
 _NEXT_POLL_SECONDS = 90  # for adapters that poll every few seconds, whatever happens
 _QUICK_POLLERS = ("email", "matrix")
 
-_STOP = re.compile(r"Received \w+ (?:as a planned|— initiating shutdown)|Stopping gateway for restart")
+_STOP = re.compile(
+    r"Received \w+ (?:as a planned|— initiating shutdown)|Stopping gateway for restart"
+    r"|Shutdown context: signal="  # the only one that a log at the level WARNING has
+)
 # As in "[Telegram] ", "[QQBot:123] ", "Matrix: " and "Signal SSE: ".
 _ADAPTER = re.compile(r"\[(\w{2,24})(?::[^]]*)?\] |(Matrix|Mattermost|Signal|SimpleX|Telegram):? ")
 _FAILURE = re.compile(
@@ -45,7 +48,7 @@ _CAUSES = {
 }
 
 # How these lines begin, in five characters at most.
-GATEWAY_OPENINGS = ("[", "✓", "Start", "Recei", "Stopp", "Recon", "Teleg", "Matri", "Matte", "Signa", "Simpl")
+GATEWAY_OPENINGS = ("[", "✓", "Start", "Recei", "Stopp", "Shutd", "Recon", "Teleg", "Matri", "Matte", "Signa", "Simpl")
 
 
 def parse_gateway_line(message: str) -> LogEvent | None:
