@@ -13,6 +13,7 @@ from lens_exporter.common.clock import DAY, QUARTER
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
+from lens_exporter.reports.providers import LOCAL, Providers
 from lens_exporter.reports.query import SKEW_SECONDS, NotFound, Query, unknown
 from lens_exporter.reports.report import (
     Amount,
@@ -32,6 +33,7 @@ from lens_exporter.reports.report import (
     Usd,
 )
 from lens_exporter.reports.wording import duration, listed, percent
+from lens_exporter.sources.vendors.adapters import providers_of, vendor_of
 from lens_exporter.sources.vendors.readings import Quota
 from lens_exporter.sources.vendors.standing import Standing
 
@@ -74,6 +76,12 @@ class SpendRow(NamedTuple):
     spent: Amount
     unit: Name
     account: Data[Name]
+
+
+class LocalUse(NamedTuple):
+    tokens: Tokens
+    cost_usd: Cash
+    list_price_usd: Usd
 
 
 class ShareRow(NamedTuple):
@@ -172,9 +180,10 @@ class Accounts:
 
 
 def account_report(context: Context, vendor: str, account: str, quota_name: str | None, query: Query) -> Report:
-    accounts = Accounts(context, context.profiles)
-    known = {f"{each.vendor}/{each.account}": each for each in accounts.standings}
-    if (standing := known.get(f"{vendor}/{account}")) is None:
+    accounts, providers = Accounts(context, context.profiles), Providers(context)
+    candidates = [*(_local_standing(context, providers, name) for name in providers.names), *accounts.standings]
+    known = {f"{each.vendor}/{each.account}": each for each in candidates}
+    if (standing := known.get(f"{vendor_of(vendor)}/{account}")) is None:
         raise unknown("account", f"{vendor}/{account}", known, NotFound)
     accounts.standings = [standing]
     quotas = {quota.name: quota for reading in standing.readings for quota in reading.quotas}
@@ -186,9 +195,14 @@ def account_report(context: Context, vendor: str, account: str, quota_name: str 
     shares = [ShareRow(by, *each) for by, name_of in _BY.items() for each in token_shares(uses, name_of).items()]
     window = f"the window of {quota.name}" if quota and window_start(quota) else "the last 7 days"
 
-    summary = f"Its status is {(standing.status or 'not known yet').replace('_', ' ')}."
     if quota:
         summary = f"{percent(quota.used)} of its quota {quota.name} is used."
+    elif standing.members:
+        summary = f"Its status is {(standing.status or 'not known yet').replace('_', ' ')}."
+    elif standing.detail:
+        summary = f"{standing.detail}, so this is only what this host knows."
+    else:
+        summary = "This is only what this host knows."
     if leader := next((row for row in shares if row.by == "project"), None):
         summary += (
             f" Of this host's tokens on it in {window}, {percent(leader.share_ratio or 0)} went to {leader.name}."
@@ -197,8 +211,14 @@ def account_report(context: Context, vendor: str, account: str, quota_name: str 
         summary += (
             f" This host did not use it in {window}." if is_attributable else " Hermes keeps no record of what uses it."
         )
+    if not standing.members and (key_counts := providers.key_counts(standing.vendor)):
+        summary += f" Its keys in Hermes's pool: {key_counts}."
+    spent = total(uses)
+    local_use = LocalUse(spent.tokens, spent.cash, spent.list_price) if is_attributable else LocalUse(None, None, None)
     sections = [
         Facts("account", "About it", _account_row(standing)),
+        Facts("local_use", f"This host's use in {window}", local_use),
+        providers.keys(standing.vendor, standing.profiles),
         accounts.quotas(),
         accounts.balances(),
         accounts.spend(),
@@ -206,6 +226,23 @@ def account_report(context: Context, vendor: str, account: str, quota_name: str 
         _consumers(context, standing if uses else standing._replace(profiles=()), quota, query),
     ]
     return context.report("account", f"Account: {vendor} {account}", summary, sections, csv="sessions")
+
+
+def _local_standing(context: Context, providers: Providers, vendor: str) -> Standing:
+    """A provider's use by all profiles, in the form of an account with no credential and no reading."""
+    return Standing(
+        vendor,
+        LOCAL,
+        status=None,
+        detail=providers.why_no_figure(vendor) or "",
+        last_success=None,
+        readings=(),
+        profiles=tuple(context.profiles),
+        providers=providers_of(vendor) or (vendor,),
+        interval=None,
+        members=(),
+        lacks_permission=False,
+    )
 
 
 def _consumers(context: Context, standing: Standing, quota: Quota | None, query: Query) -> Table:
@@ -248,7 +285,7 @@ def _link(text: str, standing: Standing, quota: str | None = None) -> str:
 
 def _account_row(each: Standing) -> AccountRow:
     plan = next((reading.plan for reading in each.readings if reading.plan), None)
-    profiles = ", ".join(each.profiles)
+    profiles = ", ".join(each.profiles) if each.members else None
     return AccountRow(
         each.vendor, _link(each.account, each), each.status, each.last_success, plan, profiles, each.detail or None
     )

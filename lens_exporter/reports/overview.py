@@ -17,6 +17,7 @@ from lens_exporter.reports.attention import Concern
 from lens_exporter.reports.budgets import budgets_table
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.cron import JobRow, job_rows
+from lens_exporter.reports.providers import Providers
 from lens_exporter.reports.query import SKEW_SECONDS
 from lens_exporter.reports.report import (
     Aside,
@@ -124,6 +125,7 @@ def overview_report(context: Context) -> Report:
         budgets_table(context, with_month=False),
         accounts.quotas(with_use=False),
         accounts.accounts(),
+        Providers(context).without_account(),
         Table("collectors", "Collectors", CollectorRow, [*_collectors(context)]),
         _hosts(context),
         _receivers(context),
