@@ -129,13 +129,13 @@ def test_what_users_have_reported_fires_until_the_config_turns_it_off(preset, pr
 
     def fires(expected):
         def found():
-            alerts = prometheus.labels('ALERTS{alertstate="firing", alertname!="LensBudgetAtRisk"}')
+            alerts = prometheus.labels('ALERTS{alertstate="firing", alertname!~"LensBudgetAtRisk|LensBudgetClimbing"}')
             return {(each["alertname"], each.get("session") or each.get("name")) for each in alerts}
 
         prometheus.until(lambda: found() == expected)
 
     lasting = {("LensRunawayFreshTokens", "retrying"), ("LensLongWait", "asking"), ("LensCronOverdue", "Report")}
-    lasting |= {("LensDailySpendHigh", None), ("LensCronTickerDead", None)}
+    lasting |= {("LensDailySpendHigh", None), ("LensDailySpendClimbing", None), ("LensCronTickerDead", None)}
     fires(lasting | {("LensLoop", "retrying"), ("LensCronUndelivered", "Report"), ("LensBudgetExceeded", "all")})
     evaluated(prometheus)
 

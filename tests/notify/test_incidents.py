@@ -9,7 +9,7 @@ from lens_exporter.notify.silences import Silence, Silences
 from tests.support import HOUR, MINUTE
 from tests.support.services import Services
 
-CALM = {"profile_daily_cost_usd": "off"}
+CALM = {"profile_daily_cost_usd": "off", "profile_hourly_cost_usd": "off"}
 
 
 @pytest.fixture(autouse=True)
@@ -173,3 +173,13 @@ def test_advisory_alerts_are_opt_in(hermes, exporter, inbox, watch):
     exporter.configure(notify={"urls": [inbox.url], "advisory": "true"})
     watch()
     assert inbox.headings == ["Info"]
+
+
+def test_each_step_of_a_budget_and_each_doubling_is_told_once(hermes, exporter, inbox, watch):
+    steps = {"budget_spent_ratio": ["50%", "80%", "100%"], "budget_projected_ratio": "off"}
+    exporter.configure(daily_budgets={"all": 1}, thresholds=steps)
+    watch(9 * 30, lambda: hermes.session().turn(0.28))
+    exporter.configure(daily_budgets={"all": 100})
+    watch(6 * MINUTE, step=60)
+    assert inbox.headings == ["Warning", "Warning, getting worse", *["Critical, getting worse"] * 2, "Over"]
+    assert inbox.got[3].body.startswith("224% of today's budget of $1.00 is spent: $2.24.")
