@@ -190,6 +190,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensTurnOverCost", alertstate="firing", severity="info"})
         and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+        and on (job, instance, profile) lens_alert_threshold{threshold="turn_cost_usd"}
     keep_firing_for: 5m
     labels:
       severity: info
@@ -205,6 +206,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensTurnOverToolCalls", alertstate="firing", severity="info"})
         and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+        and on (job, instance, profile) lens_alert_threshold{threshold="turn_tool_calls"}
     keep_firing_for: 5m
     labels:
       severity: info

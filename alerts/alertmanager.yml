@@ -64,8 +64,11 @@ receivers:
         chat_id: 1  # yours; a group's is negative
         api_url: https://api.telegram.org
         parse_mode: ""  # plain text, so that a job's name is never read as markup
+        # Where spend climbs, only the newest step is told: the other alerts' figures can be a minute old.
         message: |-
-          {{ $told := "" }}{{ range .Alerts.Firing }}{{ if ne .Annotations.summary $told }}{{ $told = .Annotations.summary -}}
+          {{ $step := "" }}{{ range .Alerts.Firing -}}
+          {{ if .Labels.step }}{{ if not $step }}{{ $step = . }}{{ else if .StartsAt.After $step.StartsAt }}{{ $step = . }}{{ end }}{{ end -}}
+          {{ end }}{{ range .Alerts.Firing }}{{ $show := not $step }}{{ if $step }}{{ $show = eq .Fingerprint $step.Fingerprint }}{{ end }}{{ if $show -}}
           {{ .Labels.severity | toUpper }}: {{ .Annotations.summary }}
           {{ with .Annotations.description }}{{ . }}
           {{ end }}{{ with .Annotations.page_url }}Look: {{ . }}

@@ -962,6 +962,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayTurnCost", alertstate="firing", severity="warning"})
         and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+        and on (job, instance, profile) lens_alert_threshold{threshold="turn_total_cost_usd"}
     keep_firing_for: 5m
     labels:
       severity: warning
@@ -979,6 +980,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayTurnListPrice", alertstate="firing", severity="warning"})
         and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+        and on (job, instance, profile) lens_alert_threshold{threshold="turn_total_list_price_usd"}
     keep_firing_for: 5m
     labels:
       severity: warning
@@ -996,6 +998,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayTurnFreshTokens", alertstate="firing", severity="warning"})
         and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+        and on (job, instance, profile) lens_alert_threshold{threshold="turn_total_fresh_tokens"}
     keep_firing_for: 5m
     labels:
       severity: warning
@@ -1013,6 +1016,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayTurnTokens", alertstate="firing", severity="warning"})
         and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+        and on (job, instance, profile) lens_alert_threshold{threshold="turn_total_tokens"}
     keep_firing_for: 5m
     labels:
       severity: warning
@@ -1038,6 +1042,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayClimbing", alertstate="firing", severity="critical"})
         and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+        and on (job, instance, profile) lens_alert_threshold{threshold="spend_climbing"}
     keep_firing_for: 5m
     labels:
       severity: critical
@@ -1063,6 +1068,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayTurnClimbing", alertstate="firing", severity="critical"})
         and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+        and on (job, instance, profile) lens_alert_threshold{threshold="spend_climbing"}
     keep_firing_for: 5m
     labels:
       severity: critical
@@ -1080,6 +1086,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensLoop", alertstate="firing", severity="warning"})
         and on (job, instance, profile, session) (lens_session_hourly_threshold_ratio >= 1 and time() - lens_session_last_activity_timestamp_seconds < 300)
+        and on (job, instance, profile) lens_alert_threshold{threshold="repeated_calls"}
     keep_firing_for: 5m
     labels:
       severity: warning
@@ -1127,6 +1134,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayProfileCost", alertstate="firing", severity="warning"})
         and on (job, instance, profile) (lens_profile_runaway_ratio >= 1)
+        and on (job, instance, profile) lens_alert_threshold{threshold="profile_hourly_cost_usd"}
     keep_firing_for: 5m
     labels:
       severity: warning
@@ -1144,6 +1152,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayProfileListPrice", alertstate="firing", severity="warning"})
         and on (job, instance, profile) (lens_profile_runaway_ratio >= 1)
+        and on (job, instance, profile) lens_alert_threshold{threshold="profile_hourly_list_price_usd"}
     keep_firing_for: 5m
     labels:
       severity: warning
@@ -1161,6 +1170,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayProfileFreshTokens", alertstate="firing", severity="warning"})
         and on (job, instance, profile) (lens_profile_runaway_ratio >= 1)
+        and on (job, instance, profile) lens_alert_threshold{threshold="profile_hourly_fresh_tokens"}
     keep_firing_for: 5m
     labels:
       severity: warning
@@ -1178,6 +1188,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayProfileTokens", alertstate="firing", severity="warning"})
         and on (job, instance, profile) (lens_profile_runaway_ratio >= 1)
+        and on (job, instance, profile) lens_alert_threshold{threshold="profile_hourly_tokens"}
     keep_firing_for: 5m
     labels:
       severity: warning
@@ -1202,6 +1213,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensRunawayProfileClimbing", alertstate="firing", severity="critical"})
         and on (job, instance, profile) (lens_profile_runaway_ratio >= 1)
+        and on (job, instance, profile) lens_alert_threshold{threshold="spend_climbing"}
     keep_firing_for: 5m
     labels:
       severity: critical
@@ -1239,6 +1251,7 @@ groups:
       # It lasts as long as its incident, whose end is then told once.
       or 0 * max without (alertname, alertstate, severity) (ALERTS{alertname="LensDailySpendClimbing", alertstate="firing", severity="warning"})
         and on (job, instance, profile) (lens_profile_daily_threshold_ratio >= 1)
+        and on (job, instance, profile) lens_alert_threshold{threshold="spend_climbing"}
     keep_firing_for: 30m
     labels:
       severity: warning

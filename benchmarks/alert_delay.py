@@ -23,7 +23,7 @@ from tests.support.process import ANY_PORT, EXPORTER, Processes
 @click.command()
 @click.option("--runaways", default=12, show_default=True)
 @click.option("--until-resolved", is_flag=True, help="Also wait for them to resolve, which takes over 10 minutes.")
-@click.option("--one-climbing", is_flag=True, help="Instead, print the messages about one runaway (9 minutes).")
+@click.option("--one-climbing", is_flag=True, help="Instead, print the messages about one runaway (13 minutes).")
 def main(runaways: int, until_resolved: bool, one_climbing: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch, closing(Receiver()) as receiver:
         folders = SimpleNamespace(mktemp=lambda name: Path(tempfile.mkdtemp(dir=scratch)))
@@ -53,18 +53,19 @@ def main(runaways: int, until_resolved: bool, one_climbing: bool) -> None:
 def _follow_one(hermes: Hermes, receiver: Receiver) -> None:
     """It loops, and its spend passes the warning, the critical level and a doubling."""
     began = time.time()
-    hermes.clock.now = began - 150  # so that it soon counts as stopped
+    hermes.clock.now = began
     begin(session := hermes.session("hot"))
     for _ in range(5):
         session.tool(arguments={"command": "again"})
     events, spent = [], 0
     for usd in (2, 4, 6):
+        hermes.clock.now = time.time()
         session.spend(usd)
         spent += usd
         events.append((time.time(), f"Hermes has spent ${spent}"))
         time.sleep(40)
     finish(session, 0)  # before the session counts as stopped, so the loop's own end comes first
-    while time.time() < began + 600 and not any("RESOLVED" in body["text"] for _, body in receiver.received):
+    while time.time() < began + 900 and not any("RESOLVED" in body["text"] for _, body in receiver.received):
         time.sleep(1)
     time.sleep(30)  # for a second message about the end, if there is one
     for at, text in sorted(events + [(at, body["text"]) for at, body in receiver.received]):

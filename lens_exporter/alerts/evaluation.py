@@ -86,7 +86,9 @@ class _Muting:
 
 def _cause_lasts(raised: Raised, metrics: Metrics) -> bool:
     cause = raised.alert.lasts_while
-    subjects = cause.condition(metrics) if cause else ()
+    if not cause or not all(metrics.threshold(each.key, raised.series) for each in raised.alert.thresholds):
+        return False
+    subjects = cause.condition(metrics)
     return any(raised._replace(series=each).incident == raised.incident for each in subjects)
 
 

@@ -86,6 +86,7 @@ def _expression(alert: Alert) -> str:
             f"or 0 * max without (alertname, alertstate, severity) ({firing})\n"
             f"  and on (job, instance, {', '.join(alert.incident.labels)}) ({alert.lasts_while.expr})"
         )
+        expression += "".join(f"\n  and on (job, instance, profile) {each.series}" for each in alert.thresholds)
     if alert.holds_while_unseen:
         seen = 'lens_alert_threshold{profile!=""}'
         expression += (

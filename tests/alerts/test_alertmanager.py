@@ -69,6 +69,21 @@ def test_the_end_of_a_runaway_is_told_once_and_without_its_spend(processes, rece
     assert [text.strip() for text in texts] == ["RESOLVED: Session s has stopped."]
 
 
+def test_a_climbing_runaway_is_told_of_by_its_newest_step_alone(processes, receiver):
+    def told(name, summary, minute, **step):
+        words = {"annotations": {"summary": summary}, "startsAt": f"2020-01-01T00:0{minute}:00Z"}
+        return alert(name, "critical", profile="p", session="s", **step) | words
+
+    alertmanager = start_alertmanager(processes, receiver, to="telegram")
+    alertmanager.post(
+        told("RunawayClimbing", "$170", 3, step="160x"),
+        told("RunawayClimbing", "$85", 2, step="80x"),
+        told("RunawayCost", "$6", 1),
+    )
+    ((_, message),) = alertmanager.until(lambda: receiver.received)
+    assert message["text"].strip() == "CRITICAL: $170"
+
+
 def test_telegram_gets_plain_text_with_the_links_and_never_the_watchdog(processes, receiver):
     alertmanager = start_alertmanager(processes, receiver, to="telegram")
     words = {"summary": "Cron job <b>a & *b* failed.", "page_url": "http://h/cron", "runbook_url": "http://h/runbook"}
