@@ -14,7 +14,7 @@ from lens_exporter.doctor.report import Report
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.usage import LANES, Amounts, Billing, PaidBy, Recorded, Route
 from lens_exporter.sources.hermes.credentials import ProfileCredentials
-from lens_exporter.sources.vendors.accounts import held_for
+from lens_exporter.sources.vendors.accounts import discover, held_for
 from lens_exporter.sources.vendors.adapters import anthropic
 from lens_exporter.sources.vendors.subscriptions import anthropic_payers, with_subscription_token
 
@@ -38,7 +38,7 @@ def check_money(
     now: float,
 ) -> None:
     tariff, payers = config.tariff(), {**last_payers, **anthropic_payers(credentials)}
-    with_token = _with_subscription_token(credentials, config)
+    with_token, has_plan_key = _with_subscription_token(credentials, config), _has_plan_key(credentials, config)
     plans: dict[tuple[str, str], set[str]] = defaultdict(set)  # by provider and profile; an empty profile means all
     mispriced: dict[str, dict[Route, list[Profile]]] = {check: defaultdict(list) for check in _PRICE_PROBLEMS}
     tokens: Counter[Route] = Counter()
@@ -51,9 +51,10 @@ def check_money(
             billing, basis, _ = tariff.charge(each.profile, paid_route, recorded, _WITH_COST, now)
             if billing is Billing.INCLUDED or basis == CONFIGURED:
                 continue
-            if any(fnmatchcase(route.provider.lower(), plan) for plan in _PLANS):
+            by_key = has_plan_key.get((route.provider.lower(), name))
+            if by_key is None and any(fnmatchcase(route.provider.lower(), plan) for plan in _PLANS):
                 plans[route.provider, ""].add(name)
-            elif route.provider == "anthropic" and name in with_token:
+            elif by_key or (route.provider == "anthropic" and name in with_token):
                 plans[route.provider, name].add(name)
             elif recorded is Recorded.IMPOSSIBLE:
                 mispriced["impossible_price"][route].append(each.profile)
@@ -73,6 +74,16 @@ def _has_list_price(tariff: Tariff, profile: Profile, route: Route, now: float) 
     if route.model.endswith(":free"):  # a price list may know only its paid twin
         return False
     return any(tariff.terms(profile, route, now).rates or ())
+
+
+def _has_plan_key(credentials: Sequence[ProfileCredentials], config: Config) -> dict[tuple[str, str], bool]:
+    """By provider and profile, where the kind of key tells a plan from paying by the token."""
+    found: dict[tuple[str, str], bool] = defaultdict(bool)
+    for account in discover(credentials, config.vendors.options()).accounts:
+        if account.method and account.method.is_plan is not None:
+            for profile in account.profiles:
+                found[account.providers[0], profile] |= account.method.is_plan
+    return found
 
 
 def _with_subscription_token(credentials: Sequence[ProfileCredentials], config: Config) -> set[str]:

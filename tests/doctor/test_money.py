@@ -33,6 +33,22 @@ def test_a_known_list_price_is_filled_in(hermes, home, doctor, exporter):
     assert scrape_with_its_config(doctor, exporter).cash == 1_000 * 0.002 + 100 * 0.01
 
 
+@pytest.mark.parametrize(
+    ("provider", "variable", "plan_key", "cash_key"),
+    [
+        ("kimi-coding", "KIMI_API_KEY", "sk-kimi-0001", "sk-0002"),
+        ("minimax", "MINIMAX_API_KEY", "sk-cp-1", "sk-api-2"),
+    ],
+)
+def test_only_a_plans_key_is_taken_for_a_subscription(hermes, doctor, provider, variable, plan_key, cash_key):
+    for profile, key in ((hermes, cash_key), (hermes.profile("ops"), plan_key)):
+        write_credentials(profile.home, env={variable: key})
+        profile.session(provider=provider).turn(4)
+    assert doctor().found() == [("subscription", "ops")]
+    doctor.paste("subscription")
+    assert yaml.safe_load(doctor.config.read_text())["subscriptions"] == [{"provider": provider, "profile": "ops"}]
+
+
 def test_all_the_lines_can_be_pasted_at_once_and_more_added_later(hermes, doctor, exporter):
     for profile in (hermes, hermes.profile("ops")):
         profile.session(model="a", provider="custom").turn(0, status="unknown")

@@ -49,6 +49,7 @@ class Method(NamedTuple):
     title: str = ""  # for the docs, where an adapter has several
     providers: tuple[str, ...] = ()  # Hermes's names for the provider, if not the adapter's
     hosts: tuple[str, ...] = ()  # where its kind of key belongs, the usual one first, if not at all of the adapter's
+    is_plan: bool | None = None  # whether a plan pays for its kind of key, where the provider sells both kinds
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -84,13 +84,14 @@ ADAPTER = Adapter(
     providers=("kimi-coding",),
     overrides=("KIMI_BASE_URL",),
     methods=(
-        Method([usages], 5 * MINUTE, _is_plan_key, title="Code Plan", hosts=_PLAN_HOSTS),
+        Method([usages], 5 * MINUTE, _is_plan_key, title="Code Plan", hosts=_PLAN_HOSTS, is_plan=True),
         Method(
             [moonshot.platform_balance],
             5 * MINUTE,
             moonshot.is_platform_key,
             title="Moonshot platform",
             hosts=_PLATFORM_HOSTS,
+            is_plan=False,
         ),
     ),
 )

@@ -1,6 +1,6 @@
 """MiniMax: a Token Plan's windows, or the balance of a key that pays by the token. Failures arrive as HTTP 200."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lens_exporter.common.clock import MINUTE
 from lens_exporter.sources.vendors.adapter import Adapter, Call, Credential, Method
@@ -66,17 +66,14 @@ def _used(pool: Json, window: str) -> float | None:
     return (100 - percent_left) / 100
 
 
-def _pays_by_token(credential: Credential) -> bool:
-    return credential.secret.starts_with("sk-api-")
-
-
-def _may_have_plan(credential: Credential) -> bool:
-    return bool(credential.secret) and not _pays_by_token(credential)
+def _starts_with(prefix: str) -> Callable[[Credential], bool]:
+    return lambda credential: credential.secret.starts_with(prefix)
 
 
 _KEY_METHODS = (
-    Method([remains], 5 * MINUTE, _may_have_plan, title="Token Plan"),
-    Method([wallet], 5 * MINUTE, _pays_by_token, title="`sk-api-` key"),
+    Method([remains], 5 * MINUTE, _starts_with("sk-cp-"), title="Token Plan key", is_plan=True),
+    Method([wallet], 5 * MINUTE, _starts_with("sk-api-"), title="key that pays by the token", is_plan=False),
+    Method([remains], 5 * MINUTE, title="any other key"),
 )
 ADAPTER = Adapter(
     vendor="minimax",

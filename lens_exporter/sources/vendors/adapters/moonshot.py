@@ -31,5 +31,5 @@ CHINA_ADAPTER = Adapter(
     hosts=(CHINA_HOST, GLOBAL_HOST),
     variables=("KIMI_CN_API_KEY",),
     providers=("kimi-coding-cn",),
-    methods=(Method([platform_balance], 5 * MINUTE, is_platform_key),),
+    methods=(Method([platform_balance], 5 * MINUTE, is_platform_key, is_plan=False),),
 )
