@@ -20,7 +20,7 @@ from lens_exporter.model.sessions import Outcome
 from lens_exporter.model.tallies import BUCKETS
 from lens_exporter.model.turns import Ending, Origin
 from lens_exporter.model.usage import LANES, Billing, Recorded
-from lens_exporter.runtime.poller import COLLECTORS
+from lens_exporter.runtime.reader import COLLECTORS
 from lens_exporter.sources.hermes.auth_file import KeyStatus
 from lens_exporter.sources.hermes.kanban import STATUSES
 from lens_exporter.sources.vendors.readings import Status

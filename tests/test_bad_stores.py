@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lens_exporter.runtime.poller import COLLECTORS
+from lens_exporter.runtime.reader import COLLECTORS
 from tests.support import DAY, HOUR, NOON, fingerprint
 from tests.support.hermes import Hermes
 

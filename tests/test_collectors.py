@@ -8,7 +8,7 @@ import pytest
 from lens_exporter.collectors.catalogue import COLLECTORS
 from lens_exporter.ledger.counters import Counters
 from lens_exporter.ledger.tool_history import ToolHistory
-from lens_exporter.runtime.poller import COLLECTORS as FLAGS
+from lens_exporter.runtime.reader import COLLECTORS as FLAGS
 from tests.support import MINUTE
 from tests.support.exporter import Exporter
 from tests.support.hermes import FAILED

@@ -10,7 +10,7 @@ import click
 from lens_exporter.commands.logs import LEVELS, configure_logging, redirect_stderr
 from lens_exporter.config import Config
 from lens_exporter.config.places import Shared, home_root
-from lens_exporter.runtime.poller import COLLECTORS
+from lens_exporter.runtime.reader import COLLECTORS
 
 
 def given_path(text: str) -> Path:

@@ -17,7 +17,7 @@ from lens_exporter.doctor.profiles import Seen, check_profile
 from lens_exporter.doctor.receivers import check_notify
 from lens_exporter.doctor.report import ProfileFacts, Report
 from lens_exporter.doctor.vendors import check_accounts, list_credentials, read_credentials
-from lens_exporter.runtime.poller import COLLECTORS
+from lens_exporter.runtime.reader import COLLECTORS
 from lens_exporter.sources.hermes.home import find_profiles
 from lens_exporter.sources.hermes.versions import version_at_last_update_check
 

@@ -7,7 +7,8 @@ import pytest
 
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
-from lens_exporter.runtime.poller import COLLECTORS, Poller, PollOptions
+from lens_exporter.runtime.poller import Poller, PollOptions
+from lens_exporter.runtime.reader import COLLECTORS
 from tests.support import DAY, HOUR, MINUTE
 from tests.support.services import Services
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from lens_exporter.runtime import poller
+from lens_exporter.runtime import reader
 from tests.support import DAY, HOUR, MINUTE, NOON
 from tests.support.vendors import (
     CLAUDE_KEY,
@@ -98,7 +98,7 @@ def test_an_unknown_name_gets_one_warning_and_no_spend(exporter, hermes, home, c
 
 
 def test_nothing_is_published_from_half_an_import(exporter, hermes, monkeypatch):
-    monkeypatch.setattr(poller, "_ROUND_SECONDS", -1)
+    monkeypatch.setattr(reader, "_ROUND_SECONDS", -1)
     hermes.session().spend(1)
     large = hermes.profile("large")
     large.session().spend(2)

@@ -12,7 +12,7 @@ import pytest
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.digest import digest_report
 from lens_exporter.reports.query import Query
-from lens_exporter.runtime.poller import COLLECTORS
+from lens_exporter.runtime.reader import COLLECTORS
 from tests.support import DAY, HOUR, MINUTE, ROOT
 from tests.support.exporter import Exporter
 from tests.support.vendors import CLAUDE_KEY, CLAUDE_TOKEN, write_credentials

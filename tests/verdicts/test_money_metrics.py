@@ -6,7 +6,8 @@ import pytest
 from lens_exporter.analysis.evidence import compare, gather
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.usage import Rates, Route
-from lens_exporter.runtime.poller import COLLECTORS, PollOptions
+from lens_exporter.runtime.poller import PollOptions
+from lens_exporter.runtime.reader import COLLECTORS
 from tests.support import DAY, HOUR, MINUTE, program
 from tests.verdicts.model_work import add_tasks, succeed
 

@@ -1,0 +1,230 @@
+"""Find the profiles, and read what is new in each into the ledger."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from math import inf
+from pathlib import Path
+
+from lens_exporter.analysis.billing import Tariff
+from lens_exporter.analysis.gateways import serving_gateway
+from lens_exporter.analysis.pauses import pauses
+from lens_exporter.analysis.readings import Readings
+from lens_exporter.collectors.catalogue import READERS
+from lens_exporter.collectors.home import Home
+from lens_exporter.common.clock import HOUR, Clock
+from lens_exporter.common.errors import SourceError
+from lens_exporter.config import Config
+from lens_exporter.ingest.answers import ChatState, book_answers
+from lens_exporter.ingest.cron_slots import Downtime
+from lens_exporter.ingest.renames import RenameFollower
+from lens_exporter.ingest.unstored import compare_with_store
+from lens_exporter.ledger import Ledger
+from lens_exporter.model.profiles import Profile
+from lens_exporter.model.tallies import Source
+from lens_exporter.model.usage import Amounts, Charge, Recorded, Route, Terms
+from lens_exporter.runtime.health import Health
+from lens_exporter.runtime.vendor_watch import VendorWatch
+from lens_exporter.runtime.watch import Watch
+from lens_exporter.sources.hermes.gateway import GatewayState
+from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, find_profiles
+
+log = logging.getLogger(__name__)
+
+# What can be turned off, each with the help of its flag.
+COLLECTORS = {
+    "store": "Read state.db: tokens, cost, sessions, turns and tool calls.",
+    "log": "Read agent.log: latency, API errors and tool durations.",
+    "profile": "Read config.yaml and profile.yaml: the title, the model and MCP servers.",
+    "gateway": "Read the gateway's state and heartbeat, and look for its process.",
+    "cron": "Read the cron jobs and their runs.",
+    "kanban": "Read the kanban boards: their tasks and runs.",
+    "plugin": "Read the observer plugin's records: waits for approval.",
+    **{reader.name: reader.help for reader in READERS},
+    "vendors": "Ask vendors for quotas, balances and spend. Off, no vendor is contacted.",
+}
+# How long profiles with a backlog may read before the others get their turn.
+_ROUND_SECONDS = 1.0
+
+
+class Reader:
+    """It also prices the use that it books. Call `configure` before the first `read`."""
+
+    def __init__(
+        self,
+        root: Path,
+        ledger: Ledger,
+        clock: Clock,
+        health: Health,
+        vendors: VendorWatch,
+        *,
+        collectors: frozenset[str],
+        on_rename: Callable[[], None],
+    ) -> None:
+        self._root, self._ledger, self._clock, self._health = root, ledger, clock, health
+        self._vendors, self._collectors, self._on_rename = vendors, collectors, on_rename
+        self._watched: dict[Profile, Watch] = {}
+        self._renames = RenameFollower(ledger, clock, collectors)
+        self._warned_of_zone = False
+        self.stopping = threading.Event()
+
+    def configure(self, config: Config, tariff: Tariff) -> None:
+        self._config, self._tariff = config, tariff
+
+    def readings(self) -> list[Readings]:
+        return [
+            watched.readings(self._vendors.unreadable(profile), is_store_current=self._is_up(Source.STORE, profile))
+            for profile, watched in self._watched.items()
+        ]
+
+    def charge(self, profile: Profile, route: Route, recorded: Recorded, used: Amounts, at: float) -> Charge:
+        return self._tariff.charge(profile, route, recorded, used, at)
+
+    def terms(self, profile: Profile, route: Route, at: float) -> Terms:
+        return self._tariff.terms(profile, route, at)
+
+    def read(self) -> bool:
+        """One round. True if there is more to read."""
+        with self._health.running("home"), self._ledger.reading():
+            try:
+                self._watch(find_profiles(self._root))
+            except SourceError:  # an unreadable `profiles/` must not hide the default profile
+                if not self._watched and os.path.isdir(self._root):  # noqa: PTH112 (pathlib's can raise)
+                    default = Profile(DEFAULT_PROFILE, self._root)
+                    self._watched = {default: Watch(self._ledger, self, self._clock, default)}
+                raise
+        self._vendors.poll(self._watched)  # before any use is booked, as the credentials tell what is cash
+        for profile, watched in self._watched.items():
+            for collector, refresh in watched.quick.items():
+                if collector in self._collectors:
+                    with self._health.running(collector, profile.name):
+                        refresh()
+        for profile, watched in self._enabled(Source.KANBAN):
+            if profile.name == DEFAULT_PROFILE:
+                with self._health.running(Source.KANBAN, profile.name):
+                    watched.follow_kanban(self._watched)
+        if self._ledger.read_only:
+            return False
+
+        deadline, behind = time.perf_counter() + _ROUND_SECONDS, False
+        logs_read_at = self._clock.time()
+        for _, watched in self._enabled(Source.LOG):
+            watched.logs.survey()
+        for profile, watched in self._enabled(Source.STORE):
+            with self._health.running(Source.STORE, profile.name):
+                behind |= self._advance(watched.store.poll(), deadline)
+                watched.store_columns.refresh(self._clock.time())
+                watched.deliveries.refresh()
+                watched.refresh_session_states()
+        if behind:
+            return True  # a log line belongs to the profile whose store has its session, so stores go first
+        for profile, watched in self._enabled(Source.LOG):
+            with self._health.running(Source.LOG, profile.name):
+                behind |= self._advance(watched.logs.poll(self._config.log_timezone), deadline)
+        if behind or self._book_answers(deadline):
+            return True
+        self._finish_log_imports()
+        self._warn_of_zone()
+        behind |= self._compare_stores_with_logs(logs_read_at, deadline)
+        for profile, watched in self._enabled(Source.STORE):
+            if self._is_up(Source.STORE, profile):
+                with self._health.running(Source.TURNS, profile.name), self._ledger.reading():
+                    behind |= self._advance(watched.turns.poll(), deadline)
+                    watched.cron.judge_runs()
+                with self._health.running(Source.TASKS, profile.name), self._ledger.reading():
+                    behind |= self._advance(watched.tasks.poll(), deadline)
+        return behind
+
+    def grade(self, interval: float | None) -> bool:
+        """After all else is published. A daemon leaves a backlog to later polls. False where there are no rules."""
+        rules = [rule for rule in self._config.all_rules if rule.enabled]
+        deadline = time.perf_counter() + (interval / 2 if interval else inf)
+        for profile, watched in self._enabled(Source.STORE):
+            if not rules:
+                self._health.by_profile[profile.name].pop("rules", None)
+            elif self._is_up(Source.STORE, profile) and not self._ledger.read_only:
+                with self._health.running("rules", profile.name), self._ledger.reading():
+                    self._advance(watched.rules.poll(rules, self._config.verdict_window), deadline)
+        return bool(rules)
+
+    def follow_cron_slots(self, home: Home, woke_at: float) -> None:
+        for profile, watched in self._enabled(Source.CRON):
+            gateway = home.gateway(profile.name)
+            is_stopped = gateway is not None and gateway.state is GatewayState.STOPPED
+            is_held = is_stopped or bool(pauses(profile.name, home.readings, home.now))
+            watched.cron.follow_slots(Downtime(is_held, woke_at, (gateway and gateway.started_at) or 0))
+
+    def remaining(self) -> int:
+        return sum(watched.store.remaining + watched.logs.remaining for watched in self._watched.values())
+
+    def off_or_down(self) -> set[str]:
+        down = {name for health in self._health.by_profile.values() for name, each in health.items() if each.error}
+        return down | (COLLECTORS.keys() - self._collectors)
+
+    def _watch(self, profiles: list[Profile]) -> None:
+        kept = self._watched
+        for vanished in kept.keys() - profiles:
+            self._health.by_profile[vanished.name].clear()
+        try:
+            if changed := self._renames.poll(profiles):
+                kept = {each: watch for each, watch in kept.items() if each.name not in changed}
+                self._on_rename()
+        finally:  # a full disk must not hide the profiles
+            self._watched = {each: kept.get(each) or Watch(self._ledger, self, self._clock, each) for each in profiles}
+
+    def _book_answers(self, deadline: float) -> bool:
+        """For all profiles at once, as one gateway can serve several. True if there is more to book."""
+        gateways = {profile.name: each.gateway for profile, each in self._watched.items() if each.gateway}
+        states = {
+            profile.name: ChatState(
+                each.deliveries.content, serving_gateway(profile.name, gateways), each.logs.zone_error
+            )
+            for profile, each in self._enabled(Source.LOG)
+        }
+        if states:
+            with self._health.running("chats"), self._ledger.reading():
+                return self._advance(book_answers(self._ledger, self._clock, states), deadline)
+        return False
+
+    def _compare_stores_with_logs(self, logs_read_at: float, deadline: float) -> bool:
+        """True if there is more to compare. It is part of reading a log, so a failure is the log collector's."""
+        behind = False
+        for profile, _ in self._enabled(Source.STORE):
+            if Source.LOG in self._collectors and self._is_up(Source.LOG, profile):
+                is_current = self._is_up(Source.STORE, profile)
+                steps = compare_with_store(self._ledger, profile.name, logs_read_at, is_store_current=is_current)
+                with self._health.running(Source.LOG, profile.name), self._ledger.reading():
+                    behind |= self._advance(steps, deadline)
+        return behind
+
+    def _advance(self, steps: Iterator[None], deadline: float) -> bool:
+        """At least one step, so that no profile waits for another's backlog. True if steps are left."""
+        return any(time.perf_counter() > deadline or self.stopping.is_set() for _ in steps)
+
+    def _finish_log_imports(self) -> None:
+        """All at once, as one profile's log can hold another's lines."""
+        for profile, watched in self._enabled(Source.LOG):
+            if (profile.name, Source.LOG) not in self._ledger.profiles.imported() and watched.logs.is_caught_up:
+                with self._health.running(Source.LOG, profile.name):
+                    watched.logs.finish_import()
+
+    def _enabled(self, collector: str) -> list[tuple[Profile, Watch]]:
+        return list(self._watched.items()) if collector in self._collectors else []
+
+    def _is_up(self, collector: str, profile: Profile) -> bool:
+        health = self._health.by_profile[profile.name].get(collector)
+        return health is None or health.error is None
+
+    def _warn_of_zone(self) -> None:
+        for profile, watched in self._watched.items():
+            if (hours := watched.logs.zone_error / HOUR) and not self._warned_of_zone:
+                self._warned_of_zone = True
+                log.warning(
+                    "fresh lines in agent.log are %g h %s the clock, so turns cannot be followed in it. Set "
+                    "log_timezone in the config to the zone that Hermes runs in; a container's is usually UTC.",
+                    abs(hours),
+                    "ahead of" if hours > 0 else "behind",
+                    extra={"profile": profile.name},
+                )
