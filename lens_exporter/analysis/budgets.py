@@ -28,6 +28,7 @@ class VendorCash:
     total: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     # Anthropic reports only a subscription's extra usage, so its figure never includes this part of the total.
     by_anthropic_key: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    by_team: dict[tuple[str, str], float] = field(default_factory=lambda: defaultdict(float))  # by team and window
 
 
 LocalCash = Mapping[str, VendorCash]  # of one profile, by vendor
@@ -37,6 +38,7 @@ class Scope(StrEnum):
     ALL = "all"
     PROVIDER = "provider"
     PROFILE = "profile"
+    TEAM = "team"
 
 
 class Budget(NamedTuple):
@@ -63,6 +65,7 @@ def local_cash(sums: Mapping[str, Sums]) -> LocalCash:
             if line.billing is Billing.METERED:
                 vendor = vendor_of(line.provider)
                 cash[vendor].total[window] += line.usd
+                cash[vendor].by_team[line.team, window] += line.usd
                 if vendor == anthropic.ADAPTER.vendor and not line.subscription_token:
                     cash[vendor].by_anthropic_key[window] += line.usd
     return dict(cash)
@@ -81,10 +84,12 @@ class Bills:
         view: VendorView,
         consumption: Consumption,
         used_providers: Iterable[str],
+        teams: Collection[str] = (),
     ) -> None:
         """`local` is by profile. `used_providers` are all that any use was ever booked under."""
         self._window, self._period, self._now = WINDOW_OF_PERIOD[period_name], period, now
         self._local, self._found, self._consumption = local, view.found, consumption
+        self._teams = teams
         set_up = [item.name for item in view.inventory if item.kind is not Kind.MCP]
         self._known_vendors = {vendor_of(name) for name in (*set_up, *used_providers)}
         self.figures = cash_figures(view.found.accounts, view.records, view.aliases, period_name, period)
@@ -102,7 +107,15 @@ class Bills:
         if budget.scope is Scope.PROVIDER and vendor_of(budget.name) in self._known_vendors:
             bill = self.by_vendor.get(vendor_of(budget.name))
             return combined([bill.spending] if bill else [])
+        if budget.scope is Scope.TEAM and budget.name in self._teams:
+            return self._of_team(budget.name)
         return None
+
+    def _of_team(self, team: str) -> Spending:
+        """Local cash only, as no vendor knows the teams."""
+        cash = [of_vendor for of_profile in self._local.values() for of_vendor in of_profile.values()]
+        spent, week = (sum(each.by_team[team, window] for each in cash) for window in (self._window, "7d"))
+        return Spending(spent, week / 7, Source.LOCAL)
 
     def _of_profile(self, vendor: str, profile: str) -> Spending:
         """Shared accounts are left out, as a vendor cannot say which profile spent what."""

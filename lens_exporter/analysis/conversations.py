@@ -1,6 +1,7 @@
 """The costliest conversations, and why their dearest sessions cost what they did."""
 
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 from lens_exporter.analysis.findings import Finding, LoggedCall, SessionSpend, why_it_cost
@@ -21,9 +22,11 @@ class Conversation(NamedTuple):
     spend: Spend
 
 
-def costliest(ledger: Ledger, pricer: Pricer, profile: Profile, start: float, most: int) -> list[Conversation]:
+def costliest(
+    ledger: Ledger, pricer: Pricer, profile: Profile, start: float, most: int, end: float = inf
+) -> list[Conversation]:
     usage, conversations = PricedUsage(ledger, pricer, [profile]), []
-    for dollars in ledger.spending.conversations(profile.name, start, most):
+    for dollars in ledger.spending.conversations(profile.name, start, end, most):
         first = ledger.sessions.get(next(iter(dollars)))
         dearest = ledger.sessions.get(max(dollars, key=lambda session: dollars[session]))
         conversations.append(Conversation(first, dearest, len(dollars), total(usage.of_sessions(dollars))))

@@ -26,6 +26,9 @@ class Line(NamedTuple):
     project: str
     session: int
     cron_job: str
+    user: str
+    chat: str
+    team: str
     day: str
     billing: Billing
     basis: str

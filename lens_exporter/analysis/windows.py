@@ -8,6 +8,7 @@ from lens_exporter.common.clock import DAY, HOUR, MINUTE, QUARTER
 from lens_exporter.common.memo import Memo
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.model.profiles import Profile
 from lens_exporter.sources.vendors.periods import Period
 
@@ -52,7 +53,7 @@ class Windows:
         self._finished: Memo[str, dict[str, Sums]] = Memo()
 
     def sums(self, profile: Profile, now: float) -> dict[str, Sums]:
-        """By window. A window can have several lines for one model."""
+        """By window. A window can have several lines for one model. They are split by team, if there are teams."""
         starts, quarter, end = window_starts(now, self._zone), now // QUARTER * QUARTER, now + _SKEW_SECONDS
         finished_quarters = self._finished_quarters(profile, starts, quarter)
         # A call exactly an hour old has left the hour.
@@ -63,7 +64,8 @@ class Windows:
         return sums
 
     def _finished_quarters(self, profile: Profile, starts: dict[str, float], quarter: float) -> dict[str, Sums]:
-        version = quarter, self._ledger.changes.usage_version(profile.name, quarter), self._tariff.refresh(profile.home)
+        booked = self._ledger.changes.usage_version(profile.name, quarter)
+        version = quarter, booked, self._ledger.owners.teams_version, self._tariff.refresh(profile.home)
         ends = {name: quarter for name in WINDOWS if name not in _BY_CALL} | {"last_month": starts["month"]}
         return self._finished.get(
             profile.name,
@@ -73,4 +75,5 @@ class Windows:
 
     def _lines(self, profile: Profile, start: float, end: float, *, by_call: bool) -> list[Line]:
         usage = PricedUsage(self._ledger, self._tariff, [profile])
-        return usage.in_period(Selection([profile.name], None, start, end), by_call=by_call)
+        by: list[Dimension] = ["team"] if self._ledger.owners.has_teams else []
+        return usage.in_period(Selection([profile.name], None, start, end), by, by_call=by_call)

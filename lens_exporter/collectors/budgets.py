@@ -91,7 +91,16 @@ def collect(home: Home) -> Iterator[Sample]:
     for budget in limits:
         yield from _steps(STEP, budget, budget.name, steps)
     for name, period in calendar_periods(now, home.config.timezone).items():
-        bills = Bills(name, period, now, local=local, view=view, consumption=home.consumption, used_providers=used)
+        bills = Bills(
+            name,
+            period,
+            now,
+            local=local,
+            view=view,
+            consumption=home.consumption,
+            used_providers=used,
+            teams=home.config.team_names,
+        )
         yield PERIOD_END.sample(period.end, period=name)
         yield from _fleet_parts(name, bills.figures, bills.by_vendor)
         for budget in {Budget(Scope.ALL, "all", name), *(each for each in limits if each.period == name)}:

@@ -121,12 +121,15 @@ class Home:
         return serving_gateway(profile, self._gateways)
 
     def window_sums(self, profile: str) -> Mapping[str, Sums]:
-        version = self.minute, self.changes(profile, Topic.USAGE)
-        return self._sums.get(profile, version, lambda: self._windows.sums(self.profile(profile), self.now))
+        return self._sums.get(profile, self.usage(profile), lambda: self._windows.sums(self.profile(profile), self.now))
+
+    def usage(self, profile: str) -> object:
+        """A value that differs whenever a figure of the profile's usage may."""
+        return self.minute, self.changes(profile, Topic.USAGE), self.ledger.owners.teams_version
 
     def all_usage(self) -> object:
         """A value that differs whenever a figure of any profile's usage may."""
-        return self.minute, [(name, self.changes(name, Topic.USAGE)) for name in self.imported(Source.STORE)]
+        return self.minute, [(name, self.usage(name)) for name in self.imported(Source.STORE)]
 
     def work(self, profile: str) -> tuple[list[Agent], WorkSurvey]:
         """While a session runs, this is made anew at each poll, as its turn can time out at any moment."""

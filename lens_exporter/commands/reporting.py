@@ -81,6 +81,7 @@ def period_options(default: str) -> Callable[[Command], Command]:
     return lambda command: with_options(
         command,
         click.option("--days", metavar="N", help=f"The last N days; 0 is all time. Default: {default}."),
+        click.option("--month", metavar="MONTH", help="A calendar month: 2026-12, this or last."),
         click.option("--from", "start", metavar="TIME", help="From this date or time, as in 2026-12-01."),
         click.option("--to", "end", metavar="TIME", help="Up to this time, or through this date."),
         profile_option,

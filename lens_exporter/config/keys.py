@@ -16,8 +16,10 @@ from lens_exporter.config.pages import Pages
 from lens_exporter.config.reliability import Reliability, RouteLabel
 from lens_exporter.config.rules import ExportedRules
 from lens_exporter.config.section import Glob, Section
+from lens_exporter.config.teams import Teams
 from lens_exporter.config.thresholds import Thresholds
 from lens_exporter.config.vendors import Vendors
+from lens_exporter.model.owners import NO_TEAM, Team
 from lens_exporter.model.usage import Rates
 from lens_exporter.rules.model import Rule
 from lens_exporter.rules.yaml_form import Rules
@@ -96,6 +98,7 @@ class Config(Section):
     label_limits: LabelLimits = LabelLimits()
     thresholds: Thresholds = Thresholds()
     notify: Notify = Notify()
+    teams: Teams = {}
     budgets: Budgets = Budgets()
     daily_budgets: Budgets = Budgets()
     fleet_budgets: FleetBudgets = FleetBudgets()
@@ -120,8 +123,15 @@ class Config(Section):
     def route_label(self, model: str) -> str | None:
         return next((each.label for each in self.route_labels if matches_glob(model, each.model)), None)
 
+    @property
+    def team_names(self) -> list[str]:
+        return [*self.teams, NO_TEAM] if self.teams else []
+
+    def team_list(self) -> list[Team]:
+        return [members.team(name) for name, members in self.teams.items()]
+
     def budget_limits(self) -> dict[Budget, float]:
-        return self.budgets.limits("month") | self.daily_budgets.limits("day")
+        return self.budgets.limits("month", self.team_names) | self.daily_budgets.limits("day", self.team_names)
 
     def fleet_budget_limits(self) -> dict[Budget, float]:
         return self.fleet_budgets.limits("month") | self.daily_fleet_budgets.limits("day")

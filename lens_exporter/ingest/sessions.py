@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import count
 from operator import attrgetter
 
+from lens_exporter.ingest.owners import note_sender
 from lens_exporter.judge.outcome import session_outcome
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.sessions import Session
@@ -27,8 +28,12 @@ def register(ledger: Ledger, profile: str, stored: Collection[StoredSession]) ->
         if is_new:
             known[seen.key] = Session(next(new_ids), seen.key, profile, seen.source, None, seen.model, seen.provider)
         session = sessions[seen.key] = known[seen.key]
-        earlier_source = session.source
+        earlier_source, earlier_owner = session.source, _decides_owner(session)
         _update(session, seen, known.get(seen.parent) if seen.parent else None)
+        if seen.sender:
+            note_sender(ledger, session, seen.sender)
+        if not is_new and _decides_owner(session) != earlier_owner:
+            ledger.owners.revision += 1
         if is_new:
             new_sources.append(session.source)
         elif session.source != earlier_source:
@@ -55,8 +60,13 @@ def _assign_to_job(ledger: Ledger, profile: str, run: Session, job: str) -> dict
     for session in family:
         session.cron_job = job
     ledger.sessions.save(family)
+    ledger.owners.revision += 1
     count_for_job(ledger, profile, job, *ledger.usage.booked(session.id for session in family))
     return {session.key: session for session in family}
+
+
+def _decides_owner(session: Session) -> object:
+    return session.user, session.chat, session.head, session.project, session.source, session.cron_job
 
 
 def _update(session: Session, seen: StoredSession, parent: Session | None) -> None:
@@ -71,12 +81,15 @@ def _update(session: Session, seen: StoredSession, parent: Session | None) -> No
         session.source = seen.source
     session.chain = session.chain or session.id
     session.cron_job, session.room = seen.cron_job or session.cron_job, seen.room or session.room
+    if session.link not in (Link.SUBAGENT, Link.COMPRESSION):
+        session.head = None
     if parent:
         session.parent = parent.id
         if session.link is Link.COMPRESSION:
             session.chain = parent.chain
         if session.link in (Link.SUBAGENT, Link.COMPRESSION):
             session.cron_job, session.room = session.cron_job or parent.cron_job, session.room or parent.room
+            session.head = parent.head or parent.id
     session.project = seen.project or session.project or (parent.project if parent else None)
     session.model, session.provider = seen.model, seen.provider
     if seen.end_reason != session.end_reason:  # otherwise a failed cron run would be `completed` again

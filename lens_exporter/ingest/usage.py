@@ -13,6 +13,7 @@ from lens_exporter.ledger.model_work import SessionModel
 from lens_exporter.ledger.profiles import StoreCursor
 from lens_exporter.ledger.sessions import Baseline, Session
 from lens_exporter.ledger.usage import RECENT_SECONDS, Booking
+from lens_exporter.model.owners import NO_TEAM
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.sessions import SessionKey, StoredUsage
 from lens_exporter.model.tallies import Tally
@@ -27,6 +28,12 @@ class _Changed(NamedTuple):
     rows: SessionRows
     digest: int
     same_store: bool  # as the one that its baseline came from
+
+
+def _summed(bookings: Sequence[Booking]) -> tuple[Amounts, list[float]]:
+    """What they used together, and the price of each that has one."""
+    used = Amounts._make(map(sum, zip(*[booking.used for booking in bookings], strict=True)))
+    return used, [booking.charged for booking in bookings if booking.charged is not None]
 
 
 class UsageBatch:
@@ -74,6 +81,7 @@ class UsageBatch:
         ledger.usage.book(profile, self._bookings, self._now)
         for kind, bookings in self._bookings.items():
             self._count(kind, bookings)
+        self._count_for_teams()
         for job, tokens in self._cron_tokens.items():
             count_for_job(ledger, profile, job, tokens, self._cron_cash.get(job))
         return unchanged | ids
@@ -113,10 +121,27 @@ class UsageBatch:
                         self._cron_cash[session.cron_job] += usd or 0
         return baseline
 
+    def _count_for_teams(self) -> None:
+        """Also while there are no teams, so that the teams' counters always add up to the whole."""
+        owners, profile, add = self._ledger.owners, self._profile.name, self._ledger.counters.add
+        sessions = {booking.session for bookings in self._bookings.values() for booking in bookings}
+        owner_of = owners.of_sessions(sessions) if owners.has_teams and sessions else {}
+        for kind, bookings in self._bookings.items():
+            by_team = defaultdict(list)
+            for booking in bookings:
+                by_team[owner_of[booking.session].team if owner_of else NO_TEAM].append(booking)
+            for team, of_team in by_team.items():
+                used, prices = _summed(of_team)
+                for lane, tokens in zip(LANES, used.lanes(), strict=True):
+                    add(profile, Tally.TEAM_TOKENS, (team, lane), tokens)
+                if kind.billing is Billing.METERED:
+                    add(profile, Tally.TEAM_COST, (team,), sum(prices))
+                elif prices:
+                    add(profile, Tally.TEAM_LIST_PRICE, (team,), sum(prices))
+
     def _count(self, kind: UsageKind, bookings: Sequence[Booking]) -> None:
         profile, admit = self._profile.name, self._ledger.labels.admit
-        used = Amounts._make(map(sum, zip(*[booking.used for booking in bookings], strict=True)))
-        prices = [booking.charged for booking in bookings if booking.charged is not None]
+        used, prices = _summed(bookings)
         charged = sum(prices)
         route = admit(profile, "model", kind.route.model), admit(profile, "provider", kind.route.provider)
         work = (*route, admit(profile, "source", kind.source), admit(profile, "task", kind.task))

@@ -23,6 +23,7 @@ from lens_exporter.ledger.logs import Logs
 from lens_exporter.ledger.model_work import ModelWork
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.notifier import NotifierRecord
+from lens_exporter.ledger.owners import Ownership
 from lens_exporter.ledger.periods import Periods
 from lens_exporter.ledger.profiles import Profiles
 from lens_exporter.ledger.renames import Renames
@@ -70,7 +71,8 @@ class Ledger:
         self.gateways = Gateways(self._db, self.names)
         self.kanban = Kanban(self._db)
         self.usage = Usage(self._db, self.names)
-        self.usage_sums = UsageSums(self._db, self.names)
+        self.owners = Ownership(self._db, self.names)
+        self.usage_sums = UsageSums(self._db, self.names, self.owners)
         self.logs = Logs(self._db, self.names)
         self.chats = Chats(self._db, self.names)
         self.unstored = Unstored(self._db, self.names)
@@ -114,7 +116,7 @@ class Ledger:
             except BaseException:
                 with suppress(sqlite3.Error):  # a full disk has rolled back already
                     self._db.execute("ROLLBACK")
-                for cache in (self.names, self.profiles, self.counters, self.labels, self.usage):
+                for cache in (self.names, self.profiles, self.counters, self.labels, self.owners, self.usage):
                     cache.forget_batch()
                 raise
             self.counters.committed()

@@ -44,6 +44,9 @@ class Session(Struct, gc=False):
     was_retried: bool = False  # by a rewind, or by a prompt that was sent again
     is_on_plan: bool = False
     context: bytes | None = None  # packed by its meter: the bytes of each tool's results that the prompt now carries
+    user: str | None = None  # a code, or `SHARED`
+    chat: str | None = None  # a code
+    head: int | None = None  # of a subagent or a continuation: the session whose work it does
 
 
 class RowBaseline(Struct, gc=False, array_like=True):
@@ -193,6 +196,7 @@ class Sessions:
             s.newest_stamp, int(s.opening), s.sealed_until, _pack(s.high) if any(s.high) else None, s.chain,
             name(s.cron_job), name(s.room), s.distress and _pack(s.distress), int(s.task_type),
             int(s.was_retried), int(s.is_on_plan), s.context, sum(s.high.lanes()),
+            name(s.user), name(s.chat), s.head,
         )  # fmt: skip
 
     def _session(self, row: tuple[Any, ...]) -> Session:
@@ -200,7 +204,7 @@ class Sessions:
         (
             session_id, hermes_id, started_at, profile, source, project, model, provider, parent, link, ended_at,
             end_reason, outcome, active_at, messages, last_stamp, newest_stamp, opening, sealed_until, high,
-            chain, cron_job, room, distress, task_type, was_retried, is_on_plan, context, _,
+            chain, cron_job, room, distress, task_type, was_retried, is_on_plan, context, _, user, chat, head,
         ) = row  # fmt: skip
         return Session(
             session_id, SessionKey(hermes_id, started_at), text(profile), text(source), project and text(project),
@@ -208,5 +212,5 @@ class Sessions:
             _OUTCOMES[text(outcome)], active_at, messages, last_stamp, newest_stamp, bool(opening), sealed_until,
             Amounts(*_unpack(high)) if high else NOTHING, chain, cron_job and text(cron_job), room and text(room),
             distress and Distress(*_unpack(distress)), task_type, bool(was_retried), bool(is_on_plan),
-            context,
+            context, user and text(user), chat and text(chat), head,
         )  # fmt: skip

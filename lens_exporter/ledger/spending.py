@@ -14,12 +14,13 @@ class Spending:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
 
-    def conversations(self, profile: str, start: float, most: int) -> list[dict[int, float]]:
-        """The costliest that were active since then. Each has its sessions' booked dollars, its first session first."""
+    def conversations(self, profile: str, start: float, end: float, most: int) -> list[dict[int, float]]:
+        """The costliest that were active in the period. Each has its sessions' dollars, its first session first."""
         parents = dict(self._db.execute("SELECT id, parent FROM sessions WHERE parent NOT NULL"))
         roots = _roots(parents, self._hermes_id)
         query = """SELECT id, (SELECT total(charged) FROM session_usage WHERE session = id) FROM sessions WHERE {}"""
-        usd = dict(self._db.execute(query.format("profile = ? AND active_at >= ?"), [self._names.find(profile), start]))
+        active = query.format("profile = ? AND active_at >= ? AND started_at < ?")
+        usd = dict(self._db.execute(active, [self._names.find(profile), start, end]))
         active_roots = {roots.get(session, session) for session in usd}
         older = ({session for session, root in roots.items() if root in active_roots} | active_roots) - usd.keys()
         usd.update(self._db.execute(query.format(f"id IN ({id_list(older)})")))

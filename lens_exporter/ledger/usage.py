@@ -1,4 +1,4 @@
-"""Booked usage. Sums by session and by quarter-hour are kept for good, and single calls for a day."""
+"""Booked usage. Each session's sums, in all and by quarter-hour, are kept for good, and single calls for a day."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping
@@ -38,7 +38,7 @@ class Usage:
             for booking in of_kind:
                 session, at, used = booking.session, booking.at, (*booking.used, booking.charged or 0)
                 by_session.append((session, kind_id, *used))
-                by_quarter.append((profile_id, int(at // QUARTER * QUARTER), kind_id, *used))
+                by_quarter.append((profile_id, int(at // QUARTER * QUARTER), session, kind_id, *used))
                 if at > now - RECENT_SECONDS:
                     recent.append((profile_id, at, session, kind_id, *used))
         insert_rows(
@@ -49,7 +49,7 @@ class Usage:
         insert_rows(
             self._db,
             f"""INSERT INTO usage_quarters VALUES {{}}
-                ON CONFLICT (profile, at, kind) DO UPDATE SET {_ADD}""",
+                ON CONFLICT (profile, at, session, kind) DO UPDATE SET {_ADD}""",
             by_quarter,
         )
         insert_rows(

@@ -9,11 +9,14 @@ from typing import Literal, NamedTuple
 from lens_exporter.common.clock import DAY, QUARTER
 from lens_exporter.ledger.activity import FAMILY
 from lens_exporter.ledger.names import Names
+from lens_exporter.ledger.owners import CHAT, USER, WITH_HEAD, Ownership, team_in
 from lens_exporter.ledger.periods import Selection, name_ids
 from lens_exporter.ledger.sql import id_list
 from lens_exporter.model.usage import Amounts, Recorded, Route
 
-Dimension = Literal["profile", "model", "provider", "task", "source", "project", "session", "cron_job", "day"]
+Dimension = Literal[
+    "profile", "model", "provider", "task", "source", "project", "session", "cron_job", "user", "chat", "team", "day"
+]
 
 # The SQL for each field of `Split`. Sums are always split by the other dimensions, as the price depends on them.
 _COLUMNS = {
@@ -21,9 +24,13 @@ _COLUMNS = {
     "source": "k.source",
     "project": "k.project",
     "session": "u.session",
-    "cron_job": "(SELECT cron_job FROM sessions WHERE id = u.session)",
+    "cron_job": "s.cron_job",
+    "user": USER,
+    "chat": CHAT,
+    "team": team_in("u.profile"),
     "day": f"local_day(CAST(u.at / {QUARTER} AS INTEGER))",
 }
+_OF_SESSION = {"cron_job", "user", "chat", "team"}
 # List prices change by the day. Where Hermes's own cost is used they are not needed, so those days can be added up.
 _PRICE_DAY = f"CASE WHEN u.cost AND k.recorded != '{Recorded.IMPOSSIBLE}' THEN 0 ELSE CAST(u.at / {DAY} AS INTEGER) END"
 _SUMS = ", ".join(f"sum(u.{column})" for column in Amounts._fields)
@@ -36,8 +43,11 @@ class Split(NamedTuple):
     task: str
     source: str
     project: str
-    session: int
+    session: int  # 0 also for use that an upgrade could give to no session
     cron_job: str  # its id; empty for other work
+    user: str  # these three are as in `Owner`
+    chat: str
+    team: str
     day: str  # a local date, as in 2026-12-01
 
 
@@ -51,23 +61,17 @@ class UsageSum(NamedTuple):
 
 
 class UsageSums:
-    def __init__(self, db: sqlite3.Connection, names: Names) -> None:
-        self._db, self._names = db, names
+    def __init__(self, db: sqlite3.Connection, names: Names, owners: Ownership) -> None:
+        self._db, self._names, self._owners = db, names, owners
 
     def in_period(
         self, period: Selection, by: Collection[Dimension] = (), *, by_call: bool = False, zone: tzinfo | None = None
     ) -> list[UsageSum]:
         """The quarter-hours that begin in the period, or with `by_call` its calls, which are kept for a day.
 
-        Quarter-hours do not know their sessions. So when they are split by session or cron job, each session counts
-        whole, at the time of its last activity.
+        Every split reads the same rows, so all add up to the same total.
         """
-        if by_call:
-            table = "usage_recent"
-        elif "session" in by or "cron_job" in by:
-            table = _WHOLE_SESSIONS
-        else:
-            table = "usage_quarters"
+        table = "usage_recent" if by_call else "usage_quarters"
         condition = f"u.profile IN ({name_ids(self._names, period.profiles)}) AND u.at >= ? AND u.at < ?"
         if period.source:
             condition += f" AND k.source IN ({name_ids(self._names, [period.source])})"
@@ -94,17 +98,20 @@ class UsageSums:
         if "day" in by:
             local_day = cache(lambda quarter: f"{datetime.fromtimestamp(quarter * QUARTER, zone):%Y-%m-%d}")
             self._db.create_function("local_day", 1, local_day)
+        if "team" in by:
+            self._owners.prepare_teams()
+        sessions = f"LEFT JOIN sessions s ON s.id = u.session {WITH_HEAD}" if _OF_SESSION.intersection(by) else ""
         priced_by = (
             f"u.profile, k.model, k.provider, k.named_subscription, k.subscription_token, k.recorded, {_PRICE_DAY}"
         )
         selected = ", ".join(column if name in by else "NULL" for name, column in _COLUMNS.items())
         grouped = ", ".join([priced_by, *(column for name, column in _COLUMNS.items() if name in by)])
         query = f"""SELECT {priced_by}, {selected}, {_SUMS} FROM {table} u CROSS JOIN usage_kinds k ON k.id = u.kind
-                    WHERE {condition} GROUP BY {grouped}"""
+                    {sessions} WHERE {condition} GROUP BY {grouped}"""
         sums, text = [], self._names.text
         for (
             profile, model, provider, named_subscription, subscription_token, recorded, price_day,
-            task, source, project, session, job, day, *used,
+            task, source, project, session, job, user, chat, team, day, *used,
         ) in self._db.execute(query, values).fetchall():  # fmt: skip
             route = Route(text(model), text(provider), bool(named_subscription), bool(subscription_token))
             split = Split(
@@ -113,6 +120,9 @@ class UsageSums:
                 text(project) if project else "",
                 session or 0,
                 text(job) if job else "",
+                text(user) if user else "",
+                text(chat) if chat else "",
+                team or "",
                 day or "",
             )
             sums.append(UsageSum(text(profile), route, Recorded(recorded), price_day, split, Amounts._make(used)))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from lens_exporter.model.owners import Sender
 from lens_exporter.model.usage import UsageRow
 
 
@@ -57,6 +58,7 @@ class StoredSession(Struct, gc=False):
     end_reason: str | None
     cron_job: str | None
     room: str | None  # a `room_digest`
+    sender: Sender | None
     distress: Distress | None
     was_rewound: bool
     is_on_plan: bool

@@ -251,7 +251,7 @@ def _consumers(context: Context, standing: Standing, quota: Quota | None, query:
     usage = [
         line
         for line in context.priced.in_period(period, ["session"], by_call=is_exact)
-        if line.provider.lower() in standing.providers and model in line.model.lower()
+        if line.session and line.provider.lower() in standing.providers and model in line.model.lower()
     ]
     costs, whole = totals_by(usage, lambda line: line.session), total(usage).tokens
     page, paging = query.paged(sorted(costs, key=lambda session: -costs[session].tokens))
@@ -271,8 +271,7 @@ def _consumers(context: Context, standing: Standing, quota: Quota | None, query:
         )
         for each, spent in ((sessions[session], costs[session]) for session in page)
     ]
-    note = "" if is_exact else "A session that began before the window counts whole."
-    return Table("sessions", "Sessions that used it", Consumer, rows, note, paging=paging)
+    return Table("sessions", "Sessions that used it", Consumer, rows, paging=paging)
 
 
 def _start(quota: Quota | None, now: float) -> float:

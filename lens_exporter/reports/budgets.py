@@ -8,6 +8,7 @@ from lens_exporter.analysis.budgets import CASH_WINDOWS, Bills, Budget, LocalCas
 from lens_exporter.analysis.consumption import Consumption
 from lens_exporter.analysis.windows import calendar_periods, window_starts
 from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import SKEW_SECONDS
 from lens_exporter.reports.report import Data, Minor, Name, State, Table, Time, Usd
@@ -32,6 +33,8 @@ def budgets_table(context: Context, *, with_month: bool) -> Table:
     """`with_month` adds this month's spend, even if it has no budget."""
     limits: dict[Budget, float | None] = {**({_MONTHLY: None} if with_month else {}), **context.config.budget_limits()}
     note = "Cash in the whole home, by the vendor's own figure where there is one."
+    if any(budget.scope is Scope.TEAM for budget in limits):
+        note += " A team's is what Hermes recorded."
     return Table("budgets", "Budgets", BudgetRow, [*_rows(context, limits)] if limits else [], note)
 
 
@@ -42,7 +45,16 @@ def _rows(context: Context, limits: dict[Budget, float | None]) -> Iterator[Budg
     consumption = Consumption(context.ledger, context.tariff, {name: context.profile(name) for name in local})
     used = {route.provider for route in context.ledger.vendors.routes()}
     for name, period in reversed(calendar_periods(now, context.zone).items()):
-        bills = Bills(name, period, now, local=local, view=view, consumption=consumption, used_providers=used)
+        bills = Bills(
+            name,
+            period,
+            now,
+            local=local,
+            view=view,
+            consumption=consumption,
+            used_providers=used,
+            teams=context.config.team_names,
+        )
         for budget, limit in limits.items():
             if budget.period == name:
                 current = budget.following(context.new_names)
@@ -59,6 +71,10 @@ def _row(budget: Budget, limit: float | None, spending: Spending | None, period:
 
 def _local_cash(context: Context, profile: str) -> LocalCash:
     starts, end = window_starts(context.now, context.zone), context.now + SKEW_SECONDS
+    by: list[Dimension] = ["team"] if context.config.teams else []
     return local_cash(
-        {window: context.priced.in_period(Selection([profile], None, starts[window], end)) for window in CASH_WINDOWS}
+        {
+            window: context.priced.in_period(Selection([profile], None, starts[window], end), by)
+            for window in CASH_WINDOWS
+        }
     )

@@ -29,6 +29,7 @@ class Context:
     def __init__(self, ledger: Ledger, observed: Observed, now: float, *, with_content: bool) -> None:
         self.ledger, self.observed, self.now = ledger, observed, now
         self.config, self.tariff, self.zone = observed.config, observed.tariff, observed.config.timezone
+        ledger.owners.use_teams(self.config.team_list())
         self.wording = Wording(now, self.zone)
         self.readings = {each.profile.name: each for each in observed.readings}
         self.content = Content({name: each.profile.home for name, each in self.readings.items()}, is_on=with_content)

@@ -31,7 +31,9 @@ def conversations_report(context: Context, query: Query) -> Report:
     found = {
         each.first.id: each
         for name in selection.profiles
-        for each in costliest(context.ledger, context.tariff, context.profile(name), selection.start, _MOST)
+        for each in costliest(
+            context.ledger, context.tariff, context.profile(name), selection.start, _MOST, selection.end
+        )
     }
     top = sorted(found.values(), key=lambda each: -each.spend.dollars)[:_MOST]
     titles = context.content.titles(each.first for each in top)

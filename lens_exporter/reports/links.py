@@ -7,7 +7,7 @@ from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import Link
 from lens_exporter.reports.session_filter import as_term
 
-PARAMETERS = dict(zip(Query._fields, ("days", "from", "to", "profile", "source", "page", "limit"), strict=True))
+PARAMETERS = {name: name for name in Query._fields} | {"start": "from", "end": "to"}
 _ANY = Query()
 
 

@@ -45,12 +45,17 @@ class Query(NamedTuple):
     source: str | None = None
     page: str | None = None
     limit: str | None = None
+    month: str | None = None
 
     @property
     def has_period(self) -> bool:
-        return any(each is not None for each in (self.days, self.start, self.end))
+        return any(each is not None for each in (self.days, self.start, self.end, self.month))
 
     def period(self, now: float, zone: tzinfo | None, default_days: float) -> Period:
+        if self.month is not None:
+            if self._replace(month=None).has_period:
+                raise BadQuery("give either month, or days, from and to.")
+            return _month(self.month, now, zone)
         if self.days is not None and self.start is not None:
             raise BadQuery("give either days or from, not both.")
         days = default_days
@@ -80,6 +85,23 @@ def _whole_number(name: str, text: str, least: int, most: int) -> int:
     if not (re.fullmatch("[0-9]{1,9}", text.strip()) and least <= int(text) <= most):
         raise BadQuery(f"{name} is {quoted(text)}, but must be a whole number from {least} to {most:,}.")
     return int(text)
+
+
+def _month(text: str, now: float, zone: tzinfo | None) -> Period:
+    first = datetime.fromtimestamp(now, zone).replace(day=1, hour=0, minute=0, second=0, microsecond=0, fold=0)
+    given = text.strip().lower()
+    if given == "last":
+        first = (first - timedelta(days=1)).replace(day=1)
+    elif match := re.fullmatch("(2[0-9]{3})-(0?[1-9]|1[0-2])", given):
+        first = first.replace(year=int(match[1]), month=int(match[2]))
+    elif given != "this":
+        raise BadQuery(f"month is {quoted(text)}, which is not a month; write it as in 2026-12, or this, or last.")
+    start, end = first.timestamp(), (first + timedelta(days=31)).replace(day=1).timestamp()
+    if start > now:
+        raise BadQuery("the period begins in the future.")
+    if end > now:
+        return Period(start, now + SKEW_SECONDS, f"so far in {first:%B %Y}")
+    return Period(start, end, f"in {first:%B %Y}")
 
 
 def _moment(name: str, text: str, zone: tzinfo | None) -> float:

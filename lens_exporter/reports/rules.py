@@ -81,6 +81,7 @@ def rule_report(context: Context, rule_id: str, query: Query) -> Report:
         turn
         for name in selection.profiles
         for turn in context.ledger.rules.failed_turns(name, rule.digest, selection.start)
+        if turn.key.at < selection.end
     ]
     page, paging = query.paged(sorted(failed, key=lambda turn: -turn.key.at))
     turns = [

@@ -20,6 +20,7 @@ class CounterPublisher:
         self._ledger, self._clock, self._hold = ledger, clock, hold
         self._held_since: dict[SeriesKey, float] = {}
         self._served: set[tuple[str, Tally]] = set()  # with their present values
+        self._has_had_teams = False
         self._imported = {*ledger.profiles.imported()}
 
     def keep_first_totals(self) -> None:
@@ -46,8 +47,9 @@ class CounterPublisher:
         """Only of sources whose first import is whole, so that an import never looks like spend."""
         counters = self._ledger.counters
         self._served -= counters.take_changed()
+        self._has_had_teams |= bool(home.config.teams)
         for family in families:
-            if tally := family.tally:
+            if (tally := family.tally) and (self._has_had_teams or "team" not in tally.labels):
                 for profile in home.imported(tally.source):
                     if (profile, tally) not in self._served:
                         exposition.set(family, profile, self._samples(profile, tally))

@@ -158,6 +158,7 @@ class Poller:
         self._config, self._tariff = config, config.tariff()
         self._reader.configure(config, self._tariff)
         self._ledger.labels.limits = config.label_limits.model_dump()
+        self._ledger.owners.use_teams(config.team_list())
         self._runner.exposition.use_preset(is_lean=config.preset == "lean")
         self._configure_notifier(config)
         self._start_over()

@@ -12,6 +12,7 @@ from lens_exporter.ingest.gateways import GatewayFollower
 from lens_exporter.ingest.grading import RuleGrader
 from lens_exporter.ingest.kanban import KanbanFollower
 from lens_exporter.ingest.logs import LogFollower
+from lens_exporter.ingest.owners import note_job_names
 from lens_exporter.ingest.store import StoreFollower
 from lens_exporter.ingest.tasks import TaskJudge
 from lens_exporter.ingest.turn_ends import TurnSettler
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 
 class Watch:
     def __init__(self, ledger: Ledger, pricer: Pricer, clock: Clock, profile: Profile) -> None:
-        self.profile = profile
+        self.profile, self._ledger = profile, ledger
         gateway = GatewayFollower(ledger, clock, profile)
         self._settings, self._gateway = SettingsReader(profile.home), gateway.reader
         self._observer, self.cron = ObserverReader(profile.home), CronFollower(ledger, clock, profile)
@@ -48,7 +49,7 @@ class Watch:
         self.quick: dict[str, Callable[[], None]] = {
             "profile": self._settings.refresh,
             "gateway": gateway.poll,
-            "cron": self.cron.poll,
+            "cron": self._poll_cron,
             "plugin": self._observer.refresh,
         }
         self._results: dict[str, object] = {}
@@ -58,6 +59,12 @@ class Watch:
     @property
     def gateway(self) -> Gateway | None:
         return self._gateway.gateway
+
+    def _poll_cron(self) -> None:
+        try:
+            self.cron.poll()
+        finally:  # the list of jobs may be whole though another of the files is not
+            note_job_names(self._ledger, self.profile.name, self.cron.files.jobs)
 
     def _keep_result(self, name: str, read: Callable[[], object]) -> None:
         self._results[name] = read()

@@ -48,7 +48,7 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-_SELECTION, _PAGING = "days from to profile source", "page limit"
+_SELECTION, _PAGING = "days month from to profile source", "page limit"
 _VIEWS: list[tuple[str, list[str], View]] = []
 
 
@@ -111,12 +111,12 @@ def tools(context: Context, query: Query) -> Report:
     return tools_report(context, query)
 
 
-@_page("/conversations", "days profile")
+@_page("/conversations", "days month profile")
 def conversations(context: Context, query: Query) -> Report:
     return conversations_report(context, query)
 
 
-@_page("/cron/<profile>/<anything:job>", f"result days from to {_PAGING}")
+@_page("/cron/<profile>/<anything:job>", f"result days month from to {_PAGING}")
 def cron(context: Context, query: Query, profile: str, job: str) -> Report:
     return cron_report(context, profile, job, query, _given("result"))
 
@@ -126,7 +126,7 @@ def account(context: Context, query: Query, vendor: str, name: str) -> Report:
     return account_report(context, vendor, name, _given("quota"), query)
 
 
-@_page("/rules/<rule_id>", f"days profile {_PAGING}")
+@_page("/rules/<rule_id>", f"days month profile {_PAGING}")
 def rule(context: Context, query: Query, rule_id: str) -> Report:
     return rule_report(context, rule_id, query)
 

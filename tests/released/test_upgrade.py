@@ -25,7 +25,8 @@ TOTALS = [
     f"{USAGE} session_usage",
     f"{USAGE} usage_quarters",
     f"{USAGE} usage_recent",
-    "SELECT tally, round(total(part.value), 9) FROM counters, json_each(counters.value) part GROUP BY 1",
+    "SELECT tally, round(total(part.value), 9) FROM counters, json_each(counters.value) part "
+    "WHERE tally NOT LIKE 'store.team%' GROUP BY 1",
     "SELECT profile, outcome, total(sessions) FROM session_counts GROUP BY 1, 2",
     "SELECT count(*) FROM tool_calls JOIN names ON id = tool",
     "SELECT count(*) FROM log_events JOIN names ON id = name",

@@ -31,7 +31,7 @@ def _budget(limit_metric: str = "lens_budget_limit_usd") -> Text:
         "{when} budget{limit}{whose}",
         when=Choice("period", {"day": "today's"}, "this month's"),
         limit=Lookup(limit_metric, " ".join(_LABELS), " of {value:usd}"),
-        whose=Choice("scope", {"all": "", "profile": " for profile {name}"}, " for {name}"),
+        whose=Choice("scope", {"all": "", "profile": " for profile {name}", "team": " for team {name}"}, " for {name}"),
     )
 
 

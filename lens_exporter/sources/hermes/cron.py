@@ -247,7 +247,11 @@ def _name(job: Fields) -> tuple[str, int | None]:
     starts = [each[:_DEFAULT_NAME_CHARS].strip() for source in sources for each in (source, source.strip())]
     looks_cut = _DEFAULT_NAME_CHARS - 2 <= len(written) <= _DEFAULT_NAME_CHARS or "\n" in written
     is_chosen = not looks_cut and written.strip() not in starts
-    return name(written) if is_chosen else "", digest(written.encode("utf-8", "replace"))
+    return name(written) if is_chosen else "", digest_of_name(written)
+
+
+def digest_of_name(written: str) -> int:
+    return digest(written.encode("utf-8", "replace"))
 
 
 def _parse_tick(content: bytes) -> float:

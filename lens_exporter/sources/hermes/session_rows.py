@@ -45,6 +45,11 @@ class SessionCells(NamedTuple):
     compression_failure_cooldown_until: Any
     rewind_count: Any
     title: Any
+    user_id: Any
+    chat_id: Any
+    chat_type: Any
+    thread_id: Any
+    origin_json: Any
 
 
 class ParentCells(NamedTuple):

@@ -16,6 +16,7 @@ from lens_exporter.sources.hermes.cells import (
     name,
     plausible_time,
 )
+from lens_exporter.sources.hermes.senders import decode_sender
 from lens_exporter.sources.hermes.session_rows import Accounting, SessionCells, SessionRows
 
 SESSION_ROW_KEY = 0
@@ -57,6 +58,7 @@ def decode_session(rows: SessionRows, horizon: float) -> StoredSession:
         end_reason=None if row.ended_at is None else name(row.end_reason),
         cron_job=name(_cron_job(key.hermes_id, source, rows.cron_request)) or None,
         room=_room(row.title),
+        sender=decode_sender(row, name(row.source) or UNKNOWN),
         distress=_distress(row),
         is_on_plan=route.named_subscription or status is Recorded.INCLUDED,
         was_rewound=type(row.rewind_count) is int and row.rewind_count > 0,

@@ -8,10 +8,12 @@ from lens_exporter.ledger.migrations.format_2 import (
     impossible_prices,
     kanban,
     loops,
+    owners,
     store_checks,
     subscriptions,
     upkeep,
 )
+from lens_exporter.ledger.migrations.format_2.dated_sessions import date_sessions
 from lens_exporter.ledger.migrations.format_2.named_labels import name_the_labels
 from lens_exporter.ledger.migrations.format_2.room_titles import hide_room_titles
 from lens_exporter.ledger.migrations.format_2.secrets import redact_stored_names
@@ -22,6 +24,8 @@ STEPS: list[Step] = [
     redact_stored_names,
     hide_room_titles,
     name_the_labels,
+    date_sessions,
+    owners.SCRIPT,
     upkeep.SCHEMA,
     chats.SCHEMA,
     cron_sessions.SCHEMA,
