@@ -14,7 +14,7 @@ from lens_exporter.common.errors import ExporterError
 
 COMMANDS = (
     "serve", "once", "demo", "doctor", "install", "test-alert", "silence", "backfill",
-    "digest", "sessions", "session", "failures", "models",
+    "digest", "spend", "sessions", "session", "failures", "models",
 )  # fmt: skip
 
 

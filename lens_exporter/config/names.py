@@ -13,11 +13,13 @@ from lens_exporter.analysis.billing import matches_glob
 from lens_exporter.analysis.budgets import Scope
 from lens_exporter.common.redaction import redact
 from lens_exporter.config.keys import Config
+from lens_exporter.model.owners import Member
 from lens_exporter.model.usage import Route
 from lens_exporter.sources.vendors.adapters import providers_of, vendor_of
 from lens_exporter.sources.vendors.standing import Standing
 
 _MOST_LISTED = 20
+_MEMBER_KINDS = {"users": "user", "chats": "chat", "projects": "project", "cron_jobs": "cron job"}
 
 
 class Present(NamedTuple):
@@ -58,12 +60,32 @@ def unmatched_names(config: Config, present: Present) -> Iterator[Unmatched]:
     if present.profiles is not None:
         for each in _profiles(config, set(present.profiles) - present.new_names.keys(), present.new_names):
             yield each._replace(new_name=present.new_names.get(each.name))
+    for place, name in _budgets(config, Scope.TEAM):
+        yield from _missing(place, "team", [name], config.team_names)
     if present.cron_jobs is not None:
         yield from _missing("thresholds.cron_jobs", "cron job", config.thresholds.cron_jobs, present.cron_jobs)
     if present.routes is not None:
         yield from _routes(config, present.routes, present)
     if present.accounts is not None:
         yield from _accounts(config, present.accounts, present.records)
+
+
+def unmatched_members(config: Config, seen: Collection[Member], *, may_show_ids: bool) -> Iterator[str]:
+    """A warning for each list of a team. Where ids may not be shown, as in the log, it gives their places."""
+    for team in config.team_list():
+        for key, kind in _MEMBER_KINDS.items():
+            entries = enumerate(getattr(team, key), 1)
+            missing = {place: entry for place, entry in entries if Member(key, entry) not in seen}
+            if not missing:
+                continue
+            is_hidden = key in ("users", "chats") and not may_show_ids
+            listed = [f"entry {place}" if is_hidden else redact(entry) for place, entry in missing.items()]
+            more = f" and {len(listed) - _MOST_LISTED:,} more" if len(listed) > _MOST_LISTED else ""
+            message = (
+                f"teams.{team.name}.{key} in the config names {f'a {kind}' if len(listed) == 1 else f'{kind}s'} that "
+                f"nothing here matches so far: {', '.join(listed[:_MOST_LISTED])}{more}."
+            )
+            yield f"{message} For the ids, run: lens-exporter doctor" if is_hidden else message
 
 
 def _profiles(config: Config, profiles: Collection[str], new_names: Mapping[str, str]) -> Iterator[Unmatched]:
@@ -74,6 +96,9 @@ def _profiles(config: Config, profiles: Collection[str], new_names: Mapping[str,
     for place, name in _budgets(config, Scope.PROFILE):
         if name not in new_names:  # a budget follows its profile
             yield from _missing(place, "profile", [name], profiles)
+    for team, members in config.teams.items():  # a team follows its profile too
+        names = [name.lower() for name in members.profiles if name.lower() not in new_names]
+        yield from _missing(f"teams.{team}.profiles", "profile", names, profiles)
     key_profiles = [key.profile.lower() for key in config.vendors.keys if key.profile]
     yield from _missing("vendors.keys", "profile", key_profiles, profiles)
     for receiver in config.notify.receivers:

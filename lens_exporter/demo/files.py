@@ -28,7 +28,8 @@ _SCHEMA = f"""
     CREATE TABLE sessions (
         id TEXT PRIMARY KEY, source, title, cwd, parent_session_id, model_config, started_at, last_activity_at,
         ended_at, end_reason, rewind_count, session_key, git_repo_root, compression_fallback_streak,
-        compression_failure_error, compression_failure_cooldown_until, {_BILLING});
+        compression_failure_error, compression_failure_cooldown_until, user_id, chat_id, chat_type, thread_id,
+        display_name, origin_json, {_BILLING});
     CREATE TABLE session_model_usage (
         session_id TEXT, task, first_seen, last_seen, {_BILLING}, PRIMARY KEY (session_id, model, task));
     CREATE TABLE messages (

@@ -28,7 +28,12 @@ route_labels:
   - {{model: "qwen3:*", label: Workstation}}
 label_limits:
   skill: 5
-budgets: {{all: 250, openrouter: {openrouter_budget}, profiles: {{research: 40}}}}
+teams:
+  support: {{users: ["telegram:501", "telegram:502"], chats: ["telegram:-1001"], cron_jobs: [Inbox triage]}}
+  payments: {{users: ["telegram:503"], projects: [billing-api, storefront]}}
+  platform: {{profiles: [ops], projects: [data-pipeline, mobile-app]}}
+  research: {{profiles: [research]}}
+budgets: {{all: 250, openrouter: {openrouter_budget}, profiles: {{research: 40}}, teams: {{payments: 150}}}}
 daily_budgets: {{all: 25}}
 fleet_budgets: {{all: 300}}
 vendors:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from lens_exporter.demo.cast import FLASH, Bot, Model
 from lens_exporter.demo.files import AMOUNTS, Message, ProfileFiles, Row
+from lens_exporter.demo.people import sender_columns
 from lens_exporter.demo.timeline import Script, Timeline
 from lens_exporter.demo.vendors import Vendors
 from lens_exporter.demo.work import Tool
@@ -84,7 +85,7 @@ class Session:
         self._cached_tokens = self._calls = 0
         self._usage: dict[tuple[str, str], Row] = {}
         self._row = {"id": self.id, "source": source, "started_at": now, **_new_sums(model), **columns}
-        self.set()
+        self.set(**sender_columns(source, self.id))
 
     def set(self, **columns: object) -> None:
         self._row.update(columns, last_activity_at=self._timeline.now)

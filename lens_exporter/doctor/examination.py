@@ -38,7 +38,7 @@ def examine(home: Path | None, flags: Shared, web_config_file: Path | None, now:
 
 def _examine_home(report: Report, shared: Shared, config: Config | None, now: float) -> None:
     report.home = str(shared.root)
-    booked, profiles = check_ledger(report, shared, now), []
+    booked, profiles = check_ledger(report, shared, config.team_list() if config else (), now), []
     for profile in find_profiles(shared.root):
         if os.access(profile.home, os.X_OK):
             profiles.append(profile)

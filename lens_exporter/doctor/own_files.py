@@ -1,6 +1,6 @@
 """The exporter's own files: its config, its web config and its ledger."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,6 +18,7 @@ from lens_exporter.doctor.report import File, Report
 from lens_exporter.ledger.inspection import inspect
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.usage_sums import UsageSum
+from lens_exporter.model.owners import Member, Team
 from lens_exporter.model.tallies import Source
 from lens_exporter.model.usage import PaidBy, Route
 from lens_exporter.runtime.home_check import open_for_home
@@ -37,6 +38,7 @@ class Booked:
     payers: Mapping[str, PaidBy] = field(default_factory=dict)  # of Anthropic use, when last seen
     records: Mapping[AccountKey, AccountRecord] = field(default_factory=dict)
     new_names: Mapping[str, str] = field(default_factory=dict)  # of renamed profiles
+    members: Collection[Member] = ()  # of the teams, that the ledger has met
 
 
 def check_config(report: Report, shared: Shared) -> Config | None:
@@ -74,20 +76,20 @@ def _check_expiry(report: Report, path: Path, now: float) -> None:
         report.add("warning", "web_config", f"the certificate {path} expires on {end:%Y-%m-%d}. Renew it.")
 
 
-def check_ledger(report: Report, shared: Shared, now: float) -> Booked:
+def check_ledger(report: Report, shared: Shared, teams: Sequence[Team], now: float) -> Booked:
     booked = Booked()
     with report.checking("ledger"):
         report.ledger.path = str(path := shared.state_dir() / "ledger.db")
         found = inspect(path)
         if found.is_readable:
-            booked = _read(shared.root, path.parent, now)
+            booked = _read(shared.root, path.parent, teams, now)
         report.ledger = File(
             str(path), "absent" if found.size is None else "in_use" if found.is_in_use else "ok", found.size
         )
     return booked
 
 
-def _read(root: Path, folder: Path, now: float) -> Booked:
+def _read(root: Path, folder: Path, teams: Sequence[Team], now: float) -> Booked:
     with closing(open_for_home(root, folder, read_only=True)) as ledger, ledger.reading():
         stores = [profile for profile, source in ledger.profiles.imported() if source is Source.STORE]
         return Booked(
@@ -96,4 +98,5 @@ def _read(root: Path, folder: Path, now: float) -> Booked:
             {name: payer for name in stores for _, payer in ledger.vendors.payers(name)},
             stored_records(ledger),
             ledger.renames.new_names(),
+            ledger.owners.seen(teams),
         )

@@ -7,14 +7,14 @@ not stored at all, so a change of the map applies to the past too.
 import secrets
 import sqlite3
 from base64 import b32encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list
-from lens_exporter.model.owners import NO_TEAM, SHARED, Team
+from lens_exporter.model.owners import NO_TEAM, SHARED, Member, Team
 from lens_exporter.sources.hermes.cron import digest_of_name
 
 Party = Literal["user", "chat"]
@@ -90,9 +90,26 @@ class Ownership:
         query = f"SELECT text FROM names WHERE id IN (SELECT {party} FROM sessions) AND text != ?"
         return {code for (code,) in self._db.execute(query, [SHARED])}
 
-    def projects(self) -> set[str]:
-        query = "SELECT text FROM names WHERE id IN (SELECT project FROM usage_kinds)"
-        return {project for (project,) in self._db.execute(query)}
+    def seen(self, teams: Sequence[Team]) -> set[Member]:
+        """Those of the teams' users, chats, projects and cron jobs that the ledger has met."""
+        if not teams:
+            return set()
+        users, chats = self.codes("user"), self.codes("chat")
+        query = "SELECT text FROM names WHERE id IN (SELECT ifnull(project, source) FROM sessions)"
+        projects = {project.casefold() for (project,) in self._db.execute(query)}
+        tests: dict[str, Callable[[str], bool]] = {
+            "users": lambda user: self.code_of(user) in users,
+            "chats": lambda chat: self.code_of(chat) in chats,
+            "projects": lambda project: project.casefold() in projects,
+            "cron_jobs": self._has_had_job,
+        }
+        return {
+            Member(key, each)
+            for key, test in tests.items()
+            for team in teams
+            for each in getattr(team, key)
+            if test(each)
+        }
 
     def latest_sessions(self, party: Party) -> dict[str, int]:
         """For each code, the newest of its sessions that Hermes still has."""
@@ -107,7 +124,7 @@ class Ownership:
         rows = self._db.execute(query).fetchall()
         return {session: Owner(self._text(user), self._text(chat), team) for session, user, chat, team in rows}
 
-    def has_had_job(self, name_or_id: str) -> bool:
+    def _has_had_job(self, name_or_id: str) -> bool:
         query = """SELECT EXISTS (SELECT 1 FROM cron_job_names WHERE job = ?1 OR name = ?2)
                    OR EXISTS (SELECT 1 FROM sessions WHERE cron_job = ?3)"""
         values = [name_or_id, digest_of_name(name_or_id), self._names.find(name_or_id)]

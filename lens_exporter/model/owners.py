@@ -16,6 +16,13 @@ class Sender(NamedTuple):
     is_shared: bool
 
 
+class Member(NamedTuple):
+    """An entry in one of a team's lists."""
+
+    key: str  # of the list, such as `users`
+    entry: str
+
+
 class Team(NamedTuple):
     """A session is the team's if any one entry matches. Users and chats are written as in `telegram:502`."""
 

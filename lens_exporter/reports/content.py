@@ -17,9 +17,10 @@ from lens_exporter.model.names import SUBAGENT
 from lens_exporter.model.turns import Origin
 from lens_exporter.reports.excerpts import excerpt, legible
 from lens_exporter.sources.hermes import kanban
-from lens_exporter.sources.hermes.content import Place, Said, find_mentions, read_messages, read_titles
+from lens_exporter.sources.hermes.content import Place, Said, find_mentions, read_messages, read_senders, read_titles
 from lens_exporter.sources.hermes.cron_errors import read_error_texts
 from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, store_path
+from lens_exporter.sources.hermes.senders import SenderNames
 
 T = TypeVar("T")
 
@@ -64,6 +65,19 @@ class Content:
             with suppress(SourceError):  # the boards' own collector reports that
                 titles |= kanban.read_titles(kanban.board_path(self._homes[DEFAULT_PROFILE], board), tasks)
         return {task: excerpt(title, TITLE_CHARS) for task, title in titles.items() if title}
+
+    def senders(self, sessions: Iterable[Session]) -> dict[int, SenderNames]:
+        """By session, who it is with."""
+        found: dict[int, SenderNames] = {}
+        for profile, group in _by_profile(sessions, lambda each: each).items():
+            with self._store(profile) as path:
+                senders = read_senders(path, [each.key for each in group]) if path and self.is_on else ()
+                for session, sender in zip(group, senders, strict=False):
+                    if sender:
+                        found[session.id] = sender._replace(
+                            user_name=_one_line(sender.user_name), chat_name=_one_line(sender.chat_name)
+                        )
+        return found
 
     def prompts(self, chain: Sequence[Session], turns: Sequence[TracedTurn], most: int) -> list[str | None]:
         """What a person, or a delegating agent, asked."""
@@ -153,6 +167,10 @@ def _by_profile(items: Iterable[T], session_of: Callable[[T], Session]) -> dict[
     for item in items:
         groups[session_of(item).profile].append(item)
     return groups
+
+
+def _one_line(name: str) -> str:
+    return excerpt(" ".join(name.split()), TITLE_CHARS)
 
 
 def _place(session: Session, message: int, at: float) -> tuple[Session, Place]:

@@ -104,7 +104,7 @@ class ModelRow(NamedTuple):
 def digest_report(context: Context, query: Query) -> Report:
     selection, label = context.select(query, DEFAULT_DAYS)
     periods = context.ledger.periods
-    usage, days = _usage_by_day(context, selection)
+    usage, days = usage_by_day(context, selection)
     whole, billed = total(usage), totals_by(usage, lambda line: line.billing)
     sources, tools = periods.sessions_by_source(selection), periods.tools(selection)
     span = min(selection.end, context.now) - selection.start
@@ -169,7 +169,7 @@ def digest_report(context: Context, query: Query) -> Report:
     )
 
 
-def _usage_by_day(context: Context, selection: Selection) -> tuple[list[Line], Chart]:
+def usage_by_day(context: Context, selection: Selection) -> tuple[list[Line], Chart]:
     start = selection.start
     if context.now - start > 31 * DAY:  # a long chart begins with the first use
         start = max(start, min(context.first_use(selection), context.now, selection.end - 1))

@@ -14,7 +14,8 @@ from lens_exporter.reports.wording import quoted
 RUNNING = "running"
 _OUTCOMES = (RUNNING, *Outcome)
 _MEASURES = ("tokens", "cost", "list_price")
-_KEYS = ("profile", "source", *FACETS, "id", "outcome", "failed", "fault", *_MEASURES, "text")
+_OWNERS = ("user", "chat", "team")
+_KEYS = ("profile", "source", *FACETS, *_OWNERS, "id", "outcome", "failed", "fault", *_MEASURES, "text")
 _MOST_CHARS, _MOST_TERMS = 500, 12
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "=": operator.eq}
 _AMOUNT = re.compile(r"([<>]=?|=)?\$?([0-9]{1,3}(?:,[0-9]{3})+|[0-9]*\.?[0-9]+)([kmb]?)")
@@ -51,6 +52,7 @@ class SessionFilter:
     failed: bool | None = None
     ids: list[IdTest] = field(default_factory=list)
     facets: list[tuple[str, NameTest]] = field(default_factory=list)
+    owners: list[tuple[str, NameTest]] = field(default_factory=list)
     measures: list[tuple[str, Callable[[float], bool]]] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
 
@@ -59,6 +61,8 @@ class SessionFilter:
             raise BadQuery(f"the filter {key}: has no value. Put no space after it. In a shell, quote it: 'cost:>1'.")
         if key in FACETS:
             self.facets.append((key, NameTest(value)))
+        elif key in _OWNERS:
+            self.owners.append((key, NameTest(value)))
         elif key in _MEASURES:
             self.measures.append((key, _amount_test(key, value)))
         elif key == "id":

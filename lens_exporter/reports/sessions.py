@@ -11,6 +11,7 @@ from lens_exporter.model.names import abbreviates, room_digest
 from lens_exporter.model.sessions import Outcome
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
+from lens_exporter.reports.people import owner_test
 from lens_exporter.reports.query import BadQuery, Query, unknown
 from lens_exporter.reports.report import (
     Aside,
@@ -152,6 +153,10 @@ def _matching(context: Context, selection: Selection, wanted: SessionFilter) -> 
             known = ledger.session_list.names(facet)
         if not any(map(accepts, known)):
             raise unknown(facet, accepts.given.removeprefix("="), known)
+    owners = ledger.owners.of_sessions(each.id for each in found) if wanted.owners else {}
+    for part, test in wanted.owners:
+        accepts_owner = owner_test(context, part, test)
+        found = [each for each in found if accepts_owner(owners[each.id])]
     if wanted.fault:
         if wanted.fault.lower() not in ledger.periods.faults():
             raise unknown("fault", wanted.fault, ledger.periods.faults())

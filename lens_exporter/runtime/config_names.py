@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection
 
 from lens_exporter.collectors.home import Home
-from lens_exporter.config.names import Present, unmatched_names
+from lens_exporter.config.names import Present, unmatched_members, unmatched_names
 from lens_exporter.model.tallies import Source
 from lens_exporter.sources.vendors.inventory import Kind
 
@@ -16,6 +16,7 @@ class ConfigNames:
         self._warned: set[tuple[str, str, str]] = set()
         self._config: object = None
         self._checked: object = None
+        self._config_of_teams: object = None
 
     def check(self, home: Home, unread: Collection[str]) -> None:
         """`unread` has the collectors that are off or down: what they would have found is not called missing."""
@@ -31,6 +32,15 @@ class ConfigNames:
         # A collector that is down for a while must not make a warning repeat.
         self._warned = self._warned | found.keys() if home.config is self._config else set(found)
         self._config, self._checked = home.config, inputs
+
+    def check_teams(self, home: Home, unread: Collection[str]) -> None:
+        """Once for each config, when all has been read: what has matched once goes on matching."""
+        config = home.config
+        if config is self._config_of_teams or {"home", Source.STORE} & {*unread} or not home.is_imported(Source.STORE):
+            return
+        self._config_of_teams = config
+        for message in unmatched_members(config, home.ledger.owners.seen(config.team_list()), may_show_ids=False):
+            log.warning("%s", message)
 
 
 def _present(home: Home, unread: Collection[str]) -> Present:

@@ -109,6 +109,8 @@ class Poller:
                 woke_at = self._woke_at if self._woke_at and self._options.interval else 0
                 self._reader.follow_cron_slots(self._home, woke_at)
             self._config_names.check(self._home, self._reader.off_or_down())
+            if caught_up:
+                self._config_names.check_teams(self._home, self._reader.off_or_down())
         if self._options.renders:
             self._runner.run(self._home)
 

@@ -15,6 +15,7 @@ from lens_exporter import __version__
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.report import Chart, Facts, Link, Rank, Report, Unit
 from lens_exporter.reports.sessions import ORDERS
+from lens_exporter.reports.spend import SPLITS
 from lens_exporter.reports.tones import tone_of
 from lens_exporter.reports.wording import plain
 from lens_exporter.runtime.observed import Observed
@@ -54,6 +55,7 @@ def _render(templates: Sequence[str], observed: Observed, **values: object) -> s
         tone_of=tone_of,
         periods=_PERIODS,
         orders=ORDERS,
+        splits=SPLITS,
         Rank=Rank,
         Unit=Unit,
         is_link=Link.__instancecheck__,

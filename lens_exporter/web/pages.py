@@ -30,6 +30,7 @@ from lens_exporter.reports.rules import rule_report
 from lens_exporter.reports.session import session_report
 from lens_exporter.reports.session_lookup import find_session
 from lens_exporter.reports.sessions import sessions_report
+from lens_exporter.reports.spend import spend_report
 from lens_exporter.reports.tools import tools_report
 from lens_exporter.reports.wording import quoted
 from lens_exporter.runtime.observed import Observed
@@ -104,6 +105,11 @@ def models(context: Context, query: Query) -> Report:
 @_page("/digest", _SELECTION)
 def digest(context: Context, query: Query) -> Report:
     return digest_report(context, query)
+
+
+@_page("/spend", f"by {_SELECTION} {_PAGING}")
+def spend(context: Context, query: Query) -> Report:
+    return spend_report(context, query, request.args.getlist("by"), is_paged=not _given("format"))
 
 
 @_page("/tools", f"profile {_PAGING}")

@@ -72,6 +72,21 @@ class Hermes:
             insert(db, "sessions", id=session.id, source=source, model=model, **row)
         return session
 
+    def chat(self, user, name=None, *, group=None, thread=None, shared=False, platform="telegram", **columns):
+        """A gateway's session: in private, or in a group, where it is the member's own unless `shared`."""
+        chat_type = "group" if group else "dm"
+        parts = [chat_type, group or user, thread, user if group and not shared else None]
+        peer = {
+            "user_id": user,
+            "chat_id": group or user,
+            "chat_type": chat_type,
+            "thread_id": thread,
+            "session_key": ":".join(["agent:main", platform, *filter(None, parts)]),
+            "display_name": f"Group {group}" if group else name,
+            "origin_json": json.dumps({"user_name": name}),
+        }
+        return self.session(source=platform, **peer | columns)
+
     def backup(self):
         return shutil.copyfile(self.store, self.home.parent / f"backup{next(_numbers)}.db")
 

@@ -39,6 +39,7 @@ _COLUMNS = {
     17: [
         "sessions git_repo_root TEXT",
         "sessions session_key TEXT",
+        *(f"sessions {name} TEXT" for name in ("chat_id", "chat_type", "thread_id", "display_name", "origin_json")),
         "sessions compression_failure_cooldown_until REAL",
         "sessions compression_failure_error TEXT",
         "messages compacted INTEGER DEFAULT 0",

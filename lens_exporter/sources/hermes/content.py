@@ -17,6 +17,7 @@ from lens_exporter.model.sessions import SessionKey
 from lens_exporter.sources.hermes.cells import identifier
 from lens_exporter.sources.hermes.database import read_database
 from lens_exporter.sources.hermes.large_cells import Row, rows_of
+from lens_exporter.sources.hermes.senders import NAME_COLUMNS, SenderNames, decode_names
 from lens_exporter.sources.hermes.store import MESSAGE_COLUMNS, SESSION_ID, STAMP, StoreView
 from lens_exporter.sources.hermes.transcript import BadRow, content_text, decode_message
 from lens_exporter.sources.hermes.turn_text import message_text
@@ -59,6 +60,10 @@ def read_titles(path: Path, sessions: Sequence[SessionKey]) -> Iterator[str]:
 
 def read_first_prompts(path: Path, sessions: Sequence[SessionKey]) -> Iterator[str]:
     return map(content_text, _in_short_reads(path, sessions, _ContentView.first_prompt))
+
+
+def read_senders(path: Path, sessions: Sequence[SessionKey]) -> Iterator[SenderNames | None]:
+    return (decode_names(row) if row else None for row in _in_short_reads(path, sessions, _ContentView.sender))
 
 
 def find_mentions(path: Path, sessions: Sequence[str], words: str) -> dict[str, list[Place]]:
@@ -133,6 +138,11 @@ class _ContentView(StoreView):
         columns = self._select("sessions", "started_at title")
         rows = rows_of(self._db, "sessions", columns, "WHERE id = ?", session.hermes_id)
         return next((_start_of(title) for started_at, title in rows if started_at == session.started_at), None)
+
+    def sender(self, session: SessionKey) -> Row | None:
+        columns = self._select("sessions", f"started_at {NAME_COLUMNS}")
+        rows = rows_of(self._db, "sessions", columns, "WHERE id = ?", session.hermes_id)
+        return next((tuple(cells) for started_at, *cells in rows if started_at == session.started_at), None)
 
     def ids(self, session: str) -> list[int]:
         """A session's message ids. They are fetched as one row, as each fetch may have to wait for a busy thread."""
