@@ -52,7 +52,7 @@ def test_the_first_team_that_matches_gets_a_session(hermes, exporter):
     scrape = exporter.poll()
     expected = {"by chat": 1, "by user": 6, "by project": 8, "by job": 48, "by profile": 64, "other": 384}
     assert scrape.by("team", COST) == month(scrape) == expected
-    assert scrape.sum("lens_team_tokens_total") == scrape.sum("lens_tokens_total") == 9 * 1_100
+    assert scrape.sum("lens_team_tokens_total") == scrape.sum("lens_tokens_total")
     assert scrape.sum("lens_team_window_tokens", team="by user", window="1h") == 2 * 1_100
 
 

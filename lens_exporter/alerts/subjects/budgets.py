@@ -16,9 +16,12 @@ _NEWLY_CHARGED = Threshold("newly_charged_cost_usd", "0.01")
 _LABELS = ("scope", "name", "period")
 # Each step is told of once, so there is no reminder within a period.
 _OF_HOST, _OF_FLEET = (Incident(name, _LABELS, reminder="31d") for name in ("budget", "fleet budget"))
-_OVER = "The {period}'s budget for {name} has room again."
+_OVER = Text(
+    "The {period}'s budget for {whose} has room again.", whose=Choice("scope", {"team": "team {name}"}, "{name}")
+)
 _FLEET_OVER = "The fleet's {period} budget for {name} has room again."
-_SEE_DIGEST = "Run `lens-exporter digest` to see what spends."
+_WHAT_SPENDS = Choice("scope", {"team": "spend --by team,user --month this"}, "digest")
+_SEE_DIGEST = Text("Run `lens-exporter {command}` to see what spends.", command=_WHAT_SPENDS)
 _SEE_HOSTS = "Open the Cost dashboard to see which host spends."
 _FLEET_SPENT, _FLEET_LIMIT = "fleet:lens_budget_spent_usd:sum", "fleet:lens_budget_limit_usd:min"
 _EXCEEDED = f"""lens_budget_spent_usd and (lens_budget_spent_usd / lens_budget_limit_usd
@@ -151,7 +154,7 @@ ALERTS = [
         incident=_OF_HOST,
         subject="{name} budget",
         summary=Text("{value:usd} is spent, against {budget}.", budget=_budget()),
-        action="Run `lens-exporter digest` to see what spends. Only a limit on the key, at the vendor, is a hard cap.",
+        action=Text("{look} Only a limit on the key, at the vendor, is a hard cap.", look=_SEE_DIGEST),
         over=_OVER,
         page="/digest",
         meaning="The spend reaches that share of a budget. It may be the vendor's figure, with use outside Hermes.",

@@ -2,6 +2,7 @@ from tests.alerts.case import BUDGET, PROFILE, B, Case, P, limit, of, simple
 from tests.alerts.promtool import HOST
 
 SPENT, PROJECTED, LIMIT = (of(f"budget_{name}_usd", B) for name in ("spent", "projected", "limit"))
+TEAM = 'scope="team",name="payments",period="day"'
 UNCOVERED = of("budget_uncovered_spend_usd", 'vendor="other",period="month"')
 PERIOD_END = of("budget_period_end_timestamp_seconds", 'period="month"')
 UNPRICED = of("hourly_unpriced_tokens", P, 'model="m"')
@@ -46,6 +47,16 @@ CASES = [
         [{SPENT: 299}, {LIMIT: None}],
         HOST | BUDGET,
         "$301.00 is spent, against this month's budget of $300.00.",
+        "/digest",
+        "critical",
+    ),
+    Case(
+        "LensBudgetExceeded",
+        limit("budget_spent_ratio", 1),
+        {of("budget_spent_usd", TEAM): 21, of("budget_limit_usd", TEAM): 20},
+        [{of("budget_spent_usd", TEAM): 19}],
+        HOST | {"scope": "team", "name": "payments", "period": "day"},
+        "$21.00 is spent, against today's budget of $20.00 for team payments.",
         "/digest",
         "critical",
     ),
