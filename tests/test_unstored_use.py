@@ -103,6 +103,16 @@ def test_history_from_before_the_log_hides_nothing(home, clock, exporter, schema
     assert unstored(exporter) == {"large": 10_200}
 
 
+def test_a_log_in_the_wrong_zone_makes_no_stored_call_unstored(hermes, exporter):
+    exporter.configure(log_timezone="America/New_York")
+    session = hermes.session()
+    stored(session, 5_000_000)
+    logged_and_stored(session)
+    exporter.poll()
+    hermes.clock.advance(6 * HOUR)
+    assert unstored(exporter) == {}
+
+
 def test_calls_that_keep_the_tag_of_a_compressed_session_are_stored(hermes, exporter):
     session = hermes.session()
     logged_and_stored(session)

@@ -59,19 +59,20 @@ def compare_with_store(ledger: Ledger, profile: str, logs_read_at: float, *, is_
         if ready:
             with ledger.batch():
                 for chain in ready:
-                    _compare(ledger, chain, stores[chain])
+                    _compare(ledger, chain, stores[chain], logs_read_at)
             if start + _CHAINS_IN_A_BATCH < len(chains):
                 yield
 
 
-def _compare(ledger: Ledger, chain: int, stored: StoredChain) -> None:
+def _compare(ledger: Ledger, chain: int, stored: StoredChain, now: float) -> None:
     if not stored.is_held:  # it was deleted, perhaps before its last calls were read
         ledger.unstored.drop_unchecked(chain)
         return
     calls, before = ledger.unstored.calls(chain), stored.compared or Tokens(0, 0)
     gain = Tokens(max(0, stored.tokens.prompt - before.prompt), max(0, stored.tokens.output - before.output))
-    is_first = stored.compared is None and not stored.has_reviews  # a stored review may be later than the last call
-    left = left_unstored(calls, gain, stored.last_call_at, is_first=is_first)
+    # A stored call can seem later than the store's last one: if it is a review's, or the log's zone is wrong.
+    has_reliable_times = not stored.has_reviews and all(call.at <= now + MINUTE for call in calls)
+    left = left_unstored(calls, gain, stored.last_call_at, may_be_history=has_reliable_times and not stored.compared)
     changed = {call.id: rest for call, rest in zip(calls, left, strict=True) if rest != (call.prompt, call.output)}
     ledger.unstored.save_comparison(chain, stored.tokens, changed)
 

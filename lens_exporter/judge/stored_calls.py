@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from lens_exporter.model.unstored import LOG_LAG_SECONDS, LoggedCall, Tokens
 
 
-def left_unstored(calls: Sequence[LoggedCall], gain: Tokens, stored_at: float, *, is_first: bool) -> list[Tokens]:
+def left_unstored(calls: Sequence[LoggedCall], gain: Tokens, stored_at: float, *, may_be_history: bool) -> list[Tokens]:
     """For each call, oldest first, its tokens that the store's gain does not cover.
 
-    `stored_at` is the time of the last stored call. At the first comparison the gain may be of calls from before the
-    log begins, so it then covers later calls only if it fits them exactly.
+    `stored_at` is the time of the last stored call. A gain that `may_be_history`, of calls from before the log
+    begins, covers later calls only if it fits them exactly.
     """
     left = [Tokens(call.prompt, call.output) for call in calls]
     every = range(len(calls))
     for place in (
         _exact_run(calls, [place for place in every if not calls[place].is_review], gain, stored_at)
         or _exact_run(calls, every, gain, stored_at)
-        or _likeliest_first(calls, stored_at, is_first)
+        or _likeliest_first(calls, stored_at, may_be_history)
     ):
         prompt, output = min(left[place].prompt, gain.prompt), min(left[place].output, gain.output)
         left[place] = Tokens(left[place].prompt - prompt, left[place].output - output)
@@ -37,9 +37,9 @@ def _exact_run(calls: Sequence[LoggedCall], places: Sequence[int], gain: Tokens,
     return ()
 
 
-def _likeliest_first(calls: Sequence[LoggedCall], stored_at: float, is_first: bool) -> list[int]:
+def _likeliest_first(calls: Sequence[LoggedCall], stored_at: float, may_be_history: bool) -> list[int]:
     earlier = sum(call.at <= stored_at + LOG_LAG_SECONDS for call in calls)
     places = [*reversed(range(earlier))]
-    if not is_first:
+    if not may_be_history:
         places += range(earlier, len(calls))
     return sorted(places, key=lambda place: calls[place].is_review)

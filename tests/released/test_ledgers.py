@@ -115,3 +115,23 @@ def test_format_1_gives_the_schema_that_its_release_made(sample, exporter):
     with closing(sqlite3.connect(exporter.state / "ledger.db")) as released, closing(sqlite3.connect("")) as new:
         migrate(new, 0, 1)
         assert new.execute(query).fetchall() == released.execute(query).fetchall()
+
+
+@recorded
+def test_use_that_it_had_only_from_the_log_is_shown(sample, recording, exporter):
+    (review,) = (each for each in recording.truth["ledger"] if each["task"] == "background_review")
+    tokens = review["input"] + review["cache_read"] + review["output"]
+    assert exporter.poll(after=11 * MINUTE).sum("lens_unstored_tokens") == tokens
+
+
+@recorded
+def test_an_impossible_price_that_it_booked_leaves_the_windows(sample, recording, exporter):
+    with closing(sqlite3.connect(exporter.state / "ledger.db")) as db, db:
+        kinds = "SELECT k.id FROM usage_kinds k JOIN names n ON n.id = model WHERE text = 'demo-large'"
+        for table in ("usage_quarters", "usage_recent", "session_usage"):
+            db.execute(f"UPDATE {table} SET cost = cost * 1e6, charged = charged * 1e6 WHERE kind IN ({kinds})")
+    scrape = exporter.poll(after=11 * MINUTE)
+    booked = scrape.by("model", "lens_cost_usd_total")
+    for window in ("1h", "month"):
+        assert scrape.cash_in(window) == pytest.approx(scrape.cash - booked["demo-large"])
+    assert scrape.by("model", "lens_impossible_cost_usd") == {"demo-large": pytest.approx(booked["demo-large"] * 1e6)}
