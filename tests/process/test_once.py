@@ -104,6 +104,8 @@ def test_a_collector_that_is_off(cli, live_hermes, off, cash, latencies, model):
         "gateway",
         "cron",
         "plugin",
+        "kanban",
+        "disk",
         "pause",
         "credentials",
     } - {off}

@@ -224,6 +224,7 @@ ALERTS = [
         expr=f"sum without (model) (lens_hourly_unpriced_tokens) {_UNPRICED.reached()}",
         condition=_unpriced,
         keep="1h",
+        muted_by={"LensImpossiblePrice": "profile"},
         subject="{profile}",
         summary=Text(
             "Profile {profile} used {value:large} tokens with no known price in the last hour{leader}. "

@@ -16,6 +16,8 @@ UNRECORDED = [
     "Fallback activated: large → small (openrouter)",
     "Credential 429 (rate limit) — rotated to pool entry a1b2c3",
     "Stream drop on attempt 1/3 — retrying",
+    "Session DB append_message failed: database is locked",
+    "Job '3f9a': fallback resolved to gemini model flash",
     "Invalid API response (retry 1/3): empty",
 ]
 # In the places where Hermes logs what a person, a tool or a vendor said.
