@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from lens_exporter.alerts.alert import Alert, Severity
@@ -84,12 +85,17 @@ class _Muting:
         return self._subjects[name, equal]
 
 
-def _cause_lasts(raised: Raised, metrics: Metrics) -> bool:
-    cause = raised.alert.lasts_while
-    if not cause or not all(metrics.threshold(each.key, raised.series) for each in raised.alert.thresholds):
-        return False
-    subjects = cause.condition(metrics)
-    return any(raised._replace(series=each).incident == raised.incident for each in subjects)
+def _lasting(raised: Iterable[Raised], metrics: Metrics) -> set[_Key]:
+    """The keys of those that their incident's cause keeps firing. Each cause is looked for once."""
+    subjects = cache(lambda condition: [*condition(metrics)])
+
+    def lasts(each: Raised) -> bool:
+        cause = each.alert.lasts_while
+        if not cause or not all(metrics.threshold(limit.key, each.series) for limit in each.alert.thresholds):
+            return False
+        return any(each._replace(series=series).incident == each.incident for series in subjects(cause.condition))
+
+    return {each.key for each in raised if lasts(each)}
 
 
 def _pairs(series: Series, names: Iterable[str]) -> list[str]:
@@ -150,7 +156,7 @@ class Tracker:
         passed, self._last_time = now - (now if self._last_time is None else self._last_time), now
         present = {each.key: each for each in held}
         absent = {key: raised for key, (raised, _) in self._states.items() if key not in present}
-        states = {}
+        lasting, states = _lasting(absent.values(), metrics), {}
         for key, raised in (present | absent).items():
             alert, is_known = raised.alert, key in self._states
             state = (
@@ -165,7 +171,7 @@ class Tracker:
                     continue
                 is_due = now - state.since >= parse_duration(alert.wait or "0")
                 state = state._replace(is_firing=state.is_firing or is_due, ended_at=None)
-            elif state.is_firing and _cause_lasts(raised, metrics):
+            elif state.is_firing and key in lasting:
                 state = state._replace(ended_at=None)
             else:
                 ended_at = now if state.ended_at is None else state.ended_at

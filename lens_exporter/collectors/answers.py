@@ -10,7 +10,7 @@ from lens_exporter.ledger.changes import Topic
 from lens_exporter.model.chats import ChatMessage, Delivery
 from lens_exporter.model.tallies import Source, Tally
 
-collector = Collector("Chat messages")
+collector = Collector("Chat messages", rests_on="log chats")
 
 collector.counter(
     "lens_messages_received_total",

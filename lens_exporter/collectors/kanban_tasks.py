@@ -11,7 +11,7 @@ from lens_exporter.model.tallies import Source, Tally
 
 _MOST_TASKS = 50
 
-collector = Collector("Kanban")
+collector = Collector("Kanban", rests_on="kanban")
 
 TASKS = collector.gauge("lens_kanban_tasks", "board status", "Tasks on each board.", by_profile=False)
 RUNS = collector.counter(

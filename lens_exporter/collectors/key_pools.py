@@ -7,7 +7,7 @@ from lens_exporter.collectors.family import NONZERO, WHOLE, Sample
 from lens_exporter.collectors.home import Home
 from lens_exporter.sources.hermes.auth_file import KeyStatus
 
-collector = Collector("Credential pools")
+collector = Collector("Credential pools", rests_on="credentials")
 
 KEYS = collector.gauge(
     "lens_pool_keys",

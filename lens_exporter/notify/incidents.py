@@ -15,8 +15,19 @@ from lens_exporter.notify.message import Kind, Message
 # How long an incident must stay away to be over, by how often it has come back. One that flaps is thus one incident.
 _CALM_SECONDS = (0, 30 * MINUTE, HOUR, 2 * HOUR)
 _REMEMBERED_SECONDS = 2 * HOUR
+# An alert that has been away this long is news again, as when a budget is raised and then exceeded once more.
+_FORGOTTEN_SECONDS = 30 * MINUTE
 _MOST_SENTENCES = 3
 _LEAST_SHARED_WORDS = 6
+
+
+class Member(msgspec.Struct):
+    """An alert that has fired in an incident."""
+
+    name: str
+    severity: Severity
+    figure: float  # when it began
+    gone_at: float | None = None
 
 
 class Told(msgspec.Struct):
@@ -26,9 +37,8 @@ class Told(msgspec.Struct):
     profile: str
     about_receiver: str
     at: float = 0
-    keys: set[str] = set()  # of the alerts that have fired in it
-    figures: dict[str, float] = {}  # by alert, when it was last told of
-    alerts: list[str] = []
+    members: dict[str, Member] = {}  # by key
+    alerts: list[str] = []  # those in the last message
     over: list[str] = []
     returns: int = 0
     calm_since: float | None = None
@@ -44,6 +54,7 @@ class Incidents:
         self, firing: Sequence[Raised], audible: Sequence[Raised], watched: float, now: float
     ) -> Iterator[Message]:
         """`audible` are those of `firing` that are not muted, and whose condition is seen to hold right now."""
+        self._forget_members({*map(_key, firing)}, watched)
         members = defaultdict(list)
         for each in audible:
             if not self._is_silenced(each.alert.name, each.profile):
@@ -62,6 +73,16 @@ class Incidents:
             elif message := self._ending(topic, told, watched, now):
                 yield message
 
+    def _forget_members(self, firing: set[str], watched: float) -> None:
+        for told in self._told.values():
+            for key, member in [*told.members.items()]:
+                if key in firing:
+                    member.gone_at = None
+                elif member.gone_at is None:
+                    member.gone_at = watched
+                elif watched - member.gone_at > _FORGOTTEN_SECONDS and not told.returns:
+                    del told.members[key]
+
     def _about(self, topic: str, raised: list[Raised], watched: float, now: float) -> Message | None:
         raised = _worst_first(raised)
         lead, told = raised[0], self._told.get(topic)
@@ -73,18 +94,14 @@ class Incidents:
         elif lead.alert.severity is not Severity.INFO and watched - told.at >= _reminder_seconds(lead):
             kind = Kind.REMINDER
         else:
-            for each in raised:
-                told.keys.add(_key(each))
-                told.figures.setdefault(each.alert.name, each.series.value)
+            _add_members(told, raised)
             return None
 
-        first_of_name = {each.alert.name: each for each in reversed(raised)}
-        shown = [each for each in raised if first_of_name[each.alert.name] is each][:_MOST_SENTENCES]
+        shown = _shown(raised)
         message = _message(kind, topic, shown, told, now)
         told.severity = max(told.severity, message.severity, key=lambda each: each.rank)
         told.at, told.alerts = watched, [each.alert.name for each in shown]
-        told.keys |= {*map(_key, raised)}
-        told.figures |= {name: each.series.value for name, each in first_of_name.items()}
+        _add_members(told, raised)
         told.over = [*dict.fromkeys(each.words(each.alert.over) for each in shown)]
         self._told[topic] = told
         return message
@@ -111,23 +128,39 @@ def _key(raised: Raised) -> str:
 
 
 def _worst_first(raised: list[Raised]) -> list[Raised]:
-    """Within a severity, alerts keep their order, and the highest step of each comes first."""
+    """Within a severity, alerts keep their order, and the highest figure of each comes first."""
     names = [*dict.fromkeys(each.alert.name for each in raised)]
 
     def badness(each: Raised) -> tuple[float, ...]:
-        steps = [float(text) for text in each.series.labels.values() if text.replace(".", "", 1).isdecimal()]
-        return each.alert.severity.rank, -names.index(each.alert.name), each.series.value, *steps
+        return each.alert.severity.rank, -names.index(each.alert.name), each.series.value
 
     return sorted(raised, key=badness, reverse=True)
 
 
+def _add_members(told: Told, raised: Sequence[Raised]) -> None:
+    for each in raised:
+        told.members.setdefault(_key(each), Member(each.alert.name, each.alert.severity, each.series.value))
+
+
 def _is_worse(raised: Raised, told: Told) -> bool:
-    """A higher severity, or a further step of an alert. One more threshold that the same trouble passes is neither."""
-    if raised.alert.severity is not told.severity:
-        return raised.alert.severity.rank > told.severity.rank
-    # The first step of an alert that climbs is news too, though it has no earlier figure.
-    before = told.figures.get(raised.alert.name, 0 if STEP in raised.series.labels else None)
-    return _key(raised) not in told.keys and before is not None and raised.series.value >= before
+    """A higher severity, a further step, or one more subject. One more threshold for the same trouble is none."""
+    if _key(raised) in told.members:
+        return False
+    level = max((each.severity.rank for each in told.members.values()), default=told.severity.rank)
+    if raised.alert.severity.rank != level:
+        return raised.alert.severity.rank > level
+    figures = [each.figure for each in told.members.values() if each.name == raised.alert.name]
+    return STEP in raised.series.labels or (bool(figures) and raised.series.value >= max(figures))
+
+
+def _shown(raised: Sequence[Raised]) -> list[Raised]:
+    """The first, and those of the others that add something. A step only restates a figure."""
+    lead = raised[0]
+    by_name = {lead.alert.name: lead}
+    for each in raised:
+        if STEP not in lead.series.labels and STEP not in each.series.labels:
+            by_name.setdefault(each.alert.name, each)
+    return [*by_name.values()][:_MOST_SENTENCES]
 
 
 def _reminder_seconds(raised: Raised) -> float:

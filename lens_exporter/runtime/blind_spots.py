@@ -20,11 +20,12 @@ class BlindSpots:
             profile: {name for name, health in collectors.items() if health.error}
             for profile, collectors in observed.health.items()
         }
-        self._turned_off = {*turned_off}
+        self._turned_off, self._metrics = {*turned_off}, observed.metrics
 
     def hide(self, family: str, raised: Raised, *, is_holding: bool) -> bool:
-        """A figure of the whole home, such as a budget's, can be too low while any one profile is unread."""
-        profiles = [raised.profile, ""] if raised.profile or is_holding else [*self._down]
+        profiles = [raised.profile, ""]
+        if "account" in raised.series.labels and not self._metrics.related("lens_vendor_status", raised.series):
+            profiles = [*self._down]  # the account is gone, and any profile whose keys are unread may hold it
         failing = [self._down.get(profile, set()) for profile in profiles]
         if not is_holding:
             failing.append(self._turned_off)

@@ -183,3 +183,27 @@ def test_each_step_of_a_budget_and_each_doubling_is_told_once(hermes, exporter, 
     watch(6 * MINUTE, step=60)
     assert inbox.headings == ["Warning", "Warning, getting worse", *["Critical, getting worse"] * 2, "Over"]
     assert inbox.got[3].body.startswith("224% of today's budget of $1.00 is spent: $2.24.")
+
+
+def test_spend_that_climbs_is_one_more_message_at_each_step(hermes, inbox, watch):
+    session = hermes.session("s1")
+    for usd in (2, 4, 5, 1, 30):  # past 1, 5 and 10 times the threshold, and then past 20 and 40 at once
+        watch(30, lambda usd=usd: session.turn(usd))
+    watch(20 * MINUTE, step=60)
+    told = inbox.naming("s1")
+    assert [each.heading for each in told] == ["Warning", *["Critical, getting worse"] * 3, "Over"]
+    assert "$42.00" in told[3].body
+
+
+def test_a_budget_is_told_at_each_step_and_again_when_a_raised_one_is_exceeded(hermes, exporter, inbox, watch):
+    steps = {"budget_spent_ratio": ["50%", "80%", "100%"], "budget_projected_ratio": "off"}
+    exporter.configure(thresholds=CALM | steps, budgets={"all": "1"})
+    for usd in (0.55, 0.3, 0.2):
+        hermes.session().turn(usd)
+        watch(10 * MINUTE, step=60)
+    assert inbox.headings == ["Warning", "Warning, getting worse", "Critical, getting worse"]
+    exporter.configure(budgets={"all": "1.8"})
+    watch(40 * MINUTE, step=60)
+    hermes.session().turn(0.8)
+    watch()
+    assert inbox.headings[3:] == ["Critical, getting worse"]
