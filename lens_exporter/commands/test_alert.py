@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -41,12 +42,9 @@ def test_alert(home: Path | None, state_dir: Path | None, config_file: Path | No
     if _happens((state_dir / "ledger.db").exists, _START_SECONDS) and _hand_over(state_dir):
         if outcomes := _outcomes(state_dir):
             _report(outcomes)
-        elif shared.load_config().notify.receivers:
-            raise ExporterError(
-                f"the running exporter has not loaded the receivers in {shared.config_path()}. Restart or reload it."
-            )
         else:
             click.echo(_RAISED)
+            _warn_of_unloaded_receivers(shared)
         return
 
     absence = (
@@ -58,6 +56,13 @@ def test_alert(home: Path | None, state_dir: Path | None, config_file: Path | No
         raise ExporterError(absence)
     click.echo(f"Warning: real alerts are not sent, as {absence}", err=True)
     _report(_send_directly(config, shared.root))
+
+
+def _warn_of_unloaded_receivers(shared: Shared) -> None:
+    with suppress(ExporterError):  # the exporter may run with another config
+        if shared.load_config().notify.receivers:
+            advice = f"Nothing went to the receivers in {shared.config_path()}, as the exporter has not loaded them."
+            click.echo(f"\n{advice} Restart or reload it.", err=True)
 
 
 def _outcomes(state_dir: Path) -> Outcomes:

@@ -52,7 +52,7 @@ class Courier:
         """True if it was sent. Otherwise `problem` says why not."""
         problem = self._outcome(send)
         if problem and problem != self.problem:
-            log.error("cannot send to the receiver %s: %s. It is tried again until it works.", self.name, problem)
+            log.error("cannot send to the receiver %s: %s. Its alerts wait, and are tried again.", self.name, problem)
         elif self.problem and not problem:
             log.info("the receiver %s works again", self.name)
         self.problem = problem

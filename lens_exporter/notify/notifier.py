@@ -40,8 +40,8 @@ _TEST_ALERT = "LensTestAlert"  # `test` sends that one, past every route and sil
 _PING_SECONDS = MINUTE
 _UNREACHABLE_SECONDS = 10 * MINUTE
 _LAST_SEND_SECONDS = 5
-# After so many messages in a quarter of an hour, a receiver gets one summary every two minutes.
-_FLOOD_MESSAGES, _FLOOD_SECONDS, _FLOOD_PAUSE = 30, 15 * MINUTE, 2 * MINUTE
+# After so many messages in that time, a receiver gets one summary after each pause.
+_FLOOD_MESSAGES, _FLOOD_SECONDS, _FLOOD_PAUSE = 40, 10 * MINUTE, 2 * MINUTE
 # How much watched time a kill may lose: while an alert's wait runs, and while only a reminder's does.
 _WAIT_SAVE_SECONDS, _REMINDER_SAVE_SECONDS = 10, 5 * MINUTE
 
@@ -79,7 +79,8 @@ class Notifier:
         self._config = Config()
         self._receivers: dict[str, Receiver] = {}
         self._services: dict[str, str] = {}
-        self._unusable: dict[str, str] = {}
+        self._unusable: dict[str, str] = {}  # why a receiver has no URL
+        self._checked_at = -inf
         self._couriers: dict[str, Courier] = {}
         self._sent_at: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_FLOOD_MESSAGES))
         self._tests: dict[str, Callable[[str], None]] = {}
@@ -89,11 +90,9 @@ class Notifier:
 
     def configure(self, config: Config) -> None:
         """A receiver that keeps its name keeps its waiting messages, so a mended URL gets them."""
-        checked = [*check_receivers(config.notify, self._root)]
         with self._lock:
             self._config, self._receivers = config, {each.name: each for each in config.notify.receivers}
-            self._services = {each.name: each.service for each in checked}
-            self._unusable = {each.name: str(each.error) for each in checked if each.error}
+            self._check_urls()
             self._record.outboxes = {name: self._record.outboxes.get(name) or Outbox() for name in self._receivers}
             for name in self._couriers.keys() - self._services.keys():
                 self._couriers.pop(name).stop()
@@ -116,6 +115,8 @@ class Notifier:
             if self._receivers:
                 self._evaluate(metrics, is_unknown)
             self._ask_for_ping()
+            if self._unusable and self._clock.monotonic() - self._checked_at >= MINUTE:
+                self._check_urls()
         finally:
             self._wake()
         if failures := [*failures, *self._conditions.failures.values()]:
@@ -174,14 +175,21 @@ class Notifier:
             finally:
                 self._is_closed = True
 
+    def _check_urls(self) -> None:
+        """So that a missing token shows before an alert needs it."""
+        checked = [*check_receivers(self._config.notify, self._root)]
+        self._services = {each.name: each.service for each in checked}
+        self._unusable = {each.name: str(each.error) for each in checked if each.error}
+        self._checked_at = self._clock.monotonic()
+
     def _evaluate(self, metrics: Metrics, is_unknown: IsUnknown) -> None:
         advisory = self._config.notify.advisory
         alerts = [each for each in ALERTS if each.name != _TEST_ALERT and (advisory or not each.is_advisory)]
-        holding, wanted = self._conditions.holding(metrics, alerts), {*alerts}
+        holding = self._conditions.holding(metrics, alerts)
         seen = {each.key for each in holding}
 
         def is_blind(raised: Raised) -> bool:
-            if raised.alert not in wanted or raised.alert in self._conditions.failures:
+            if raised.alert in self._conditions.failures:
                 return True
             families, is_holding = self._conditions.families_read(raised.alert), raised.key in seen
             return any(is_unknown(family, raised, is_holding=is_holding) for family in families)
@@ -225,8 +233,9 @@ class Notifier:
         record = self._record
         content = msgspec.json.encode(msgspec.structs.replace(record, watched=0, polled_at=None))
         is_waiting = any(not each.is_firing or each.ended_at is not None for each in record.alerts)
-        patience = _WAIT_SAVE_SECONDS if is_waiting else _REMINDER_SAVE_SECONDS if record.incidents else inf
-        if not self._is_closed and (content != self._saved or record.watched - self._saved_at >= patience):
+        patience = _WAIT_SAVE_SECONDS if is_waiting else _REMINDER_SAVE_SECONDS
+        is_time_due = (is_waiting or record.incidents) and record.watched - self._saved_at >= patience
+        if not self._is_closed and (content != self._saved or is_time_due):
             with self._ledger.reading():
                 self._ledger.notifier.save(msgspec.json.encode(record).decode())
             self._saved, self._saved_at = content, record.watched
@@ -275,8 +284,14 @@ class Notifier:
     def _ask_for_ping(self) -> None:
         """Only a poll asks, so the pings stop if polling hangs. They also stop while no alert could reach anyone."""
         now = self._clock.monotonic()
-        failing = [self._couriers[name].failing_since for name in self._receivers]
-        is_cut_off = failing and all(since is not None and now - since > _UNREACHABLE_SECONDS for since in failing)
+
+        def is_stuck(name: str) -> bool:
+            since = self._couriers[name].failing_since
+            return (
+                since is not None and now - since > _UNREACHABLE_SECONDS and bool(self._record.outboxes[name].waiting)
+            )
+
+        is_cut_off = self._receivers and all(map(is_stuck, self._receivers))
         if now - self._ping_asked_at >= _PING_SECONDS and not is_cut_off:
             self._is_ping_due, self._ping_asked_at = True, now
 

@@ -8,10 +8,9 @@ from lens_exporter.runtime.observed import Observed
 
 # By family: the names in the `collector` label that must be up for it.
 _NEEDS = {
-    family.name: {name, *collector.rests_on, "home"} if collector.rests_on else {name}
-    for name, collector in COLLECTORS.items()
-    for family in collector.families
+    family.name: {name, *collector.rests_on} for name, collector in COLLECTORS.items() for family in collector.families
 }
+_OF_HERMES = {family.name for each in COLLECTORS.values() if each.rests_on for family in each.families}
 
 
 class BlindSpots:
@@ -23,10 +22,13 @@ class BlindSpots:
         self._turned_off, self._metrics = {*turned_off}, observed.metrics
 
     def hide(self, family: str, raised: Raised, *, is_holding: bool) -> bool:
+        """A home that is gone, or a reader that is turned off, can end a condition but not make one hold."""
         profiles = [raised.profile, ""]
         if "account" in raised.series.labels and not self._metrics.related("lens_vendor_status", raised.series):
             profiles = [*self._down]  # the account is gone, and any profile whose keys are unread may hold it
         failing = [self._down.get(profile, set()) for profile in profiles]
         if not is_holding:
+            if family in _OF_HERMES and "home" in self._down.get("", ()):
+                return True
             failing.append(self._turned_off)
         return any(_NEEDS[family] & names for names in failing)

@@ -16,7 +16,7 @@ from tests.support.process import EXPORTER, eventually, exporter_after
 @pytest.fixture
 def config(tmp_path):
     def write(notify):
-        (path := tmp_path / "config.yaml").write_text(f"thresholds: {{profile_daily_cost_usd: off}}\nnotify: {notify}")
+        (path := tmp_path / "config.yaml").write_text(f"notify: {notify}")
         return "--config.file", path
 
     return write

@@ -139,6 +139,15 @@ def test_a_bot_with_no_home_channel_asks_telegram_nothing_until_it_has_one(herme
     assert len(stand_in.received) == 1
 
 
+def test_a_bot_that_is_set_up_later_stops_showing_as_down(hermes, exporter, watch):
+    exporter.configure(notify={"hermes_telegram": "true"})
+    watch()
+    assert "TELEGRAM_BOT_TOKEN" in exporter.poller.observed.receivers[0].problem
+    (hermes.home / ".env").write_text(f"TELEGRAM_BOT_TOKEN={TOKEN}\nTELEGRAM_HOME_CHANNEL=42\n")
+    watch(2 * MINUTE)
+    assert exporter.poller.observed.receivers[0].problem == ""
+
+
 def sent_to(stand_in, url, *lines):
     stand_in.expect("*", Answer(body=b"ok"))
     Service(Secret(url)).send(Text("Warning", lines))

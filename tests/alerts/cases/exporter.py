@@ -77,7 +77,7 @@ CASES = [
         {of("exporter_receiver_up", 'receiver="ntfy"'): 0},
         [{of("exporter_receiver_up", 'receiver="ntfy"'): 1}],
         HOST | {"receiver": "ntfy"},
-        "The exporter on a cannot reach its receiver ntfy, and keeps trying.",
+        "The exporter on a cannot reach its receiver ntfy, which may be missing alerts.",
     ),
     Case(
         "LensTestAlert",
