@@ -594,7 +594,7 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: The exporter on {{ $labels.instance }} cannot reach its receiver {{ $labels.receiver }}, and keeps trying.
+      summary: The exporter on {{ $labels.instance }} cannot reach its receiver {{ $labels.receiver }}, which may be missing alerts.
       description: Its front page says why. Mend that, and run `lens-exporter test-alert`.
       resolved: The exporter on {{ $labels.instance }} no longer fails to reach its receiver {{ $labels.receiver }}.
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'

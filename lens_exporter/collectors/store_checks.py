@@ -14,7 +14,7 @@ from lens_exporter.model.tallies import Source
 from lens_exporter.model.unstored import WRITE_SECONDS
 from lens_exporter.model.usage import LANES, Billing
 
-collector = Collector("Checks of the store")
+collector = Collector("Checks of the store", rests_on="log")
 
 TOKENS = collector.gauge(
     "lens_unstored_tokens",

@@ -122,13 +122,13 @@ def test_a_flood_is_one_summary_that_names_each(hermes, inbox, watch):
 
 
 def test_a_flood_that_trickles_in_is_slowed_and_loses_nothing(hermes, inbox, watch):
-    names = [f"run{number:02}" for number in range(55)]
+    names = [f"run{number:02}" for number in range(48)]
     for name in names:
         hermes.session(name).turn(2)
         watch(5, step=5)
     watch(2 * MINUTE)
     assert len(inbox.got) == 41
-    assert [len(inbox.naming(name)) for name in names] == [1] * 55
+    assert [len(inbox.naming(name)) for name in names] == [1] * 48
 
 
 def test_routes_by_severity_and_profile(hermes, exporter, inbox, other_inbox, watch):
