@@ -590,7 +590,7 @@ groups:
         and ignoring (threshold, receiver) lens_alert_threshold{threshold="receiver_down"}
       ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensReceiverDown", alertstate="firing", severity="warning"}
     for: 15m
-    keep_firing_for: 1m
+    keep_firing_for: 5m
     labels:
       severity: warning
     annotations:

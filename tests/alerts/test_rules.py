@@ -19,7 +19,7 @@ from tests.alerts.promtool import HOST, RULES, case, equals, firing, inputs, run
 ALERTS = {rule["alert"]: rule for rule in RULES if "alert" in rule}
 URL = "https://example.org/lens"
 PAGES = {f'lens_exporter_pages_info{{url="{URL}"}}': 1}
-SLEEP_SENSITIVE = "Lens(ModelHangs|Gateway(?!Restarting)|Platform|Cron|Collector|SlowTool)"
+SLEEP_SENSITIVE = "Lens(ModelHangs|Gateway(?!Restarting)|Platform|Cron|Collector|Receiver|SlowTool)"
 each_case = pytest.mark.parametrize("each", CASES, ids=lambda each: f"{each.alert}-{each.severity or ''}")
 
 

@@ -47,7 +47,7 @@ def test_the_others_hear_of_a_receiver_that_stays_down(hermes, exporter, inbox, 
     hermes.session().turn(2)
     watch(18 * MINUTE, step=60)
     inbox.status = 200
-    watch(4 * MINUTE, step=60)
+    watch(9 * MINUTE, step=60)
     assert [each.heading for each in other_inbox.naming("its receiver json")] == ["Warning", "Over"]
     assert inbox.naming("its receiver") == []
 

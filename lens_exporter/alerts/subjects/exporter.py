@@ -180,7 +180,6 @@ ALERTS = [
             _RECEIVER_DOWN.key, metrics.where("lens_exporter_receiver_up", 0)
         ),
         wait="15m",
-        keep="1m",
         rests_after_waking=True,
         subject="receiver {receiver}",
         summary="The exporter on {instance} cannot reach its receiver {receiver}, which may be missing alerts.",
