@@ -655,7 +655,7 @@ groups:
         max without (state) (
           lens_gateway_state{state=~"crashed|startup_failed|unresponsive"} unless ignoring (state) lens_gateway_restart_expected == 1
           or lens_gateway_state{state="starting"}
-            and ignoring (state, kind) lens_gateway_recent_starts{kind="unexplained"} >= 3
+            and ignoring (state, trigger) lens_gateway_recent_starts{trigger="unexplained"} >= 3
         ) == 1
         and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
         unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
@@ -665,7 +665,7 @@ groups:
         max without (state) (
           lens_gateway_state{state=~"crashed|startup_failed|unresponsive"} unless ignoring (state) lens_gateway_restart_expected == 1
           or lens_gateway_state{state="starting"}
-            and ignoring (state, kind) lens_gateway_recent_starts{kind="unexplained"} >= 3
+            and ignoring (state, trigger) lens_gateway_recent_starts{trigger="unexplained"} >= 3
         ) == 1
         and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
         unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
@@ -685,10 +685,10 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensgatewaydown{{ end }}'
   - alert: LensGatewayRestarting
     expr: |
-      sum without (kind) (lens_gateway_recent_starts)
+      sum without (trigger) (lens_gateway_recent_starts)
       and (
-        sum without (kind) (lens_gateway_recent_starts{kind="unexplained"}) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="gateway_starts"}
-        or sum without (kind) (lens_gateway_recent_starts) >= ignoring (threshold) group_left () 2 * lens_alert_threshold{threshold="gateway_starts"}
+        sum without (trigger) (lens_gateway_recent_starts{trigger="unexplained"}) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="gateway_starts"}
+        or sum without (trigger) (lens_gateway_recent_starts) >= ignoring (threshold) group_left () 2 * lens_alert_threshold{threshold="gateway_starts"}
       )
       unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
       # It goes on through a restart of the exporter, for up to 5 minutes.
@@ -698,7 +698,7 @@ groups:
     labels:
       severity: critical
     annotations:
-      summary: 'Profile {{ $labels.profile }}: the gateway keeps restarting, which cuts off its chats and cron runs. It has started {{ printf "%.0f" $value }} time{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} within an hour. {{ with printf "topk(1, lens_gateway_recent_starts{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.kind "requested" }}Something tells it to stop: a second service, a watchdog or the agent itself.{{ else }}It crashes or is killed, often for lack of memory.{{ end }}{{ end }}'
+      summary: 'Profile {{ $labels.profile }}: the gateway keeps restarting, which cuts off its chats and cron runs. It has started {{ printf "%.0f" $value }} time{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} within an hour. {{ with printf "topk(1, lens_gateway_recent_starts{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.trigger "requested" }}Something tells it to stop: a second service, a watchdog or the agent itself.{{ else }}It crashes or is killed, often for lack of memory.{{ end }}{{ end }}'
       description: See how each run ends in logs/gateway.log. To break the loop, run `hermes -p {{ $labels.profile }} gateway stop`.
       resolved: 'Profile {{ $labels.profile }}: the gateway no longer keeps restarting.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'

@@ -131,6 +131,7 @@ def read_gateway(folder, now):
     reader = GatewayReader(folder)
     reader.refresh(now)
     facts = asdict(reader.gateway)
+    del facts["process"]  # it is these very fields, and is shown nowhere
     platforms = facts.pop("platforms")
     facts["platform_states"] = {name: each.state for name, each in platforms.items()}
     facts["platform_attention"] = {name: each.needs_attention for name, each in platforms.items()}

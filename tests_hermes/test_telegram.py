@@ -99,7 +99,7 @@ def test_a_restart_by_the_owner_is_told_from_a_restart_loop(bot):
     bot.gateway.process.wait()
     assert bot.exporter.concerns() == {}
     bot.gateway.start()
-    assert bot.total("lens_gateway_recent_starts", kind="requested") == 1
+    assert bot.total("lens_gateway_recent_starts", trigger="requested") == 1
 
     bot.gateway.kill()
     assert "has crashed" in bot.wait_for_alert("LensGatewayDown")

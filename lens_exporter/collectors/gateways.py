@@ -33,9 +33,9 @@ ACTIVE_AGENTS = collector.gauge(
 )
 RECENT_STARTS = collector.gauge(
     "lens_gateway_recent_starts",
-    "kind",
+    "trigger",
     "Its starts in the last hour, since it last went 15 minutes without one, under the profile that launched it. "
-    "`kind` is `requested` if the log shows that the one before was told to stop, and otherwise `unexplained`.",
+    "`trigger` is `requested` if the log shows that the one before was told to stop, or else `unexplained`.",
     lean=NONZERO,
 )
 RESTART_EXPECTED = collector.gauge(
@@ -104,8 +104,8 @@ def collect_restarts(home: Home, profile: str) -> Iterator[Sample]:
     if gateway.launcher == profile:
         starts = recent_starts(gateway, events, home.now)
         asked_for = sum(each.was_asked_for for each in starts)
-        yield RECENT_STARTS.sample(asked_for, kind="requested")
-        yield RECENT_STARTS.sample(len(starts) - asked_for, kind="unexplained")
+        yield RECENT_STARTS.sample(asked_for, trigger="requested")
+        yield RECENT_STARTS.sample(len(starts) - asked_for, trigger="unexplained")
 
 
 @collector.for_each_profile(_history)

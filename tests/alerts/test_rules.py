@@ -111,7 +111,7 @@ def test_a_runaway_fires_at_the_first_evaluation(tmp_path):
 def test_a_gateway_that_fails_at_each_restart_fires_once_and_stays(tmp_path):
     states = {"crashed": "1 0 0 ", "starting": "0 1 0 ", "startup_failed": "0 0 1 "}
     series = limit("gateway_down", 1, P) | {gateway(state): (cycle * 10).strip() for state, cycle in states.items()}
-    series[f'lens_gateway_recent_starts{{{P},kind="unexplained"}}'] = 3
+    series[f'lens_gateway_recent_starts{{{P},trigger="unexplained"}}'] = 3
     run(tmp_path, case("loop", inputs(series), *(firing("LensGatewayDown", minute) for minute in (2, 3, 4, 20))))
 
 

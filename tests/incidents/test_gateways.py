@@ -105,7 +105,7 @@ def test_a_takeover_is_one_requested_start_though_it_is_listed_before_the_stop(h
     hermes.log(CONTEXT, level="WARNING")
     hermes.clock.advance(MINUTE)
     gateway.start()
-    assert exporter.poll().by("kind", "lens_gateway_recent_starts") == {"requested": 1, "unexplained": 1}
+    assert exporter.poll().by("trigger", "lens_gateway_recent_starts") == {"requested": 1, "unexplained": 1}
 
 
 @pytest.mark.parametrize(("times", "every"), [(3, MINUTE), (6, 20 * MINUTE)])

@@ -28,7 +28,7 @@ _HOW = Choice(
     " keeps restarting",
 )
 _WHY_RESTARTING = Choice(
-    "kind",
+    "trigger",
     {"requested": "Something tells it to stop: a second service, a watchdog or the agent itself."},
     "It crashes or is killed, often for lack of memory.",
 )
@@ -61,7 +61,7 @@ def _unless_parked(metrics: Metrics, series: list[Series]) -> list[Series]:
 def _down(metrics: Metrics) -> list[Series]:
     def is_down(state: Series) -> bool:
         if state.labels["state"] == "starting":
-            return (metrics.value(_STARTS, state, kind="unexplained") or 0) >= _FAILED_STARTS
+            return (metrics.value(_STARTS, state, trigger="unexplained") or 0) >= _FAILED_STARTS
         return state.labels["state"] in _DOWN_STATES and not metrics.value("lens_gateway_restart_expected", state)
 
     down = summed(filter(is_down, metrics.where("lens_gateway_state", 1)), "state")
@@ -69,8 +69,8 @@ def _down(metrics: Metrics) -> list[Series]:
 
 
 def _restarting(metrics: Metrics) -> list[Series]:
-    unexplained = metrics.reaching(_RESTARTS.key, summed(metrics.series(_STARTS, kind="unexplained"), "kind"))
-    of_any_kind = summed(metrics.series(_STARTS), "kind")
+    unexplained = metrics.reaching(_RESTARTS.key, summed(metrics.series(_STARTS, trigger="unexplained"), "trigger"))
+    of_any_kind = summed(metrics.series(_STARTS), "trigger")
     reached = [each.labels for each in unexplained + metrics.reaching(_RESTARTS.key, of_any_kind, times=2)]
     return _unless_parked(metrics, [each for each in of_any_kind if each.labels in reached])
 
@@ -95,7 +95,7 @@ ALERTS = [
         max without (state) (
           lens_gateway_state{{state=~"{_DOWN}"}} unless ignoring (state) lens_gateway_restart_expected == 1
           or lens_gateway_state{{state="starting"}}
-            and ignoring (state, kind) {_STARTS}{{kind="unexplained"}} >= {_FAILED_STARTS}
+            and ignoring (state, trigger) {_STARTS}{{trigger="unexplained"}} >= {_FAILED_STARTS}
         ) == 1
         {_GATEWAY_DOWN.is_on()}
         {_UNLESS_PARKED}
@@ -126,10 +126,10 @@ ALERTS = [
         severity=Severity.CRITICAL,
         thresholds=[_RESTARTS],
         expr=f"""
-        sum without (kind) ({_STARTS})
+        sum without (trigger) ({_STARTS})
         and (
-          sum without (kind) ({_STARTS}{{kind="unexplained"}}) {_RESTARTS.reached()}
-          or sum without (kind) ({_STARTS}) {_RESTARTS.reached(times=2)}
+          sum without (trigger) ({_STARTS}{{trigger="unexplained"}}) {_RESTARTS.reached()}
+          or sum without (trigger) ({_STARTS}) {_RESTARTS.reached(times=2)}
         )
         {_UNLESS_PARKED}
         """,

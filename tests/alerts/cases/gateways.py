@@ -2,7 +2,7 @@ from tests.alerts.case import PROFILE, Case, P, gateway, limit, of, paused, simp
 from tests.alerts.promtool import ago, steps
 
 PLATFORM, GATEWAY_UP = of("platform_up", P, 'platform="slack"'), of("gateway_up", P)
-CRASHES, STOPS = (of("gateway_recent_starts", P, f'kind="{kind}"') for kind in ("unexplained", "requested"))
+CRASHES, STOPS = (of("gateway_recent_starts", P, f'trigger="{trigger}"') for trigger in ("unexplained", "requested"))
 FAILING = of("platform_failing_seconds", P, 'platform="slack"')
 
 CASES = [

@@ -20,6 +20,19 @@ UNRECORDED = [
     "Job '3f9a': fallback resolved to gemini model flash",
     "Invalid API response (retry 1/3): empty",
 ]
+OF_THE_GATEWAY = [
+    "Starting Hermes Gateway...",
+    "Received SIGTERM — initiating shutdown",
+    "[Telegram] Telegram network error (attempt 1/10), reconnecting in 5s. Error: Bad Gateway",
+    "[Telegram] Telegram polling restarted after network error (attempt 1)",
+    "Reconnect telegram failed, next retry in 60s",
+    "✓ telegram connected",
+    "inbound message: platform=telegram user=Person 101 chat=101 msg='Hello'",
+    "response ready: platform=telegram chat=101 time=7.0s api_calls=1 response=19 chars",
+    "Suppressing intentional silence marker for session s",
+    "Invalidated run generation for agent:main:telegram:dm:101 → 2 (stop_command)",
+    "[Telegram] Fallback send also failed: Forbidden",
+]
 # In the places where Hermes logs what a person, a tool or a vendor said.
 QUOTING = [
     "conversation turn: session=s model=large provider=openrouter platform=cli history=0 msg='{}'",
@@ -36,7 +49,7 @@ def messages_by_kind():
         for message in re.findall(r"^\S+ \S+ [A-Z]+ (?:\[\S+\] )?\S+: (.*)", path.read_text("utf-8"), re.M):
             if kind := re.match("API call .|[Tt]ool |conversation turn|Turn ended|Non-retryable", message):
                 kinds[kind[0]].append(message)
-    return [*kinds.values(), UNRECORDED]
+    return [*kinds.values(), UNRECORDED, OF_THE_GATEWAY]
 
 
 def line(rng, clock, message, session):
