@@ -14,9 +14,11 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.interval import IntervalTrigger
 
+from lens_exporter.commands.status_exchange import answer_if_asked
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.common.right_of_way import right_of_way
 from lens_exporter.config import Config
+from lens_exporter.reports.status import Polling
 from lens_exporter.runtime.poller import Poller
 from lens_exporter.web.access import check_content
 from lens_exporter.web.app import create_app
@@ -41,7 +43,7 @@ class Schedule:
     """APScheduler follows the wall clock. Late runs are allowed, so a sleep or a jump forward costs nothing."""
 
     def __init__(self, poll: Callable[[], None], interval: float) -> None:
-        self._interval = interval
+        self.interval = interval
         self._scheduler = BackgroundScheduler(timezone=UTC, executors={"default": ThreadPoolExecutor(1)})
         # Two instances on one thread: a run that is asked for during a poll waits for it, and is not dropped.
         self.job = self._scheduler.add_job(
@@ -60,7 +62,7 @@ class Schedule:
 
     def mend(self) -> None:
         """After a jump backward, the next run is as far away as the jump was long."""
-        if self.job.next_run_time - datetime.now(UTC) > timedelta(seconds=self._interval + 1):
+        if self.job.next_run_time - datetime.now(UTC) > timedelta(seconds=self.interval + 1):
             log.warning("the clock went back, so polling starts again from now")
             self.run_now()
 
@@ -97,6 +99,8 @@ def run(
                 schedule.run_now()
             schedule.mend()
             server.refresh_certificates()
+            polling = Polling(poller.ready, schedule.interval)  # first, so that what is observed is no older
+            answer_if_asked(poller.observed, polling)
             if poller.must_poll_now():
                 schedule.run_now()
     finally:

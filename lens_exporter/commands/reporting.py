@@ -1,7 +1,7 @@
 """What the commands that print a report have in common."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any
@@ -26,6 +26,19 @@ profile_option = click.option("--profile", metavar="NAME", help="Only this profi
 prompt_option = click.option("--prompt", is_flag=True, help="Print a prompt that asks Hermes to analyse it.")
 
 
+@contextmanager
+def polled(shared: Shared, at: float | None = None, *, with_content: bool = False) -> Iterator[Context]:
+    """Polls first, unless another exporter keeps the ledger up to date. No vendor is asked."""
+    config, clock = shared.load_config(), clock_at(at)
+    options = PollOptions(shared.collectors, may_ask_vendors=False, renders=False)
+    with open_ledger(shared, at) as ledger:
+        poller = Poller(shared.root, ledger, config, clock, options)
+        with closing(ImportProgress()) as progress:
+            poller.poll(progress)
+        with ledger.reading():
+            yield Context(ledger, poller.observed, clock.time(), with_content=with_content)
+
+
 @dataclass(frozen=True)
 class Printer:
     shared: Shared
@@ -34,19 +47,12 @@ class Printer:
     with_content: bool
 
     def print(self, make: Callable[[Context], Report | str]) -> None:
-        """Polls first, unless another exporter keeps the ledger up to date. No vendor is asked."""
-        shared, clock = self.shared, clock_at(self.at)
-        config = shared.load_config()
-        options = PollOptions(shared.collectors, may_ask_vendors=False, renders=False)
-        with open_ledger(shared, self.at) as ledger:
-            poller = Poller(shared.root, ledger, config, clock, options)
-            with closing(ImportProgress()) as progress:
-                poller.poll(progress)
-            with ledger.reading():
-                made = make(Context(ledger, poller.observed, clock.time(), with_content=self.with_content))
+        with polled(self.shared, self.at, with_content=self.with_content) as context:
+            made = make(context)
         render = FORMATS[self.output_format].render if self.output_format in FORMATS else as_table
         print_output((made if isinstance(made, str) else render(made)).encode(errors="replace"), "report")
-        if any(isinstance(error, LedgerError) for error in poller.health.errors()):
+        errors = (each.error for collectors in context.observed.health.values() for each in collectors.values())
+        if any(isinstance(error, LedgerError) for error in errors):
             raise SystemExit(1)  # the log has said why
 
     def refuse_format(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from lens_exporter.alerts.alert import Severity
 from lens_exporter.alerts.catalogue import ALERTS
 from lens_exporter.alerts.climbing import STEP
 from lens_exporter.alerts.evaluation import Raised, holding, unmuted
@@ -10,6 +11,7 @@ from lens_exporter.alerts.phrases import SESSION_PAGE
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.report import Data, Link, Minor, Name, State, Text
+from lens_exporter.reports.wording import counted, joined
 
 _OF_SESSIONS = [alert for alert in ALERTS if alert.page == SESSION_PAGE]
 
@@ -43,6 +45,15 @@ def _without_steps(raised: list[Raised]) -> list[Raised]:
 
 def concerns(raised: Iterable[Raised]) -> list[Concern]:
     return [_concern(each) for each in raised]
+
+
+def verdict(found: Iterable[Concern]) -> str:
+    severities = [each.severity for each in found]
+    counts = {"critical problem": severities.count(Severity.CRITICAL), "warning": severities.count(Severity.WARNING)}
+    if not any(counts.values()):
+        return "Nothing urgent needs attention."
+    problems = joined(counted(count, noun) for noun, count in counts.items() if count)
+    return f"{problems} {'needs' if sum(counts.values()) == 1 else 'need'} attention."
 
 
 def _concern(raised: Raised) -> Concern:

@@ -1,6 +1,7 @@
 """This month's and today's cash against the budgets, worked out as for the metrics."""
 
 from collections.abc import Iterator
+from math import inf
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.budget_projection import Spending, project
@@ -12,6 +13,7 @@ from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import SKEW_SECONDS
 from lens_exporter.reports.report import Data, Minor, Name, State, Table, Time, Usd
+from lens_exporter.reports.wording import percent, usd
 from lens_exporter.sources.vendors.periods import Period
 
 _MONTHLY = Budget(Scope.ALL, "all", "month")
@@ -36,6 +38,28 @@ def budgets_table(context: Context, *, with_month: bool) -> Table:
     if any(budget.scope is Scope.TEAM for budget in limits):
         note += " A team's is what Hermes recorded."
     return Table("budgets", "Budgets", BudgetRow, [*_rows(context, limits)] if limits else [], note)
+
+
+def budget_sentences(context: Context, table: Table, most: int = 3) -> list[str]:
+    """For those of `budgets_table` that are nearest to their limits."""
+    rows = sorted(table.rows, key=lambda row: -(row.spent_usd or 0) / (row.limit_usd or inf))
+    return [_sentence(context, row) for row in rows[:most]]
+
+
+def _sentence(context: Context, row: BudgetRow) -> str:
+    name = "This month" if row.period == "month" else "Today"
+    if row.limit_usd:
+        name += "'s budget" if row.scope == Scope.ALL else f"'s budget for {row.budget}"
+    if row.spent_usd is None:
+        return f"{name}: the spend is not known."
+    amount = f"{usd(row.spent_usd)} in cash"
+    if row.limit_usd:
+        amount = f"{usd(row.spent_usd)} of {usd(row.limit_usd)} ({percent(row.spent_usd / row.limit_usd)})"
+    if row.crosses_at and row.crosses_at > context.now:
+        return f"{name}: {amount}. At this pace it runs out {context.wording.ahead(row.crosses_at)}."
+    if row.projected_usd and usd(row.projected_usd) != usd(row.spent_usd):
+        return f"{name}: {amount}, heading for {usd(row.projected_usd)}."
+    return f"{name}: {amount}."
 
 
 def _rows(context: Context, limits: dict[Budget, float | None]) -> Iterator[BudgetRow]:

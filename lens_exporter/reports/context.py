@@ -125,10 +125,11 @@ class Context:
         notes: Iterable[str] = (),
     ) -> Report:
         listed_sections = [*sections]  # first, as making them may find that content cannot be read
-        every_note = [*notes, *self._gaps(selection), *self.content.problems]
+        every_note = [*notes, *self.gaps(selection), *self.content.problems]
         return Report(name, title, summary, listed_sections, self.now, self.zone, every_note, selection, csv)
 
-    def _gaps(self, selection: Selection | None) -> Iterable[str]:
+    def gaps(self, selection: Selection | None = None) -> Iterable[str]:
+        """Sentences on what the figures lack."""
         profiles = selection.profiles if selection else self.profiles
         down = [name for name in profiles if name in self.readings and not self.readings[name].is_store_current]
         unread = [

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
-from lens_exporter.alerts.alert import Severity
 from lens_exporter.analysis.agents import profile_status
 from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.analysis.pauses import PauseReason, pauses
@@ -35,7 +34,7 @@ from lens_exporter.reports.report import (
     Usd,
 )
 from lens_exporter.reports.unstored import unstored_table
-from lens_exporter.reports.wording import counted, joined, listed
+from lens_exporter.reports.wording import counted, listed
 
 _MOST_JOBS = 200
 _PAUSES = {PauseReason.ESTOP: "paused", PauseReason.PARKED: "parked"}
@@ -136,15 +135,7 @@ def overview_report(context: Context) -> Report:
 
 
 def _summary(concerns: list[Concern], running: float, paused: list[str]) -> str:
-    critical, warnings = (
-        sum(each.severity == level for each in concerns) for level in (Severity.CRITICAL, Severity.WARNING)
-    )
-    found = joined(
-        [counted(critical, "critical problem") * bool(critical), counted(warnings, "warning") * bool(warnings)]
-    )
-    verdict = (
-        f"{found} need{'s' * (critical + warnings == 1)} attention." if found else "Nothing urgent needs attention."
-    )
+    verdict = attention.verdict(concerns)
     summary = f"{verdict} {counted(running, 'session')} {'is' if running == 1 else 'are'} running."
     return f"{summary} Paused on purpose: {listed(paused)}." if paused else summary
 

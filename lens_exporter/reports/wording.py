@@ -20,6 +20,10 @@ def plain(text: str) -> str:
     return _UNSAFE.sub("\ufffd", text)
 
 
+def one_line(text: str) -> str:
+    return plain(" ".join(text.split()))
+
+
 def usd(amount: float) -> str:
     if 0 < amount < 0.00005:
         return "<$0.0001"
@@ -117,6 +121,14 @@ class Wording(NamedTuple):
             return "now"
         span = duration(abs(age) if abs(age) < MINUTE else abs(age) // MINUTE * MINUTE)
         return f"{span} ago" if age > 0 else f"in {span}"
+
+    def ahead(self, at: float) -> str:
+        """Roughly, as in "in 3h" or "in 12 days"."""
+        left = max(MINUTE, at - self.now)
+        if left >= 2 * DAY:
+            return f"in {left / DAY:.0f} days"
+        step = HOUR if left >= 2 * HOUR else MINUTE
+        return f"in {duration(round(left / step) * step)}"
 
     def date(self, at: float, clock: str) -> str:
         moment, today = (datetime.fromtimestamp(each, self.zone) for each in (at, self.now))
