@@ -1,4 +1,4 @@
-"""Each page and `digest`, with content on and twelve rules. Then what slow pages do to scrapes, polls and the stores.
+"""Each page, `digest` and `spend`, with content on and twelve rules. Then what slow pages do to the rest.
 
 The ledger is a copy, so that the other measurements find theirs without rules.
 """
@@ -27,6 +27,8 @@ _POLL_SECONDS, _SCRAPE_EVERY = 0.2, 0.05
 # A word in nearly every message, a word in none, and all of history. Each has a client that asks without a pause.
 _SLOW_PAGES = "/sessions?q=handler", "/sessions?q=nowhere", "/digest?days=0"
 _LISTS = "/", "/activity", "/sessions", "/faults", "/models", "/digest", "/tools", "/conversations", "/runbook"
+_CONFIG = "pages: {content: true}\nteams: {chat: {projects: [telegram]}, main: {profiles: [default]}}\n"
+_SPLITS = "team,user", "profile,model", "job,day"
 _FILTERED = "/sessions?sort=cost&q=model:opus+failed:yes+tokens:>500k+cost:>0.5"
 
 
@@ -41,6 +43,7 @@ def measure(homes: Homes) -> Iterator[Figure]:
     home = homes.main
     with _places(home) as places:
         yield _digest(home, places)
+        yield _spend(home, places)
         with _serving(home, places) as daemon:
             paths = _paths(daemon)
         for name, path in paths.items():
@@ -55,7 +58,7 @@ def measure(homes: Homes) -> Iterator[Figure]:
 def _places(home: Home) -> Iterator[list[object]]:
     """The flags for an up-to-date ledger. Meanwhile the home has an account, and the demo's mark: none is asked."""
     state, config = shutil.copytree(home.first_import.state, home.folder / "state of pages"), home.folder / "pages.yaml"
-    config.write_text((ROOT / "benchmarks" / "presets.yaml").read_text() + "pages: {content: true}\n")
+    config.write_text((ROOT / "benchmarks" / "presets.yaml").read_text() + _CONFIG)
     added = {home.root / "lens-exporter-demo": "", home.root / ".env": "DEEPSEEK_API_KEY=sk-made-up-0123456789abcdef\n"}
     for path, text in added.items():
         path.write_text(text)
@@ -80,6 +83,18 @@ def _digest(home: Home, places: list[object]) -> Figure:
     return Figure("The digest command, worst", max(each.seconds for each in runs), "s", 2, detail)
 
 
+def _spend(home: Home, places: list[object]) -> Figure:
+    def run(by: str, days: int):
+        return run_module("lens_exporter", "spend", *places, "--by", by, "--days", days, "--format", "json")
+
+    tokens = sum(row["output_tokens"] for row in json.loads(run("team,user", 0).output)["spend"])
+    if tokens != home.total("output_tokens"):
+        raise click.ClickException(f"the rows of spend have {tokens} tokens instead of {home.total('output_tokens')}")
+    runs = [run(by, 31) for by in _SPLITS]
+    detail = f"{statistics.median(each.cpu_seconds for each in runs):.2f} s of CPU"
+    return Figure("The spend command over a month, worst", max(each.seconds for each in runs), "s", 1, detail)
+
+
 def _paths(daemon: Daemon) -> dict[str, str]:
     """By the name of its figure. Each subject is the first of its list, and so the largest."""
 
@@ -87,6 +102,7 @@ def _paths(daemon: Daemon) -> dict[str, str]:
         return re.search(rf'href="(/{kind}/[^"]+)"', daemon.page(listing))[1]
 
     subjects = {
+        "spend by team and user": "/spend?by=team,user&days=31",
         "filtered sessions": _FILTERED,
         "a session": first("sessions", "/sessions?sort=tokens"),
         "a fault": first("faults", "/faults"),

@@ -1,8 +1,6 @@
 """Use is charged to teams, in counters, windows and budgets, and people stay private."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 from pytest import approx
@@ -210,20 +208,6 @@ def test_10000_people_in_20_teams_add_no_series_but_the_teams(hermes, exporter, 
     assert scrape.by("team", COST) == scrape.by("team", WINDOW, window="7d") == dict.fromkeys(teams, approx(125))
     assert {each for each in of_many - of_few if not each.startswith("lens_conversation")} == set()
     assert {each for each in of_few - without_teams if not each.startswith("lens_team_")} == set()
-
-
-def test_sessions_get_their_owner_on_upgrade(hermes, exporter):
-    hermes.chat("502").subagent().turn(3)
-    exporter.poll()
-    exporter.poll(after=HOUR)
-    exporter.stop()
-    with closing(sqlite3.connect(exporter.state / "ledger.db")) as db, db:
-        db.execute("UPDATE sessions SET user = NULL, chat = NULL")
-        db.execute("UPDATE holdings SET digest = 1")
-        db.execute("DELETE FROM meta WHERE key LIKE 'swept_state:%'")
-    exporter.configure(teams={"payments": {"users": ["telegram:502"]}})
-    scrape = exporter.poll()
-    assert (month(scrape), scrape.cash) == ({"payments": 3}, 3)
 
 
 def test_what_matches_nothing_is_warned_of_once(hermes, exporter, caplog):

@@ -38,9 +38,14 @@ class Serve:
         rows = json.loads(self._get("/?format=json"))["attention"]
         return {row["alert"]: row["problem"] for row in rows if row["severity"] != "info"}
 
-    def configure(self, **thresholds):
-        """The others go back to their defaults."""
-        self._config.write_text(json.dumps({"thresholds": thresholds}))
+    def spend(self, by):
+        """The rows of that report."""
+        self.scrape()
+        return json.loads(self._get(f"/spend?by={by}&format=json"))["spend"]
+
+    def configure(self, keys=None, **thresholds):
+        """`keys` are other keys of the config. All else goes back to its default."""
+        self._config.write_text(json.dumps({"thresholds": thresholds, **(keys or {})}))
         self._process.send_signal(signal.SIGHUP)
         self.scrape()
 

@@ -29,9 +29,12 @@ def register(ledger: Ledger, profile: str, stored: Collection[StoredSession]) ->
             known[seen.key] = Session(next(new_ids), seen.key, profile, seen.source, None, seen.model, seen.provider)
         session = sessions[seen.key] = known[seen.key]
         earlier_source, earlier_owner = session.source, _decides_owner(session)
-        _update(session, seen, known.get(seen.parent) if seen.parent else None)
+        parent = known.get(seen.parent) if seen.parent else None
+        _update(session, seen, parent)
         if seen.sender:
             note_sender(ledger, session, seen.sender)
+        elif parent and not session.head:  # a branch
+            session.user, session.chat = session.user or parent.user, session.chat or parent.chat
         if not is_new and _decides_owner(session) != earlier_owner:
             ledger.owners.revision += 1
         if is_new:

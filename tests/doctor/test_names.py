@@ -36,6 +36,8 @@ each_place = pytest.mark.parametrize(
         ("route_labels: [{model: NAME*, label: Desk}]", "large"),
         ("vendors: {anthropic_cash_profiles: [NAME]}", "research"),
         ("vendors: {keys: [{name: DEEPSEEK_API_KEY, variable: HOME, profile: NAME}]}", "research"),
+        ("teams: {a: {profiles: [NAME]}}", "research"),
+        ("{teams: {payments: }, budgets: {teams: {NAME: 5}}}", "payments"),
         ("rules: {no-loops: {preset: no_loops, profile: NAME}}", "research"),
     ],
 )
@@ -67,6 +69,19 @@ def test_an_account_s_id_is_doubted_only_once_no_reply_can_change_it(doctor, exp
     exporter.poller.settle_vendors(wait=True)
     assert doctor().found().count(("names",)) == 2
     doctor.config.write_text(config.replace("ID", account))
+    assert ("names",) not in doctor().found()
+
+
+def test_a_team_s_entries_are_checked_against_the_store_and_then_the_ledger(hermes, doctor, exporter):
+    session = hermes.chat("502", group="-100", cwd="/src/API")
+    session.turn()
+    config = "teams: {a: {users: [telegram:502, ID], chats: [telegram:-100], projects: [api], cron_jobs: [nightly]}}"
+    doctor.config.write_text(config.replace("ID", "telegram:0502"))
+    assert doctor().found("warning") == [("names",)]
+    assert doctor.finding("names")["message"].endswith("a user that nothing here matches so far: telegram:0502.")
+    exporter.poll()
+    session.delete()
+    doctor.config.write_text(config.replace(", ID", ""))
     assert ("names",) not in doctor().found()
 
 

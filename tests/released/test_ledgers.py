@@ -135,3 +135,13 @@ def test_an_impossible_price_that_it_booked_leaves_the_windows(sample, recording
     for window in ("1h", "month"):
         assert scrape.cash_in(window) == pytest.approx(scrape.cash - booked["demo-large"])
     assert scrape.by("model", "lens_impossible_cost_usd") == {"demo-large": pytest.approx(booked["demo-large"] * 1e6)}
+
+
+@recorded
+def test_the_sessions_that_hermes_still_has_get_their_owner(sample, recording, exporter, home):
+    for store in home.rglob("state.db"):
+        with closing(sqlite3.connect(store)) as db, db:
+            db.execute("UPDATE sessions SET source = 'telegram', user_id = '502' WHERE parent_session_id IS NULL")
+    exporter.configure(teams={"payments": {"users": ["telegram:502"]}})
+    scrape = exporter.poll(after=11 * MINUTE)
+    assert scrape.by("team", "lens_team_window_cost_usd", window="today") == {"payments": pytest.approx(scrape.cash)}

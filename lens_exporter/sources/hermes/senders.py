@@ -33,7 +33,9 @@ def decode_names(cells: tuple[object, ...]) -> SenderNames:
     user_id, chat_id, chat_type, display_name, origin_json = cells
     origin = _origin(origin_json)
     chat_name = identifier(display_name or origin.get("chat_name"))
-    user_name = identifier(origin.get("user_name")) or (chat_name if identifier(chat_type) == _DIRECT else "")
+    user_name = identifier(origin.get("user_name"))
+    if identifier(chat_type) == _DIRECT:
+        user_name, chat_name = user_name or chat_name, chat_name or user_name
     if channel := _channel(origin_json):  # the name is the thread's
         chat_id, chat_name = channel, ""
     return SenderNames(identifier(user_id), user_name, identifier(chat_id), chat_name)

@@ -98,9 +98,8 @@ def _share_out(quarters: list[_Quarter], claims: list[_Claim]) -> Iterator[tuple
 
 
 def _take(available: list[float], wanted: list[float]) -> list[float]:
-    """Uses up one of the two, or both. They are compared by money where both have some, so that money is exact."""
-    by_money = _money(available) > _ROUNDING and _money(wanted) > _ROUNDING
-    size = _money if by_money else _count
+    """Uses up one of the two, or both. They are compared by the first measure that both have, which stays exact."""
+    size = next((each for each in (_money, _calls) if min(each(available), each(wanted)) > _ROUNDING), _count)
     is_rest, is_satisfied = size(available) <= size(wanted) + _ROUNDING, size(wanted) <= size(available) + _ROUNDING
     taken = [*available] if is_rest else [*map(min, available, wanted)]
     available[:] = [had - given for had, given in zip(available, taken, strict=True)]
@@ -111,6 +110,11 @@ def _take(available: list[float], wanted: list[float]) -> list[float]:
 def _money(amounts: list[float]) -> float:
     *_, cost, charged = amounts
     return cost or charged
+
+
+def _calls(amounts: list[float]) -> float:
+    calls, *_ = amounts
+    return calls
 
 
 def _count(amounts: list[float]) -> float:
