@@ -23,6 +23,7 @@ SIZES = {"tiny": (150, 2), "usual": (5_500, 3), "large": (55_000, 15), "long": (
 LONG_TURNS = 3_850
 DAY = 86_400
 LOG_BYTES, LOG_BACKUPS = 5 * 2**20, 3
+PEOPLE = 500  # who write to the gateway
 # model, provider, status, USD per million tokens of input, cache read and output
 ROUTES = [
     ("anthropic/claude-sonnet-4.6", "openrouter", "estimated", 3, 0.3, 15),
@@ -140,6 +141,7 @@ class Profile:
             "sessions", id=sid, source=source, started_at=start, system_prompt=self.text(14_000),
             ended_at=now if closed else None, end_reason=reason if closed else None,
             cwd=f"/home/demo/src/app{number % 12}" if source == "cli" else None, message_count=len(rows),
+            user_id=str(1_000 + number % PEOPLE) if source == "telegram" else None,
             tool_call_count=sum(row["role"] == "tool" for row in rows), **billing, **used,
         )  # fmt: skip
         self.insert("session_model_usage", session_id=sid, first_seen=start, last_seen=now, **billing, **used)

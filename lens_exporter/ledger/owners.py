@@ -8,7 +8,7 @@ import secrets
 import sqlite3
 from base64 import b32encode
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
@@ -20,6 +20,7 @@ from lens_exporter.sources.hermes.cron import digest_of_name
 Party = Literal["user", "chat"]
 
 _CODE_CHARS = 10  # 50 bits: two of 10,000 people share a code in one home out of 20 million
+_CACHED_OWNERS = 16_384
 # SQL for the `sessions s`. Subagents and continuations go by the session whose work they do.
 WITH_HEAD = "LEFT JOIN sessions head ON head.id = s.head"
 USER, CHAT = "ifnull(head.user, s.user)", "ifnull(head.chat, s.chat)"
@@ -53,6 +54,10 @@ class Ownership:
         self._db, self._names = db, names
         self._teams: Sequence[Team] = ()
         self._noted_jobs: set[tuple[str, str, int]] = set()
+        self._team_of: Callable[..., str] = lambda *cells: NO_TEAM
+        self._prepared_for: object = None
+        # Defined only once, as defining a function again makes SQLite compile every statement anew.
+        db.create_function("team_of", 5, lambda *cells: self._team_of(*cells))
         self.revision = 0  # rises whenever use that is already booked may have changed hands
 
     @property
@@ -142,17 +147,22 @@ class Ownership:
         self.revision += 1
 
     def prepare_teams(self) -> None:
-        """Defines the SQL function `team_of`, by the teams and the names of jobs as they are now."""
+        """Brings the SQL function `team_of` up to date with the teams, and the names of profiles and jobs."""
+        renames = self._db.execute("SELECT old_name, new_name FROM profile_renames").fetchall()
+        if self._prepared_for != (self.revision, renames):
+            self._team_of = self._team_finder(renames)
+            self._prepared_for = self.revision, renames
+
+    def _team_finder(self, renames: Sequence[tuple[str, str]]) -> Callable[..., str]:
         places, text, nowhere = self._places, self._text, len(self._teams)
         team_names = [*(team.name for team in self._teams), NO_TEAM]
         # A profile that the config has under its old name keeps its team.
-        renames = self._db.execute("SELECT old_name, new_name FROM profile_renames").fetchall()
         profiles = {new: places.profiles[old] for old, new in renames if old in places.profiles} | places.profiles
         named_jobs: dict[tuple[str, str], int] = {}
         for profile, job, name in self._job_names() if places.job_names else ():
             named_jobs[profile, job] = min(places.job_names.get(name, nowhere), named_jobs.get((profile, job), nowhere))
 
-        @cache
+        @lru_cache(_CACHED_OWNERS)
         def team_of(profile: int, user: int | None, chat: int | None, project: int | None, job: int | None) -> str:
             first = min(
                 places.users.get(text(user), nowhere),
@@ -164,12 +174,12 @@ class Ownership:
             )
             return team_names[first]
 
-        self._db.create_function("team_of", 5, team_of)
+        return team_of
 
     def forget_batch(self) -> None:
         for kept in ("_key", "_places"):
             self.__dict__.pop(kept, None)
-        self._noted_jobs = set()
+        self._noted_jobs, self._prepared_for = set(), None
 
     @cached_property
     def _key(self) -> bytes:

@@ -11,6 +11,7 @@ from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.messages import Verdict
 from lens_exporter.model.names import short_id
+from lens_exporter.model.owners import SHARED
 from lens_exporter.reports import links
 from lens_exporter.reports.attention import of_sessions
 from lens_exporter.reports.context import Context
@@ -77,6 +78,9 @@ class About(NamedTuple):
     last_active_at: Minor[Time]
     end_reason: Minor[Name]
     is_pruned: Data[bool]
+    team: Minor[Name]
+    user_code: Annotated[Minor[Name], "User"]
+    chat_code: Annotated[Minor[Name], "Chat"]
 
 
 def session_report(context: Context, session: Session, query: Query) -> Report:
@@ -143,6 +147,8 @@ def _summary(context: Context, session: Session, whole: Spend, subagents: int, c
 def _notes(context: Context, session: Session, about: About) -> Iterator[str]:
     if about.is_pruned:
         yield "Hermes no longer has this session. This is what the ledger kept: figures and events, and no text."
+    if about.user_code == SHARED:
+        yield "Several people share this session, so it is charged to none of them."
     if (session.key.started_at or session.active_at) < context.now - context.config.retention:
         days = context.config.retention / DAY
         yield f"Turns and calls are kept for {days:.0f} days, so older ones are missing. Tokens and cost are whole."
@@ -156,6 +162,7 @@ def _work(context: Context, session: Session, active_at: float) -> Work | None:
 
 def _about(context: Context, session: Session) -> About:
     job, room = session.cron_job, session.room
+    owner, ever = context.ledger.owners.of_sessions([session.id])[session.id], Query(days="0")
     return About(
         session.key.hermes_id,
         context.content.titles([session]).get(session.id),
@@ -171,4 +178,7 @@ def _about(context: Context, session: Session) -> About:
         session.active_at or None,
         session.end_reason,
         not context.ledger.traces.is_held(session.id),
+        links.sessions(owner.team, "team", ever) if context.config.teams else None,
+        links.sessions(owner.user, "user", ever) if owner.user else None,
+        links.sessions(owner.chat, "chat", ever) if owner.chat else None,
     )

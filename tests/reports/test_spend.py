@@ -103,6 +103,13 @@ def test_sessions_are_filtered_by_owner(two_months, pages):
     assert "payments, help, other" in pages.text("/sessions", 400, q="team:sales")
 
 
+def test_a_shared_session_says_so(two_months, pages):
+    (shared,) = pages.ids(q="user:shared")
+    report = pages.json(f"/sessions/default/{shared}")
+    assert (report["session"]["team"], report["session"]["user_code"]) == ("help", "shared")
+    assert "Several people share this session, so it is charged to none of them." in report["notes"]
+
+
 def test_a_name_stays_text(hermes, exporter, pages, command):
     exporter.configure(pages={"content": True})
     hermes.chat("502", '=SUM(A1)\n<script>\x1b[31m[bold]x"').turn(1)
