@@ -70,7 +70,7 @@ class Figures(NamedTuple):
 
 
 def spend_report(context: Context, query: Query, given: Sequence[str] = (), *, is_paged: bool = False) -> Report:
-    """Unless `is_paged` or a limit is given, it has every row, so that the rows add up to the total."""
+    """`is_paged` is for a screen. A file has every row unless a limit is given, so that they add up to the total."""
     by = _splits(given) or ("team" if context.config.teams else "profile",)
     selection, label = context.select(query, DEFAULT_DAYS)
     dimensions = [SPLITS[name] for name in by]
@@ -85,7 +85,7 @@ def spend_report(context: Context, query: Query, given: Sequence[str] = (), *, i
     names = [_names(context, name, {key[place] for key in keys}) for place, name in enumerate(by)]
     row_type, rows = _row_type(by), []
     for key in keys:
-        path = _sessions_path(query, dict(zip(by, key, strict=True)))
+        path = _sessions_path(query, dict(zip(by, key, strict=True))) if is_paged else None  # files have no links
         shown = [known.get(value, value or NONE) for known, value in zip(names, key, strict=True)]
         stable = [value or None for name, value in zip(by, key, strict=True) if name in _STABLE_COLUMNS]
         rows.append(row_type(*(Link(text, path) if path else text for text in shown), *figures[key], *stable))
