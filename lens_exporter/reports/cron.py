@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from math import inf
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.cron import JobStatus, job_statuses
@@ -113,7 +114,7 @@ def cron_report(context: Context, profile: str, job: str, query: Query, result: 
     selection, label = context.select(query._replace(profile=profile), _DEFAULT_DAYS)
     of_job = [("job", job.__eq__)]
     is_known = job in jobs or context.ledger.cron.histories(profile, [job])
-    if not is_known and not context.ledger.session_list.find(selection._replace(start=0), of_job):
+    if not is_known and not context.ledger.session_list.find(selection._replace(start=0, end=inf), of_job):
         raise unknown(f"cron job in the profile {profile} with the id", job, jobs, NotFound)
     runs = _joined(context.ledger.session_list.find(selection, of_job), _records(context, selection, job))
     failed = [each for each in runs if _result(*each) in _FAILURES]

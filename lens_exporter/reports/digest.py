@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.reliability import Sample, rank_models
 from lens_exporter.analysis.spend import Line, Spend, total, totals_by
+from lens_exporter.analysis.windows import window_starts
 from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.model.usage import Billing
@@ -108,6 +109,8 @@ def digest_report(context: Context, query: Query) -> Report:
     whole, billed = total(usage), totals_by(usage, lambda line: line.billing)
     sources, tools = periods.sessions_by_source(selection), periods.tools(selection)
     span = min(selection.end, context.now) - selection.start
+    if query.month and selection.end <= context.now:  # a whole month is set against the whole month before
+        span = selection.start - window_starts(selection.start, context.zone)["last_month"]
     earlier = selection._replace(start=selection.start - span, end=selection.start) if selection.start else None
     earlier_usage = context.usage(earlier) if earlier else []
     changes = (

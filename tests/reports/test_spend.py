@@ -152,6 +152,15 @@ def test_every_report_takes_a_month(two_months, command, report):
     assert (selection["from"][:16], selection["to"][:16]) == ("2026-11-01T00:00", "2026-12-01T00:00")
 
 
+def test_the_digest_sets_a_month_against_the_whole_month_before(hermes, exporter, pages, clock):
+    for month, day, usd in ((10, 1, 1), (11, 30, 2)):
+        clock.now = datetime(2026, month, day, 12, tzinfo=UTC).timestamp()
+        hermes.session().turn(usd)
+    exporter.poll(after=5 * DAY)
+    cash, *_ = pages.json("/digest", month="last")["changes"]
+    assert (cash["value"], cash["previous_value"]) == (2, 1)
+
+
 def test_conversations_of_a_month_had_begun_by_its_end(two_months, pages):
     assert [row["cost_usd"] for row in pages.json("/conversations", month="last")["conversations"]] == [21, 10]
 
