@@ -32,6 +32,9 @@ route:
     - matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens|LensRunawayTurnCost|LensRunawayTurnListPrice|LensRunawayTurnFreshTokens|LensRunawayTurnTokens|LensRunawayClimbing|LensRunawayTurnClimbing|LensLoop|LensTurnOverCost|LensTurnOverToolCalls"']
       group_by: [instance, profile, session]
       repeat_interval: 30m
+    - matchers: ['alertname =~ "LensServiceLevelUnanswered|LensServiceLevelLate"']
+      group_by: [instance, profile, platform]
+      repeat_interval: 12h
     - matchers: ['alertname =~ "LensRunawayProfileCost|LensRunawayProfileListPrice|LensRunawayProfileFreshTokens|LensRunawayProfileTokens|LensRunawayProfileClimbing"']
       group_by: [instance, profile]
       repeat_interval: 30m
@@ -94,6 +97,9 @@ inhibit_rules:
   - source_matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens|LensRunawayTurnCost|LensRunawayTurnListPrice|LensRunawayTurnFreshTokens|LensRunawayTurnTokens|LensRunawayClimbing|LensRunawayTurnClimbing|LensLoop|LensTurnOverCost|LensTurnOverToolCalls"', 'severity = "critical"']
     target_matchers: ['alertname =~ "LensRunawayCost|LensRunawayListPrice|LensRunawayFreshTokens|LensRunawayTokens"', 'severity = "warning"']
     equal: [instance, profile, session]
+  - source_matchers: ['alertname =~ "LensServiceLevelUnanswered|LensServiceLevelLate"', 'severity = "critical"']
+    target_matchers: ['alertname =~ "LensServiceLevelUnanswered|LensServiceLevelLate"', 'severity = "warning"']
+    equal: [instance, profile, platform]
   - source_matchers: ['alertname = "LensQuotaNearlyUsed"']
     target_matchers: ['alertname =~ "LensQuotaRunningOut"']
     equal: [vendor, account, quota]
@@ -107,7 +113,7 @@ inhibit_rules:
     target_matchers: ['alertname =~ "LensMessagesUnanswered|LensGatewayDown|LensPlatformUnreachable|LensPlatformDown"']
     equal: [instance, profile]
   - source_matchers: ['alertname = "LensMessagesUnanswered"']
-    target_matchers: ['alertname =~ "LensModelHangs|LensApiErrors"']
+    target_matchers: ['alertname =~ "LensModelHangs|LensApiErrors|LensServiceLevelUnanswered|LensServiceLevelLate"']
     equal: [instance, profile]
   - source_matchers: ['alertname = "LensPlatformDown"']
     target_matchers: ['alertname =~ "LensRepliesUndelivered"']
@@ -139,6 +145,9 @@ inhibit_rules:
   - source_matchers: ['alertname = "LensPoolNoKey"']
     target_matchers: ['alertname =~ "LensPoolKeyDead|LensPoolKeyResting"']
     equal: [instance, provider]
+  - source_matchers: ['alertname = "LensServiceLevelUnanswered"']
+    target_matchers: ['alertname =~ "LensServiceLevelLate"']
+    equal: [instance, profile, platform]
   - source_matchers: ['alertname = "LensDiskLow"']
     target_matchers: ['alertname =~ "LensDiskFilling"']
     equal: [instance, disk]

@@ -485,11 +485,18 @@ groups:
   rules:
   - alert: LensExporterDown
     expr: |
-      up{job="lens-exporter", sleeps!="true"} == 0
-      or (
-        0 * max_over_time(up{job="lens-exporter", sleeps!="true"}[1d])
-        unless on (instance) up{job="lens-exporter"}
-        unless on (instance) max_over_time(up{job="lens-exporter", sleeps="true"}[1d])
+      (
+        up{job="lens-exporter", sleeps!="true"} == 0
+        or (
+          0 * max_over_time(up{job="lens-exporter", sleeps!="true"}[1d])
+          unless on (instance) up{job="lens-exporter"}
+          unless on (instance) max_over_time(up{job="lens-exporter", sleeps="true"}[1d])
+        )
+      )
+      # Its host has been seen at another address since.
+      unless on (instance) (
+        topk by (instance) (1, timestamp(lens_exporter_host_info) or max_over_time(timestamp(lens_exporter_host_info)[1d:1m]))
+        < on (host_id) group_left () max by (host_id) (timestamp(lens_exporter_host_info) or max_over_time(timestamp(lens_exporter_host_info)[1d:1m]))
       )
     for: 3m
     keep_firing_for: 1m
@@ -501,6 +508,23 @@ groups:
       resolved: The exporter on {{ $labels.instance }} is no longer missed.
       page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensexporterdown{{ end }}'
+  - alert: LensHostIdShared
+    expr: |
+      lens_exporter_host_info and on (host_id) count by (host_id) (
+        count_values by (host_id) ("started", process_start_time_seconds * on (job, instance) group_left (host_id)
+          topk by (job, instance) (1, lens_exporter_host_info))
+      ) > 1
+      and ignoring (threshold, host_id) lens_alert_threshold{threshold="host_id_shared"}
+    for: 15m
+    keep_firing_for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: The exporter on {{ $labels.instance }} has the same host id as another, so the fleet's spend counts only one of them, and neither is missed if it dies. A copied state folder or config is the usual cause.
+      description: Give the copy a `host_id` of its own in its config, and reload it.
+      resolved: The exporter on {{ $labels.instance }} no longer shares its host id.
+      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenshostidshared{{ end }}'
   - alert: LensCollectorDown
     expr: |
       (

@@ -35,6 +35,22 @@ def test_the_wait_runs_from_the_message_to_its_delivery(chat, clock, exporter):
     assert scrape.sum("lens_message_wait_seconds_sum") == pytest.approx(20, abs=0.5)
 
 
+def test_late_answers_are_counted_by_the_profiles_threshold(chat, clock, exporter):
+    def late():
+        return exporter.poll().by("after_seconds", "lens_messages_answered_late_total", platform="telegram")
+
+    exporter.configure(preset="lean", thresholds={"profiles": {"default": {"in_time_seconds": "30s"}}})
+    chat.answered()
+    assert late() == {"30": 0}
+    for seconds in (29, 31, 70):
+        chat.receive().begin()
+        clock.advance(seconds)
+        chat.complete().ready().send()
+    assert late() == {"30": 2}
+    with pytest.raises(ValueError, match="waits are not counted at '45s'; write one of 1, 2, 5"):
+        exporter.configure(thresholds={"in_time_seconds": "45s"})
+
+
 STORIES = {
     "streamed": (lambda c: c.receive().begin().complete().ready(), {"answered": 1}),
     "error text": (lambda c: c.refused(402), {"billing": 1}),

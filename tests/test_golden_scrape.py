@@ -10,7 +10,13 @@ import pytest
 from tests.support import HOMES, MINUTE
 
 # These depend on the machine.
-UNSTABLE = ("process_", "lens_disk_", "lens_exporter_build_info", "lens_exporter_collector_duration_seconds")
+UNSTABLE = (
+    "process_",
+    "lens_disk_",
+    "lens_exporter_build_info",
+    "lens_exporter_host_info",
+    "lens_exporter_collector_duration_seconds",
+)
 
 
 @pytest.mark.parametrize("recording", ["0.19"], indirect=True)

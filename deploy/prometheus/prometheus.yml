@@ -8,6 +8,7 @@ rule_files:
   - ../../alerts/lens-exporter.rules.yml
   - ../../alerts/recording.rules.yml
   # - ../../alerts/advisory.rules.yml
+  # - ../../alerts/service-levels.rules.yml
   # - ../../alerts/watchdog.rules.yml
 
 alerting:

@@ -37,6 +37,7 @@ class Kind(Enum):
 
     NUMBER = auto()
     SECONDS = auto()
+    WAIT_BOUND = auto()  # seconds, and a bound of the histogram of waits for an answer
     SHARE = auto()  # at most 100%
     RATIO = auto()
     STEPS = auto()  # a ratio, or a list of them
@@ -97,6 +98,7 @@ class Alert:
     name: str
     severity: Severity = Severity.WARNING
     is_advisory: bool = False  # worth knowing, but it would nag, so it is opt-in
+    is_service_level: bool = False  # opt-in too, in one file with the recording rules that it reads
     thresholds: Sequence[Threshold] = ()
 
     expr: str

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from lens_exporter.alerts.subjects.service_levels import IN_TIME_SECONDS
 from lens_exporter.analysis.answers import longest_model_wait, recent_messages, unanswered_run, undelivered_runs
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Sample, summed_by
 from lens_exporter.collectors.home import Home
 from lens_exporter.ledger.changes import Topic
 from lens_exporter.model.chats import ChatMessage, Delivery
-from lens_exporter.model.tallies import Source, Tally
+from lens_exporter.model.tallies import BUCKETS, Source, Tally
 
 collector = Collector("Chat messages", rests_on="log chats")
 
@@ -40,6 +41,13 @@ collector.counter(
 collector.histogram(
     "lens_message_wait_seconds", Tally.ANSWER_WAIT, "How long a person waited for the whole of an answer."
 )
+LATE = collector.derived_counter(
+    "lens_messages_answered_late_total",
+    "platform after_seconds",
+    "Answers that took longer than the threshold `in_time_seconds`, by the histogram above. A new threshold begins a "
+    "new series.",
+    lean=WHOLE,
+)
 UNANSWERED_RUN = collector.gauge(
     "lens_messages_unanswered_in_a_row",
     "platform reason model provider",
@@ -60,6 +68,15 @@ MODEL_WAIT = collector.gauge(
     "Since when a chat's turn has waited for its model, retries included. Only the longest wait has a series.",
     lean=WHOLE,
 )
+
+
+@collector.for_each_profile(lambda home, profile: home.changes(profile, Topic.CHATS), after_import=Source.LOG)
+def collect_late(home: Home, profile: str) -> Iterator[Sample]:
+    """So that no rule names a bucket, whose `le` Prometheus 2 and 3 can spell differently."""
+    if limit := home.config.thresholds.of_profile(profile).get(IN_TIME_SECONDS.key):
+        first_late = BUCKETS[Tally.ANSWER_WAIT].index(limit) + 1
+        for (platform,), (*buckets, _sum) in home.ledger.counters.series(profile, Tally.ANSWER_WAIT).items():
+            yield LATE.sample(sum(buckets[first_late:]), platform=platform, after_seconds=f"{limit:g}")
 
 
 def _deliveries(home: Home, profile: str) -> list[Delivery]:

@@ -68,6 +68,10 @@ class Collector:
         """Its values are the ledger's totals, so it needs no function."""
         return self._declare(Family(name, "counter", tally.labels, help, lean=lean, tally=tally))
 
+    def derived_counter(self, name: str, labels: str, help: str, *, lean: Lean | None = None) -> Family:
+        """A function works its values out from the ledger's totals."""
+        return self._declare(Family(name, "counter", tuple(labels.split()), help, lean=lean))
+
     def histogram(self, name: str, tally: Tally, help: str, *, lean: Lean | None = None) -> Family:
         return self._declare(Family(name, "histogram", tally.labels, help, lean=lean, tally=tally))
 

@@ -18,6 +18,13 @@ collector = Collector("Exporter", rests_on="")
 BUILD_INFO = collector.gauge(
     "lens_exporter_build_info", "version python_version sqlite_version", "Always 1.", by_profile=False, lean=WHOLE
 )
+HOST_INFO = collector.gauge(
+    "lens_exporter_host_info",
+    "host_id",
+    "Always 1. The id stays when the host's address changes. It is kept in the ledger, unless the config sets it.",
+    by_profile=False,
+    lean=WHOLE,
+)
 PAGES_INFO = collector.gauge(
     "lens_exporter_pages_info",
     "url",
@@ -121,6 +128,8 @@ def collect(home: Home) -> Iterator[Sample]:
     yield BUILD_INFO.sample(
         1, version=__version__, python_version=platform.python_version(), sqlite_version=sqlite3.sqlite_version
     )
+    if process.host_id:
+        yield HOST_INFO.sample(1, host_id=process.host_id)
     if process.pages_url:
         yield PAGES_INFO.sample(1, url=process.pages_url)
     if process.is_demo:

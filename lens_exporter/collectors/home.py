@@ -42,6 +42,7 @@ class Process(NamedTuple):
     test_alert_at: str | None = None
     woke_at: float | None = None
     receivers: Sequence[ReceiverStatus] = ()
+    host_id: str | None = None  # None until the first import has ended
 
 
 class Home:

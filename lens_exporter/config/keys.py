@@ -89,6 +89,7 @@ class LabelLimits(Section):
 
 
 class Config(Section):
+    host_id: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     timezone: Zone | None = None
     log_timezone: Zone | None = None
     retention: Annotated[float, BeforeValidator(_retention)] = 90 * DAY

@@ -13,6 +13,7 @@ from lens_exporter.alerts.catalogue import THRESHOLDS
 from lens_exporter.alerts.climbing import CLIMBING, doublings
 from lens_exporter.common.durations import parse_duration
 from lens_exporter.config.section import Section, refuse_thousands_dot
+from lens_exporter.model.tallies import BUCKETS, Tally
 
 _BUDGET_SPENT = "budget_spent_ratio"
 _OFF = ("off", "false", "no")  # a tool that rewrites YAML may turn `off` into `false`
@@ -37,6 +38,15 @@ def _seconds(value: object) -> float | None:
     if str(value).endswith(("k", "K", "M")):  # 5M would be two months
         raise ValueError(f"{value!r} is not a threshold; write seconds or a duration, as in 300 or 5m, or off")
     return _number(value, "seconds or a duration, as in 300 or 5m")
+
+
+def _wait_bound(value: object) -> float | None:
+    bounds = BUCKETS[Tally.ANSWER_WAIT]
+    if (seconds := _seconds(value)) is None or seconds in bounds:
+        return seconds
+    raise ValueError(
+        f"waits are not counted at {value!r}; write one of {', '.join(map(str, bounds))} (seconds), or off"
+    )
 
 
 def _ratio(value: object, most: float = inf) -> float | None:
@@ -69,6 +79,7 @@ def _switch(value: object) -> float | None:
 _PARSERS: dict[Kind, Callable[[object], object]] = {
     Kind.NUMBER: lambda value: _number(value),
     Kind.SECONDS: _seconds,
+    Kind.WAIT_BOUND: _wait_bound,
     Kind.SHARE: lambda value: _ratio(value, most=1),
     Kind.RATIO: lambda value: _ratio(value),
     Kind.STEPS: _steps,

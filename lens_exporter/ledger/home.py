@@ -1,8 +1,10 @@
 """Which Hermes home a ledger belongs to. These queries work on every format, as they run before an upgrade."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import NamedTuple
 
 from lens_exporter.model.sessions import SessionKey
@@ -24,6 +26,18 @@ class HomeRecord:
 
     def save(self, folder: HomeFolder) -> None:
         self._db.execute("REPLACE INTO meta VALUES ('home', ?)", [json.dumps(folder)])
+
+    def host_id(self) -> str | None:
+        return next(
+            (value for (value,) in self._db.execute("SELECT value FROM meta WHERE key = 'host_id'").fetchall()), None
+        )
+
+    def make_host_id(self) -> None:
+        """From the home's inode and its first session, so that a ledger that is lost and made again gets the same."""
+        first = self._db.execute("SELECT hermes_id, started_at FROM sessions ORDER BY started_at, 1 LIMIT 1").fetchone()
+        folder = self.folder()
+        seed = json.dumps([folder.inode if folder else 0, *first]).encode() if first else os.urandom(16)
+        self._db.execute("INSERT INTO meta VALUES ('host_id', ?)", [f"id-{sha256(seed).hexdigest()[:16]}"])
 
     def has_any(self, sessions: Iterable[SessionKey]) -> bool:
         query = "SELECT 1 FROM sessions WHERE hermes_id = ? AND started_at = ?"

@@ -57,6 +57,8 @@ class Poller:
         self._published_at: float | None = None
         self._woke_at: float | None = None
         self._expired_on: float | None = None
+        with ledger.reading():
+            self._host_id = ledger.home.host_id()
         self._probe = AlertProbe(ledger.path.parent, clock)
         self._config_names = ConfigNames()
         self._wanted_config, self._reload_ok = config, True
@@ -100,6 +102,7 @@ class Poller:
                 self._counters.keep_first_totals()
                 self._counters.release_due()
                 if caught_up:
+                    self._keep_host_id()
                     self._expire_daily()
                 self._levels.note(readings, self._clock.time())
             finally:  # a full disk must not stop the windows from sliding
@@ -199,7 +202,15 @@ class Poller:
             test_alert_at,
             self._woke_at,
             self.notifier.statuses() if self.notifier else (),
+            self._config.host_id or self._host_id,
         )
+
+    def _keep_host_id(self) -> None:
+        ledger = self._ledger
+        if not self._host_id and not ledger.read_only:
+            with ledger.batch():
+                ledger.home.make_host_id()
+            self._host_id = ledger.home.host_id()
 
     def _expire_daily(self) -> None:
         now = self._clock.time()

@@ -12,6 +12,7 @@ def render() -> dict[Path, str]:
     return {
         ROOT / "alerts/lens-exporter.rules.yml": rules.rule_file(advisory=False),
         ROOT / "alerts/advisory.rules.yml": rules.rule_file(advisory=True),
+        ROOT / "alerts/service-levels.rules.yml": rules.rule_file(service_levels=True),
         **_filled("alerts/alertmanager.yml", {"routes": alertmanager.routes(), "mutes": alertmanager.inhibit_rules()}),
         **_filled("docs/alerts.md", {"tables": manual.tables()}),
         **_filled("lens_exporter/web/runbook.md", {"entries": manual.runbook_entries()}),

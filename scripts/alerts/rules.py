@@ -9,6 +9,7 @@ from lens_exporter.alerts.alert import Alert
 from lens_exporter.alerts.catalogue import BY_SUBJECT
 from lens_exporter.alerts.evaluation import LAST_WAKE, WAKING_SECONDS
 from lens_exporter.alerts.text import as_text
+from scripts.alerts.service_levels import recording_groups
 
 _HEADER = """\
 # Needs Prometheus 2.42 or later. To tune an alert or turn it off, set `thresholds` in the exporter's config.
@@ -24,10 +25,12 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def rule_file(*, advisory: bool) -> str:
-    groups = []
+def rule_file(*, advisory: bool = False, service_levels: bool = False) -> str:
+    groups = recording_groups() if service_levels else []
     for title, alerts in BY_SUBJECT.items():
-        if rules := [_rule(alert) for alert in alerts if alert.is_advisory == advisory]:
+        if rules := [
+            _rule(each) for each in alerts if (each.is_advisory, each.is_service_level) == (advisory, service_levels)
+        ]:
             groups.append({"name": f"lens-{title.lower().replace(' ', '-')}", "rules": rules})
     return _HEADER + yaml.dump({"groups": groups}, Dumper=_Dumper, sort_keys=False, width=10_000)
 

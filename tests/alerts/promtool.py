@@ -75,7 +75,10 @@ def case(name, series, *checks):
 def run(folder, *cases, interval="1m"):
     """With the shipped rules that the cases name, as the others would take most of the time."""
     text = json.dumps(cases)
-    recorded = [rule for rule in RULES if "record" in rule and "fleet" in text.lower()]
+    wanted = ("instance:", "vendor:", "fleet:") if "fleet" in text.lower() else ()
+    if "lens_messages_answered_total" in text:
+        wanted += ("platform:",)
+    recorded = [rule for rule in RULES if rule.get("record", "").startswith(wanted)]
     alerts = [rule for rule in RULES if rule.get("alert", "\0") in text]
     (folder / "rules.yml").write_text(json.dumps({"groups": [{"name": "named", "rules": recorded + alerts}]}))
     tests = {"rule_files": ["rules.yml"], "evaluation_interval": interval, "tests": cases}

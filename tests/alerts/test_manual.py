@@ -15,4 +15,5 @@ def test_the_examples_load():
         Config.model_validate(yaml.safe_load(each)) for each in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
     ]
     assert examples[0].thresholds.of_job("ops", "j", "Nightly report")["cron_failure_streak"] == 3
-    assert sorted(examples[1].fleet_budget_limits().values()) == [150, 800, 2000]
+    assert examples[1].thresholds.of_profile("ops")["answered_target_ratio"] == 0.995
+    assert sorted(examples[2].fleet_budget_limits().values()) == [150, 800, 2000]

@@ -105,3 +105,69 @@ def test_sleep_does_not_bring_last_months_spend_back(tmp_path):
         local("other"): steps(0, 20, 1, 10, None, 1),
     }
     run(tmp_path, case("$1", inputs(series), fleet_spent(19, 250), fleet_spent(25, 1), fleet_spent(60, 1)))
+
+
+def host(instance, host_id, usd, begins=0, ends=END, pushes=False):
+    """A host that pushes leaves no stale marker. One of an earlier release has no id."""
+
+    def values(value):
+        return " ".join(["_"] * begins + [str(value)] * (ends - begins) + ["_" if pushes else "stale"])
+
+    series = {"up": values(1), MONTH_END: values(1e6), local("other"): values(usd)}
+    if host_id:
+        series[of("exporter_host_info", f'host_id="{host_id}"')] = values(1)
+    return inputs(series, HOST | {"instance": instance})
+
+
+def test_a_host_that_changes_its_address_counts_once_and_is_not_missed(tmp_path):
+    def moved(old_usd, **how):
+        return host("127.0.0.1:10642", "x", old_usd, ends=10, **how) + host("localhost:10642", "x", 5.75, 10, **how)
+
+    minutes = 10, 11, 14, 20, 60
+    quiet = [firing("LensExporterDown", minute, 0) for minute in minutes]
+    once = [fleet_spent(minute, 5.75) for minute in minutes]
+    old_target = inputs({"up": steps(None, 11, 0, 60)}, HOST | {"instance": "a", "left": "in the config"})
+    run(
+        tmp_path,
+        case("scraped", moved(5.25), *once, *quiet),
+        case("pushing", moved(5.25, pushes=True), *once, *quiet),
+        case("a price was corrected", moved(9), fleet_spent(20, 5.75)),
+        case("both at once", host("a", "x", 5.75) + host("b", "x", 5.75), *once, *quiet),
+        case("old target", host("a", "x", 5.25, ends=10) + host("b", "x", 5.75, 10) + old_target, *once, *quiet),
+    )
+
+
+def test_a_host_that_moves_and_then_dies_is_missed_once_and_still_counts(tmp_path):
+    series = host("a", "x", 5, ends=10) + host("b", "x", 6, 10, 30) + host("c", "y", 1)
+    missed = equals('count by (instance) (ALERTS{alertname="LensExporterDown"})', 50, ({"instance": "b"}, 1))
+    run(tmp_path, case("dies", series, missed, fleet_spent(50, 7)))
+
+
+def test_new_ids_and_exporters_without_one(tmp_path):
+    def new_id(instance, minute):
+        return inputs(
+            {of("exporter_host_info", 'host_id="new"'): steps(None, minute, 1, 60)}, HOST | {"instance": instance}
+        )
+
+    def old_id(instance, begins, ends):
+        values = steps(None, begins, 1, ends - begins, None, 1)
+        return inputs({of("exporter_host_info", 'host_id="x"'): values}, HOST | {"instance": instance})
+
+    lost = host("a", "x", 5, ends=10) + host("b", None, 6, 10) + old_id("b", 10, 20) + new_id("b", 20)
+    mixed = host("a", None, 1) + host("b", None, 2, ends=10) + host("c", "x", 4)
+    run(
+        tmp_path,
+        case("moved, and then lost its ledger", lost, fleet_spent(40, 6), firing("LensExporterDown", 40, 0)),
+        case("upgraded", host("a", None, 5) + new_id("a", 10), fleet_spent(10, 5), fleet_spent(40, 5)),
+        case("mixed", mixed, fleet_spent(5, 7), fleet_spent(40, 7), firing("LensExporterDown", 40)),
+        case(
+            "its address is reused",
+            host("a", "x", 5, ends=10)
+            + host("b", "x", 6, 10)
+            + new_id("a", 20)
+            + inputs(
+                {MONTH_END: steps(None, 20, 1e6, 60), local("openai"): steps(None, 20, 1, 60)}, HOST | {"team": "blue"}
+            ),
+            fleet_spent(40, 7),
+        ),
+    )

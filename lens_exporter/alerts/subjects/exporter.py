@@ -14,9 +14,12 @@ _UNREADABLE = Threshold("hourly_unreadable_records", "20")
 _UNKNOWN_FORMAT = Threshold("unreadable_facts", "1")
 _RELOAD_FAILED = switch("config_reload_failed", Scope.HOST)
 _RECEIVER_DOWN = switch("receiver_down", Scope.HOST)
+_SHARED_ID = switch("host_id_shared", Scope.HOST)
 _UNKNOWN_SCHEMA, _OUTDATED_PLUGIN = switch("unknown_schema"), switch("outdated_plugin")
 
 _TARGET = 'up{job="lens-exporter", sleeps!="true"}'
+_HOST = "lens_exporter_host_info"
+_LAST_SEEN = f"timestamp({_HOST}) or max_over_time(timestamp({_HOST})[1d:1m])"
 _OF_PROFILE = Choice("profile", {"": ""}, " of profile {profile}")
 _DOCTOR = "Run `lens-exporter doctor`, which names the cause."
 
@@ -53,11 +56,18 @@ ALERTS = [
         severity=Severity.CRITICAL,
         # The series of a host that pushes just vanish when it dies. So do a laptop's from before it was marked as one.
         expr=f"""
-        {_TARGET} == 0
-        or (
-          0 * max_over_time({_TARGET}[1d])
-          unless on (instance) up{{job="lens-exporter"}}
-          unless on (instance) max_over_time(up{{job="lens-exporter", sleeps="true"}}[1d])
+        (
+          {_TARGET} == 0
+          or (
+            0 * max_over_time({_TARGET}[1d])
+            unless on (instance) up{{job="lens-exporter"}}
+            unless on (instance) max_over_time(up{{job="lens-exporter", sleeps="true"}}[1d])
+          )
+        )
+        # Its host has been seen at another address since.
+        unless on (instance) (
+          topk by (instance) (1, {_LAST_SEEN})
+          < on (host_id) group_left () max by (host_id) ({_LAST_SEEN})
         )
         """,
         condition=None,
@@ -68,13 +78,34 @@ ALERTS = [
         action="On that host, run `systemctl --user status lens-exporter` and `lens-exporter doctor`. "
         'If it is a laptop, give its target the label sleeps="true".',
         over="The exporter on {instance} is no longer missed.",
-        meaning="Prometheus cannot scrape the exporter, or a target vanished in the last day. Meanwhile Alertmanager "
-        "mutes that host's other alerts, which would seem to have ended.",
+        meaning="Prometheus cannot scrape the exporter, or a target vanished in the last day, and its host has not "
+        "turned up at another address. Meanwhile Alertmanager mutes that host's other alerts, which would seem to "
+        "have ended.",
         runbook="""
         - **Look:** on the host, `systemctl --user status lens-exporter` and `lens-exporter doctor`.
         - **Stop:** start it; it catches up on what it missed. Give a laptop's target the label `sleeps: "true"`. For
           a host that you removed, silence the alert for a day.
         """,
+    ),
+    Alert(
+        name="LensHostIdShared",
+        thresholds=[_SHARED_ID],
+        # One exporter that is scraped at two addresses has one start time.
+        expr=f"""
+        {_HOST} and on (host_id) count by (host_id) (
+          count_values by (host_id) ("started", process_start_time_seconds * on (job, instance) group_left (host_id)
+            topk by (job, instance) (1, {_HOST}))
+        ) > 1
+        {_SHARED_ID.is_on("host_id")}
+        """,
+        condition=None,
+        wait="15m",
+        subject="{instance}",
+        summary="The exporter on {instance} has the same host id as another, so the fleet's spend counts only one of "
+        "them, and neither is missed if it dies. A copied state folder or config is the usual cause.",
+        action="Give the copy a `host_id` of its own in its config, and reload it.",
+        over="The exporter on {instance} no longer shares its host id.",
+        meaning="Two running exporters have one `host_id`, as after a machine was cloned. It sees those on Linux.",
     ),
     Alert(
         name="LensCollectorDown",

@@ -8,6 +8,7 @@ COLLECTOR, POLLED, INTERVAL = (
 JUDGE_OF_A_BROKEN_STORE = {COLLECTOR: 0} | {
     name.replace("store", "turns"): value for name, value in ((COLLECTOR, 1), (POLLED, 0), (INTERVAL, 5))
 }
+TWIN = 'process_start_time_seconds{twin="1"}'
 UNREADABLE = of("exporter_hourly_unreadable_records", P)
 
 CASES = [
@@ -28,6 +29,15 @@ CASES = [
         HOST,
         "The exporter on a is down or gone, so nothing watches its agents.",
         severity="critical",
+    ),
+    Case(
+        "LensHostIdShared",
+        limit("host_id_shared", 1),
+        {of("exporter_host_info", 'host_id="x"'): 1, "process_start_time_seconds": 1, TWIN: 2},
+        [{TWIN: 1}, {TWIN: None}],
+        HOST | {"host_id": "x"},
+        "The exporter on a has the same host id as another, so the fleet's spend counts only one of them, and neither "
+        "is missed if it dies. A copied state folder or config is the usual cause.",
     ),
     Case(
         "LensCollectorDown",
