@@ -12,6 +12,7 @@
 #  hermes_telegram: true
 #  urls: ["ntfy://my-topic"]
 #  quiet_hours: 23:00-07:00
+#  digest: daily 09:00
 
 # USD a calendar month, and a day.
 #budgets:

@@ -57,6 +57,10 @@ def unmuted(raised: Sequence[Raised]) -> list[Raised]:
     return [each for each in raised if not muting.mutes(each)]
 
 
+def has_just_woken(metrics: Metrics) -> bool:
+    return any(abs(age.value) < WAKING_SECONDS for age in metrics.ages(LAST_WAKE))
+
+
 class _Muting:
     def __init__(self, sources: Iterable[Raised]) -> None:
         self._by_name: dict[str, list[Raised]] = defaultdict(list)
@@ -152,7 +156,7 @@ class Tracker:
         *,
         may_end: bool,
     ) -> list[Raised]:
-        has_just_woken = any(abs(age.value) < WAKING_SECONDS for age in metrics.ages(LAST_WAKE))
+        is_waking = has_just_woken(metrics)
         passed, self._last_time = now - (now if self._last_time is None else self._last_time), now
         present = {each.key: each for each in held}
         absent = {key: raised for key, (raised, _) in self._states.items() if key not in present}
@@ -167,7 +171,7 @@ class Tracker:
                     continue
                 state = state._replace(ended_at=None) if state.is_firing else state._replace(since=state.since + passed)
             elif key in present:
-                if not state.is_firing and has_just_woken and alert.rests_after_waking:
+                if not state.is_firing and is_waking and alert.rests_after_waking:
                     continue
                 is_due = now - state.since >= parse_duration(alert.wait or "0")
                 state = state._replace(is_firing=state.is_firing or is_due, ended_at=None)

@@ -12,6 +12,7 @@ from lens_exporter.commands.ledger_access import at_option, clock_at, open_ledge
 from lens_exporter.commands.options import shared_options, with_options
 from lens_exporter.commands.progress import ImportProgress
 from lens_exporter.common.errors import LedgerError
+from lens_exporter.config import Config
 from lens_exporter.config.places import Shared
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.formats import FORMATS
@@ -27,9 +28,11 @@ prompt_option = click.option("--prompt", is_flag=True, help="Print a prompt that
 
 
 @contextmanager
-def polled(shared: Shared, at: float | None = None, *, with_content: bool = False) -> Iterator[Context]:
+def polled(
+    shared: Shared, at: float | None = None, *, config: Config | None = None, with_content: bool = False
+) -> Iterator[Context]:
     """Polls first, unless another exporter keeps the ledger up to date. No vendor is asked."""
-    config, clock = shared.load_config(), clock_at(at)
+    config, clock = config or shared.load_config(), clock_at(at)
     options = PollOptions(shared.collectors, may_ask_vendors=False, renders=False)
     with open_ledger(shared, at) as ledger:
         poller = Poller(shared.root, ledger, config, clock, options)
@@ -55,9 +58,9 @@ class Printer:
         if any(isinstance(error, LedgerError) for error in errors):
             raise SystemExit(1)  # the log has said why
 
-    def refuse_format(self) -> None:
+    def refuse_format(self, flag: str = "--prompt") -> None:
         if self.output_format != "table":
-            raise click.UsageError("--prompt prints plain text, and takes no --format.")
+            raise click.UsageError(f"{flag} prints plain text, and takes no --format.")
 
 
 def printer_options(command: Command) -> Command:

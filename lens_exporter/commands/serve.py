@@ -16,6 +16,7 @@ from lens_exporter import __version__
 from lens_exporter.commands import daemon
 from lens_exporter.commands.options import checked_config, shared_options, web_config_option, with_options
 from lens_exporter.commands.progress import ImportProgress
+from lens_exporter.commands.scheduled_digest import send_digest_if_due
 from lens_exporter.common.clock import DAY
 from lens_exporter.common.durations import parse_duration
 from lens_exporter.config import Config
@@ -120,7 +121,12 @@ def run_server(
             url_from_elsewhere=server.site.url_from_elsewhere,
         )
         poller = Poller(root, ledger, config, time, options)
-        schedule = daemon.Schedule(partial(poller.poll, progress), serving.interval)
+
+        def poll() -> None:
+            poller.poll(progress)
+            send_digest_if_due(poller, ledger)
+
+        schedule = daemon.Schedule(poll, serving.interval)
         daemon.run(poller, server, schedule, signals, load_config)
 
 

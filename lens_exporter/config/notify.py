@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, SecretStr, field_validator, model_validato
 
 from lens_exporter.alerts.alert import Severity
 from lens_exporter.analysis.billing import matches_glob
+from lens_exporter.config.digest import DigestTime, digest_time
 from lens_exporter.config.section import Glob, Section
 from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
 
@@ -137,6 +138,7 @@ class Notify(_WithSecrets):
     hermes_telegram: Annotated[HermesTelegram | None, BeforeValidator(_switch_or_section)] = None
     advisory: bool = False
     quiet_hours: Annotated[QuietHours | None, BeforeValidator(_quiet_hours)] = None
+    digest: Annotated[DigestTime | None, BeforeValidator(digest_time)] = None
     dead_mans_switch: SecretUrl | None = None
 
     @model_validator(mode="after")

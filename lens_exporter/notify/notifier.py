@@ -57,7 +57,7 @@ class _Record(msgspec.Struct):
     alerts: list[Tracked] = []
     incidents: dict[str, Told] = {}
     outboxes: dict[str, Outbox] = {}
-    occasions: dict[str, str] = {}  # the last of each topic that was posted
+    occasions: dict[str, str | None] = {}  # the last of each topic that was posted
     # Waits are measured on a clock that stands still during a sleep, a long stop or a jump of the real one.
     watched: float = 0
     polled_at: float | None = None
@@ -139,6 +139,13 @@ class Notifier:
             with suppress(LedgerError):  # the next poll tries again, and reports it
                 self._save()
         self._wake()
+
+    def skip(self, topic: str, occasion: str | None) -> None:
+        """Makes it the topic's last occasion, and sends nothing."""
+        with self._lock, suppress(LedgerError):
+            if self.last_occasion(topic) != occasion:
+                self._record.occasions[topic] = occasion
+                self._save()
 
     def last_occasion(self, topic: str) -> str | None:
         return self._record.occasions.get(topic)

@@ -128,6 +128,14 @@ class Context:
         every_note = [*notes, *self.gaps(selection), *self.content.problems]
         return Report(name, title, summary, listed_sections, self.now, self.zone, every_note, selection, csv)
 
+    def failures(self) -> Iterable[str]:
+        """A sentence for each collector that fails, even if its alert is turned off."""
+        for profile, collectors in self.observed.health.items():
+            whose = f" of profile {profile}" if profile else ""
+            for name, health in collectors.items():
+                if health.error:
+                    yield f"The {name} collector{whose} fails: {health.error}"
+
     def gaps(self, selection: Selection | None = None) -> Iterable[str]:
         """Sentences on what the figures lack."""
         profiles = selection.profiles if selection else self.profiles

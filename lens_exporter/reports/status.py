@@ -112,9 +112,4 @@ class Status:
             yield f"The exporter's last poll was {duration(age)} ago, so the figures are that old."
         if not polling and context.ledger.read_only:
             yield _UNANSWERED
-        # Their alert can be turned off, and the figures would still be missing.
-        for profile, collectors in context.observed.health.items():
-            for name, health in collectors.items():
-                if health.error:
-                    whose = f" of profile {profile}" if profile else ""
-                    yield f"The {name} collector{whose} fails: {health.error}"
+        yield from context.failures()

@@ -74,6 +74,7 @@ class Poller:
         self.snapshot = Snapshot([])
         self.observed = Observed(root, ledger.path.parent, config, self._tariff, options.is_demo)
         self.ready = False
+        self.is_caught_up = False  # the last poll left nothing unread
 
     def poll(self, progress: Callable[[int], None] = lambda remaining: None) -> None:
         """Reads until nothing is left, publishing on the way. `progress` is told how many records remain."""
@@ -86,7 +87,7 @@ class Poller:
                 self._start_over()  # figures that are kept for a minute date from the backlog
             self.publish(caught_up=not behind)
             progress(max(1, self._reader.remaining()) if behind else 0)
-        self.ready = self.ready or not behind
+        self.ready, self.is_caught_up = self.ready or not behind, not behind
         if not behind and self.notifier:
             with self.health.running("notifier"):
                 blind_spots = BlindSpots(self.observed, COLLECTORS.keys() - self._options.collectors)
