@@ -9,7 +9,7 @@ import click
 from lens_exporter.commands.next_steps import next_steps
 from lens_exporter.commands.options import given_path, home_option
 from lens_exporter.commands.plugin_files import add_plugin, remove_plugin
-from lens_exporter.commands.service_files import Service, compose_stack, launch_agent, systemd_units, windows_task
+from lens_exporter.commands.service_files import Service, compose_stack, service_files
 from lens_exporter.commands.shipped_files import Outcome, portable_files, write_out
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.places import Shared, home_root
@@ -47,7 +47,10 @@ def install(context: click.Context, home: Path | None, output: Path | None, upda
     try:
         files = portable_files()
         if root:
-            files |= _service_files(Service(root, defaults.state_dir()), config)
+            service = Service(root, defaults.state_dir())
+            files |= service_files(service, config.parents[1])
+            if platform.system() != "Windows":
+                files |= compose_stack(service)
         _report(write_out(files, folder, update=update), folder)
     except OSError as error:
         path = error.filename2 or error.filename or folder
@@ -64,20 +67,6 @@ def _root_if_any(home: Path | None) -> Path | None:
             raise
         click.echo(f"No service is written, as there is {error}", err=True)
         return None
-
-
-def _service_files(service: Service, config: Path) -> dict[str, str]:
-    if platform.system() == "Windows":
-        return windows_task(service)
-    if os.getuid() == 0 and (owner := service.home.stat().st_uid):
-        raise ExporterError(
-            f"the service would run as root, but {service.home} belongs to uid {owner}. Run this as that user."
-        )
-    if platform.system() == "Darwin":
-        return launch_agent(service) | compose_stack(service)
-    files = systemd_units(service, config.parents[1]) | compose_stack(service)
-    service.state_dir.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # the system unit cannot make it
-    return files
 
 
 def _report(outcomes: dict[str, Outcome], folder: Path) -> None:

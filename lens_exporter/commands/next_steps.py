@@ -24,7 +24,7 @@ def next_steps(folder: Path, files: Collection[str], config: Path, named_home: P
     if os.name == "posix" and folder.stat().st_mode & stat.S_IXOTH:
         lines += [f"   Other users could read a token there. To stop that: chmod 700 {quoted(folder)}"]
     lines += ["", "2. Start the exporter:" if has_hermes else "2. On the machine that has Hermes, start the exporter:"]
-    lines += _start_service(folder, files) or [f"     lens-exporter serve{flags}"]
+    lines += start_commands(folder, files) or [f"     lens-exporter serve{flags}"]
     if not has_hermes:
         lines += [
             "   or try it here with made-up data. Its log has the command for step 4:",
@@ -52,7 +52,7 @@ def next_steps(folder: Path, files: Collection[str], config: Path, named_home: P
     return "\n".join(lines)
 
 
-def _start_service(folder: Path, files: Collection[str]) -> list[str]:
+def start_commands(folder: Path, files: Collection[str]) -> list[str]:
     """Empty if no service was written."""
     if USER_UNIT in files:
         return [

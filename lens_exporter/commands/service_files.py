@@ -1,11 +1,12 @@
 """Fill in the systemd units, the launchd agent, the Windows task and the Compose stack for this machine."""
 
 import os
+import platform
 import plistlib
 import re
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -34,13 +35,31 @@ class Service:
 
     home: Path
     state_dir: Path
+    flags: Sequence[str] = ()
 
     def command(self) -> list[str]:
         places = "--hermes.home", str(self.home), "--state.dir", str(self.state_dir)
-        return [sys.executable, "-P", "-m", "lens_exporter", "serve", *places]
+        return [sys.executable, "-P", "-m", "lens_exporter", "serve", *places, *self.flags]
 
     def environment(self) -> dict[str, str]:
         return {name: os.environ[name] for name in _INHERITED if name in os.environ}
+
+
+def refuse_root(home: Path) -> None:
+    if platform.system() != "Windows" and os.getuid() == 0 and (owner := home.stat().st_uid):
+        raise ExporterError(f"the service would run as root, but {home} belongs to uid {owner}. Run this as that user.")
+
+
+def service_files(service: Service, config_home: Path) -> dict[str, str]:
+    """Those for this system."""
+    refuse_root(service.home)
+    if platform.system() == "Windows":
+        return windows_task(service)
+    if platform.system() == "Darwin":
+        return launch_agent(service)
+    files = systemd_units(service, config_home)
+    service.state_dir.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # the system unit cannot make it
+    return files
 
 
 def systemd_units(service: Service, config_home: Path) -> dict[str, str]:

@@ -65,6 +65,13 @@ def _warn_of_unloaded_receivers(shared: Shared) -> None:
             click.echo(f"\n{advice} Restart or reload it.", err=True)
 
 
+def send_test(shared: Shared, *, through_exporter: bool) -> None:
+    """For `setup`. Going through a running exporter also shows that its service can reach the receivers."""
+    state_dir = shared.state_dir()
+    outcomes = _outcomes(state_dir) if through_exporter and _hand_over(state_dir) else None
+    _report(outcomes or _send_directly(shared.load_config(), shared.root))
+
+
 def _outcomes(state_dir: Path) -> Outcomes:
     """Empty if the exporter has no receivers."""
     path = outcomes_file(state_dir)

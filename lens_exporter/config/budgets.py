@@ -11,7 +11,7 @@ from lens_exporter.analysis.budgets import Budget, Scope
 from lens_exporter.config.section import Section, refuse_thousands_dot
 
 
-def _usd(value: object) -> float:
+def usd_amount(value: object) -> float:
     if isinstance(value, dict):
         raise ValueError("only `profiles` and `teams` hold further keys here; a day's budgets go under `daily_budgets`")
     refuse_thousands_dot(value)
@@ -23,7 +23,7 @@ def _usd(value: object) -> float:
     raise ValueError(f"{found}; write US dollars above 0 with no sign or comma, as in 1500 or 7.50")
 
 
-Usd = Annotated[float, BeforeValidator(_usd)]
+Usd = Annotated[float, BeforeValidator(usd_amount)]
 
 
 class Budgets(Section):

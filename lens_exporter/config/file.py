@@ -71,8 +71,16 @@ def load_file(keys: type[_Keys], path: Path, flag: str, *, required: bool = True
         raise ExporterError(f"cannot read the config {path}: {error.strerror}. Check {flag}.") from error
     if len(content) > _SIZE_LIMIT:
         raise ExporterError(f"the config {path} is larger than 1 MiB. Check {flag}.")
+    return parse_file(keys, content, path)
+
+
+def read_yaml(content: bytes | str) -> Any:
+    return yaml.load(content, _Loader)
+
+
+def parse_file(keys: type[_Keys], content: bytes, path: Path) -> _Keys:
     try:
-        document = yaml.load(content, _Loader)
+        document = read_yaml(content)
         return keys.model_validate({} if document is None else document, context=path.parent)
     except ValidationError as error:
         problem = "; ".join(_describe(keys, each) for each in error.errors()[:5])

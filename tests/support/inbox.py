@@ -22,8 +22,8 @@ class Got(NamedTuple):
 class Inbox(ThreadingHTTPServer):
     """It refuses while `status` is not 200, and hangs while `answering` is clear."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"json://127.0.0.1:{self.server_port}/{SECRET}"
         self.ping_url = self.url.replace("json", "http")
         self.got, self.status, self.attempts, self.pings = [], 200, 0, 0
