@@ -69,6 +69,8 @@ def printer_options(command: Command) -> Command:
     @wraps(command)
     def with_printer(shared: Shared, at: float | None, output_format: str, with_content: bool, **own: Any) -> None:
         query = Query(*(own.pop(name, None) for name in Query._fields))
+        if output_format != "table":
+            query = query.whole()
         command(Printer(shared, at, output_format, with_content), query=query, **own)
 
     formats = click.Choice(["table", *FORMATS], case_sensitive=False)
@@ -91,7 +93,7 @@ def period_options(default: str) -> Callable[[Command], Command]:
         command,
         click.option("--days", metavar="N", help=f"The last N days; 0 is all time. Default: {default}."),
         click.option("--month", metavar="MONTH", help="A calendar month: 2026-12, this or last."),
-        click.option("--from", "start", metavar="TIME", help="From this date or time, as in 2026-12-01."),
+        click.option("--from", "start", metavar="TIME", help="From this date or time, as in 2026-12-01, or today."),
         click.option("--to", "end", metavar="TIME", help="Up to this time, or through this date."),
         profile_option,
         click.option("--source", metavar="NAME", help="Only sessions from this source, such as cli or cron."),
@@ -102,5 +104,5 @@ def page_options(command: Command) -> Command:
     return with_options(
         command,
         click.option("--page", metavar="N", help="Which page of a long list: a number, or last."),
-        click.option("--limit", metavar="N", help="Rows on a page, up to 10000."),
+        click.option("--limit", metavar="N", help="Rows on a page, up to 10000. A --format has all rows by default."),
     )

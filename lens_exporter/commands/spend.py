@@ -19,4 +19,4 @@ from lens_exporter.reports.spend import DEFAULT_DAYS, SPLITS, spend_report
 @printer_options
 def spend(printer: Printer, query: Query, by: tuple[str, ...]) -> None:
     """Show what a period cost, by team, person, model and more."""
-    printer.print(lambda context: spend_report(context, query, by, is_paged=printer.output_format == "table"))
+    printer.print(lambda context: spend_report(context, query, by))

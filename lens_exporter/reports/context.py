@@ -1,9 +1,11 @@
 """The ledger, the config and the last poll's readings, as reports use them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from functools import cached_property
 from math import inf
+from typing import TypeVar
 
 from lens_exporter.analysis.agents import Agent, find_agents
 from lens_exporter.analysis.spend import Line, PricedUsage, Spend, totals_by
@@ -16,17 +18,24 @@ from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Source
 from lens_exporter.reports.content import Content
-from lens_exporter.reports.query import BadQuery, Query, unknown
-from lens_exporter.reports.report import Report, Table
+from lens_exporter.reports.query import SKEW_SECONDS, BadQuery, Query, unknown
+from lens_exporter.reports.report import Report, Row, Table
 from lens_exporter.reports.wording import Wording, listed
 from lens_exporter.runtime.observed import Observed
 from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, store_path
+
+T = TypeVar("T")
+
+_BATCH_ROWS = 500
 
 
 class Context:
     """For one report, on one thread."""
 
-    def __init__(self, ledger: Ledger, observed: Observed, now: float, *, with_content: bool) -> None:
+    def __init__(
+        self, ledger: Ledger, observed: Observed, now: float, *, with_content: bool, is_streamed: bool = False
+    ) -> None:
+        self._is_streamed = is_streamed
         self.ledger, self.observed, self.now = ledger, observed, now
         self.config, self.tariff, self.zone = observed.config, observed.tariff, observed.config.timezone
         ledger.owners.use_teams(self.config.team_list())
@@ -78,6 +87,18 @@ class Context:
         selection, label = self.select(query, window / DAY)
         return selection if query.has_period else selection._replace(start=self.now // HOUR * HOUR - window), label
 
+    def for_links(self, query: Query, selection: Selection) -> Query:
+        """The query with its period spelled out, as the page that a link opens may have another by default."""
+        if query.days or query.start or query.month:
+            return query
+        days = round((min(selection.end, self.now) - selection.start) / DAY, 6)
+        if days.is_integer() and selection.end <= self.now + SKEW_SECONDS:
+            return query._replace(days=f"{days:.0f}")
+        return query._replace(start=self.as_parameter(selection.start))
+
+    def as_parameter(self, at: float) -> str:
+        return datetime.fromtimestamp(at, self.zone).astimezone(self.zone).isoformat()
+
     @cached_property
     def priced(self) -> PricedUsage:
         profiles = [self.profile(DEFAULT_PROFILE), *(each.profile for each in self.readings.values())]
@@ -112,6 +133,13 @@ class Context:
         now = readings.work_time(self.now)
         agents = find_agents(self.ledger, name, readings.waits, now)
         return agents, WorkSurvey(self.ledger, self.tariff, readings.profile, agents, now)
+
+    def fill(self, table: Table, items: Sequence[T], rows_of: Callable[[Sequence[T]], Sequence[Row]]) -> Table:
+        """Gives the table a row for each item. A streamed download holds only one batch of them at a time."""
+        first = _BATCH_ROWS if self._is_streamed else len(items)
+        table.rows = rows_of(items[:first])
+        table.later_rows = (rows_of(items[at : at + _BATCH_ROWS]) for at in range(first, len(items), _BATCH_ROWS))
+        return table
 
     def report(
         self,

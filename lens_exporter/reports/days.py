@@ -1,25 +1,32 @@
 """A period cut into local days, for charts."""
 
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
 from math import ceil
-from typing import NamedTuple
+from typing import Any
+
+from lens_exporter.reports.report import Chart
 
 _MOST_BARS = 92
 
 
-class Span(NamedTuple):
-    label: str  # its first day
-    start: float
-    end: float
+def days_between(start: float, end: float, zone: tzinfo | None) -> list[str]:
+    """Each date that the period touches, as in 2026-12-01."""
+    first, last = (datetime.fromtimestamp(at, zone).date() for at in (start, max(start, end - 1e-3)))
+    return [str(first + timedelta(days=offset)) for offset in range((last - first).days + 1)]
 
 
-def day_spans(start: float, end: float, zone: tzinfo | None) -> tuple[list[Span], int]:
-    """The spans, and how many days each has: one, or whole weeks where the period is long."""
-    first = datetime.fromtimestamp(start, zone).replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
-    days = (datetime.fromtimestamp(end - 1e-3, zone).date() - first.date()).days + 1
-    step = 1 if days <= _MOST_BARS else 7 * ceil(days / (7 * _MOST_BARS))
-    spans = []
-    for day in (first + timedelta(days=offset) for offset in range(0, days, step)):
-        following = day + timedelta(days=step)
-        spans.append(Span(f"{day:%Y-%m-%d}", max(start, day.timestamp()), min(end, following.timestamp())))
-    return spans, step
+def daily_chart(key: str, title: str, row_type: Any, rows: Sequence[Any]) -> Chart:
+    """Each row is a day and its figures. A long period is drawn by whole weeks, and its data stays by the day."""
+    if len(rows) <= _MOST_BARS:
+        return Chart(key, title, row_type, rows)
+    step, bars = 7 * ceil(len(rows) / (7 * _MOST_BARS)), []
+    for first in range(0, len(rows), step):
+        days, *figures = zip(*rows[first : first + step], strict=True)
+        bars.append(row_type(days[0], *map(_sum_of_known, figures)))
+    return Chart(key, title, row_type, rows, drawn_as=Chart(key, title, row_type, bars, f"Each bar is {step} days."))
+
+
+def _sum_of_known(figures: Iterable[float | None]) -> float | None:
+    known = [each for each in figures if each is not None]
+    return sum(known) if known else None

@@ -1,6 +1,5 @@
 """A period at a glance, against the one before it."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
@@ -14,7 +13,7 @@ from lens_exporter.reports import attention, insights, links
 from lens_exporter.reports.accounts import Accounts
 from lens_exporter.reports.budgets import budgets_table
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.days import day_spans
+from lens_exporter.reports.days import daily_chart, days_between
 from lens_exporter.reports.kanban import task_costs
 from lens_exporter.reports.models import Bound, evidence_of
 from lens_exporter.reports.query import Query
@@ -104,14 +103,11 @@ class ModelRow(NamedTuple):
 
 def digest_report(context: Context, query: Query) -> Report:
     selection, label = context.select(query, DEFAULT_DAYS)
-    periods = context.ledger.periods
+    periods, query = context.ledger.periods, context.for_links(query, selection)
     usage, days = usage_by_day(context, selection)
     whole, billed = total(usage), totals_by(usage, lambda line: line.billing)
     sources, tools = periods.sessions_by_source(selection), periods.tools(selection)
-    span = min(selection.end, context.now) - selection.start
-    if query.month and selection.end <= context.now:  # a whole month is set against the whole month before
-        span = selection.start - window_starts(selection.start, context.zone)["last_month"]
-    earlier = selection._replace(start=selection.start - span, end=selection.start) if selection.start else None
+    earlier = _period_before(context, query, selection)
     earlier_usage = context.usage(earlier) if earlier else []
     changes = (
         _changes(whole, sources.total(), total(earlier_usage), periods.sessions_by_source(earlier).total())
@@ -125,7 +121,7 @@ def digest_report(context: Context, query: Query) -> Report:
         billed.get(Billing.INCLUDED, Spend()).list_price,
         unpriced.tokens,
         whole.tokens,
-        sources.total(),
+        links.count(sources.total(), links.to("", "sessions", query=query)),
         whole.used.calls,
         *periods.turns(selection),
         sum(each.calls for each in tools),
@@ -149,7 +145,7 @@ def digest_report(context: Context, query: Query) -> Report:
         accounts.quotas(),
         accounts.spend(),
         accounts.balances(),
-        *([] if selection.source else [rule_scores(context, selection)]),
+        *([] if selection.source else [rule_scores(context, selection, query)]),
         insights.sources(usage, sources, query),
         task_costs(context, selection),
         insights.top_tools(tools, query),
@@ -167,21 +163,31 @@ def digest_report(context: Context, query: Query) -> Report:
     summary = with_unstored(summary, unstored)
     is_narrowed = selection.source or selection.end <= context.now
     notes = ["Budgets, quotas and balances are as they stand now, for every source."] if is_narrowed else []
+    if selection.start and not earlier and (usage or sources):
+        summary += " The history does not cover the period before, so there is no comparison."
     return context.report(
         "digest", "Digest", summary, sections, selection, csv="days", notes=[*notes, *accounts.gaps()]
     )
+
+
+def _period_before(context: Context, query: Query, selection: Selection) -> Selection | None:
+    """As long as the selection. None if the history begins within it, as any change would then be overstated."""
+    start = selection.start - (min(selection.end, context.now) - selection.start)
+    if query.month and selection.end <= context.now:  # a whole month is set against the whole month before
+        start = window_starts(selection.start, context.zone)["last_month"]
+    if not selection.start or context.first_use(selection) > start:
+        return None
+    return selection._replace(start=start, end=selection.start)
 
 
 def usage_by_day(context: Context, selection: Selection) -> tuple[list[Line], Chart]:
     start = selection.start
     if context.now - start > 31 * DAY:  # a long chart begins with the first use
         start = max(start, min(context.first_use(selection), context.now, selection.end - 1))
-    spans, days = day_spans(start, selection.end, context.zone)
-    usage = context.usage(selection, "day", "source")
-    labels = [span.label for span in spans]
-    by_span = totals_by(usage, lambda line: labels[bisect_right(labels, line.day) - 1])
-    rows = [DayRow(label, by_span[label].cash, by_span[label].list_price, by_span[label].tokens) for label in labels]
-    return usage, Chart("days", "Cash by day", DayRow, rows, f"Each bar is {days} days." if days > 1 else "")
+    days, usage = days_between(start, selection.end, context.zone), context.usage(selection, "day", "source")
+    by_day = totals_by(usage, lambda line: max(line.day, days[0]))
+    rows = [DayRow(day, by_day[day].cash, by_day[day].list_price, by_day[day].tokens) for day in days]
+    return usage, daily_chart("days", "Cash by day", DayRow, rows)
 
 
 def _changes(whole: Spend, sessions: int, before: Spend, sessions_before: int) -> list[Change]:

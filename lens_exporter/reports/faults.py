@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from lens_exporter.analysis.fault_patterns import fault_history, top_faults
@@ -13,7 +14,7 @@ from lens_exporter.ledger.traces import TracedCall
 from lens_exporter.reports import links
 from lens_exporter.reports.content import CRON_TOOLS
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.days import day_spans
+from lens_exporter.reports.days import daily_chart, days_between
 from lens_exporter.reports.query import NotFound, Query, unknown
 from lens_exporter.reports.report import (
     Aside,
@@ -85,7 +86,7 @@ class Case(NamedTuple):
 
 def failures_report(context: Context, query: Query) -> Report:
     selection, label = context.select(query, DEFAULT_DAYS)
-    failures = context.ledger.periods.failures(selection)
+    failures, query = context.ledger.periods.failures(selection), context.for_links(query, selection)
     rows = fault_rows(context, failures, query)
     page, paging = query.paged(rows)
     errors = [
@@ -121,6 +122,7 @@ def fault_report(context: Context, given: str, query: Query) -> Report:
     failures = ledger.periods.failures(selection, fault_id)
     if not failures and not query.has_period:  # an old session's link should still lead somewhere
         return fault_report(context, given, query._replace(days="0"))
+    query = context.for_links(query, selection)
     tool, fault = ledger.tools.fault(fault_id)
     quiet = FaultRow(fault_id, tool, fault.cause, 0, signature_of(context, tool, fault), 0, None, None, 0, False)
     row = next(iter(fault_rows(context, failures, query)), quiet)._replace(fault=fault_id)
@@ -133,7 +135,7 @@ def fault_report(context: Context, given: str, query: Query) -> Report:
     cases = latest_cases(context, failures, _MOST_CASES)
     texts = context.content.calls(cases, _CASE_CHARS)
     case_rows = [
-        Case(call.at, links.session(session), session.profile, session.model, text.error, text.arguments, text.result)
+        Case(call.at, _to_call(session, call), session.profile, session.model, text.error, text.arguments, text.result)
         for (session, call), text in zip(cases, texts, strict=True)
     ]
     sections = [
@@ -159,7 +161,7 @@ def fault_rows(context: Context, failures: Sequence[FailedCall], query: Query) -
                 fault.cause,
                 each.occurrences,
                 signature_of(context, tool, fault),
-                each.sessions,
+                links.count(each.sessions, links.fault(fault.id, query), "sessions"),
                 each.last_seen,
                 each.pattern,
                 each.days,
@@ -191,21 +193,25 @@ def latest_cases(context: Context, failures: Sequence[FailedCall], most: int) ->
     return cases
 
 
+def _to_call(session: Session, call: TracedCall | FailedCall) -> str:
+    return links.event(session, links.event_key("call", call.message, call.at))
+
+
 def _described(row: FaultRow) -> str:
     return f"{row.tool} ({str(row.cause).replace('_', ' ')})"
 
 
 def _trend(context: Context, selection: Selection, failures: Sequence[FailedCall]) -> Chart:
     start = selection.start or min((each.at for each in failures), default=context.now)
-    spans, days = day_spans(start, selection.end, context.zone)
-    rows = [DayRow(span.label, sum(span.start <= each.at < span.end for each in failures)) for span in spans]
-    return Chart("trend", "Trend", DayRow, rows, f"Each bar is {days} days." if days > 1 else "")
+    counts = Counter(f"{datetime.fromtimestamp(each.at, context.zone):%Y-%m-%d}" for each in failures)
+    rows = [DayRow(day, counts[day]) for day in days_between(start, selection.end, context.zone)]
+    return daily_chart("trend", "Trend", DayRow, rows)
 
 
 def _sessions_hit(context: Context, failures: Sequence[FailedCall], query: Query) -> Table:
     counts = Counter(each.session for each in failures)
-    last = {each.session: each.at for each in sorted(failures, key=lambda each: each.at)}
-    page, paging = query.paged(sorted(counts, key=lambda session: (-counts[session], -last[session])))
+    last = {each.session: each for each in sorted(failures, key=lambda each: each.at)}
+    page, paging = query.paged(sorted(counts, key=lambda session: (-counts[session], -last[session].at)))
     sessions = context.sessions(page)
     titles = context.content.titles(sessions.values())
     rows = []
@@ -213,9 +219,9 @@ def _sessions_hit(context: Context, failures: Sequence[FailedCall], query: Query
         session = sessions[session_id]
         rows.append(
             HitSession(
-                session=links.session(session),
+                session=_to_call(session, last[session_id]),
                 failures=counts[session_id],
-                last_seen_at=last[session_id],
+                last_seen_at=last[session_id].at,
                 title=titles.get(session_id),
                 profile=session.profile,
                 model=session.model,

@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from lens_exporter.reports.report import Chart, Column, Facts, Report, Row, Table, Unit
@@ -37,12 +38,17 @@ def as_json(report: Report) -> str:
 
 
 def as_csv(report: Report) -> str:
+    return "".join(csv_parts(report))
+
+
+def csv_parts(report: Report) -> Iterator[str]:
+    """The header, and then the text of each batch of rows."""
     assert report.csv_section
-    table, wording, text = report.section(report.csv_section), Wording(report.now, report.zone), io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(each.key for each in table.columns)
-    writer.writerows([_csv_cell(_data_value(row, each, wording)) for each in table.columns] for row in table.rows)
-    return text.getvalue()
+    table, wording = report.section(report.csv_section), Wording(report.now, report.zone)
+    columns = table.columns
+    yield _csv_text([[each.key for each in columns]])
+    for rows in chain([table.rows], table.later_rows):
+        yield _csv_text([_csv_cell(_data_value(row, each, wording)) for each in columns] for row in rows)
 
 
 def as_markdown(report: Report) -> str:
@@ -71,6 +77,12 @@ def _data_value(row: Row, column: Column, wording: Wording) -> object:
     if column.unit in (Unit.TIME, Unit.CLOCK):
         return wording.iso(value)
     return round(value) if column.unit in (Unit.COUNT, Unit.TOKENS) else round(value, 9)
+
+
+def _csv_text(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
 
 
 def _csv_cell(value: object) -> object:

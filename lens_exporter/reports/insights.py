@@ -73,13 +73,14 @@ def sources(usage: Sequence[Line], sessions: Counter[str], query: Query) -> Tabl
     costs = totals_by(usage, lambda line: line.source)
     rows = [
         SourceRow(
-            links.to(name, "sessions", query=query._replace(source=name)),
-            sessions[name],
+            link,
+            links.count(sessions[name], link),
             costs[name].cash,
             costs[name].list_price,
             costs[name].tokens,
         )
         for name in dict.fromkeys([*costs, *sorted(sessions)])
+        for link in [links.to(name, "sessions", query=query._replace(source=name))]
     ]
     return Table("sources", "Sources", SourceRow, rows)
 

@@ -1,10 +1,11 @@
 """The paths of the pages. Alerts and dashboards link to them, so they never change."""
 
+from typing import Literal
 from urllib.parse import quote, urlencode
 
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.reports.query import Query
-from lens_exporter.reports.report import Link
+from lens_exporter.reports.report import Link, LinkedCount
 from lens_exporter.reports.session_filter import as_term
 
 PARAMETERS = {name: name for name in Query._fields} | {"start": "from", "end": "to"}
@@ -13,7 +14,8 @@ _ANY = Query()
 
 def to(text: str, *segments: str, query: Query = _ANY, **parameters: str | None) -> Link:
     """A link to a page. It keeps the period, profile and source of `query`."""
-    given = {PARAMETERS[name]: value for name, value in query._replace(page=None, limit=None)._asdict().items()}
+    kept = query._replace(page=None, limit=None, event=None)
+    given = {PARAMETERS[name]: value for name, value in kept._asdict().items()}
     search = urlencode({name: value for name, value in (given | parameters).items() if value})
     path = "/" + "/".join(quote(each, safe="") for each in segments)
     return Link(text, f"{path}?{search}" if search else path)
@@ -21,6 +23,22 @@ def to(text: str, *segments: str, query: Query = _ANY, **parameters: str | None)
 
 def session(session: Session) -> Link:
     return to(session.key.hermes_id, "sessions", session.profile, session.key.hermes_id)
+
+
+def event_key(kind: Literal["turn", "call"], message: int, at: float) -> str:
+    """Names an event of a trace. A restored store can use a message's id again, so the time is part of it."""
+    return f"{kind}-{message}-{at:.0f}"
+
+
+def event(of: Session, key: str) -> Link:
+    """To a session's trace, at that event."""
+    whole = session(of)
+    return Link(whole, f"{whole.path}?event={key}#marked")
+
+
+def count(number: int, link: Link, section: str = "") -> int:
+    """The number as a link to the list of its rows. Zero has none."""
+    return LinkedCount(number, f"{link.path}#{section}" if section else link.path) if number else 0
 
 
 def sessions(text: str, facet: str, query: Query) -> Link:

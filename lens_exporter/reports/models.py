@@ -94,6 +94,7 @@ class CheaperRoute(NamedTuple):
 
 def models_report(context: Context, query: Query, compared: Sequence[str] = ()) -> Report:
     (selection, label), floor = context.select_for_verdicts(query), context.config.reliability.sample_floor
+    query = context.for_links(query, selection)
     evidence = evidence_of(context, selection, with_api=not selection.source)
     costs = totals_by(context.usage(selection), lambda line: line.model)
     samples = {model: each.work.sample for model, each in evidence.items()}
@@ -127,7 +128,7 @@ def models_report(context: Context, query: Query, compared: Sequence[str] = ()) 
         _comparison(context, selection, evidence, _chosen(compared, evidence)),
         Table("cheaper_routes", "Cheaper routes", CheaperRoute, routes[:_MOST_ROUTES], route_note, "None found."),
         _api_errors(evidence),
-        *([] if selection.source else [rule_scores(context, selection)]),
+        *([] if selection.source else [rule_scores(context, selection, query)]),
     ]
     notes = ["API errors, latency and rules are not kept by source, so they are left out."] if selection.source else []
     summary = _verdict(samples, ranked, savings, floor, label)

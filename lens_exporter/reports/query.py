@@ -16,6 +16,7 @@ from lens_exporter.sources.hermes.cells import EARLIEST, LATEST
 T = TypeVar("T")
 
 DEFAULT_LIMIT, MOST_ROWS, _MOST_DAYS = 50, 10_000, 10_000
+_ALL_ROWS, TODAY = "all", "today"
 SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
 
 
@@ -46,10 +47,23 @@ class Query(NamedTuple):
     page: str | None = None
     limit: str | None = None
     month: str | None = None
+    event: str | None = None  # of a trace, which opens at the page that has it
 
     @property
     def has_period(self) -> bool:
         return any(each is not None for each in (self.days, self.start, self.end, self.month))
+
+    @property
+    def is_whole(self) -> bool:
+        return self.limit == _ALL_ROWS
+
+    def whole(self) -> "Query":
+        """The same with every row, unless a page or a limit was asked for."""
+        return self._replace(limit=_ALL_ROWS) if self.page is None and self.limit is None else self
+
+    def during(self, *, days: str | None = None, start: str | None = None, end: str | None = None) -> "Query":
+        """The same for another period."""
+        return self._replace(days=days, start=start, end=end, month=None)
 
     def period(self, now: float, zone: tzinfo | None, default_days: float) -> Period:
         if self.month is not None:
@@ -61,23 +75,36 @@ class Query(NamedTuple):
         days = default_days
         if self.days is not None:
             days = _whole_number("days", self.days.strip().lower().removesuffix("d"), 0, _MOST_DAYS)
-        end = now if self.end is None else _moment("to", self.end, zone)
+        end = now if self.end is None else _moment("to", self.end, now, zone)
         start = end - days * DAY if days else 0
         if self.start is not None:
-            start = _moment("from", self.start, zone)
-        if start >= min(end, now):
-            raise BadQuery(f"the period begins {'in the future' if start >= now else 'after it ends'}.")
+            start = _moment("from", self.start, now, zone)
+        if start > now or (self.end is not None and start >= end):
+            raise BadQuery(f"the period begins {'in the future' if start > now else 'after it ends'}.")
         if self.start is None and self.end is None:
             label = f"in the last {'24 hours' if days == 1 else counted(days, 'day')}" if days else "in all time"
+        elif self.start == TODAY and end >= now:
+            label = TODAY
         else:
             until = "now" if end >= now else _written(end, zone, is_end=True)
             label = f"from {_written(start, zone)} to {until}" if start else f"up to {until}"
         return Period(start, end if end < now else now + SKEW_SECONDS, label)
 
-    def paged(self, rows: Sequence[T], default_limit: int = DEFAULT_LIMIT) -> tuple[Sequence[T], Paging]:
-        limit = default_limit if self.limit is None else _whole_number("limit", self.limit, 1, MOST_ROWS)
+    def paged(
+        self, rows: Sequence[T], default_limit: int = DEFAULT_LIMIT, *, opens_at: int = 0
+    ) -> tuple[Sequence[T], Paging]:
+        """If no page was asked for, it is the one with the row whose index is `opens_at`."""
+        if self.limit is None:
+            limit = default_limit
+        elif self.is_whole:
+            limit = max(default_limit, len(rows))
+        else:
+            limit = _whole_number("limit", self.limit, 1, MOST_ROWS)
         pages = max(1, ceil(len(rows) / limit))
-        page = pages if self.page == "last" else _whole_number("page", self.page or "1", 1, pages)
+        if self.page is None:
+            page = opens_at // limit + 1
+        else:
+            page = pages if self.page == "last" else _whole_number("page", self.page, 1, pages)
         return rows[(page - 1) * limit : page * limit], Paging(page, pages, limit, len(rows))
 
 
@@ -104,9 +131,11 @@ def _month(text: str, now: float, zone: tzinfo | None) -> Period:
     return Period(start, end, f"in {first:%B %Y}")
 
 
-def _moment(name: str, text: str, zone: tzinfo | None) -> float:
+def _moment(name: str, text: str, now: float, zone: tzinfo | None) -> float:
     """A plain date given for `to` means the end of that day."""
     text = text.strip()
+    if text.lower() == TODAY:
+        text = f"{datetime.fromtimestamp(now, zone):%Y-%m-%d}"
     with suppress(ValueError, OverflowError, OSError):
         if re.fullmatch(r"[0-9]{10}(\.[0-9]*)?", text):
             at = float(text)

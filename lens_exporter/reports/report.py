@@ -1,7 +1,7 @@
 """What a report is made of. A row is a named tuple: its fields are the JSON and CSV names, which never change."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from enum import Enum, auto
@@ -56,15 +56,33 @@ Aside = Annotated[T, Rank.ASIDE]
 Data = Annotated[T, Rank.DATA]
 
 
-class Link(str):
-    """Text that a page shows as a link to one of its own paths."""
+class Beside(NamedTuple):
+    """Among a field's annotations: people see it after that field. In a CSV a newer field must stay at the end."""
+
+    key: str
+
+
+class Linked:
+    """A value that a page shows as a link to one of its own paths. To every other format it is a plain value."""
 
     path: str
 
-    def __new__(cls, text: str, path: str) -> Self:
-        link = super().__new__(cls, text)
-        link.path = path
-        return link
+    def __new__(cls, value: object, path: str) -> Self:
+        linked = super().__new__(cls, value)  # type: ignore[call-arg]
+        linked.path = path
+        return linked
+
+
+class Link(Linked, str):
+    pass
+
+
+class LinkedCount(Linked, int):
+    """It leads to a list of exactly that many rows."""
+
+
+class LinkedUsd(Linked, float):
+    """It leads to rows that add up to it."""
 
 
 class Column(NamedTuple):
@@ -73,6 +91,7 @@ class Column(NamedTuple):
     title: str
     unit: Unit
     rank: Rank
+    place: int  # the position at which people see it
 
     @property
     def is_number(self) -> bool:
@@ -82,13 +101,13 @@ class Column(NamedTuple):
 @cache
 def columns_of(row_type: type[Row]) -> list[Column]:
     """A string among a field's annotations is its title. Otherwise that is its name, less the unit."""
-    columns = []
-    for position, (key, hint) in enumerate(get_type_hints(row_type, include_extras=True).items()):
+    columns, hints = [], get_type_hints(row_type, include_extras=True)
+    for position, (key, hint) in enumerate(hints.items()):
         notes = {type(note): note for note in getattr(hint, "__metadata__", ())}
         words = re.sub("_(usd|ratio|seconds|at)$", "", key).replace("_", " ").capitalize().replace("Api ", "API ")
-        columns.append(
-            Column(position, key, notes.get(str, words), notes.get(Unit, Unit.TEXT), notes.get(Rank, Rank.MAIN))
-        )
+        title, unit, rank = notes.get(str, words), notes.get(Unit, Unit.TEXT), notes.get(Rank, Rank.MAIN)
+        place = [*hints].index(notes[Beside].key) if Beside in notes else position
+        columns.append(Column(position, key, title, unit, rank, place))
     return columns
 
 
@@ -112,6 +131,8 @@ class Table:
     note: str = ""
     if_empty: str = ""  # without it, people are not shown an empty table
     paging: Paging | None = None
+    marked: int | None = None  # the index of the row that a link led to
+    later_rows: Iterable[Sequence[Any]] = ()  # of a streamed CSV: batches that are made while it is sent
 
     @property
     def columns(self) -> list[Column]:
@@ -120,7 +141,7 @@ class Table:
     def shown(self, *ranks: Rank) -> list[Column]:
         """The columns of these ranks that have a value in any row."""
         said = (each for each in self.columns if any(row[each.position] not in (None, "") for row in self.rows))
-        return [each for each in said if each.rank in ranks]
+        return sorted((each for each in said if each.rank in ranks), key=lambda each: each.place)
 
     @property
     def heads(self) -> list[Column]:
@@ -143,6 +164,7 @@ class Chart(Table):
     """A bar for each row. The row's fields are its label, its height, and optionally a part of that and a mark."""
 
     marks: str = field(default="", kw_only=True)  # what a mark means
+    drawn_as: "Chart | None" = field(default=None, kw_only=True)  # with fewer bars, where its rows are too many
 
     @property
     def peak(self) -> float:
@@ -176,6 +198,6 @@ class Report:
 
     @property
     def shown(self) -> list[Table]:
-        return [
-            each for each in self.sections if each.if_empty or (each.peak if isinstance(each, Chart) else each.rows)
-        ]
+        """The sections as people see them."""
+        drawn = [(each.drawn_as or each) if isinstance(each, Chart) else each for each in self.sections]
+        return [each for each in drawn if each.if_empty or (each.peak if isinstance(each, Chart) else each.rows)]

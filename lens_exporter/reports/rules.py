@@ -51,16 +51,19 @@ class FailingTurn(NamedTuple):
     profile: Aside[Name]
 
 
-def rule_scores(context: Context, selection: Selection) -> Table:
+def rule_scores(context: Context, selection: Selection, query: Query) -> Table:
     rules, floor = [rule for rule in context.config.all_rules if rule.enabled], _floor(context)
     rows = []
     for rule, samples in zip(rules, _samples(context, rules, selection), strict=True):
         whole, best = _added(samples), next(iter(rank_by_rule(samples, floor)), None)
-        rows.append(RuleScore(links.to(rule.id, "rules", rule.id), rule.name, _passed(whole, floor), *whole, best))
+        link = links.to(rule.id, "rules", rule.id, query=query)
+        failed = links.count(whole.failures, link, "turns")
+        rows.append(RuleScore(link, rule.name, _passed(whole, floor), failed, whole.trials, best))
     return Table("rules", "Rules", RuleScore, rows)
 
 
-def rule_report(context: Context, rule_id: str, query: Query) -> Report:
+def rule_report(context: Context, rule_id: str, query: Query, only_model: str | None = None) -> Report:
+    """With `only_model`, it lists the turns of that model alone."""
     rules = {rule.id: rule for rule in context.config.all_rules}
     if (rule := rules.get(rule_id)) is None:
         raise unknown("rule", rule_id, rules, NotFound)
@@ -72,7 +75,8 @@ def rule_report(context: Context, rule_id: str, query: Query) -> Report:
             ranked.index(model) + 1 if model in ranked else None,
             model,
             _passed(samples[model], floor),
-            *samples[model],
+            links.count(samples[model].failures, links.to("", "rules", rule.id, query=query, model=model), "turns"),
+            samples[model].trials,
             samples[model].bound(floor),
         )
         for model in dict.fromkeys([*ranked, *sorted(samples)])
@@ -81,18 +85,20 @@ def rule_report(context: Context, rule_id: str, query: Query) -> Report:
         turn
         for name in selection.profiles
         for turn in context.ledger.rules.failed_turns(name, rule.digest, selection.start)
-        if turn.key.at < selection.end
+        if turn.key.at < selection.end and only_model in (None, turn.model)
     ]
     page, paging = query.paged(sorted(failed, key=lambda turn: -turn.key.at))
     turns = [
-        FailingTurn(links.session(session), key.at, _unmet(rule, expectation), model, session.profile)
+        FailingTurn(link, key.at, _unmet(rule, expectation), model, session.profile)
         for key, model, expectation in page
         for session in [context.ledger.sessions.get(key.chain)]
+        for link in [links.event(session, links.event_key("turn", key.message, key.at))]
     ]
     summary = f"It was broken in {whole.failures:,} of the {counted(whole.trials, 'turn')} that it applied to {label}."
+    title = f"Turns of {only_model} that broke it" if only_model else "Turns that broke it"
     sections = [
         Table("models", "By model", ModelScore, scores, f"A rate needs {counted(floor, 'turn')}."),
-        Table("turns", "Turns that broke it", FailingTurn, turns, paging=paging),
+        Table("turns", title, FailingTurn, turns, if_empty="None.", paging=paging),
     ]
     notes = [] if rule.enabled else ["This rule is paused, so new turns are not graded."]
     return context.report("rule", f"Rule: {rule.name}", summary, sections, selection, csv="turns", notes=notes)

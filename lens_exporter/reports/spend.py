@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple, get_type_hints
 
 from lens_exporter.analysis.cron import job_statuses
 from lens_exporter.analysis.spend import Line, total
+from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.model.owners import SHARED
 from lens_exporter.model.usage import Billing
@@ -15,7 +16,7 @@ from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.digest import usage_by_day
 from lens_exporter.reports.people import NONE, names_of
-from lens_exporter.reports.query import DEFAULT_LIMIT, BadQuery, Query, unknown
+from lens_exporter.reports.query import SKEW_SECONDS, BadQuery, Query, unknown
 from lens_exporter.reports.report import (
     Cash,
     Count,
@@ -69,8 +70,7 @@ class Figures(NamedTuple):
     output_tokens: Data[Tokens]
 
 
-def spend_report(context: Context, query: Query, given: Sequence[str] = (), *, is_paged: bool = False) -> Report:
-    """`is_paged` is for a screen. A file has every row unless a limit is given, so that they add up to the total."""
+def spend_report(context: Context, query: Query, given: Sequence[str] = ()) -> Report:
     by = _splits(given) or ("team" if context.config.teams else "profile",)
     selection, label = context.select(query, DEFAULT_DAYS)
     dimensions = [SPLITS[name] for name in by]
@@ -80,12 +80,13 @@ def spend_report(context: Context, query: Query, given: Sequence[str] = (), *, i
     for line in lines:
         groups.setdefault(tuple(getattr(line, each) for each in dimensions), []).append(line)
     figures = {key: _figures(group, whole.cash) for key, group in groups.items()}
-    keys, paging = query.paged(_ordered(figures, by), DEFAULT_LIMIT if is_paged else max(1, len(figures)))
+    keys, paging = query.paged(_ordered(figures, by))
 
     names = [_names(context, name, {key[place] for key in keys}) for place, name in enumerate(by)]
     row_type, rows = _row_type(by), []
     for key in keys:
-        path = _sessions_path(query, dict(zip(by, key, strict=True))) if is_paged else None  # files have no links
+        values = dict(zip(by, key, strict=True))
+        path = None if query.is_whole else _sessions_path(context, query, selection, values)  # files have no links
         shown = [known.get(value, value or NONE) for known, value in zip(names, key, strict=True)]
         stable = [value or None for name, value in zip(by, key, strict=True) if name in _STABLE_COLUMNS]
         rows.append(row_type(*(Link(text, path) if path else text for text in shown), *figures[key], *stable))
@@ -160,14 +161,18 @@ def _names(context: Context, split: str, values: set[str]) -> Mapping[str, str]:
     return {}
 
 
-def _sessions_path(query: Query, values: Mapping[str, str]) -> str | None:
+def _sessions_path(context: Context, query: Query, selection: Selection, values: Mapping[str, str]) -> str | None:
     """Of the list of a row's sessions. No filter finds the sessions of no job."""
     if values.get("job") == "":
         return None
-    if not query.has_period:
-        query = query._replace(days=str(DEFAULT_DAYS))
+    query = context.for_links(query, selection)
     if day := values.get("day"):
-        query = query._replace(days=None, month=None, start=day, end=day)
+        # The period may have only a part of its first and last day.
+        whole_day = Query(start=day, end=day).period(context.now + SKEW_SECONDS, context.zone, 0)
+        query = query.during(
+            start=day if whole_day.start >= selection.start else context.as_parameter(selection.start),
+            end=day if min(whole_day.end, context.now) <= selection.end else context.as_parameter(selection.end),
+        )
     terms = (as_term(f"{name}:={value or NONE}") for name, value in values.items() if name != "day")
     return links.to("", "sessions", query=query, q=" ".join(terms), sort="cost").path
 

@@ -1,6 +1,7 @@
 """What happened in a session, in order. The events come from the ledger, and their text from Hermes."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from lens_exporter.ledger.sessions import Session
@@ -59,7 +60,26 @@ def trace(
 ) -> Table:
     """`chain` is a session and its continuations, whose calls and log lines these are."""
     ordered = sorted(_sources(context, chain, calls, logged), key=lambda each: (each[0], _SAME_MOMENT[type(each[1])]))
-    page, paging = query.paged(ordered, _LIMIT)
+    keys = [_key(source) for _, source in ordered] if query.event else []
+    wanted = keys.index(query.event) if query.event in keys else None
+    page, paging = query.paged(ordered, _LIMIT, opens_at=wanted or 0)
+    table = Table("trace", "Trace", Event, [], if_empty="No turn or call of it is kept.", paging=paging)
+    if wanted is not None:
+        table.marked = wanted - (paging.page - 1) * paging.limit
+    elif query.event:
+        table.note = "The event that the link names is no longer kept."
+    return context.fill(table, page, partial(_events, context, chain, calls))
+
+
+def _key(source: _Source) -> str | None:
+    if isinstance(source, TracedTurn):
+        return links.event_key("turn", source.message, source.at)
+    return links.event_key("call", source.message, source.at) if isinstance(source, TracedCall) else None
+
+
+def _events(
+    context: Context, chain: Sequence[Session], calls: Sequence[TracedCall], page: Sequence[tuple[float, _Source]]
+) -> list[Event]:
     by_id, content = {each.id: each for each in chain}, context.content
     prompts = iter(content.prompts(chain, [source for _, source in page if isinstance(source, TracedTurn)], TEXT_CHARS))
     # Text that the model wrote along with its tool calls is shown with the first of those calls.
@@ -90,7 +110,7 @@ def trace(
         else:
             turn = source.turn
             rows.append(Event(at, "turn_end", None, turn.ending, max(0, turn.ended_at - turn.started_at)))
-    return Table("trace", "Trace", Event, rows, if_empty="No turn or call of it is kept.", paging=paging)
+    return rows
 
 
 def has_tool_times(context: Context, profile: str) -> bool:

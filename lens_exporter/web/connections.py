@@ -9,6 +9,7 @@ from contextlib import suppress
 MOST_CONNECTIONS = 128  # each has a thread and a file, and macOS allows a process 256 files
 REQUEST_SECONDS, REPLY_SECONDS = 10, 60
 HAS_HUNG_UP = "lens_exporter.has_hung_up"  # in a request's WSGI environment: a function that tells of its client
+PROLONG_REPLY = "lens_exporter.prolong_reply"  # there too: a function that starts the time for its reply anew
 _CROWDED_REQUEST_SECONDS, _QUEUE_SECONDS = 1, 3
 
 
@@ -40,6 +41,12 @@ class Connections:
                 return False
             self._answered[connection] = time.monotonic()
         return True
+
+    def prolong_reply(self, connection: socket.socket) -> None:
+        """For a long download that is making progress."""
+        with self._freed:
+            if connection in self._answered:
+                self._answered[connection] = time.monotonic()
 
     def cut_overdue(self) -> None:
         with self._freed:

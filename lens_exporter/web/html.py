@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
+from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from flask import render_template, request
@@ -12,15 +13,34 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from lens_exporter import __version__
+from lens_exporter.common.clock import DAY
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.report import Chart, Facts, Link, Rank, Report, Unit
+from lens_exporter.reports.query import TODAY
+from lens_exporter.reports.report import Chart, Facts, Linked, Rank, Report, Unit
 from lens_exporter.reports.sessions import ORDERS
 from lens_exporter.reports.spend import SPLITS
 from lens_exporter.reports.tones import tone_of
 from lens_exporter.reports.wording import plain
 from lens_exporter.runtime.observed import Observed
 
-_PERIODS = {"1": "24 hours", "7": "7 days", "14": "14 days", "30": "30 days", "90": "90 days", "0": "All time"}
+_PERIOD_PARAMETERS = ("days", "month", "from", "to")
+_PERIODS = {
+    "Today": {"from": TODAY},
+    "24 hours": {"days": "1"},
+    "7 days": {"days": "7"},
+    "14 days": {"days": "14"},
+    "30 days": {"days": "30"},
+    "90 days": {"days": "90"},
+    "This month": {"month": "this"},
+    "Last month": {"month": "last"},
+    "All time": {"days": "0"},
+}
+
+
+class PeriodChoice(NamedTuple):
+    title: str
+    address: str
+    is_current: bool
 
 
 def report_page(context: Context, report: Report, parameters: Sequence[str], formats: Sequence[str]) -> str:
@@ -31,6 +51,7 @@ def report_page(context: Context, report: Report, parameters: Sequence[str], for
         wording=context.wording,
         parameters=parameters,
         formats=formats,
+        periods=_period_choices(report) if "days" in parameters else (),
         has_content=context.content.is_on,
         profiles=context.profiles,
         sources=context.ledger.periods.sources() if "source" in parameters else (),
@@ -53,17 +74,26 @@ def _render(templates: Sequence[str], observed: Observed, **values: object) -> s
         root=request.script_root,
         here=_here,
         tone_of=tone_of,
-        periods=_PERIODS,
+        period_parameters=_PERIOD_PARAMETERS,
         orders=ORDERS,
         splits=SPLITS,
         Rank=Rank,
         Unit=Unit,
-        is_link=Link.__instancecheck__,
+        is_link=Linked.__instancecheck__,
         is_chart=Chart.__instancecheck__,
         is_facts=Facts.__instancecheck__,
         **values,
     )
     return plain(page)
+
+
+def _period_choices(report: Report) -> list[PeriodChoice]:
+    current = {name: request.args[name] for name in _PERIOD_PARAMETERS if request.args.get(name)}
+    if not current and report.selection:  # the page's own default
+        days = (report.now - report.selection.start) / DAY if report.selection.start else 0
+        current = {"days": f"{days:.0f}"}
+    cleared = dict.fromkeys([*_PERIOD_PARAMETERS, "page"])
+    return [PeriodChoice(title, _here(**cleared | given), given == current) for title, given in _PERIODS.items()]
 
 
 def _here(**changes: object) -> str:

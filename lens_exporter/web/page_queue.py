@@ -41,22 +41,27 @@ class PageQueue:
         self._builders = threading.BoundedSemaphore(MOST_BUILT)
 
     @contextmanager
-    def building(self, client: Client) -> Iterator[None]:
-        """Wait until this client's page may be built, or raise Shed."""
+    def place(self) -> Iterator[None]:
+        """Hold one of the places for a page, or raise Shed."""
         if not self._places.acquire(blocking=False):
             raise Shed
         try:
-            self._wait(client)
-            try:
-                yield
-            except LedgerError as error:
-                if client.is_gone():  # which is why its query was stopped
-                    raise Shed from error
-                raise
-            finally:
-                self._builders.release()
+            yield
         finally:
             self._places.release()
+
+    @contextmanager
+    def building(self, client: Client) -> Iterator[None]:
+        """Wait until this client's page, or the next part of its download, may be built. Or raise Shed."""
+        self._wait(client)
+        try:
+            yield
+        except LedgerError as error:
+            if client.is_gone():  # which is why its query was stopped
+                raise Shed from error
+            raise
+        finally:
+            self._builders.release()
 
     def _wait(self, client: Client) -> None:
         give_up_at = time.monotonic() + _LONGEST_WAIT_SECONDS

@@ -1,7 +1,7 @@
 """The pages. Each is a report, shown as HTML or downloaded as a command would print it."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import wraps
 from typing import Any
 
@@ -35,7 +35,8 @@ from lens_exporter.reports.tools import tools_report
 from lens_exporter.reports.wording import quoted
 from lens_exporter.runtime.observed import Observed
 from lens_exporter.web.access import is_known_host
-from lens_exporter.web.connections import HAS_HUNG_UP
+from lens_exporter.web.connections import HAS_HUNG_UP, PROLONG_REPLY
+from lens_exporter.web.downloads import download
 from lens_exporter.web.html import error_page, report_page, runbook_page
 from lens_exporter.web.page_queue import RETRY_SECONDS, Client, PageQueue, Shed
 from lens_exporter.web.site import Site
@@ -81,7 +82,7 @@ def sessions(context: Context, query: Query) -> Report:
     return sessions_report(context, query, _given("q") or "", _given("sort"))
 
 
-@_page("/sessions/<profile>/<anything:session_id>", _PAGING)
+@_page("/sessions/<profile>/<anything:session_id>", f"event {_PAGING}")
 def session(context: Context, query: Query, profile: str, session_id: str) -> Report | str:
     found = find_session(context, session_id, profile)
     return session_prompt(context, found) if _given("format") == "prompt" else session_report(context, found, query)
@@ -109,7 +110,7 @@ def digest(context: Context, query: Query) -> Report:
 
 @_page("/spend", f"by {_SELECTION} {_PAGING}")
 def spend(context: Context, query: Query) -> Report:
-    return spend_report(context, query, request.args.getlist("by"), is_paged=not _given("format"))
+    return spend_report(context, query, request.args.getlist("by"))
 
 
 @_page("/tools", f"profile {_PAGING}")
@@ -117,7 +118,7 @@ def tools(context: Context, query: Query) -> Report:
     return tools_report(context, query)
 
 
-@_page("/conversations", "days month profile")
+@_page("/conversations", "days month from to profile")
 def conversations(context: Context, query: Query) -> Report:
     return conversations_report(context, query)
 
@@ -132,9 +133,9 @@ def account(context: Context, query: Query, vendor: str, name: str) -> Report:
     return account_report(context, vendor, name, _given("quota"), query)
 
 
-@_page("/rules/<rule_id>", f"days month profile {_PAGING}")
+@_page("/rules/<rule_id>", f"model days month from to profile {_PAGING}")
 def rule(context: Context, query: Query, rule_id: str) -> Report:
-    return rule_report(context, rule_id, query)
+    return rule_report(context, rule_id, query, _given("model"))
 
 
 def pages(observe: Callable[[], Observed], site: Site, clock: Clock) -> Blueprint:
@@ -148,15 +149,25 @@ def pages(observe: Callable[[], Observed], site: Site, clock: Clock) -> Blueprin
                 raise unknown("parameter", strange[0], [*parameters, "format"])
             query, observed = Query(*map(_given, PARAMETERS.values())), observe()
             client = Client(request.environ.get(HAS_HUNG_UP, lambda: False))
-            with (
-                queue.building(client),
-                closing(Ledger(observed.state_dir, read_only=True)) as ledger,
-                ledger.reading(),
-            ):
-                ledger.supervise_queries(before_each=give_way, must_stop=client.is_gone)
-                ledger.labels.limits = observed.config.label_limits.model_dump()
-                context = Context(ledger, observed, clock.time(), with_content=observed.config.pages.content)
-                response = _response(context, view(context, query, **path), parameters)
+            prolong_reply = request.environ.get(PROLONG_REPLY, lambda: None)
+
+            @contextmanager
+            def working() -> Iterator[None]:
+                prolong_reply()
+                with queue.building(client), ledger.reading():
+                    yield
+
+            with ExitStack() as held:
+                held.enter_context(queue.place())
+                with queue.building(client):
+                    ledger = held.enter_context(closing(Ledger(observed.state_dir, read_only=True)))
+                    with ledger.reading():
+                        ledger.supervise_queries(before_each=give_way, must_stop=client.is_gone)
+                        context = _context(ledger, observed, clock.time())
+                        made = view(context, query.whole() if _given("format") else query, **path)
+                        response = _response(context, made, parameters, working)
+                if response.is_streamed:
+                    response.call_on_close(held.pop_all().close)
             response.cache_control.no_store = True
             return response
 
@@ -201,7 +212,15 @@ def pages(observe: Callable[[], Observed], site: Site, clock: Clock) -> Blueprin
     return blueprint
 
 
-def _response(context: Context, made: Report | str, parameters: list[str]) -> Response:
+def _context(ledger: Ledger, observed: Observed, now: float) -> Context:
+    ledger.labels.limits = observed.config.label_limits.model_dump()
+    is_streamed = _given("format") == "csv"
+    return Context(ledger, observed, now, with_content=observed.config.pages.content, is_streamed=is_streamed)
+
+
+def _response(
+    context: Context, made: Report | str, parameters: list[str], working: Callable[[], AbstractContextManager[None]]
+) -> Response:
     if isinstance(made, str):
         return Response(made, mimetype="text/plain")
     formats = [name for name in FORMATS if name != "csv" or made.csv_section]
@@ -209,9 +228,7 @@ def _response(context: Context, made: Report | str, parameters: list[str]) -> Re
         return Response(report_page(context, made, parameters, formats))
     if wanted not in formats:
         raise unknown("format", wanted, formats)
-    render, media_type, suffix = FORMATS[wanted]
-    headers = {"Content-Disposition": f'attachment; filename="lens-{made.name}.{suffix}"'}
-    return Response(render(made), headers=headers, mimetype=media_type)
+    return download(made, wanted, working)
 
 
 def _error(observed: Observed, status: int, message: str) -> Response:

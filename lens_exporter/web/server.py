@@ -16,7 +16,7 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.web import WebConfig
 from lens_exporter.web.basic_auth import BasicAuth
-from lens_exporter.web.connections import HAS_HUNG_UP, Connections, has_hung_up
+from lens_exporter.web.connections import HAS_HUNG_UP, PROLONG_REPLY, Connections, has_hung_up
 from lens_exporter.web.site import Address, Site
 from lens_exporter.web.tls import Tls
 
@@ -55,7 +55,10 @@ class _Handler(WSGIRequestHandler):
         return self.server.connections.begin_reply(self.connection)
 
     def get_environ(self) -> WSGIEnvironment:
-        return super().get_environ() | {HAS_HUNG_UP: partial(has_hung_up, self.connection)}
+        return super().get_environ() | {
+            HAS_HUNG_UP: partial(has_hung_up, self.connection),
+            PROLONG_REPLY: partial(self.server.connections.prolong_reply, self.connection),
+        }
 
     def log_message(self, format: str, *args: object) -> None:
         log.debug("request: %s", format % args)

@@ -1,5 +1,7 @@
 """The pages within the test's process."""
 
+import csv
+import io
 import re
 from functools import cache
 from html import unescape
@@ -35,23 +37,29 @@ class Pages:
 
     def request(self, path, method="GET", host="localhost", **parameters):
         _current.poller, _current.clock = self._poller, self._clock
-        return _client(self.site).open(path, method=method, headers={"Host": host}, query_string=parameters or None)
+        headers = {"Host": host}
+        return _client(self.site).open(
+            path, method=method, headers=headers, query_string=parameters or None, buffered=True
+        )
 
     def text(self, path, status=200, **parameters):
         reply = self.request(path, **parameters)
         assert reply.status_code == status, reply.text
-        return reply.text
+        return reply.data.decode("utf-8-sig")
 
     def json(self, path, **parameters):
         reply = self.request(path, format="json", **parameters)
         assert reply.status_code == 200, reply.text
         return reply.json
 
+    def csv(self, path, **parameters):
+        return [*csv.DictReader(io.StringIO(self.text(path, format="csv", **parameters)))]
+
     def ids(self, **parameters):
         return [row["session"] for row in self.json("/sessions", **parameters)["sessions"]]
 
     def crawl(self, start="/", alike=1_000):
-        """Every page and download that can be reached, by its address. `alike` limits those of one kind."""
+        """Every page and download that links lead to, but not each period of it. `alike` limits those of one kind."""
         found, kinds, waiting = {}, {}, [start]
         for path in waiting:
             kind = re.sub(r"(?<=.)/[^/?]+|(?<!format)=[^&]*", "*", path.removeprefix(start.rstrip("/")))
@@ -62,7 +70,8 @@ class Pages:
                 found[path] = reply.text
                 reply.close()
                 if reply.mimetype == "text/html":
-                    waiting += map(unescape, re.findall(r'(?:href|src)="(/[^"#]*)', found[path]))
+                    without_periods = re.sub(r'(?s)<div class="periods".*?</div>', "", found[path])
+                    waiting += map(unescape, re.findall(r'(?:href|src)="(/[^"#]*)', without_periods))
         return found
 
 

@@ -160,7 +160,9 @@ def test_money_counts_when_it_was_spent_in_local_days(hermes, exporter, pages, c
     digest = pages.json("/digest")
     days = {day: usd for day, usd in column(digest["days"], "cost_usd", "day").items() if usd}
     assert days == {"2026-06-13": 2, "2026-06-14": 4, "2026-06-15": 24}
-    assert [(row["value"], row["previous_value"]) for row in digest["changes"]] == [(30, 1), (4_400, 1_100), (2, 1)]
+    assert digest["changes"] == [] and "no comparison" in digest["summary"]  # the history has 3 of the 7 days before
+    changes = pages.json("/digest", days="5")["changes"]
+    assert [(row["value"], row["previous_value"]) for row in changes] == [(30, 1), (4_400, 1_100), (2, 1)]
     assert {row["hour"]: row["model_calls"] for row in digest["hours"] if row["model_calls"]} == {
         "23:00": 1,
         "00:00": 1,

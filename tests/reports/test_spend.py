@@ -153,7 +153,7 @@ def test_every_report_takes_a_month(two_months, command, report):
 
 
 def test_the_digest_sets_a_month_against_the_whole_month_before(hermes, exporter, pages, clock):
-    for month, day, usd in ((10, 1, 1), (11, 30, 2)):
+    for month, day, usd in ((9, 30, 4), (10, 1, 1), (11, 30, 2)):
         clock.now = datetime(2026, month, day, 12, tzinfo=UTC).timestamp()
         hermes.session().turn(usd)
     exporter.poll(after=5 * DAY)
