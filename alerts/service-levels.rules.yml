@@ -174,7 +174,7 @@ groups:
       severity: warning
     annotations:
       summary: 'Profile {{ $labels.profile }}: {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of recent messages on {{ $labels.platform }} got no answer, which is more than its service level allows.'
-      description: Run `hermes -p {{ $labels.profile }} logs errors` to see why.
+      description: Run `{{ with printf "topk(1, lens_profile_home_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.command }} -p {{ $labels.hermes_profile }}{{ else }}hermes -p {{ $labels.profile }}{{ end }} logs errors` to see why.
       resolved: 'Profile {{ $labels.profile }}: messages on {{ $labels.platform }} no longer go unanswered too often.'
       page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensservicelevelunanswered{{ end }}'
@@ -199,7 +199,7 @@ groups:
       severity: critical
     annotations:
       summary: 'Profile {{ $labels.profile }}: {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of recent messages on {{ $labels.platform }} got no answer, which is more than its service level allows.'
-      description: Run `hermes -p {{ $labels.profile }} logs errors` to see why.
+      description: Run `{{ with printf "topk(1, lens_profile_home_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.command }} -p {{ $labels.hermes_profile }}{{ else }}hermes -p {{ $labels.profile }}{{ end }} logs errors` to see why.
       resolved: 'Profile {{ $labels.profile }}: messages on {{ $labels.platform }} no longer go unanswered too often.'
       page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensservicelevelunanswered{{ end }}'

@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import first_import, growth, idle, long_session, pages, peers, poll, restart, rules, scrape
+from benchmarks import first_import, growth, idle, long_session, many_homes, pages, peers, poll, restart, rules, scrape
 from benchmarks.homes import Home, Homes
 from benchmarks.processes import run_module
 
 # Those that change the home come last.
-_IN_ORDER = first_import, restart, idle, scrape, rules, long_session, pages, poll, growth, peers
+_IN_ORDER = first_import, restart, idle, many_homes, scrape, rules, long_session, pages, poll, growth, peers
 _MEASUREMENTS = {module.__name__.rpartition(".")[2].replace("_", "-"): module for module in _IN_ORDER}
 _SMALLER = {"large": "usual", "usual": "tiny", "tiny": "tiny"}
 _MADE_HOME = click.Path(exists=True, file_okay=False, path_type=Path)

@@ -7,6 +7,10 @@
 # The zone of Hermes's log, if not the exporter's own. A Hermes in Docker usually logs in UTC.
 #log_timezone: UTC
 
+# More homes to watch, such as a volume for each container.
+#homes:
+#  west: /srv/west/.hermes
+
 # Where the exporter itself sends alerts: Hermes's own Telegram bot, or any URL that apprise knows.
 #notify:
 #  hermes_telegram: true

@@ -6,8 +6,8 @@ SESSION_PAGE = "/sessions/{profile:url}/{session:url}"
 JOB_PAGE = "/cron/{profile:url}/{cron_job:url}"
 ACCOUNT_PAGE = "/accounts/{vendor:url}/{account:url}"
 
-HERMES = "hermes -p {profile}"
-KANBAN, KANBAN_TASK = "hermes kanban --board {board}", "{kanban_task:argument}"
+HERMES = "{hermes_p}"
+KANBAN, KANBAN_TASK = "{hermes} kanban --board {board:without_home}", "{kanban_task:argument}"
 JOB_NAME = Lookup("lens_cron_job_info", "profile cron_job", "{name}", otherwise="{cron_job}")
 
 
@@ -22,7 +22,7 @@ _STOP_BY_SOURCE = Choice(
     "source",
     {
         **dict.fromkeys(("cli", "tui", "oneshot"), "Type /stop in its terminal, and press Ctrl-C if it goes on."),
-        "kanban": "Run `hermes kanban reclaim TASK`. `hermes kanban list` has the task's id.",
+        "kanban": "Run `{hermes} kanban reclaim TASK`. `{hermes} kanban list` has the task's id.",
         "api_server": "Stop the program that calls Hermes's API.",
     },
     "Send /stop in its chat.",
@@ -37,7 +37,7 @@ _STOP_ANY_SESSION = Lookup(
 # `reclaim` ends the worker, and `block` keeps a new one from starting. A task that has left its board has no board.
 _STOP_TASK = Choice(
     "board",
-    {"": f"Run `hermes kanban reclaim {KANBAN_TASK}`, or end the worker's process."},
+    {"": f"Run `{{hermes}} kanban reclaim {KANBAN_TASK}`, or end the worker's process."},
     f"Run `{KANBAN} reclaim {KANBAN_TASK} && {KANBAN} block {KANBAN_TASK}`.",
 )
 STOP_SESSION = Lookup("lens_session_kanban_task_info", "profile session", _STOP_TASK, otherwise=_STOP_ANY_SESSION)

@@ -1,7 +1,8 @@
 """An alert's words. Each is written once, and gives the same text here and as a template for Prometheus.
 
 A text is a format string. `{profile}` is a label, and `{value:usd}` is the alert's figure in one of the `_FORMATS`.
-`{value:#run}` counts a noun: "1 run", "2 runs". Any other field names a `Lookup` or a `Choice` that is passed with it.
+`{value:#run}` counts a noun: "1 run", "2 runs". `{hermes}` is the command that reaches the profile's home, and
+`{hermes_p}` the profile itself. Any other field names a `Lookup` or a `Choice` that is passed with it.
 """
 
 import json
@@ -19,7 +20,7 @@ from lens_exporter.model.names import short_id
 
 class Text:
     def __init__(self, pattern: str, /, **parts: "Lookup | Choice | Text") -> None:
-        self._pieces, self._parts = [*Formatter().parse(pattern)], parts
+        self._pieces, self._parts = [*Formatter().parse(pattern)], {**_COMMANDS, **parts}
 
     def render(self, subject: Series, metrics: Metrics) -> str:
         words = []
@@ -107,6 +108,12 @@ class Choice:
 
 Words = Text | Lookup | Choice | str
 
+_HOME_INFO = "lens_profile_home_info"
+_COMMANDS = {
+    "hermes": Lookup(_HOME_INFO, "profile", "{command}", otherwise="hermes"),
+    "hermes_p": Lookup(_HOME_INFO, "profile", "{command} -p {hermes_profile}", otherwise="hermes -p {profile}"),
+}
+
 
 def _otherwise(template: str) -> str:
     return f"{{{{ else }}}}{template}{{{{ end }}}}" if template else "{{ end }}"
@@ -161,6 +168,7 @@ _FORMATS = {
     "whole_argument": _Format(
         lambda text: re.sub(_UNSAFE_IN_A_SHELL, "?", text), f'{{{{ reReplaceAll "{_UNSAFE_IN_A_SHELL}" "?" $x }}}}'
     ),
+    "without_home": _Format(lambda text: text.rpartition(".")[2], '{{ reReplaceAll "^.*[.]" "" $x }}'),
     "url": _Format(lambda text: quote(text, safe=""), '{{ urlquery $x | reReplaceAll "[+]" "%20" }}'),
 }
 

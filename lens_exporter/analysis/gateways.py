@@ -3,10 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from lens_exporter.model.profiles import Profile
 from lens_exporter.sources.hermes.gateway import Gateway
 
 
-def serving_gateway(profile: str, gateways: Mapping[str, Gateway]) -> Gateway | None:
+def serving_gateway(profile: Profile, gateways: Mapping[Profile, Gateway]) -> Gateway | None:
+    """One of its own home. `launcher` is our name for the profile that started it."""
+    of_home = {each.hermes_name: gateway for each, gateway in gateways.items() if each.home_name == profile.home_name}
+    gateway = _serving_in_home(profile.hermes_name, of_home)
+    return gateway and replace(gateway, launcher=profile.name_for(gateway.launcher))
+
+
+def _serving_in_home(profile: str, gateways: Mapping[str, Gateway]) -> Gateway | None:
     """The gateway, with this profile's platforms alone. A served profile may have stale files of its own."""
     candidates = [name for name, each in gateways.items() if name == profile or profile in (each.served_profiles or ())]
     if not candidates:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from lens_exporter.analysis.readings import Readings
 from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.ledger import Ledger
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
 from lens_exporter.sources.hermes.kanban import Board, Boards, OpenTask, Run
 
 FAILED_OUTCOMES = ("crashed", "timed_out", "spawn_failed", "gave_up", "stale")
@@ -16,21 +15,26 @@ _CLAIM_SECONDS = 15 * MINUTE  # Hermes takes a task back only from a worker that
 
 class TaskHealth(NamedTuple):
     task: OpenTask
-    profile: str  # its assignee; the default profile where there is no such profile
+    profile: str  # its assignee; its home's default profile where there is no such profile
     failures: Sequence[Run]  # in a row, the newest first. Empty once it has recovered or is no longer tried
     alive_at: float | None  # the last sign of its worker, while it is running
     gave_up_at: float | None  # within the last day
 
 
 def boards_in(readings: Mapping[str, Readings]) -> Sequence[Board]:
-    found = readings[DEFAULT_PROFILE].of(Boards) if DEFAULT_PROFILE in readings else None
+    return [board for each in readings.values() for board in _boards_of(each)]
+
+
+def _boards_of(readings: Readings) -> Sequence[Board]:
+    found = readings.of(Boards) if readings.profile.is_root else None
     return found.boards if found else ()
 
 
 def open_tasks(ledger: Ledger, readings: Mapping[str, Readings], now: float) -> Iterator[TaskHealth]:
-    for board in boards_in(readings):
+    for root, board in ((each.profile, board) for each in readings.values() for board in _boards_of(each)):
         for task in board.open_tasks:
-            profile = task.assignee if task.assignee in readings else DEFAULT_PROFILE
+            assignee = readings.get(task.assignee)
+            profile = task.assignee if assignee and assignee.profile.home_name == root.home_name else root.name
             failures = _failures_in_a_row(task.runs)
             is_given_up = task.status == "blocked" and task.gave_up_at and now - task.gave_up_at < DAY
             yield TaskHealth(

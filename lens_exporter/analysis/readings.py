@@ -1,6 +1,7 @@
 """State that is not in the ledger, such as gateway status, as of the last poll."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from lens_exporter.analysis.account_record import AccountKey, AccountRecord
@@ -35,6 +36,7 @@ class Readings(NamedTuple):
     others: Sequence[object]  # the results of the readers that collectors declare
     unreadable: Sequence[UnreadableFact] = ()
     deliveries: Sequence[Delivery] = ()
+    hermes_command: str = "hermes"  # what to type to reach its home
 
     def of(self, kind: type[T]) -> T | None:
         """The result of a collector's reader. None if it found nothing, is turned off, or has never worked."""
@@ -59,3 +61,10 @@ class VendorView(NamedTuple):
     def records_of(self, standing: Standing) -> list[AccountRecord]:
         """Those of the credentials behind one account."""
         return [self.records.get((standing.vendor, member), AccountRecord()) for member in standing.members]
+
+
+def profile_among(readings: Mapping[str, Readings], name: str, main_root: Path) -> Profile:
+    """One that is gone gets the first home's folder, for its price lists."""
+    if name in readings:
+        return readings[name].profile
+    return Profile(name, next((each.profile.home for each in readings.values()), main_root))

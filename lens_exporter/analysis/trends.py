@@ -7,8 +7,8 @@ from typing import NamedTuple
 from lens_exporter.analysis.readings import Readings
 from lens_exporter.common.clock import MINUTE
 from lens_exporter.ledger import Ledger
+from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Tally
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
 from lens_exporter.sources.hermes.storage import Disk, Storage, disk_of
 
 
@@ -20,12 +20,11 @@ class Level(NamedTuple):
 
 
 def disks(ledger: Ledger, readings: Sequence[Readings]) -> dict[str, Disk]:
-    """Each once, named for the first that uses it: `hermes`, `profiles/NAME` or `ledger`."""
+    """Each once, named for the first that uses it: `hermes`, `profiles/NAME`, `homes/NAME` or `ledger`."""
     users = {}
-    for each in sorted(readings, key=lambda each: each.profile.name != DEFAULT_PROFILE):
+    for each in sorted(readings, key=lambda each: (each.profile.home_name, not each.profile.is_root)):
         if storage := each.of(Storage):
-            name = each.profile.name
-            users["hermes" if name == DEFAULT_PROFILE else f"profiles/{name}"] = storage.disk
+            users[_disk_name(each.profile)] = storage.disk
     if users:
         users["ledger"] = disk_of(ledger.path)
     by_device: dict[int, tuple[str, Disk]] = {}
@@ -33,6 +32,12 @@ def disks(ledger: Ledger, readings: Sequence[Readings]) -> dict[str, Disk]:
         if disk:
             by_device.setdefault(disk.device, (name, disk))
     return dict(by_device.values())
+
+
+def _disk_name(profile: Profile) -> str:
+    if not profile.is_root:
+        return f"profiles/{profile.name}"
+    return f"homes/{profile.name}" if profile.home_name else "hermes"
 
 
 def free_level(name: str, disk: Disk) -> Level:

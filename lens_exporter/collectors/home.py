@@ -12,7 +12,7 @@ from lens_exporter.analysis.consumption import Consumption
 from lens_exporter.analysis.evidence import Evidence, gather
 from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.analysis.key_pools import KeyPool, PoolProblem, key_pools, pool_problems
-from lens_exporter.analysis.readings import Readings, VendorView
+from lens_exporter.analysis.readings import Readings, VendorView, profile_among
 from lens_exporter.analysis.spend import PricedUsage
 from lens_exporter.analysis.windows import Sums, Windows
 from lens_exporter.analysis.work import WorkSurvey
@@ -69,7 +69,7 @@ class Home:
         self._key_pools = None
         self.readings = {each.profile.name: each for each in readings}
         self.rooms = dict(room for each in readings for room in each.settings.rooms)
-        self._gateways = {name: each.gateway for name, each in self.readings.items() if each.gateway}
+        self._gateways = {each.profile: each.gateway for each in readings if each.gateway}
         imports = sorted(self.ledger.profiles.imported())
         self._imported = {source: [name for name, each in imports if each is source] for source in self._sources}
         self._with_usage.update({name: self.profile(name) for name in self.imported(Source.STORE)})
@@ -107,7 +107,7 @@ class Home:
         return self.vendors is not None and self.is_imported(Source.STORE)
 
     def profile(self, name: str) -> Profile:
-        return self.readings[name].profile if name in self.readings else Profile(name, self._root)
+        return profile_among(self.readings, name, self._root)
 
     def settings(self, profile: str) -> ProfileSettings | None:
         """None until its config has been read."""
@@ -119,7 +119,7 @@ class Home:
         return partial(self.ledger.labels.shown, profile)
 
     def gateway(self, profile: str) -> Gateway | None:
-        return serving_gateway(profile, self._gateways)
+        return serving_gateway(self.profile(profile), self._gateways)
 
     def window_sums(self, profile: str) -> Mapping[str, Sums]:
         return self._sums.get(profile, self.usage(profile), lambda: self._windows.sums(self.profile(profile), self.now))

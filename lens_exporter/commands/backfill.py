@@ -21,11 +21,11 @@ from lens_exporter.common.durations import parse_duration
 from lens_exporter.common.errors import ExporterError, LedgerError
 from lens_exporter.config.places import Shared
 from lens_exporter.ledger import Ledger
+from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Source
 from lens_exporter.runtime.history import first_served, recall
 from lens_exporter.runtime.history_text import HistoryText
 from lens_exporter.runtime.poller import Poller, PollOptions
-from lens_exporter.sources.hermes.home import find_profiles
 
 log = logging.getLogger(__name__)
 
@@ -92,14 +92,16 @@ def backfill(
     """Write the counters' history, for promtool to load into Prometheus."""
     config, clock = shared.load_config(), clock_at(at)
     target = {name: value for name, value in (_TARGET | dict(labels)).items() if value}
-    file = None if output == Path("-") else _new_file(output, shared.root)
+    file = None if output == Path("-") else _new_file(output)
+    if file:
+        shared.refuse_inside_a_home(config, file, "--output")
     # The ledger is let go before the long part, so that an exporter can start meanwhile.
     with open_ledger(shared, at) as ledger, closing(ImportProgress()) as progress, ledger.reading():
         poller = Poller(shared.root, ledger, config, clock, PollOptions(shared.collectors, may_ask_vendors=False))
         poller.poll(progress)
         if failure := next((error for error in poller.health.errors() if isinstance(error, LedgerError)), None):
             raise failure
-        imports, now = _imports(ledger, shared), min(clock.time(), time.time())
+        imports, now = _imports(ledger, shared, shared.homes(config).profiles), min(clock.time(), time.time())
         live_from = _live_from(ledger, first_scrape)
         end = min(live_from, _whole_quarter(min(now - _HEAD_SECONDS, until or inf)))
         if start and start >= end:
@@ -109,7 +111,8 @@ def backfill(
             )
         pasts = recall(ledger, imports, end, is_lean=config.preset == "lean")
     if not pasts:
-        raise ExporterError(f"Hermes has recorded nothing in {shared.root} yet, so there is no history to write.")
+        where = "any of its homes" if config.homes else shared.root
+        raise ExporterError(f"Hermes has recorded nothing in {where} yet, so there is no history to write.")
 
     text = HistoryText(pasts, target, _whole_quarter(start or 0), end, step)
     samples, size = text.size()
@@ -128,7 +131,7 @@ def backfill(
     click.echo(f"{summary}\n{_next_steps(file, now - text.times[0])}{gap}", err=file is None)
 
 
-def _new_file(given: Path, root: Path) -> Path:
+def _new_file(given: Path) -> Path:
     try:
         path = given.expanduser().resolve()
         is_taken = path.exists()
@@ -137,18 +140,14 @@ def _new_file(given: Path, root: Path) -> Path:
         raise ExporterError(f"cannot write {given}: {error}. Choose another --output.") from error
     if is_taken:
         raise ExporterError(f"{path} exists, and was left as it is. Delete it, or choose another --output.")
-    if path.is_relative_to(root):
-        raise ExporterError(
-            f"{path} is inside the Hermes home, where the exporter never writes. Choose another --output."
-        )
     return path
 
 
-def _imports(ledger: Ledger, shared: Shared) -> set[tuple[str, Source]]:
+def _imports(ledger: Ledger, shared: Shared, profiles: list[Profile]) -> set[tuple[str, Source]]:
     """Those that an exporter with these flags serves."""
     served = shared.collectors | ({Source.TURNS} if Source.STORE in shared.collectors else set())
     imported = ledger.profiles.imported()
-    for profile in find_profiles(shared.root):
+    for profile in profiles:
         if ledger.profiles.cursor(profile.name) and (profile.name, Source.STORE) not in imported:
             log.warning("its first import is not whole yet, so its usage is left out", extra={"profile": profile.name})
     if not imported and ledger.read_only:

@@ -7,15 +7,16 @@ from pathlib import Path
 import click
 
 from lens_exporter.commands.next_steps import next_steps
-from lens_exporter.commands.options import given_path, home_option
+from lens_exporter.commands.options import config_option, given_path, home_option
 from lens_exporter.commands.plugin_files import add_plugin, remove_plugin
 from lens_exporter.commands.service_files import Service, compose_stack, service_files
 from lens_exporter.commands.shipped_files import Outcome, portable_files, write_out
 from lens_exporter.common.errors import ExporterError
-from lens_exporter.config.places import Shared, home_root
+from lens_exporter.config import Config
+from lens_exporter.config.places import Shared
 from lens_exporter.model.profiles import Profile
-from lens_exporter.sources.hermes.files import real_path
-from lens_exporter.sources.hermes.home import NoHome, find_profiles
+from lens_exporter.sources.hermes.home import NoHome
+from lens_exporter.sources.hermes.homes import Found
 from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, PLUGIN_NAME
 
 _AFTER_REMOVAL = (
@@ -38,16 +39,16 @@ def install(context: click.Context, home: Path | None, output: Path | None, upda
         if home or output or update:
             raise click.UsageError(f"put the flags of `{context.invoked_subcommand}` after it")
         return
-    root = _root_if_any(home)
-    defaults = Shared(root or Path(), None, None, frozenset())
-    config = defaults.config_path()
+    found = _homes_if_any(home)
+    config = Shared(Path(), None, None, frozenset()).config_path()
     folder = Path(os.path.expanduser(output or config.parent)).absolute()  # noqa: PTH111 (pathlib's may raise)
-    if root and real_path(folder).is_relative_to(root):
-        raise ExporterError(f"{folder} is inside the Hermes home. Choose another folder with --output.dir.")
+    if found:
+        found.refuse_inside_a_home(_config_or_default(found), folder, "--output.dir")
+    root = found.main_home if found else None
     try:
         files = portable_files()
-        if root:
-            service = Service(root, defaults.state_dir())
+        if found:
+            service = Service(root, found.state_dir())
             files |= service_files(service, config.parents[1])
             if platform.system() != "Windows":
                 files |= compose_stack(service)
@@ -55,13 +56,25 @@ def install(context: click.Context, home: Path | None, output: Path | None, upda
     except OSError as error:
         path = error.filename2 or error.filename or folder
         raise ExporterError(f"cannot write {path}: {error.strerror}. Check it, and run this again.") from error
-    click.echo(next_steps(folder, files, config, root if home else None, has_hermes=root is not None))
+    click.echo(next_steps(folder, files, config, root if home else None, has_hermes=found is not None))
 
 
-def _root_if_any(home: Path | None) -> Path | None:
+def _config_or_default(shared: Shared) -> Config:
+    """A bad config must not keep anyone from the example of a good one."""
+    try:
+        return shared.read_config()
+    except ExporterError as error:
+        click.echo(f"Warning: {error}", err=True)
+        return Config()
+
+
+def _homes_if_any(home: Path | None) -> Shared | None:
     """A machine that runs only Prometheus has no Hermes home, and still wants the rules."""
     try:
-        return home_root(home)
+        shared = Shared(Path(), None, None, frozenset()).with_home(home)
+        if shared.no_main_home:
+            shared.check_homes(_config_or_default(shared))
+        return shared
     except NoHome as error:
         if home:
             raise
@@ -78,23 +91,32 @@ def _report(outcomes: dict[str, Outcome], folder: Path) -> None:
 
 @install.command()
 @home_option
+@config_option
 @click.option("--profile", "only", metavar="NAME", help="Default: every profile.")
 @click.option("--remove", is_flag=True, help="Take the plugin and its records out again.")
-def plugin(home: Path | None, only: str | None, remove: bool) -> None:
+def plugin(home: Path | None, config_file: Path | None, only: str | None, remove: bool) -> None:
     """Add the plugin that shows waits for approval.
 
     It records ids and times only. Hermes's config is never edited: you enable the plugin yourself.
     """
-    profiles = _chosen(find_profiles(home_root(home)), only)
+    shared = Shared(Path(), None, config_file, frozenset()).with_home(home)
+    config = _config_or_default(shared)
+    shared.check_homes(config)
+    homes = shared.homes(config)
+    profiles = _chosen([profile for each in homes.homes if not each.error for profile in each.profiles], only)
+    errors = [] if only else [*homes.errors, *(each.error for each in homes.homes if each.error)]
+    for error in errors:
+        click.echo(f"Error: {error}", err=True)
     done = [profile for profile in profiles if _apply(profile, remove)]
     if done:
-        click.echo(_AFTER_REMOVAL if remove else _how_to_enable(done))
-    if len(done) < len(profiles):
+        click.echo(_AFTER_REMOVAL if remove else _how_to_enable(done, homes))
+    if errors or len(done) < len(profiles):
         raise SystemExit(1)
 
 
 def _chosen(profiles: list[Profile], only: str | None) -> list[Profile]:
-    if chosen := [profile for profile in profiles if only in (None, profile.name)]:
+    chosen = [profile for profile in profiles if only in (None, profile.name)]
+    if chosen or only is None:
         return chosen
     raise ExporterError(f"there is no profile {only!r}. The profiles are: {', '.join(p.name for p in profiles)}.")
 
@@ -116,8 +138,8 @@ def _apply(profile: Profile, remove: bool) -> bool:
     return False
 
 
-def _how_to_enable(profiles: list[Profile]) -> str:
-    commands = "".join(f"  hermes -p {profile.name} plugins enable {PLUGIN_NAME}\n" for profile in profiles)
+def _how_to_enable(profiles: list[Profile], homes: Found) -> str:
+    commands = "".join(f"  {homes.hermes_for(profile)} plugins enable {PLUGIN_NAME}\n" for profile in profiles)
     return (
         f"\nHermes loads it only where it is enabled:\n\n{commands}\n"
         "If Hermes asks whether it may replace built-in tools, answer no.\n"

@@ -9,7 +9,7 @@ import click
 
 from lens_exporter.commands.logs import LEVELS, configure_logging, redirect_stderr
 from lens_exporter.config import Config
-from lens_exporter.config.places import Shared, home_root
+from lens_exporter.config.places import Shared
 from lens_exporter.runtime.reader import COLLECTORS
 
 
@@ -25,7 +25,7 @@ def checked_config(shared: Shared, *, must_send: bool) -> Config:
     if config.notify.is_on:
         from lens_exporter.notify.checks import refuse_bad_urls
 
-        refuse_bad_urls(config.notify, shared.root, shared.config_path(), must_send=must_send)
+        refuse_bad_urls(config.notify, shared.homes(config).profiles, shared.config_path(), must_send=must_send)
     return config
 
 
@@ -35,8 +35,24 @@ def with_options(command: Callable[..., None], *options: Callable[..., Any]) -> 
     return command
 
 
+def _last_home(_context: click.Context, _option: click.Parameter, homes: tuple[Path, ...]) -> Path | None:
+    if len(homes) > 1:
+        click.echo(
+            f"Warning: --hermes.home is repeated, and only the last counts: {homes[-1]}. "
+            "To watch several, list them under `homes` in the config.",
+            err=True,
+        )
+    return homes[-1] if homes else None
+
+
 home_option = click.option(
-    "--hermes.home", "home", type=given_path, metavar="DIR", help="Default: $HERMES_HOME, or else ~/.hermes."
+    "--hermes.home",
+    "home",
+    type=given_path,
+    multiple=True,
+    callback=_last_home,
+    metavar="DIR",
+    help="Default: $HERMES_HOME, or else ~/.hermes.",
 )
 state_dir_option = click.option(
     "--state.dir",
@@ -116,6 +132,6 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
         adopt_home: bool,
         **own: Any,
     ) -> None:
-        command(Shared(home_root(home), state_dir, config_file, collectors, adopt_home), **own)
+        command(Shared(Path(), state_dir, config_file, collectors, adopt_home).with_home(home), **own)
 
     return with_options(with_shared, home_option, state_dir_option, _adopt_home_option, config_option)

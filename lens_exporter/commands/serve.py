@@ -24,6 +24,7 @@ from lens_exporter.config.places import Shared
 from lens_exporter.config.web import load_web_config
 from lens_exporter.runtime.home_check import open_for_home
 from lens_exporter.runtime.poller import Poller, PollOptions
+from lens_exporter.sources.hermes.homes import find_homes
 from lens_exporter.web.server import Server
 from lens_exporter.web.site import Address
 
@@ -107,7 +108,8 @@ def run_server(
         closing(open_for_home(root, state_dir, adopt=adopt_home)) as ledger,
         closing(ImportProgress()) as progress,
     ):
-        log.info("lens-exporter %s watches %s, with the ledger %s", __version__, root, ledger.path)
+        watched = ", ".join(str(home.place.root) for home in find_homes(root, config.home_places()).homes)
+        log.info("lens-exporter %s watches %s, with the ledger %s", __version__, watched or "no home yet", ledger.path)
         if not (server.site.is_loopback or server.site.has_auth):
             log.warning(
                 "anyone who can reach %s can read the metrics and pages. --web.config.file adds TLS and auth.",

@@ -33,20 +33,21 @@ _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 class Service:
     """The exporter as the present user would run it."""
 
-    home: Path
+    home: Path | None  # None where the config names all homes
     state_dir: Path
     flags: Sequence[str] = ()
 
     def command(self) -> list[str]:
-        places = "--hermes.home", str(self.home), "--state.dir", str(self.state_dir)
+        home = ["--hermes.home", str(self.home)] if self.home else []
+        places = *home, "--state.dir", str(self.state_dir)
         return [sys.executable, "-P", "-m", "lens_exporter", "serve", *places, *self.flags]
 
     def environment(self) -> dict[str, str]:
         return {name: os.environ[name] for name in _INHERITED if name in os.environ}
 
 
-def refuse_root(home: Path) -> None:
-    if platform.system() != "Windows" and os.getuid() == 0 and (owner := home.stat().st_uid):
+def refuse_root(home: Path | None) -> None:
+    if home and platform.system() != "Windows" and os.getuid() == 0 and (owner := home.stat().st_uid):
         raise ExporterError(f"the service would run as root, but {home} belongs to uid {owner}. Run this as that user.")
 
 
@@ -66,13 +67,14 @@ def systemd_units(service: Service, config_home: Path) -> dict[str, str]:
     command = service.command()
     if re.search(r"""["'\\$]""", command[0]):  # systemd takes these in an argument, but not in a program's path
         command.insert(0, "/usr/bin/env")
+    homes = [service.home] if service.home else []  # the unit makes all others read-only too
     settings = {
         "ExecStart": _unit_words(command).replace("$", "$$") + " $ARGS",
         "Environment": _unit_words(f"{name}={value}" for name, value in service.environment().items()),
         "EnvironmentFile": "-" + _checked(config_home / "lens-exporter" / "secrets.env").replace("%", "%%"),
         "User": psutil.Process().username(),
-        "RequiresMountsFor": _unit_words([service.home, service.state_dir]),
-        "ReadOnlyPaths": _unit_words([service.home]),
+        "RequiresMountsFor": _unit_words([*homes, service.state_dir]),
+        "ReadOnlyPaths": _unit_words(homes),
         # The parent, so that the service still starts after a damaged ledger's folder is moved aside.
         "ReadWritePaths": _unit_words([service.state_dir.parent, f"-{config_home / 'monid'}"]),
     }
@@ -107,6 +109,9 @@ def windows_task(service: Service) -> dict[str, str]:
 
 
 def compose_stack(service: Service) -> dict[str, str]:
+    """It mounts the main home, so without one there is no stack."""
+    if service.home is None:
+        return {}
     settings = {
         "HERMES_DIR": service.home,
         "HERMES_UID": os.getuid(),

@@ -12,9 +12,8 @@ from lens_exporter.commands.options import config_option, home_option, state_dir
 from lens_exporter.common.clock import DAY
 from lens_exporter.common.durations import parse_duration
 from lens_exporter.common.errors import ExporterError
-from lens_exporter.config.places import Shared, home_root
+from lens_exporter.config.places import Shared
 from lens_exporter.notify.silences import Silence, Silences
-from lens_exporter.sources.hermes.home import find_profiles
 
 
 def _length(text: str) -> float:
@@ -44,13 +43,13 @@ def silence(
 
     `off` ends it, and with no argument it shows what is silenced. What still fires at the end is sent then.
     """
-    shared = Shared(home_root(home), state_dir, config_file, frozenset())
+    shared = Shared(Path(), state_dir, config_file, frozenset()).with_home(home)
     state_dir, config, now = shared.state_dir(), shared.load_config(), time.time()
     if not (state_dir / "ledger.db").exists():
         raise ExporterError(f"no exporter has run with the state folder {state_dir}. Name its folder with --state.dir.")
     names = [_known("--alert", each, {alert.name for alert in ALERTS}) for each in alerts] or [""]
     profile = (
-        "" if profile is None else _known("--profile", profile, [each.name for each in find_profiles(shared.root)])
+        "" if profile is None else _known("--profile", profile, [each.name for each in shared.homes(config).profiles])
     )
 
     file = Silences(state_dir)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +11,9 @@ import click
 from lens_exporter.commands.options import checked_config, config_option, home_option, state_dir_option
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import Config
-from lens_exporter.config.places import Shared, home_root
+from lens_exporter.config.places import Shared
 from lens_exporter.ledger.inspection import inspect
+from lens_exporter.model.profiles import Profile
 from lens_exporter.runtime.alert_probe import SHOWN_SECONDS, Outcomes, outcomes_file, request_file
 
 _START_SECONDS = 4  # for an exporter that was started by the command before this one
@@ -37,7 +38,7 @@ def test_alert(home: Path | None, state_dir: Path | None, config_file: Path | No
 
     Run it beside `serve`, as the same user and with the same --hermes.home and --state.dir.
     """
-    shared = Shared(home_root(home), state_dir, config_file, frozenset())
+    shared = Shared(Path(), state_dir, config_file, frozenset()).with_home(home)
     state_dir = shared.state_dir()
     if _happens((state_dir / "ledger.db").exists, _START_SECONDS) and _hand_over(state_dir):
         if outcomes := _outcomes(state_dir):
@@ -55,7 +56,7 @@ def test_alert(home: Path | None, state_dir: Path | None, config_file: Path | No
     if not config.notify.receivers:
         raise ExporterError(absence)
     click.echo(f"Warning: real alerts are not sent, as {absence}", err=True)
-    _report(_send_directly(config, shared.root))
+    _report(_send_directly(config, shared.homes(config).profiles))
 
 
 def _warn_of_unloaded_receivers(shared: Shared) -> None:
@@ -69,7 +70,8 @@ def send_test(shared: Shared, *, through_exporter: bool) -> None:
     """For `setup`. Going through a running exporter also shows that its service can reach the receivers."""
     state_dir = shared.state_dir()
     outcomes = _outcomes(state_dir) if through_exporter and _hand_over(state_dir) else None
-    _report(outcomes or _send_directly(shared.load_config(), shared.root))
+    config = shared.load_config()
+    _report(outcomes or _send_directly(config, shared.homes(config).profiles))
 
 
 def _outcomes(state_dir: Path) -> Outcomes:
@@ -84,10 +86,10 @@ def _outcomes(state_dir: Path) -> Outcomes:
     return read()
 
 
-def _send_directly(config: Config, root: Path) -> Outcomes:
+def _send_directly(config: Config, profiles: Sequence[Profile]) -> Outcomes:
     from lens_exporter.notify.checks import send_trials  # loads apprise
 
-    return {**send_trials(config, root)}
+    return {**send_trials(config, profiles)}
 
 
 def _report(outcomes: Outcomes) -> None:

@@ -1,8 +1,6 @@
 """The keys of the config file."""
 
-from functools import cache
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -11,6 +9,7 @@ from lens_exporter.analysis.budgets import Budget
 from lens_exporter.common.clock import DAY
 from lens_exporter.common.durations import parse_duration
 from lens_exporter.config.budgets import Budgets, FleetBudgets
+from lens_exporter.config.homes import Homes
 from lens_exporter.config.notify import Notify
 from lens_exporter.config.pages import Pages
 from lens_exporter.config.reliability import Reliability, RouteLabel
@@ -19,10 +18,12 @@ from lens_exporter.config.section import Glob, Section
 from lens_exporter.config.teams import Teams
 from lens_exporter.config.thresholds import Thresholds
 from lens_exporter.config.vendors import Vendors
+from lens_exporter.config.zones import Zone
 from lens_exporter.model.owners import NO_TEAM, Team
 from lens_exporter.model.usage import Rates
 from lens_exporter.rules.model import Rule
 from lens_exporter.rules.yaml_form import Rules
+from lens_exporter.sources.hermes.homes import Place
 
 
 def _retention(value: object) -> float:
@@ -31,20 +32,8 @@ def _retention(value: object) -> float:
     return seconds
 
 
-def _zone(value: object) -> ZoneInfo:
-    if name := _zone_names().get(str(value).strip().lower()):
-        return ZoneInfo(name)
-    raise ValueError(f"{value!r} is not a time zone; write an IANA name, as in Europe/Berlin or UTC")
-
-
-@cache
-def _zone_names() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones()}
-
-
 Rate = Annotated[float, Field(ge=0, le=100_000, allow_inf_nan=False)]
 Limit = Annotated[int, Field(ge=1, le=10_000)]
-Zone = Annotated[ZoneInfo, BeforeValidator(_zone)]
 
 
 class Routes(Section):
@@ -90,6 +79,7 @@ class LabelLimits(Section):
 
 class Config(Section):
     host_id: Annotated[str, Field(min_length=1, max_length=100)] | None = None
+    homes: Homes = {}
     timezone: Zone | None = None
     log_timezone: Zone | None = None
     retention: Annotated[float, BeforeValidator(_retention)] = 90 * DAY
@@ -120,6 +110,9 @@ class Config(Section):
     def verdict_window(self) -> float:
         """How far back verdicts on models look. It cannot exceed the time for which the ledger keeps turns."""
         return min(self.reliability.window, self.retention)
+
+    def home_places(self) -> list[Place]:
+        return [entry.place(name) for name, entry in self.homes.items()]
 
     def route_label(self, model: str) -> str | None:
         return next((each.label for each in self.route_labels if matches_glob(model, each.model)), None)

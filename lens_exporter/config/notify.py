@@ -13,7 +13,7 @@ from lens_exporter.alerts.alert import Severity
 from lens_exporter.analysis.billing import matches_glob
 from lens_exporter.config.digest import DigestTime, digest_time
 from lens_exporter.config.section import Glob, Section
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
+from lens_exporter.model.profiles import DEFAULT_PROFILE
 
 DEAD_MANS_SWITCH = "dead-mans-switch"  # its name among the receivers
 _HERMES_TELEGRAM = "hermes-telegram"

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from lens_exporter.common.clock import HOUR, QUARTER
 from lens_exporter.config import Config
 from lens_exporter.doctor.report import ProfileFacts, Report
-from lens_exporter.model.profiles import ProfileSettings
+from lens_exporter.model.profiles import Profile, ProfileSettings
 from lens_exporter.sources.hermes.log_sample import sample_log
 from lens_exporter.sources.hermes.log_time import log_time, zone_error
 
@@ -16,7 +16,13 @@ _LEAST_UNREAD_LINES = 20
 
 
 def check_log(
-    report: Report, facts: ProfileFacts, settings: ProfileSettings, config: Config | None, *, is_used: bool
+    report: Report,
+    profile: Profile,
+    facts: ProfileFacts,
+    settings: ProfileSettings,
+    config: Config | None,
+    *,
+    is_used: bool,
 ) -> None:
     names = [facts.name]
     facts.log_level = settings.log_level or "INFO" if settings.is_config_read else None
@@ -48,7 +54,10 @@ def check_log(
                 f"were written, so turns cannot be followed in it. {'Change' if config.log_timezone else 'Set'} "
                 "log_timezone in the config. If Hermes's zone has summer time, give its own name."
             )
-            report.add("warning", "log_timezone", message, names, zone and f"log_timezone: {zone}\n")
+            setting = f"log_timezone: {zone}\n"
+            if profile.home_name:
+                message += f" For this home alone, it goes beside `path` under homes.{profile.home_name}."
+            report.add("warning", "log_timezone", message, names, setting if zone and not profile.home_name else None)
 
 
 def _zone_with(offset: timedelta, at: float) -> str | None:

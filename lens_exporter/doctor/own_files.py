@@ -44,7 +44,7 @@ class Booked:
 def check_config(report: Report, shared: Shared) -> Config | None:
     try:
         report.config.path = str(path := shared.config_path().absolute())
-        config = shared.load_config()
+        config = shared.read_config()
     except ExporterError as error:
         report.add("error", "config", redact(str(error)))  # it quotes a bad value, which may be a key pasted by mistake
         return None

@@ -20,7 +20,7 @@ from lens_exporter.model.usage import NOTHING, Recorded, Route
 from lens_exporter.sources.hermes.cron import CronReader
 from lens_exporter.sources.hermes.database import database_state
 from lens_exporter.sources.hermes.gateway import Gateway, GatewayReader
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, store_path
+from lens_exporter.sources.hermes.home import store_path
 from lens_exporter.sources.hermes.kanban import BoardFile, find_boards
 from lens_exporter.sources.hermes.observer import PLUGIN_NAME, ObserverReader
 from lens_exporter.sources.hermes.price_lists import read_price_lists, unreadable_prices
@@ -55,9 +55,17 @@ class Seen:
 
 
 def check_profile(
-    report: Report, profile: Profile, config: Config | None, booked: Booked, collectors: Collection[str], now: float
+    report: Report,
+    profile: Profile,
+    config: Config | None,
+    booked: Booked,
+    collectors: Collection[str],
+    now: float,
+    *,
+    hermes: str,
 ) -> Seen:
-    name, home = profile
+    """`hermes` is the command that reaches the profile."""
+    name, home = profile.name, profile.home
     facts, seen, reader = ProfileFacts(name, str(home)), Seen(profile), SettingsReader(home)
     report.profiles.append(facts)
     if "profile" in collectors:
@@ -79,7 +87,7 @@ def check_profile(
         seen.unreadable += [*columns.unreadable, *states.states.unreadable, *unreadable_prices(home)]
     if "log" in collectors:
         with report.checking("log", name):
-            check_log(report, facts, reader.settings, config, is_used=facts.schema_version is not None)
+            check_log(report, profile, facts, reader.settings, config, is_used=facts.schema_version is not None)
     if "gateway" in collectors:
         gateway = GatewayReader(home)
         with report.checking("gateway", name):
@@ -94,7 +102,7 @@ def check_profile(
         seen.has_every_job = cron.files.has_every_job
         facts.cron_jobs = len(cron.files.jobs) if seen.has_every_job else None
         seen.unreadable += cron.unreadable
-    if "kanban" in collectors and name == DEFAULT_PROFILE:
+    if "kanban" in collectors and profile.is_root:
         boards: list[BoardFile] = []
         with report.checking("kanban", name):
             boards += [BoardFile(path, board) for path, board in find_boards(home).items()]
@@ -104,7 +112,7 @@ def check_profile(
         observer = ObserverReader(home)
         with report.checking("plugin", name):
             observer.refresh()
-            _check_plugin(report, facts, observer.installed_version, reader.settings)
+            _check_plugin(report, facts, observer.installed_version, reader.settings, hermes)
         seen.unreadable += observer.unreadable
     for declared in READERS:
         if declared.name in collectors:
@@ -152,7 +160,9 @@ def _recent_tokens(sample: Collection[SessionRows], now: float) -> Counter[Use]:
     return tokens
 
 
-def _check_plugin(report: Report, facts: ProfileFacts, version: str | None, settings: ProfileSettings) -> None:
+def _check_plugin(
+    report: Report, facts: ProfileFacts, version: str | None, settings: ProfileSettings, hermes: str
+) -> None:
     facts.plugin_version = version
     if facts.plugin_version is None:
         message = "waits for approval are not seen without the optional plugin: lens-exporter install plugin"
@@ -164,7 +174,5 @@ def _check_plugin(report: Report, facts: ProfileFacts, version: str | None, sett
     if settings.is_config_read and settings.plugins is not None:
         facts.plugin_enabled = PLUGIN_NAME in settings.plugins
         if not facts.plugin_enabled:
-            message = (
-                f"the plugin is installed but not enabled. Run: hermes -p {facts.name} plugins enable {PLUGIN_NAME}"
-            )
+            message = f"the plugin is installed but not enabled. Run: {hermes} plugins enable {PLUGIN_NAME}"
             report.add("warning", "plugin", message, [facts.name])

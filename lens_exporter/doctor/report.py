@@ -79,6 +79,7 @@ class Receiver:
 class Report:
     version: str = __version__
     home: str | None = None
+    homes: dict[str, str] = field(default_factory=dict)  # the folders of those in the config, by name
     config: File = field(default_factory=File)
     web_config: File | None = None
     ledger: File = field(default_factory=File)

@@ -40,7 +40,8 @@ def _set_up(report: Report) -> Iterator[str]:
     system, size = f"the system's ({report.system_timezone})", report.ledger.size_bytes
     rows = [
         ("Version", report.version),
-        ("Hermes home", report.home or "not found"),
+        ("Hermes home", report.home or ("only those in the config" if report.homes else "not found")),
+        *((f"Home {name}", path) for name, path in report.homes.items()),
         ("Hermes", next((each.hermes_version for each in report.profiles if each.hermes_version), None)),
         ("Config", _file(report.config, "absent, so the defaults hold")),
         ("Web config", report.web_config and _file(report.web_config)),
@@ -94,7 +95,7 @@ def _accounts(report: Report) -> Iterator[str]:
 
 
 def _contacts(report: Report) -> Iterator[str]:
-    if report.home:
+    if report.home or report.homes:
         proxy = f", through the proxy {report.proxy}" if report.proxy else ""
         subject = "With no config, the exporter" if report.config.state == "unusable" else "The exporter"
         hosts = ", ".join(report.hosts) or ("no vendor" if report.receivers else "no host")

@@ -1,5 +1,6 @@
 """Book each chat message, once it is known whether it was answered."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import cache
@@ -21,6 +22,7 @@ from lens_exporter.model.chats import (
     SkipReason,
 )
 from lens_exporter.model.logs import LogEvent, LogKind
+from lens_exporter.model.profiles import HomeNameOf
 from lens_exporter.model.tallies import Tally
 from lens_exporter.sources.hermes.cells import wide_digest
 from lens_exporter.sources.hermes.gateway import Gateway
@@ -75,30 +77,73 @@ class ChatState(NamedTuple):
     zone_error: float  # seconds that its log is ahead of the clock
 
 
-def book_answers(ledger: Ledger, clock: Clock, profiles: Mapping[str, ChatState]) -> Iterator[None]:
+def book_answers(
+    ledger: Ledger, clock: Clock, profiles: Mapping[str, ChatState], home_name_of: HomeNameOf
+) -> Iterator[None]:
     """Call it once every log has been read. Yields after each committed batch of a backlog."""
     chats, has_more = ledger.chats, True
     while has_more:
         before, has_events = chats.open_messages(), chats.has_queued()
         if not (before or has_events):
             return
-        inbox = _inbox(ledger, deepcopy(before), profiles)
+        inboxes = _Inboxes(ledger, before, profiles, home_name_of)
         if not has_events:
-            _catch_up(inbox, clock.time(), profiles)
-            if inbox.open == before:
+            inboxes.catch_up(clock.time())
+            if inboxes.is_unchanged():
                 return  # a poll in which nothing happens writes nothing
         with ledger.batch():
             for event in chats.take_queued(_EVENTS_AT_ONCE):
                 if state := profiles.get(event.log):
                     event.at -= state.zone_error
-                inbox.add(event)
+                inboxes.of(event.log).add(event)
             if not (has_more := chats.has_queued()):
-                _catch_up(inbox, clock.time(), profiles)
-            from_people = [each for each in inbox.closed if each.sender != Sender.HERMES]
-            chats.replace_open([*from_people, *inbox.open])
+                inboxes.catch_up(clock.time())
+            from_people = [each for each in inboxes.closed() if each.sender != Sender.HERMES]
+            chats.replace_open([*from_people, *inboxes.still_open()])
             _count(ledger, from_people)
         if has_more:
             yield
+
+
+class _Inboxes:
+    """One for each home, as a line of one home's log can never be about a message to another."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        messages: Sequence[ChatMessage],
+        profiles: Mapping[str, ChatState],
+        home_name_of: HomeNameOf,
+    ) -> None:
+        self._ledger, self._profiles, self._home_name_of = ledger, profiles, cache(home_name_of)
+        self._before: dict[str, list[ChatMessage]] = defaultdict(list)
+        self._by_home: dict[str, Inbox] = {}
+        for message in messages:
+            self._before[self._home_name_of(message.log)].append(message)
+        for message in messages:
+            self.of(message.log)
+
+    def of(self, profile: str) -> Inbox:
+        home = self._home_name_of(profile)
+        if home not in self._by_home:
+            self._by_home[home] = _inbox(self._ledger, deepcopy(self._before[home]), self._profiles_in(home))
+        return self._by_home[home]
+
+    def catch_up(self, now: float) -> None:
+        for home, inbox in self._by_home.items():
+            _catch_up(inbox, now, self._profiles_in(home))
+
+    def is_unchanged(self) -> bool:
+        return all(inbox.open == self._before[home] for home, inbox in self._by_home.items())
+
+    def still_open(self) -> list[ChatMessage]:
+        return [message for inbox in self._by_home.values() for message in inbox.open]
+
+    def closed(self) -> list[ChatMessage]:
+        return [message for inbox in self._by_home.values() for message in inbox.closed]
+
+    def _profiles_in(self, home: str) -> dict[str, ChatState]:
+        return {name: state for name, state in self._profiles.items() if self._home_name_of(name) == home}
 
 
 def _inbox(ledger: Ledger, messages: Sequence[ChatMessage], profiles: Mapping[str, ChatState]) -> Inbox:

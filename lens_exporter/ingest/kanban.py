@@ -8,11 +8,11 @@ from pathlib import Path
 from lens_exporter.common.errors import SourceError
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.labels import OTHER
-from lens_exporter.model.profiles import Profile
+from lens_exporter.model.profiles import MAIN_HOME, Profile
 from lens_exporter.model.tallies import Source, Tally
 from lens_exporter.sources.hermes.content import read_first_prompts
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, store_path
-from lens_exporter.sources.hermes.kanban import BoardFile, Boards, Run, find_boards, task_in_prompt
+from lens_exporter.sources.hermes.home import store_path
+from lens_exporter.sources.hermes.kanban import Board, BoardFile, Boards, Run, find_boards, task_in_prompt
 from lens_exporter.sources.hermes.small_files import refresh_all
 
 # A run can name a profile that does not exist, and later releases add outcomes.
@@ -20,44 +20,54 @@ _MOST_PROFILES, _MOST_OUTCOMES = 100, 20
 
 
 class KanbanFollower:
-    def __init__(self, ledger: Ledger, root: Path) -> None:
+    def __init__(self, ledger: Ledger, root: Profile) -> None:
         self._ledger, self._root = ledger, root
         self._files: dict[Path, BoardFile] = {}
         self._has_joined_old_sessions = False
         self.boards = Boards([])
 
     def poll(self, profiles: Collection[Profile]) -> None:
-        found = find_boards(self._root)
+        found = find_boards(self._root.home)
         self._files = {path: self._files.get(path) or BoardFile(path, board) for path, board in found.items()}
         files = self._files.values()
         try:
             refresh_all(files)
         finally:  # what the other boards hold is still taken
             unreadable = [fact for file in files for fact in file.unreadable]
-            self.boards = Boards([file.board for file in files if file.board], unreadable)
+            self.boards = Boards([self._with_our_names(file.board) for file in files if file.board], unreadable)
             if files and not self._ledger.read_only:
                 self._book([run for file in files for run in file.finished], {each.name for each in profiles})
                 self._join_old_sessions(profiles)
             for file in files:
                 file.finished.clear()
 
+    def _with_our_names(self, board: Board) -> Board:
+        """In the home `west`, the board `default` is `west.default`."""
+        root = self._root
+        if root.home_name == MAIN_HOME:
+            return board
+        name = f"{root.home_name}.{board.name}"
+        tasks = [task._replace(board=name, assignee=root.name_for(task.assignee)) for task in board.open_tasks]
+        return board._replace(name=name, open_tasks=tasks)
+
     def _book(self, runs: Sequence[Run], profiles: set[str]) -> None:
         ledger = self._ledger
         with ledger.reading():
             served = {name for name, source in ledger.profiles.imported() if source is Source.KANBAN}
-        if served and not runs:
+        is_first_import = self._root.name not in served
+        if not (is_first_import or runs):
             return
-        is_first_import = not served
         with ledger.batch():
             for run in runs:
                 if run.outcome and ledger.kanban.note_run(run.key):
-                    has_room = run.profile in served or run.profile in profiles or len(served) < _MOST_PROFILES
-                    profile = run.profile if has_room else OTHER
+                    worker = self._root.name_for(run.profile)
+                    has_room = worker in served or worker in profiles or len(served) < _MOST_PROFILES
+                    profile = worker if has_room else OTHER
                     served.add(profile)
                     if not is_first_import:  # so that Prometheus sees the new series rise from 0
                         ledger.profiles.mark_imported(profile, Source.KANBAN)
                     self._count(profile, run.outcome)
-            for profile in served | {DEFAULT_PROFILE}:
+            for profile in served | {self._root.name}:
                 ledger.profiles.mark_imported(profile, Source.KANBAN)
 
     def _count(self, profile: str, outcome: str) -> None:

@@ -13,6 +13,7 @@ from lens_exporter.ledger.logs import PlacedEvent
 from lens_exporter.ledger.sessions import Holder
 from lens_exporter.model.logs import ErrorKind, LogEvent, LogKind
 from lens_exporter.model.names import MAIN_TASK, UNKNOWN
+from lens_exporter.model.profiles import HomeNameOf
 from lens_exporter.model.tallies import Tally
 
 _API_CALL, _TOOL = LogKind.API_CALL, LogKind.TOOL  # looking a member up is slow in Python 3.11
@@ -23,11 +24,13 @@ _TURN_KINDS = frozenset([LogKind.TURN_START, LogKind.TURN_END, LogKind.REVIEW_ST
 class EventBatch:
     """Use it within a ledger batch, and end with `write`. `sessions` are the ids that its events name."""
 
-    def __init__(self, ledger: Ledger, owner: str, now: float, sessions: Collection[str]) -> None:
+    def __init__(
+        self, ledger: Ledger, owner: str, now: float, sessions: Collection[str], home_name_of: HomeNameOf
+    ) -> None:
         self._ledger, self._no_session, self._now = ledger, Holder(owner, 0, 0, 0), now
         # A line from the future was read in the wrong zone, and says nothing of when the session was at work.
         self._timed_until = now + MINUTE
-        self._holders = ledger.sessions.holders_by_id(sessions)
+        self._holders = ledger.sessions.holders_in_home(sessions, owner, home_name_of)
         self._expired_until = ledger.logs.expired_until()
         self._placed: list[PlacedEvent] = []
         self._latencies: dict[tuple[str, str, str], list[float]] = defaultdict(list)

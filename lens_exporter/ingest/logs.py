@@ -8,7 +8,7 @@ from lens_exporter.common.errors import SourceError
 from lens_exporter.ingest.log_events import EventBatch
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.logs import LogCursor
-from lens_exporter.model.profiles import Profile
+from lens_exporter.model.profiles import HomeNameOf, Profile
 from lens_exporter.model.tallies import Source, Tally
 from lens_exporter.sources.hermes.log_grammar import parse_lines
 from lens_exporter.sources.hermes.log_tail import Chunk, LogFile, Position, list_logs, read_chunk
@@ -50,7 +50,7 @@ class LogFollower:
         self._finished &= {*self._listed}
         self._offsets = {log: offset for log, offset in self._offsets.items() if log in self._listed}
 
-    def poll(self, zone: tzinfo | None) -> Iterator[None]:
+    def poll(self, zone: tzinfo | None, home_name_of: HomeNameOf) -> Iterator[None]:
         """Yields after each committed chunk. It can be dropped at any yield."""
         if self._survey_error:
             raise self._survey_error
@@ -60,7 +60,7 @@ class LogFollower:
                 if chunk is None or not chunk.text:
                     self._finished.add(log)
                     break
-                self._book(log, chunk, zone)
+                self._book(log, chunk, zone, home_name_of)
                 self._offsets[log] = min(chunk.end.offset, log.state.size)
                 if chunk.end.offset < log.state.size:
                     yield
@@ -74,7 +74,7 @@ class LogFollower:
                 ledger.counters.add(profile, Tally.UNREAD_LINES, (reason,), 0)
             ledger.profiles.mark_imported(profile, Source.LOG)
 
-    def _book(self, log: LogFile, chunk: Chunk, zone: tzinfo | None) -> None:
+    def _book(self, log: LogFile, chunk: Chunk, zone: tzinfo | None, home_name_of: HomeNameOf) -> None:
         ledger, owner = self._ledger, self._profile.name
         latest = max((cursor.not_before for cursor in self._cursors.values()), default=0)
         cursor = self._cursors[chunk.start] if chunk.start else LogCursor(chunk.end, not_before=latest)
@@ -84,7 +84,7 @@ class LogFollower:
         horizon = max(now, modified) + 2 * DAY  # a wrong zone is off by 26 hours at most
 
         with ledger.batch():
-            batch = EventBatch(ledger, owner, now, {event.session for event in events if event.session})
+            batch = EventBatch(ledger, owner, now, {event.session for event in events if event.session}, home_name_of)
             for event in events:
                 stamp = event.stamp
                 at = log_time(stamp, zone, not_before, modified)

@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from lens_exporter.common.clock import Clock
 from lens_exporter.ledger import Ledger
-from lens_exporter.model.profiles import Folder, Profile
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
+from lens_exporter.model.profiles import DEFAULT_PROFILE, Folder, Profile
 from lens_exporter.sources.hermes.profile_identity import contents_of, folder_of, has_store
 
 log = logging.getLogger(__name__)
@@ -35,7 +34,7 @@ class RenameFollower:
         self._ledger, self._clock, self._sources = ledger, clock, sources
         self._folders: dict[str, Folder] | None = None  # as in the ledger
 
-    def poll(self, profiles: Sequence[Profile]) -> set[str]:
+    def poll(self, profiles: Sequence[Profile], unreachable: Collection[str]) -> set[str]:
         """Call it before any of them is read. Returns the names whose cursors and sums in the ledger have changed."""
         ledger = self._ledger
         if ledger.read_only:
@@ -44,16 +43,18 @@ class RenameFollower:
             self._folders = ledger.renames.folders()
         before = self._folders
         homes = {each.name: each.home for each in profiles if each.name != DEFAULT_PROFILE}  # it cannot be renamed
-        now = {name: folder for name, home in homes.items() if (folder := folder_of(home) or before.get(name))}
+        seen = {name: folder_of(home) for name, home in homes.items() if name not in unreachable}
+        now = {name: folder for name in homes if (folder := seen.get(name) or before.get(name))}
         if now == before:
             return set()
 
         changed = [name for name in now if now[name] != before.get(name)]
         unchanged = {DEFAULT_PROFILE, *homes}.difference(changed)
-        pairings = []
+        by_name, pairings = {each.name: each for each in profiles}, []
         for name in changed:
             shared = ledger.renames.profiles_with(*contents_of(homes[name], self._sources))
-            pairings += _pairings(name, now[name], before, shared)
+            found = _pairings(name, now[name], before, shared)
+            pairings += [each for each in found if each.is_same_folder or _may_be_one_home(each.known, by_name[name])]
         renames = _choose_renames(pairings, unchanged)
         old_names = {new: old for old, new in renames.items()}
         # A new profile has no store until Hermes runs in it, so that of its name's last owner is not missing.
@@ -71,6 +72,15 @@ class RenameFollower:
         for old, new in renames.items():
             log.info("the profile %s was renamed to %s. Its counters so far stay under the old name.", old, new)
         return {*renames, *old_names, *forgotten}
+
+
+def _may_be_one_home(known: str, profile: Profile) -> bool:
+    """Volumes that were made from one template have the same contents, and often the same inodes."""
+    if known == profile.name:
+        return True
+    if profile.is_root:
+        return False
+    return known.rpartition(".")[0] == profile.home_name
 
 
 def _pairings(name: str, folder: Folder, known: Mapping[str, Folder], shared: Counter[str]) -> list[_Pairing]:

@@ -11,6 +11,7 @@ from lens_exporter.ledger.logs import PlacedEvent
 from lens_exporter.ledger.sessions import Holder
 from lens_exporter.ledger.unstored import StoredChain
 from lens_exporter.model.logs import LogKind
+from lens_exporter.model.profiles import HomeNameOf
 from lens_exporter.model.tallies import Source
 from lens_exporter.model.unstored import LOG_LAG_SECONDS, WRITE_SECONDS, Tokens
 
@@ -43,7 +44,9 @@ class LoggedCallBatch:
         self._unstored.save_reviews(self.in_review - self._were_in_review, self._were_in_review - self.in_review)
 
 
-def compare_with_store(ledger: Ledger, profile: str, logs_read_at: float, *, is_store_current: bool) -> Iterator[None]:
+def compare_with_store(
+    ledger: Ledger, profile: str, logs_read_at: float, home_name_of: HomeNameOf, *, is_store_current: bool
+) -> Iterator[None]:
     """Call it when the logs and the stores have been read to their ends. It can be dropped at any yield."""
     unstored = ledger.unstored
     chains = unstored.due_chains(profile)
@@ -51,7 +54,7 @@ def compare_with_store(ledger: Ledger, profile: str, logs_read_at: float, *, is_
     if not chains or not (is_store_current or unstored.failures(profile, logs_read_at - HOUR)):
         return
     if 0 in chains:
-        _judge_sessionless(ledger, profile, logs_read_at)
+        _judge_sessionless(ledger, profile, logs_read_at, home_name_of)
         chains = [chain for chain in unstored.due_chains(profile) if chain]
     for start in range(0, len(chains), _CHAINS_IN_A_BATCH):
         stores = {chain: unstored.stored(chain) for chain in chains[start : start + _CHAINS_IN_A_BATCH]}
@@ -77,12 +80,16 @@ def _compare(ledger: Ledger, chain: int, stored: StoredChain, now: float) -> Non
     ledger.unstored.save_comparison(chain, stored.tokens, changed)
 
 
-def _judge_sessionless(ledger: Ledger, profile: str, now: float) -> None:
+def _judge_sessionless(ledger: Ledger, profile: str, now: float, home_name_of: HomeNameOf) -> None:
     """Such a session was pruned, unless we watched it fail to appear or Hermes reported a failure at the time."""
     unstored = ledger.unstored
     calls = unstored.due_without_session(profile)
     ids = {call.hermes_id for call in calls}
-    found = {each: holders[0] for each in ids if (holders := ledger.sessions.holders(each))}
+    found = {
+        each: holders[0]
+        for each, holders in ledger.sessions.holders_in_home(ids, profile, home_name_of).items()
+        if holders
+    }
     overdue = [call for call in calls if call.hermes_id not in found and call.at <= now - WRITE_SECONDS]
     if not found and not overdue:
         return
@@ -98,7 +105,7 @@ def _judge_sessionless(ledger: Ledger, profile: str, now: float) -> None:
             lost.add(call.id)
     with ledger.batch():
         for hermes_id, holder in found.items():
-            unstored.give_session(hermes_id, holder)
+            unstored.give_session(profile, hermes_id, holder)
         unstored.confirm(lost)
         unstored.drop(call.id for call in overdue if call.id not in lost)
 

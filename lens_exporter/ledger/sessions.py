@@ -3,12 +3,14 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 from msgspec import Struct, msgpack
 
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list, insert_rows, placeholders
+from lens_exporter.model.profiles import HomeNameOf
 from lens_exporter.model.sessions import Distress, Link, Outcome, SessionKey
 from lens_exporter.model.usage import NOTHING, Amounts
 
@@ -186,6 +188,16 @@ class Sessions:
         found = defaultdict(list)
         for hermes_id, profile, session, chain, started_at in rows:
             found[hermes_id].append(Holder(self._names.text(profile), session, chain, started_at))
+        return found
+
+    def holders_in_home(
+        self, hermes_ids: Collection[str], profile: str, home_name_of: HomeNameOf
+    ) -> Mapping[str, list[Holder]]:
+        """Only those in that profile's home, as no Hermes logs for another home."""
+        is_near = cache(lambda other: home_name_of(other) == home_name_of(profile))
+        found = defaultdict(list)
+        for hermes_id, holders in self.holders_by_id(hermes_ids).items():
+            found[hermes_id] = [each for each in holders if is_near(each.profile)]
         return found
 
     def _row(self, s: Session) -> tuple[object, ...]:

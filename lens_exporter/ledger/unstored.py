@@ -123,11 +123,11 @@ class Unstored:
         query = "SELECT id, at, hermes_id, was_watched FROM unstored_calls WHERE profile = ? AND chain = 0 AND is_due"
         return [*map(SessionlessCall._make, self._db.execute(query, [self._names.find(profile)]))]
 
-    def give_session(self, hermes_id: str, holder: Holder) -> None:
+    def give_session(self, logged_by: str, hermes_id: str, holder: Holder) -> None:
         self._db.execute(
             """UPDATE unstored_calls SET profile = ?, session = ?, chain = ?, hermes_id = '', is_due = 1
-               WHERE chain = 0 AND hermes_id = ?""",
-            [self._names.id(holder.profile), holder.session, holder.chain, hermes_id],
+               WHERE chain = 0 AND hermes_id = ? AND profile = ?""",
+            [self._names.id(holder.profile), holder.session, holder.chain, hermes_id, self._names.id(logged_by)],
         )
 
     def confirm(self, calls: Iterable[int]) -> None:

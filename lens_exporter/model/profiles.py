@@ -1,15 +1,43 @@
 """A Hermes profile, its settings, and how reading it went."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from lens_exporter.model.names import room_digest
 
+DEFAULT_PROFILE = "default"
+MAIN_HOME = ""  # in place of a name under `homes` in the config
+
+HomeNameOf = Callable[[str], str]  # given a profile's name
+
 
 class Profile(NamedTuple):
+    """In the home `west`, the profiles that Hermes calls `default` and `ops` have the names `west` and `west.ops`."""
+
     name: str
-    home: Path
+    home: Path  # its own folder
+    home_name: str = MAIN_HOME
+
+    @property
+    def hermes_name(self) -> str:
+        return DEFAULT_PROFILE if self.is_root else self.name.rpartition(".")[2]
+
+    @property
+    def root_name(self) -> str:
+        """The name of its home's default profile."""
+        return self.home_name or DEFAULT_PROFILE
+
+    @property
+    def is_root(self) -> bool:
+        return self.name == self.root_name
+
+    def name_for(self, hermes_name: str) -> str:
+        """Our name for the profile that this one's Hermes calls so."""
+        if hermes_name == DEFAULT_PROFILE:
+            return self.root_name
+        return f"{self.home_name}.{hermes_name}" if self.home_name else hermes_name
 
 
 class Folder(NamedTuple):

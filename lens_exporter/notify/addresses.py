@@ -1,12 +1,12 @@
 """Find each receiver's URL. It is read again for every message, so that a changed file or token needs no reload."""
 
 import os
-from pathlib import Path
+from collections.abc import Sequence
 
 from lens_exporter.common.errors import ExporterError, SourceError
 from lens_exporter.config.notify import HermesTelegram, SecretUrl
+from lens_exporter.model.profiles import Profile
 from lens_exporter.sources.hermes.env_file import as_text
-from lens_exporter.sources.hermes.home import find_profiles
 from lens_exporter.sources.hermes.secret import Secret
 from lens_exporter.sources.hermes.small_files import SmallFile
 from lens_exporter.sources.hermes.telegram_bot import read_telegram_bot
@@ -20,9 +20,9 @@ class BadUrl(ExporterError):
     """Its message never quotes the URL."""
 
 
-def url_of(entry: SecretUrl | HermesTelegram, root: Path) -> Secret:
+def url_of(entry: SecretUrl | HermesTelegram, profiles: Sequence[Profile]) -> Secret:
     try:
-        return _telegram_url(entry, root) if isinstance(entry, HermesTelegram) else _written_url(entry)
+        return _telegram_url(entry, profiles) if isinstance(entry, HermesTelegram) else _written_url(entry)
     except SourceError as error:
         raise NoUrl(str(error).rstrip(".")) from None
 
@@ -44,11 +44,11 @@ def _written_url(entry: SecretUrl) -> Secret:
     return Secret(lines[0].strip("\"'"))
 
 
-def _telegram_url(entry: HermesTelegram, root: Path) -> Secret:
+def _telegram_url(entry: HermesTelegram, profiles: Sequence[Profile]) -> Secret:
     """Always Telegram's own host, whatever server Hermes is set to use."""
-    homes = {profile.name: profile.home for profile in find_profiles(root)}
+    homes = {profile.name: profile.home for profile in profiles}
     if (home := homes.get(entry.bot_of.lower())) is None:
-        raise NoUrl(f"`bot_of` names no profile; this home has {', '.join(homes)}")
+        raise NoUrl(f"`bot_of` names no profile; the profiles are {', '.join(homes)}")
     bot = read_telegram_bot(home)
     topic = f"?topic={bot.thread}" if bot.thread else ""
     return Secret(f"tgram://{bot.token.reveal()}/{bot.chat.reveal()}/{topic}")

@@ -1,7 +1,7 @@
 """Check the config's receivers, for the commands."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from lens_exporter.alerts.metrics import HOST
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import Config
 from lens_exporter.config.notify import DEAD_MANS_SWITCH, HermesTelegram, Notify, SecretUrl
+from lens_exporter.model.profiles import Profile
 from lens_exporter.notify.addresses import BadUrl, NoUrl, url_of
 from lens_exporter.notify.dead_mans_switch import SERVICE, ping_url
 from lens_exporter.notify.message import Writer, trial_message
@@ -23,25 +24,25 @@ class Checked(NamedTuple):
     error: BadUrl | NoUrl | None
 
 
-def check_receivers(section: Notify, root: Path) -> Iterator[Checked]:
+def check_receivers(section: Notify, profiles: Sequence[Profile]) -> Iterator[Checked]:
     """It sends nothing."""
     for name, place, entry in section.receivers:
         try:
-            yield Checked(name, place, entry, Service(url_of(entry, root)).name, None)
+            yield Checked(name, place, entry, Service(url_of(entry, profiles)).name, None)
         except (BadUrl, NoUrl) as error:
             yield Checked(name, place, entry, "Telegram" if isinstance(entry, HermesTelegram) else "", error)
     if switch := section.dead_mans_switch:
         checked = Checked(DEAD_MANS_SWITCH, "notify.dead_mans_switch", switch, SERVICE, None)
         try:
-            ping_url(switch, root)
+            ping_url(switch, profiles)
         except (BadUrl, NoUrl) as error:
             checked = checked._replace(error=error)
         yield checked
 
 
-def refuse_bad_urls(section: Notify, root: Path, config_path: Path, *, must_send: bool) -> None:
+def refuse_bad_urls(section: Notify, profiles: Sequence[Profile], config_path: Path, *, must_send: bool) -> None:
     """What Hermes's own files lack is no error of the config. That receiver fails until they have it."""
-    for each in check_receivers(section, root):
+    for each in check_receivers(section, profiles):
         is_missing = must_send and each.error and not isinstance(each.entry, HermesTelegram)
         if isinstance(each.error, BadUrl) or is_missing:
             raise ExporterError(
@@ -49,13 +50,13 @@ def refuse_bad_urls(section: Notify, root: Path, config_path: Path, *, must_send
             )
 
 
-def send_trials(config: Config, root: Path) -> dict[str, str]:
+def send_trials(config: Config, profiles: Sequence[Profile]) -> dict[str, str]:
     """Without a running exporter. By receiver: its problem, or an empty text."""
     now, problems = time.time(), {}
     text = Writer(HOST, None, config.timezone).single(trial_message(now), now)
     for name, _, entry in config.notify.receivers:
         try:
-            Service(url_of(entry, root)).send(text)
+            Service(url_of(entry, profiles)).send(text)
             problems[name] = ""
         except ExporterError as error:
             problems[name] = str(error)

@@ -23,6 +23,7 @@ from lens_exporter.common.errors import LedgerError, SourceError
 from lens_exporter.config import Config
 from lens_exporter.config.notify import DEAD_MANS_SWITCH, Receiver
 from lens_exporter.ledger import Ledger
+from lens_exporter.model.profiles import Profile
 from lens_exporter.model.receivers import ReceiverStatus
 from lens_exporter.notify.addresses import url_of
 from lens_exporter.notify.checks import check_receivers
@@ -33,6 +34,7 @@ from lens_exporter.notify.message import Kind, Message, Writer, trial_message
 from lens_exporter.notify.outbox import Outbox
 from lens_exporter.notify.services import Service
 from lens_exporter.notify.silences import Silence, Silences
+from lens_exporter.sources.hermes.homes import find_homes
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +89,9 @@ class Notifier:
         self._is_ping_due, self._ping_asked_at = False, -inf
         self._pinged_at: float | None = None
         self._is_closed = False
+
+    def _profiles(self) -> list[Profile]:
+        return find_homes(self._root, self._config.home_places()).profiles
 
     def configure(self, config: Config) -> None:
         """A receiver that keeps its name keeps its waiting messages, so a mended URL gets them."""
@@ -184,7 +189,7 @@ class Notifier:
 
     def _check_urls(self) -> None:
         """So that a missing token shows before an alert needs it."""
-        checked = [*check_receivers(self._config.notify, self._root)]
+        checked = [*check_receivers(self._config.notify, self._profiles())]
         self._services = {each.name: each.service for each in checked}
         self._unusable = {each.name: str(each.error) for each in checked if each.error}
         self._checked_at = self._clock.monotonic()
@@ -264,7 +269,7 @@ class Notifier:
             return False
 
         def send() -> None:
-            service, now = Service(url_of(entry, self._root)), self._clock.time()
+            service, now = Service(url_of(entry, self._profiles())), self._clock.time()
             writer = Writer(HOST, self._pages_url, self._config.timezone)
             service.send(writer.summary(batch, now, service.fits) if len(batch) > 1 else writer.single(batch[0], now))
 
@@ -305,7 +310,7 @@ class Notifier:
     def _ping(self, courier: Courier) -> bool:
         if self._is_ping_due and (entry := self._config.notify.dead_mans_switch):
             self._is_ping_due = False
-            if courier.attempt(partial(ping, entry, self._root)):
+            if courier.attempt(partial(ping, entry, self._profiles())):
                 self._pinged_at = self._clock.time()
                 self._unusable.pop(courier.name, None)
         return False

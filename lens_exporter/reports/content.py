@@ -14,12 +14,13 @@ from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.traces import TracedCall, TracedTurn
 from lens_exporter.model.messages import Prompt, Reply, ToolRequest, ToolResult
 from lens_exporter.model.names import SUBAGENT
+from lens_exporter.model.profiles import DEFAULT_PROFILE
 from lens_exporter.model.turns import Origin
 from lens_exporter.reports.excerpts import excerpt, legible
 from lens_exporter.sources.hermes import kanban
 from lens_exporter.sources.hermes.content import Place, Said, find_mentions, read_messages, read_senders, read_titles
 from lens_exporter.sources.hermes.cron_errors import read_error_texts
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, store_path
+from lens_exporter.sources.hermes.home import store_path
 from lens_exporter.sources.hermes.senders import SenderNames
 
 T = TypeVar("T")
@@ -62,8 +63,11 @@ class Content:
     def task_titles(self, boards: Iterable[str], tasks: Collection[str]) -> dict[str, str]:
         titles: dict[str, str] = {}
         for board in boards if tasks and self.is_on else ():
+            home_name, _, own_name = board.rpartition(".")
             with suppress(SourceError):  # the boards' own collector reports that
-                titles |= kanban.read_titles(kanban.board_path(self._homes[DEFAULT_PROFILE], board), tasks)
+                titles |= kanban.read_titles(
+                    kanban.board_path(self._homes[home_name or DEFAULT_PROFILE], own_name), tasks
+                )
         return {task: excerpt(title, TITLE_CHARS) for task, title in titles.items() if title}
 
     def senders(self, sessions: Iterable[Session]) -> dict[int, SenderNames]:

@@ -8,6 +8,7 @@ from math import inf
 from typing import TypeVar
 
 from lens_exporter.analysis.agents import Agent, find_agents
+from lens_exporter.analysis.readings import profile_among
 from lens_exporter.analysis.spend import Line, PricedUsage, Spend, totals_by
 from lens_exporter.analysis.work import WorkSurvey
 from lens_exporter.common.clock import DAY, HOUR, QUARTER
@@ -15,14 +16,14 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.ledger.usage_sums import Dimension
-from lens_exporter.model.profiles import Profile
+from lens_exporter.model.profiles import DEFAULT_PROFILE, Profile
 from lens_exporter.model.tallies import Source
 from lens_exporter.reports.content import Content
 from lens_exporter.reports.query import SKEW_SECONDS, BadQuery, Query, unknown
 from lens_exporter.reports.report import Report, Row, Table
 from lens_exporter.reports.wording import Wording, listed
 from lens_exporter.runtime.observed import Observed
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, store_path
+from lens_exporter.sources.hermes.home import store_path
 
 T = TypeVar("T")
 
@@ -63,7 +64,7 @@ class Context:
         return dict(room for each in self.readings.values() for room in each.settings.rooms)
 
     def profile(self, name: str) -> Profile:
-        return self.readings[name].profile if name in self.readings else Profile(name, self.observed.root)
+        return profile_among(self.readings, name, self.observed.root)
 
     def named_profiles(self, given: str | None, error: type[BadQuery] = BadQuery) -> list[str]:
         if given is None:

@@ -88,10 +88,10 @@ def overview_report(context: Context) -> Report:
     last_day = Selection(context.profiles, None, now - DAY + 1e-3, now + SKEW_SECONDS)
     usage, unstored = context.usage(last_day), unstored_table(context, last_day)
     costs, whole = totals_by(usage, lambda line: line.profile), total(usage)
-    gateways = {name: each.gateway for name, each in context.readings.items() if each.gateway}
+    gateways = {each.profile: each.gateway for each in context.readings.values() if each.gateway}
     concerns, profiles, jobs = attention.concerns(attention.of_home(context)), [], []
     for name, readings in context.readings.items():
-        (agents, survey), gateway = context.survey(name), serving_gateway(name, gateways)
+        (agents, survey), gateway = context.survey(name), serving_gateway(context.profile(name), gateways)
         profiles.append(
             ProfileRow(
                 links.to(name, "sessions", profile=name),

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.key_pools import KeyPool, key_pools
+from lens_exporter.model.profiles import DEFAULT_PROFILE
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.report import Count, Minor, Name, State, Table, Text, Time
 from lens_exporter.sources.hermes.auth_file import KeyMark, KeyStatus
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
 from lens_exporter.sources.vendors.adapters import providers_of, vendor_of
 from lens_exporter.sources.vendors.inventory import Kind
 from lens_exporter.sources.vendors.known_keys import EXPLANATIONS, Reason

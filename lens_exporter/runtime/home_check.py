@@ -39,7 +39,7 @@ def open_for_home(root: Path, folder: Path, *, read_only: bool = False, adopt: b
         ledger = Ledger(folder, read_only=read_only, check=partial(_refuse_other_home, here, folder))
     with ExitStack() as on_failure, ledger.reading():
         on_failure.callback(ledger.close)
-        if not read_only and (before := ledger.home.folder()) != here:
+        if not read_only and (before := ledger.home.folder()) != here and (here.inode or not before):
             with ledger.batch():
                 ledger.home.save(here)
             if before and before.path != here.path:
@@ -50,6 +50,8 @@ def open_for_home(root: Path, folder: Path, *, read_only: bool = False, adopt: b
 
 def _refuse_other_home(here: HomeFolder, folder: Path, record: HomeRecord) -> None:
     before = record.folder()
+    if before and not before.inode:
+        return  # it has had no main home, only those of the config
     if before == here or (before and before.path != here.path and _is_same_folder(before.path, here.path)):
         return
     if reason := _why_not_its_home(here, before, record):

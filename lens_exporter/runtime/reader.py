@@ -1,7 +1,6 @@
 """Find the profiles, and read what is new in each into the ledger."""
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -15,21 +14,20 @@ from lens_exporter.analysis.readings import Readings
 from lens_exporter.collectors.catalogue import READERS
 from lens_exporter.collectors.home import Home
 from lens_exporter.common.clock import HOUR, Clock
-from lens_exporter.common.errors import SourceError
 from lens_exporter.config import Config
 from lens_exporter.ingest.answers import ChatState, book_answers
 from lens_exporter.ingest.cron_slots import Downtime
 from lens_exporter.ingest.renames import RenameFollower
 from lens_exporter.ingest.unstored import compare_with_store
 from lens_exporter.ledger import Ledger
-from lens_exporter.model.profiles import Profile
+from lens_exporter.model.profiles import MAIN_HOME, Profile
 from lens_exporter.model.tallies import Source
 from lens_exporter.model.usage import Amounts, Charge, Recorded, Route, Terms
 from lens_exporter.runtime.health import Health
 from lens_exporter.runtime.vendor_watch import VendorWatch
 from lens_exporter.runtime.watch import Watch
 from lens_exporter.sources.hermes.gateway import GatewayState
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, find_profiles
+from lens_exporter.sources.hermes.homes import Found, find_homes
 
 log = logging.getLogger(__name__)
 
@@ -67,15 +65,21 @@ class Reader:
         self._vendors, self._collectors, self._on_rename = vendors, collectors, on_rename
         self._watched: dict[Profile, Watch] = {}
         self._renames = RenameFollower(ledger, clock, collectors)
-        self._warned_of_zone = False
+        self._homes = Found()
+        self._warned_of_zone: set[str] = set()  # names of homes
         self.stopping = threading.Event()
 
     def configure(self, config: Config, tariff: Tariff) -> None:
         self._config, self._tariff = config, tariff
+        self._places = config.home_places()
 
     def readings(self) -> list[Readings]:
         return [
-            watched.readings(self._vendors.unreadable(profile), is_store_current=self._is_up(Source.STORE, profile))
+            watched.readings(
+                self._vendors.unreadable(profile),
+                self._homes.place_of(profile).hermes,
+                is_store_current=self._is_up(Source.STORE, profile),
+            )
             for profile, watched in self._watched.items()
         ]
 
@@ -87,14 +91,7 @@ class Reader:
 
     def read(self) -> bool:
         """One round. True if there is more to read."""
-        with self._health.running("home"), self._ledger.reading():
-            try:
-                self._watch(find_profiles(self._root))
-            except SourceError:  # an unreadable `profiles/` must not hide the default profile
-                if not self._watched and os.path.isdir(self._root):  # noqa: PTH112 (pathlib's can raise)
-                    default = Profile(DEFAULT_PROFILE, self._root)
-                    self._watched = {default: Watch(self._ledger, self, self._clock, default)}
-                raise
+        self._find_profiles()
         self._vendors.poll(self._watched)  # before any use is booked, as the credentials tell what is cash
         for profile, watched in self._watched.items():
             for collector, refresh in watched.quick.items():
@@ -102,9 +99,9 @@ class Reader:
                     with self._health.running(collector, profile.name):
                         refresh()
         for profile, watched in self._enabled(Source.KANBAN):
-            if profile.name == DEFAULT_PROFILE:
+            if profile.is_root:
                 with self._health.running(Source.KANBAN, profile.name):
-                    watched.follow_kanban(self._watched)
+                    watched.follow_kanban([each for each in self._watched if each.home_name == profile.home_name])
         if self._ledger.read_only:
             return False
 
@@ -122,7 +119,8 @@ class Reader:
             return True  # a log line belongs to the profile whose store has its session, so stores go first
         for profile, watched in self._enabled(Source.LOG):
             with self._health.running(Source.LOG, profile.name):
-                behind |= self._advance(watched.logs.poll(self._config.log_timezone), deadline)
+                zone = self._homes.place_of(profile).log_timezone or self._config.log_timezone
+                behind |= self._advance(watched.logs.poll(zone, self._homes.home_name_of), deadline)
         if behind or self._book_answers(deadline):
             return True
         self._finish_log_imports()
@@ -163,12 +161,29 @@ class Reader:
         down = {name for health in self._health.by_profile.values() for name, each in health.items() if each.error}
         return down | (COLLECTORS.keys() - self._collectors)
 
+    def _find_profiles(self) -> None:
+        """A named home's failure is its default profile's. Any other is of the whole exporter."""
+        with self._health.running("home"), self._ledger.reading():
+            self._homes = find_homes(self._root, self._places, self._homes)
+            self._watch(self._homes.profiles)
+            errors = [*self._homes.errors]
+            for home in self._homes.homes:
+                if home.place.name != MAIN_HOME:
+                    with self._health.running("home", home.place.name):
+                        if home.error:
+                            raise home.error
+                elif home.error:
+                    errors.insert(0, home.error)
+            if errors:
+                raise errors[0]
+
     def _watch(self, profiles: list[Profile]) -> None:
         kept = self._watched
         for vanished in kept.keys() - profiles:
             self._health.by_profile[vanished.name].clear()
+        unreachable = {each.name for home in self._homes.homes if home.error for each in home.profiles}
         try:
-            if changed := self._renames.poll(profiles):
+            if changed := self._renames.poll(profiles, unreachable):
                 kept = {each: watch for each, watch in kept.items() if each.name not in changed}
                 self._on_rename()
         finally:  # a full disk must not hide the profiles
@@ -176,16 +191,16 @@ class Reader:
 
     def _book_answers(self, deadline: float) -> bool:
         """For all profiles at once, as one gateway can serve several. True if there is more to book."""
-        gateways = {profile.name: each.gateway for profile, each in self._watched.items() if each.gateway}
+        gateways = {profile: each.gateway for profile, each in self._watched.items() if each.gateway}
         states = {
-            profile.name: ChatState(
-                each.deliveries.content, serving_gateway(profile.name, gateways), each.logs.zone_error
-            )
+            profile.name: ChatState(each.sent_replies, serving_gateway(profile, gateways), each.logs.zone_error)
             for profile, each in self._enabled(Source.LOG)
         }
         if states:
             with self._health.running("chats"), self._ledger.reading():
-                return self._advance(book_answers(self._ledger, self._clock, states), deadline)
+                return self._advance(
+                    book_answers(self._ledger, self._clock, states, self._homes.home_name_of), deadline
+                )
         return False
 
     def _compare_stores_with_logs(self, logs_read_at: float, deadline: float) -> bool:
@@ -194,7 +209,9 @@ class Reader:
         for profile, _ in self._enabled(Source.STORE):
             if Source.LOG in self._collectors and self._is_up(Source.LOG, profile):
                 is_current = self._is_up(Source.STORE, profile)
-                steps = compare_with_store(self._ledger, profile.name, logs_read_at, is_store_current=is_current)
+                steps = compare_with_store(
+                    self._ledger, profile.name, logs_read_at, self._homes.home_name_of, is_store_current=is_current
+                )
                 with self._health.running(Source.LOG, profile.name), self._ledger.reading():
                     behind |= self._advance(steps, deadline)
         return behind
@@ -219,12 +236,13 @@ class Reader:
 
     def _warn_of_zone(self) -> None:
         for profile, watched in self._watched.items():
-            if (hours := watched.logs.zone_error / HOUR) and not self._warned_of_zone:
-                self._warned_of_zone = True
+            if (hours := watched.logs.zone_error / HOUR) and profile.home_name not in self._warned_of_zone:
+                self._warned_of_zone.add(profile.home_name)
                 log.warning(
                     "fresh lines in agent.log are %g h %s the clock, so turns cannot be followed in it. Set "
-                    "log_timezone in the config to the zone that Hermes runs in; a container's is usually UTC.",
+                    "%s in the config to the zone that Hermes runs in; a container's is usually UTC.",
                     abs(hours),
                     "ahead of" if hours > 0 else "behind",
+                    "this home's log_timezone under `homes`" if profile.home_name else "log_timezone",
                     extra={"profile": profile.name},
                 )

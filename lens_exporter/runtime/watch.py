@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 from lens_exporter.analysis.readings import Readings
@@ -17,7 +18,8 @@ from lens_exporter.ingest.store import StoreFollower
 from lens_exporter.ingest.tasks import TaskJudge
 from lens_exporter.ingest.turn_ends import TurnSettler
 from lens_exporter.ledger import Ledger
-from lens_exporter.model.profiles import Profile, UnreadableFact
+from lens_exporter.model.chats import Delivery
+from lens_exporter.model.profiles import MAIN_HOME, Profile, UnreadableFact
 from lens_exporter.model.usage import Pricer
 from lens_exporter.sources.hermes.deliveries import Deliveries
 from lens_exporter.sources.hermes.gateway import Gateway
@@ -39,7 +41,7 @@ class Watch:
         self.store = StoreFollower(ledger, pricer, clock, profile, self._settings)
         self.store_columns = StoreColumns(profile.home)
         self.deliveries = Deliveries(profile.home)
-        self._session_states, self._kanban = SessionStatesReader(profile.home), KanbanFollower(ledger, profile.home)
+        self._session_states, self._kanban = SessionStatesReader(profile.home), KanbanFollower(ledger, profile)
         self._logged: set[UnreadableFact] = set()
         self.logs = LogFollower(ledger, clock, profile)
         self.turns = TurnSettler(ledger, clock, profile.name)
@@ -66,6 +68,14 @@ class Watch:
         finally:  # the list of jobs may be whole though another of the files is not
             note_job_names(self._ledger, self.profile.name, self.cron.files.jobs)
 
+    @property
+    def sent_replies(self) -> Sequence[Delivery]:
+        """With our names for the profiles that they are of."""
+        profile, found = self.profile, self.deliveries.content
+        if profile.home_name == MAIN_HOME:
+            return found
+        return [replace(each, profile=each.profile and profile.name_for(each.profile)) for each in found]
+
     def _keep_result(self, name: str, read: Callable[[], object]) -> None:
         self._results[name] = read()
 
@@ -74,13 +84,15 @@ class Watch:
         self._results["session_states"] = self._session_states.states
 
     def follow_kanban(self, profiles: Collection[Profile]) -> None:
-        """Only for the default profile, in whose folder the boards of all profiles are."""
+        """Only for a default profile, in whose folder the boards of its whole home are."""
         try:
             self._kanban.poll(profiles)
         finally:
             self._results["kanban"] = self._kanban.boards
 
-    def readings(self, unreadable_credentials: Sequence[UnreadableFact], *, is_store_current: bool) -> Readings:
+    def readings(
+        self, unreadable_credentials: Sequence[UnreadableFact], hermes_command: str, *, is_store_current: bool
+    ) -> Readings:
         return Readings(
             self.profile,
             self._settings.settings,
@@ -95,7 +107,8 @@ class Watch:
             self.store.swept_at,
             [*self._results.values()],
             self._unreadable(unreadable_credentials),
-            deliveries=self.deliveries.content,
+            deliveries=self.sent_replies,
+            hermes_command=hermes_command,
         )
 
     def _unreadable(self, of_credentials: Sequence[UnreadableFact]) -> list[UnreadableFact]:

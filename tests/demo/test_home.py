@@ -79,7 +79,10 @@ def values(scrape, name, label):
 def test_every_family_has_series(run, seconds):
     served = {line.partition("{")[0].partition(" ")[0] for line in run.after[seconds].text.splitlines()}
     absent = {family.name for family in FAMILIES if served.isdisjoint({family.name, f"{family.name}_count"})}
-    assert {name for name in absent if "_receiver_" not in name} <= NEED_AN_EVENT  # the demo sends nothing
+    assert {name for name in absent if "_receiver_" not in name} <= {
+        *NEED_AN_EVENT,
+        "lens_profile_home_info",
+    }  # the demo sends nothing, and has one home
 
 
 def test_only_signs_of_other_trouble_are_all_zero(run):

@@ -254,7 +254,7 @@ ALERTS = [
         action=Choice(
             "reason",
             {"parked": f"If it was forgotten, run `{HERMES} gateway start`."},
-            f"If it was forgotten, run `{HERMES} resume`, or `hermes resume` if all profiles were paused.",
+            f"If it was forgotten, run `{HERMES} resume`, or `{{hermes}} resume` if all profiles were paused.",
         ),
         over="Profile {profile} is no longer paused.",
         meaning="A profile has been paused or parked that long.",

@@ -27,7 +27,7 @@ _STOP_SOURCE = Choice(
     "source",
     {
         "cron": f"Run `{HERMES} cron list`, and pause the job with `{HERMES} cron pause ID`.",
-        "kanban": "Run `hermes kanban list`, and `hermes kanban block TASK` for the tasks that keep running.",
+        "kanban": "Run `{hermes} kanban list`, and `{hermes} kanban block TASK` for the tasks that keep running.",
         "api_server": "Stop the program that calls Hermes's API.",
         **dict.fromkeys(("cli", "tui", "oneshot"), f"Stop what keeps starting Hermes. {_SEE_SESSIONS} lists the runs."),
     },

@@ -16,7 +16,7 @@ from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.digest import digest_time
 from lens_exporter.config.places import Shared
 from lens_exporter.reports.wording import listed
-from lens_exporter.sources.hermes.home import find_profiles
+from lens_exporter.sources.hermes.homes import Found
 
 _USUAL_DIGEST = "daily 09:00"
 
@@ -68,8 +68,7 @@ def setup(
     answers; with no terminal, it leaves that as it is.
     """
     dialogue, draft = Dialogue(takes_suggestions=yes), Draft(shared)
-    profiles = listed(profile.name for profile in find_profiles(shared.root))
-    click.echo(f"Found Hermes in {shared.root}. Its profiles: {profiles}.")
+    _show_homes(draft.homes)
     choose_receivers(dialogue, draft, urls, url_files, hermes_telegram)
     choose_budget(dialogue, draft, budget)
     _choose_digest(dialogue, draft, digest)
@@ -90,6 +89,17 @@ def setup(
         dialogue.show_what_is_left()
     if not dialogue.left:
         click.echo("\nAll is set up. `lens-exporter status` says what is wrong now.")
+
+
+def _show_homes(found: Found) -> None:
+    for home in found.homes:
+        if home.error:
+            click.echo(f"Warning: {home.error}", err=True)
+        else:
+            profiles = listed(profile.name for profile in home.profiles)
+            click.echo(f"Found Hermes in {home.place.root}. Its profiles: {profiles}.")
+    for error in found.errors:
+        click.echo(f"Warning: {error}", err=True)
 
 
 def _choose_digest(dialogue: Dialogue, draft: Draft, schedule: str | None) -> None:

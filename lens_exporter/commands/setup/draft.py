@@ -11,7 +11,6 @@ import click
 from lens_exporter.commands.options import checked_config
 from lens_exporter.commands.service_files import refuse_root
 from lens_exporter.commands.shipped_files import template
-from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import Config
 from lens_exporter.config.editing import Value, with_value
 from lens_exporter.config.file import parse_file
@@ -23,14 +22,15 @@ from lens_exporter.sources.hermes.secret import Secret
 class Draft:
     def __init__(self, shared: Shared) -> None:
         self.shared, self.path = shared, shared.config_path().absolute()
-        refuse_root(shared.root)
-        if real_path(self.path).is_relative_to(shared.root) or real_path(self.path.parent).is_relative_to(shared.root):
-            raise ExporterError(f"{self.path} is inside the Hermes home. Choose another with --config.file.")
+        refuse_root(shared.main_home)
         self._is_new = not os.path.lexists(self.path)
         if self._is_new:
             self.config, content = Config(), template("deploy/config/config.yaml").encode()
         else:
             self.config, content = checked_config(shared, must_send=False), self.path.read_bytes()
+        for path in (self.path, self.path.parent):
+            shared.refuse_inside_a_home(self.config, path, "--config.file")
+        self.homes = shared.homes(self.config)
         self._encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
         self._text = content.decode(self._encoding)
         self._secrets: dict[Path, Secret] = {}

@@ -13,8 +13,8 @@ from lens_exporter.commands.setup.dialogue import Dialogue
 from lens_exporter.commands.setup.draft import Draft
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.notify import HermesTelegram, SecretUrl
+from lens_exporter.model.profiles import DEFAULT_PROFILE
 from lens_exporter.notify.addresses import BadUrl, NoUrl, url_of
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE, find_profiles
 from lens_exporter.sources.hermes.secret import Secret
 
 _URL_QUESTION = "A URL for alerts, such as ntfy://TOPIC or tgram://TOKEN/CHAT (not shown; Enter for none)"
@@ -33,7 +33,7 @@ def choose_receivers(
             raise ExporterError(f"--url number {number}: {error}. docs/notifications.md has examples.") from None
     for number, path in enumerate(url_files, 1):
         try:
-            _add_url(draft, _read(path, draft.shared.root))
+            _add_url(draft, _read(path))
         except (BadUrl, NoUrl) as error:
             raise ExporterError(f"--url-file number {number}: {error}.") from None
     if hermes_telegram is not None:
@@ -53,10 +53,10 @@ def choose_receivers(
         dialogue.leave(f"Alerts go nowhere yet. Run `lens-exporter setup` again, with {_HOW}.")
 
 
-def _read(path: Path, root: Path) -> str:
+def _read(path: Path) -> str:
     if not path.expanduser().exists():
         raise NoUrl("there is no such file")  # which is not named, as it may be the URL itself
-    return url_of(SecretUrl(file=str(path.expanduser().absolute())), root).reveal()
+    return url_of(SecretUrl(file=str(path.expanduser().absolute())), profiles=()).reveal()
 
 
 def _add_url(draft: Draft, text: str) -> str:
@@ -69,7 +69,7 @@ def _add_url(draft: Draft, text: str) -> str:
     service, notify = Service(url).name, draft.config.notify
     for entry in notify.urls:
         with suppress(NoUrl, BadUrl):
-            if url_of(entry, draft.shared.root).reveal() == url.reveal():
+            if url_of(entry, draft.homes.profiles).reveal() == url.reveal():
                 return service
     if not draft.is_kept(url):
         stem, taken = re.sub("[^a-z0-9]+", "-", service.lower())[:24], {each.name for each in notify.receivers}
@@ -89,15 +89,15 @@ def _switch_telegram(draft: Draft, is_on: bool) -> None:
         draft.set("notify.hermes_telegram", {"bot_of": str(profile)}, f"the bot of profile {profile}")
     else:
         try:
-            url_of(HermesTelegram(), draft.shared.root)
+            url_of(HermesTelegram(), draft.homes.profiles)
         except NoUrl as error:
             raise ExporterError(f"cannot use Hermes's Telegram bot: {error}.") from None
         draft.set("notify.hermes_telegram", "true")
 
 
 def _profile_with_bot(draft: Draft) -> str | None:
-    for profile in find_profiles(draft.shared.root):
+    for profile in draft.homes.profiles:
         with suppress(NoUrl):
-            url_of(HermesTelegram(bot_of=profile.name), draft.shared.root)
+            url_of(HermesTelegram(bot_of=profile.name), draft.homes.profiles)
             return profile.name
     return None

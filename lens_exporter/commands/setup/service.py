@@ -61,7 +61,7 @@ def _service(shared: Shared) -> Service:
     flags = [f"--no-collector.{name}" for name in COLLECTORS if name not in shared.collectors]
     if shared.config_file:
         flags += ["--config.file", str(shared.config_path().absolute())]
-    return Service(shared.root, shared.state_dir(), flags)
+    return Service(shared.main_home, shared.state_dir(), flags)
 
 
 def _write(files: dict[str, str], folder: Path) -> None:

@@ -6,10 +6,9 @@ import sys
 from pathlib import Path
 
 from lens_exporter.common.errors import ExporterError
-from lens_exporter.model.profiles import Profile
+from lens_exporter.model.profiles import DEFAULT_PROFILE, MAIN_HOME, Profile
 from lens_exporter.sources.hermes.files import real_path, unreadable
 
-DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 SETTINGS_FILES = ("config.yaml", ".env", "SOUL.md", "profile.yaml", "auth.json")
 _HOME_FILES = ("state.db", *SETTINGS_FILES)
@@ -23,9 +22,13 @@ def store_path(home: Path) -> Path:
     return home / "state.db"
 
 
+def default_root() -> Path:
+    return real_path(_platform_default())
+
+
 def find_root(given: Path | None) -> Path:
     """The folder of the `default` profile. A named profile's folder leads to it too."""
-    default = real_path(_platform_default())
+    default = default_root()
     if given is None and (variable := os.environ.get("HERMES_HOME", "").strip()):
         given = Path(variable)
         if real_path(given.expanduser()).is_relative_to(default):
@@ -34,9 +37,9 @@ def find_root(given: Path | None) -> Path:
     home = real_path(written)
     try:
         for folder in (written, home):  # a profile's folder may be a link, or the target of one
-            if folder.parent.name == "profiles" and _is_profile_name(folder.name) and _is_home(folder):
+            if folder.parent.name == "profiles" and is_profile_name(folder.name) and _is_home(folder):
                 return real_path(folder.parents[1])
-        if _is_home(home) or (home / "profiles").is_dir() or (home / "logs" / "agent.log").exists():
+        if is_root(home):
             return home
     except OSError as error:
         raise ExporterError(
@@ -46,30 +49,36 @@ def find_root(given: Path | None) -> Path:
     raise NoHome(f"no Hermes home: {home} {found}. Name the home with --hermes.home or HERMES_HOME.")
 
 
-def find_profiles(root: Path) -> list[Profile]:
+def is_root(folder: Path) -> bool:
+    """Raises OSError if it cannot be entered."""
+    return _is_home(folder) or (folder / "profiles").is_dir() or (folder / "logs" / "agent.log").exists()
+
+
+def find_profiles(root: Path, home_name: str = MAIN_HOME) -> list[Profile]:
     """Each profile once, even where links give its store a second path."""
+    default = Profile(home_name or DEFAULT_PROFILE, root, home_name)
     try:
         root.stat()
         folder = root / "profiles"
         named = [
-            Profile(home.name, home)
+            Profile(default.name_for(home.name), home, home_name)
             for home in (folder.iterdir() if folder.is_dir() else ())
-            if _is_profile_name(home.name) and not os.path.exists(folder / ".deleted" / home.name)  # noqa: PTH110
+            if is_profile_name(home.name) and not os.path.exists(folder / ".deleted" / home.name)  # noqa: PTH110
         ]
     except OSError as error:
         raise unreadable(error.filename or root, error) from error
 
     by_store: dict[object, Profile] = {}
-    for profile in [Profile(DEFAULT_PROFILE, root), *sorted(named, key=_real_folders_first)]:
+    for profile in [default, *sorted(named, key=_real_folders_first)]:
         try:
             if profile.home == root or _is_home(profile.home):
-                by_store.setdefault(_store_identity(profile.home), profile)
+                by_store.setdefault(store_identity(profile.home), profile)
         except OSError:
             by_store[profile.name] = profile  # its own collectors will say what is wrong
     return list(by_store.values())
 
 
-def _is_profile_name(name: str) -> bool:
+def is_profile_name(name: str) -> bool:
     return name != DEFAULT_PROFILE and _PROFILE_NAME.fullmatch(name) is not None
 
 
@@ -79,7 +88,7 @@ def _real_folders_first(profile: Profile) -> tuple[bool, bool, str]:
     return is_link, not os.path.exists(profile.home / "config.yaml"), profile.name  # noqa: PTH110
 
 
-def _store_identity(home: Path) -> tuple[int, int]:
+def store_identity(home: Path) -> tuple[int, int]:
     store = home / "state.db"
     status = (store if store.exists() else home).stat()
     return status.st_dev, status.st_ino

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from lens_exporter.sources.hermes.auth_file import Held
 from lens_exporter.sources.hermes.credentials import ProfileCredentials
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
 from lens_exporter.sources.vendors.adapter import Adapter, Credential, Method, Options
 from lens_exporter.sources.vendors.adapters import ADAPTERS
 from lens_exporter.sources.vendors.readings import Status, public_id
@@ -200,13 +199,14 @@ def _account(
 ) -> Account:
     best = max(copies, key=lambda copy: _preference(adapter, copy))
     names = {copy.profile for copy in copies}
-    if any(copy.profile == DEFAULT_PROFILE and not copy.held.source.startswith("env:") for copy in copies):
-        names |= {
-            each.profile.name
-            for each in profiles
-            if falls_back_on_root(adapter, each)
-            and not _is_elsewhere(adapter, best.credential, _named_hosts(adapter, each, best.held))
-        }
+    lenders = {copy.profile for copy in copies if not copy.held.source.startswith("env:")}
+    names |= {
+        each.profile.name
+        for each in profiles
+        if each.profile.root_name in lenders
+        and falls_back_on_root(adapter, each)
+        and not _is_elsewhere(adapter, best.credential, _named_hosts(adapter, each, best.held))
+    }
     fitting = [method for method in adapter.methods if method.fits(best.credential)]
     account = Account(
         adapter=adapter,

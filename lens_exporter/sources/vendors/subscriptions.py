@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from lens_exporter.model.usage import PaidBy, Route
 from lens_exporter.sources.hermes.auth_file import Held
 from lens_exporter.sources.hermes.credentials import ProfileCredentials
-from lens_exporter.sources.hermes.home import DEFAULT_PROFILE
 from lens_exporter.sources.vendors.accounts import falls_back_on_root, held_for
 from lens_exporter.sources.vendors.adapters.anthropic import ADAPTER, ADMIN_PREFIX, is_subscription_token
 
 
 def anthropic_payers(profiles: Sequence[ProfileCredentials]) -> dict[str, PaidBy]:
     """By profile. One is left out where the answer could be in a file or field that cannot be read."""
-    root = next((each for each in profiles if each.profile.name == DEFAULT_PROFILE), None)
+    roots = {each.profile.name: each for each in profiles if each.profile.is_root}
     payers = {}
     for each in profiles:
+        root = roots.get(each.profile.root_name)
         held, is_whole = held_for(ADAPTER, each), each.is_whole and _is_all_readable(each)
         if root and is_whole and falls_back_on_root(ADAPTER, each):
             held = [one for one in held_for(ADAPTER, root) if one.secret and not one.source.startswith("env:")]
