@@ -10,12 +10,14 @@ from lens_exporter.ledger.sessions import Session
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import NotFound, Query, unknown
-from lens_exporter.reports.report import Aside, Clock, Count, Minor, Name, Ratio, Report, Table, Text
+from lens_exporter.reports.report import Aside, Clock, Count, Data, Minor, Name, Ratio, Report, Table, Text
 from lens_exporter.reports.wording import counted
+from lens_exporter.rules import description
 from lens_exporter.rules.grading import RuleVerdict
 from lens_exporter.rules.model import Rule
 
 _MOST_BROKEN = 50
+_Requirement = Annotated[Text, "The agent had to"]
 
 
 class RuleScore(NamedTuple):
@@ -40,15 +42,17 @@ class BrokenRule(NamedTuple):
     rule: Name
     name: Aside[Text]
     turn_at: Clock
-    unmet: Name
+    unmet: Data[Name]
+    requirement: _Requirement
 
 
 class FailingTurn(NamedTuple):
     session: Name
     turn_at: Clock
-    unmet: Name
+    unmet: Data[Name]
     model: Minor[Name]
     profile: Aside[Name]
+    requirement: _Requirement
 
 
 def rule_scores(context: Context, selection: Selection, query: Query) -> Table:
@@ -89,12 +93,13 @@ def rule_report(context: Context, rule_id: str, query: Query, only_model: str | 
     ]
     page, paging = query.paged(sorted(failed, key=lambda turn: -turn.key.at))
     turns = [
-        FailingTurn(link, key.at, _unmet(rule, expectation), model, session.profile)
+        FailingTurn(link, key.at, _unmet(rule, expectation), model, session.profile, _asked(rule, expectation))
         for key, model, expectation in page
         for session in [context.ledger.sessions.get(key.chain)]
         for link in [links.event(session, links.event_key("turn", key.message, key.at))]
     ]
     summary = f"It was broken in {whole.failures:,} of the {counted(whole.trials, 'turn')} that it applied to {label}."
+    summary += f" The rule: {description.requirement(rule)}"
     title = f"Turns of {only_model} that broke it" if only_model else "Turns that broke it"
     sections = [
         Table("models", "By model", ModelScore, scores, f"A rate needs {counted(floor, 'turn')}."),
@@ -114,7 +119,9 @@ def broken_rules(context: Context, session: Session) -> Table:
         if at >= start and (grade := grades.get(rule.digest)) and grade.failed is not None
     ]
     rows = [
-        BrokenRule(links.to(rule.id, "rules", rule.id), rule.name, at, _unmet(rule, expectation))
+        BrokenRule(
+            links.to(rule.id, "rules", rule.id), rule.name, at, _unmet(rule, expectation), _asked(rule, expectation)
+        )
         for rule, at, expectation in broken[:_MOST_BROKEN]
     ]
     note = f"The latest {_MOST_BROKEN} of {len(broken):,}." if len(broken) > _MOST_BROKEN else ""
@@ -150,8 +157,12 @@ def _passed(sample: Sample, floor: int) -> float | None:
     return None if (rate := sample.rate(floor)) is None else 1 - rate
 
 
+def _asked(rule: Rule, expectation: int) -> str:
+    return description.expectation(rule.expectations[expectation])
+
+
 def _unmet(rule: Rule, expectation: int) -> str:
-    """The expectation in words. Its patterns are left out, as they may be the very text to keep secret."""
+    """The expectation as the config names it, without its patterns, which may be the very text to keep secret."""
     clause = rule.expectations[expectation]
     text = f"{clause.kind} {clause.params.tool.strip('*')}".strip()
     return f"not {text}" if clause.negate else text
