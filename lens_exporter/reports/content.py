@@ -108,14 +108,13 @@ class Content:
             for (_, call), request, result in zip(calls, asked, answered, strict=True)
         ]
 
-    def paths(self, calls: Sequence[tuple[Session, TracedCall]]) -> Iterator[tuple[str, str]]:
-        """The tool and the path, for each time that one of these calls' tools was asked about a file."""
-        tools = {call.tool for _, call in calls}
-        places = {(session.id, call.asked_in): _place(session, call.asked_in, call.asked_at) for session, call in calls}
-        for request in (request for said in self._read([*places.values()]) for request in _requests(said)):
-            if request.tools[0] in tools:
-                for match in _PATH.finditer(legible(request.arguments)):
-                    yield request.tools[0], excerpt(match[1] or match[2], LINE_CHARS)
+    def paths(self, calls: Sequence[tuple[Session, TracedCall]]) -> Iterator[tuple[TracedCall, str]]:
+        """Each call, with each file that it asked about."""
+        asked = self._read([_place(session, call.asked_in, call.asked_at) for session, call in calls])
+        answered = self._read([_place(session, call.message, call.at) for session, call in calls])
+        for (_, call), said, answer in zip(calls, asked, answered, strict=True):
+            for match in _PATH.finditer(_arguments(call, said, answer)):
+                yield call, excerpt(match[1] or match[2], LINE_CHARS)
 
     def skills(self, asked: Sequence[tuple[Session, int, float]]) -> Counter[tuple[str, str]]:
         """Calls by skill and tool. These names are labels too, so they are read even while content is off."""
@@ -193,11 +192,19 @@ def _requests(said: Said | None) -> Collection[ToolRequest]:
     return said.message.requests if said and isinstance(said.message, Reply) else ()
 
 
-def _call_text(call: TracedCall, asked: Said | None, answered: Said | None, most: int) -> CallText:
-    result = answered.message if answered and isinstance(answered.message, ToolResult) else None
-    requests = [each for each in _requests(asked) if call.tool in each.tools]
+def _result(answered: Said | None) -> ToolResult | None:
+    return answered.message if answered and isinstance(answered.message, ToolResult) else None
+
+
+def _arguments(call: TracedCall, asked: Said | None, answered: Said | None) -> str:
+    """One reply can ask for several calls. The result's id tells which of them this is."""
+    requests, result = [each for each in _requests(asked) if call.tool in each.tools], _result(answered)
     own = [each for each in requests if result and each.call_id == result.call_id] or requests
-    arguments = excerpt(legible(own[0].arguments), most) if own else ""
+    return legible(own[0].arguments) if own else ""
+
+
+def _call_text(call: TracedCall, asked: Said | None, answered: Said | None, most: int) -> CallText:
+    result, arguments = _result(answered), excerpt(_arguments(call, asked, answered), most)
     output = excerpt(legible(result.content), most) if result else ""
     error = excerpt(telling_line(result.content)[0], LINE_CHARS) if result and call.fault else ""
     return CallText(arguments or None, output or None, error or None)

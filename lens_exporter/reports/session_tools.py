@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from lens_exporter.judge.context_weight import CHARS_PER_TOKEN
 from lens_exporter.ledger.sessions import Session
@@ -48,6 +48,7 @@ class FileRow(NamedTuple):
     path: Text
     reads: Count
     changes: Count
+    failures: Annotated[Count, "Failed or denied"]
 
 
 def tools_table(calls: Sequence[TracedCall]) -> Table:
@@ -75,13 +76,21 @@ def failures_table(context: Context, calls: Sequence[TracedCall]) -> Table:
 
 def files_table(context: Context, family: Mapping[int, Session], calls: Sequence[TracedCall]) -> Table:
     on_files = [(family[call.session], call) for call in calls if call.tool in _FILE_TOOLS]
-    touched: dict[str, Counter[bool]] = defaultdict(Counter)
-    for tool, path in context.content.paths(on_files[-_MOST_FILE_CALLS:]):
-        touched[path][tool != "read_file"] += 1
-    rows = [FileRow(path, counts[False], counts[True]) for path, counts in touched.items()]
+    touched: dict[str, Counter[str]] = defaultdict(Counter)
+    for call, path in context.content.paths(on_files[-_MOST_FILE_CALLS:]):
+        touched[path][_effect(call)] += 1
+    rows = [FileRow(path, each["read"], each["change"], each["none"]) for path, each in touched.items()]
     rows.sort(key=lambda row: (-(row.changes or 0), -(row.reads or 0), row.path))
     is_cut = len(rows) > _MOST_ROWS or (rows and len(on_files) > _MOST_FILE_CALLS)
     note = f"The {_MOST_ROWS} most touched, in the latest {_MOST_FILE_CALLS} calls on files." if is_cut else ""
     hidden = "Hermes no longer has their paths." if context.content.is_on else "Paths are content, which is off."
-    empty = f"{counted(len(on_files), 'call')} read or changed a file. {hidden}" if on_files else ""
+    failed = sum(_effect(call) == "none" for _, call in on_files)
+    others = f", and {failed:,} failed to" if failed else ""
+    empty = f"{counted(len(on_files) - failed, 'call')} read or changed a file{others}. {hidden}" if on_files else ""
     return Table("files", "Files touched", FileRow, rows[:_MOST_ROWS], note, empty)
+
+
+def _effect(call: TracedCall) -> str:
+    if call.verdict not in (Verdict.OK, Verdict.UNKNOWN):
+        return "none"
+    return "read" if call.tool == "read_file" else "change"

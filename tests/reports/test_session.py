@@ -136,8 +136,8 @@ def test_files_broken_rules_and_a_trace_without_copies(hermes, exporter, pages):
     exporter.poll()
     report = pages.json("/sessions/default/s")
     assert report["files"] == [
-        {"path": "src/my app.py", "reads": 1, "changes": 1},
-        {"path": "new.py", "reads": 0, "changes": 1},
+        {"path": "src/my app.py", "reads": 1, "changes": 1, "failures": 0},
+        {"path": "new.py", "reads": 0, "changes": 1, "failures": 0},
     ]
     assert [(row["rule"], row["unmet"]) for row in report["broken_rules"]] == [("no-patch", "avoid_tool patch")]
     assert [(row["event"], row["name"]) for row in report["trace"]] == [
