@@ -9,6 +9,7 @@ from lens_exporter.ledger.session_list import Listed
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.names import abbreviates, room_digest
 from lens_exporter.model.sessions import Outcome
+from lens_exporter.model.turns import Ending
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.people import owner_test
@@ -132,8 +133,18 @@ def session_rows(context: Context, ids: Sequence[int]) -> list[SessionRow]:
 
 
 def outcome_of(context: Context, session: Session | Listed) -> str:
+    if session.outcome in (Outcome.OPEN, Outcome.COMPLETED) and _has_ended_in_failure(context, session):
+        return str(Outcome.FAILED)
     is_running = session.outcome == Outcome.OPEN and session.active_at >= context.now - _RUNNING_SECONDS
     return RUNNING if is_running else str(session.outcome)
+
+
+def _has_ended_in_failure(context: Context, session: Session | Listed) -> bool:
+    """Hermes leaves a session open when its last turn fails, or closes it as if all had gone well."""
+    if isinstance(session, Listed):
+        return bool(session.has_failed) and _has_ended_in_failure(context, context.ledger.sessions.get(session.id))
+    turn = context.ledger.turns.latest(session.chain, session.active_at)
+    return turn is not None and turn.ending is Ending.FAILED and turn.last_at >= session.key.started_at
 
 
 def _room_test(context: Context, accepts: Callable[[str], bool]) -> Callable[[str], bool]:

@@ -9,6 +9,7 @@ from lens_exporter.ledger.traces import Logged, TracedCall, TracedTurn
 from lens_exporter.ledger.transcripts import OpenCall
 from lens_exporter.model.logs import LogKind
 from lens_exporter.model.messages import Verdict
+from lens_exporter.model.turns import Ending
 from lens_exporter.reports import links
 from lens_exporter.reports.content import TEXT_CHARS, CallText, ReplyText
 from lens_exporter.reports.context import Context
@@ -107,6 +108,10 @@ def _events(
             rows.append(_logged(source))
         elif isinstance(source, OpenCall):
             rows.append(Event(at, "tool_call", ", ".join(source.tools), "no_result_yet"))
+        elif source.turn.ending is Ending.ABANDONED:
+            rows.append(
+                Event(at, "turn_end", None, Ending.ABANDONED, detail="Its last sign of life. No end was recorded.")
+            )
         else:
             turn = source.turn
             rows.append(Event(at, "turn_end", None, turn.ending, max(0, turn.ended_at - turn.started_at)))
@@ -131,7 +136,12 @@ def _sources(
         yield min(turn.at, turn.started_at or turn.at), turn
         if turn.last_reply and turn.last_reply not in asking:
             yield turn.last_at, _Reply(turn.last_reply, turn.at, turn.last_at)
-        if turn.ending:
+        if turn.ending is Ending.ABANDONED:  # its `ended_at` is when the exporter gave up waiting
+            yield (
+                max([turn.last_at, *(line.at for line in logged if turn.last_at < line.at < turn.ended_at)]),
+                _End(turn),
+            )
+        elif turn.ending:
             yield max(turn.ended_at, turn.last_at), _End(turn)
     yield from ((call.at, call) for call in waiting)
     yield from ((call.asked_at or call.at, call) for call in calls)
