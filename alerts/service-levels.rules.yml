@@ -176,7 +176,7 @@ groups:
       summary: 'Profile {{ $labels.profile }}: {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of recent messages on {{ $labels.platform }} got no answer, which is more than its service level allows.'
       description: Run `{{ with printf "topk(1, lens_profile_home_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.command }} -p {{ $labels.hermes_profile }}{{ else }}hermes -p {{ $labels.profile }}{{ end }} logs errors` to see why.
       resolved: 'Profile {{ $labels.profile }}: messages on {{ $labels.platform }} no longer go unanswered too often.'
-      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/profiles/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}?about={{ urlquery $labels.platform | reReplaceAll "[+]" "%20" }}&alert=LensServiceLevelUnanswered{{ end }}'
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensservicelevelunanswered{{ end }}'
   - alert: LensServiceLevelUnanswered
     expr: |
@@ -201,7 +201,7 @@ groups:
       summary: 'Profile {{ $labels.profile }}: {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of recent messages on {{ $labels.platform }} got no answer, which is more than its service level allows.'
       description: Run `{{ with printf "topk(1, lens_profile_home_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.command }} -p {{ $labels.hermes_profile }}{{ else }}hermes -p {{ $labels.profile }}{{ end }} logs errors` to see why.
       resolved: 'Profile {{ $labels.profile }}: messages on {{ $labels.platform }} no longer go unanswered too often.'
-      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/profiles/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}?about={{ urlquery $labels.platform | reReplaceAll "[+]" "%20" }}&alert=LensServiceLevelUnanswered{{ end }}'
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensservicelevelunanswered{{ end }}'
   - alert: LensServiceLevelLate
     expr: |
@@ -239,7 +239,7 @@ groups:
       summary: 'Profile {{ $labels.profile }}: {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of recent messages on {{ $labels.platform }} were not answered {{ with printf "topk(1, lens_alert_threshold{instance=%q,profile=%q,threshold=''in_time_seconds''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}within {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}{{ else }}in time{{ end }}, which is more than its service level allows.'
       description: See on the Models and Tools pages what is slow.
       resolved: 'Profile {{ $labels.profile }}: answers on {{ $labels.platform }} are no longer late too often.'
-      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/profiles/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}?about={{ urlquery $labels.platform | reReplaceAll "[+]" "%20" }}&alert=LensServiceLevelLate{{ end }}'
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensservicelevellate{{ end }}'
   - alert: LensServiceLevelLate
     expr: |
@@ -265,5 +265,5 @@ groups:
       summary: 'Profile {{ $labels.profile }}: {{ humanizePercentage $value | reReplaceAll "[.][0-9]+" "" }} of recent messages on {{ $labels.platform }} were not answered {{ with printf "topk(1, lens_alert_threshold{instance=%q,profile=%q,threshold=''in_time_seconds''} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}within {{ printf "%.0f" $value | humanizeDuration | reReplaceAll "^([^ ]+ [^ ]+) .*" "$1" | reReplaceAll " 0.$" "" }}{{ else }}in time{{ end }}, which is more than its service level allows.'
       description: See on the Models and Tools pages what is slow.
       resolved: 'Profile {{ $labels.profile }}: answers on {{ $labels.platform }} are no longer late too often.'
-      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/{{ end }}'
+      page_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/profiles/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}?about={{ urlquery $labels.platform | reReplaceAll "[+]" "%20" }}&alert=LensServiceLevelLate{{ end }}'
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensservicelevellate{{ end }}'

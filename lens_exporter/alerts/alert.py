@@ -6,7 +6,7 @@ from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from lens_exporter.alerts.metrics import THRESHOLDS, Metrics, Series
-from lens_exporter.alerts.text import Words
+from lens_exporter.alerts.text import Text, Words, as_text
 
 
 class Severity(StrEnum):
@@ -115,10 +115,16 @@ class Alert:
     summary: Words  # what happened, where, how much, and the likely cause
     action: Words  # the one thing to do
     over: Words  # said when it ends. It has no figure, which would read as news
-    page: Words = "/"
+    page: Words = "/"  # the address that shows its subject. The front page is for the exporter and the host
 
     meaning: str  # for the docs: when it fires
     runbook: str = ""  # Markdown: where to look, and more that can be done
+
+    @property
+    def link(self) -> Words:
+        """Its page, which is told the alert's name. It can then lead with this alert, or say that it has ended."""
+        page = as_text(self.page)
+        return Text(f"{{page}}{'&' if '?' in page.template() else '?'}alert={self.name}", page=page)
 
     @property
     def is_of_an_account(self) -> bool:

@@ -5,6 +5,10 @@ from lens_exporter.alerts.text import Choice, Lookup, Text
 SESSION_PAGE = "/sessions/{profile:url}/{session:url}"
 JOB_PAGE = "/cron/{profile:url}/{cron_job:url}"
 ACCOUNT_PAGE = "/accounts/{vendor:url}/{account:url}"
+PROFILE_PAGE = "/profiles/{profile:url}"
+# On a page of many subjects, `about` names the alert's own.
+PLATFORM_PAGE = PROFILE_PAGE + "?about={platform:url}"
+MODEL_PAGE = "/models?profile={profile:url}&about={model:url}"
 
 HERMES = "{hermes_p}"
 KANBAN, KANBAN_TASK = "{hermes} kanban --board {board:without_home}", "{kanban_task:argument}"

@@ -1,6 +1,6 @@
 """Whether a gateway keeps restarting, and whether one that is gone is about to come back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,16 +22,25 @@ class Start(NamedTuple):
 
 
 def recent_starts(gateway: Gateway, events: Sequence[GatewayEvent], now: float) -> list[Start]:
-    """The starts of the last hour since the gateway last settled, oldest first.
+    """The starts of the last hour since the gateway last settled, oldest first."""
+    return _starts(gateway, events, lambda times: _unsettled(times, now))
 
-    Three records tell of starts, each with gaps. Only the fullest is used, so that no start counts twice.
-    """
+
+def starts_since(gateway: Gateway, events: Sequence[GatewayEvent], since: float) -> list[Start]:
+    """Oldest first."""
+    return _starts(gateway, events, lambda times: sorted(at for at in times if at >= since))
+
+
+def _starts(
+    gateway: Gateway, events: Sequence[GatewayEvent], chosen: Callable[[Sequence[float]], list[float]]
+) -> list[Start]:
+    """Three records tell of starts, each with gaps. Only the fullest is used, so that no start counts twice."""
     records = (
         gateway.listed_starts,
         _times(events, GatewayEventKind.LOGGED_START),
         _times(events, GatewayEventKind.NEW_PROCESS),
     )
-    starts = max((_unsettled(times, now) for times in records), key=len)
+    starts = max(map(chosen, records), key=len)
     if not starts:
         return []
     stops = _times(events, GatewayEventKind.LOGGED_STOP)

@@ -68,6 +68,7 @@ class WorkSurvey:
         for work in self._work.values():
             work.is_running = work.booked_at >= now - _RUNNING_SECONDS or any(each.is_in_turn for each in work.agents)
         self.running = sum(work.is_running for work in self._work.values())
+        self.turns_in_progress = sum(any(each.is_in_turn for each in work.agents) for work in self._work.values())
 
     def shown(self) -> list[Work]:
         """The running ones, the largest flagged ones, and the few that burned most in the last hour."""

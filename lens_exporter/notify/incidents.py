@@ -185,7 +185,7 @@ def _message(kind: Kind, topic: str, shown: Sequence[Raised], told: Told, now: f
         now,
         action=lead.words(lead.alert.action),
         footer=footer,
-        page=lead.words(lead.alert.page),
+        page=lead.words(lead.alert.link),
         profile=told.profile,
         about_receiver=told.about_receiver,
     )

@@ -32,7 +32,7 @@ from lens_exporter.reports.report import (
     Tokens,
     Usd,
 )
-from lens_exporter.reports.wording import duration, listed, percent
+from lens_exporter.reports.wording import duration, joined, listed, percent
 from lens_exporter.sources.vendors.adapters import providers_of, vendor_of
 from lens_exporter.sources.vendors.readings import Quota
 from lens_exporter.sources.vendors.standing import Standing
@@ -198,7 +198,11 @@ def account_report(context: Context, vendor: str, account: str, quota_name: str 
     if quota:
         summary = f"{percent(quota.used)} of its quota {quota.name} is used."
     elif standing.members:
-        summary = f"Its status is {(standing.status or 'not known yet').replace('_', ' ')}."
+        status = f"status is {(standing.status or 'not known yet').replace('_', ' ')}"
+        balances = [f"{each.amount:,.2f} {each.unit}" for reading in standing.readings for each in reading.balances]
+        summary = f"Its balance is {joined(balances)}." if balances else f"Its {status}."
+        if balances and standing.status != "ok":
+            summary += f" That is the last reading, and its {status}."
     elif standing.detail:
         summary = f"{standing.detail}, so this is only what this host knows."
     else:

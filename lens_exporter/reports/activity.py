@@ -1,14 +1,16 @@
 """Who is working on what: the latest turn of each session that is at work, and its steps."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from lens_exporter.alerts.evaluation import Raised
 from lens_exporter.analysis.agents import State as AgentState
 from lens_exporter.analysis.agents import most_urgent
 from lens_exporter.analysis.work import Work
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.sessions import Link
 from lens_exporter.reports import links
+from lens_exporter.reports.attention import of_sessions
 from lens_exporter.reports.content import LINE_CHARS, TITLE_CHARS
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.kanban import open_task_table
@@ -31,6 +33,7 @@ from lens_exporter.reports.report import (
 from lens_exporter.reports.session_states import automation_table, blocked_chat_table
 from lens_exporter.reports.trace import has_tool_times, verdict_of
 from lens_exporter.reports.wording import counted
+from lens_exporter.sources.hermes import cells
 
 GROUPINGS = ("bot", "room")
 NO_ROOM = "Outside any room"
@@ -59,6 +62,7 @@ class TurnRow(NamedTuple):
     room: Data[Text]
     source: Data[Name]
     project: Data[Name]
+    alert: Data[Text] = None  # the words of its worst
 
 
 class Step(NamedTuple):
@@ -77,6 +81,7 @@ def activity_report(context: Context, query: Query, by: str | None = None) -> Re
     if (by := by or GROUPINGS[0]) not in GROUPINGS:
         raise unknown("grouping", by, GROUPINGS)
     turns, steps, resting = [], [], []
+    alerts: list[Raised] = []
     profiles = [name for name in context.named_profiles(query.profile) if name in context.readings]
     for name in profiles:
         running = sorted(
@@ -88,7 +93,11 @@ def activity_report(context: Context, query: Query, by: str | None = None) -> Re
         )
         shown = [each for each in running if each.turn] + finished[:_MOST_FINISHED]
         rows = [(work, row) for work in shown if (row := _turn(context, work, by))]
-        turns += [row for _, row in rows]
+        raised = _worst_alerts(context, [work.session for work, _ in rows if work.turn])
+        alerts += raised.values()
+        for work, row in rows:
+            worst = raised.get(work.session.id)
+            turns.append(row._replace(alert=worst.words(worst.alert.summary)) if worst else row)
         steps += [step._replace(profile=name) for work, row in rows for step in _steps(context, work, row)]
         if not rows:
             resting.append(_bot(context, name))
@@ -102,10 +111,19 @@ def activity_report(context: Context, query: Query, by: str | None = None) -> Re
         summary = f"{counted(len(busy), 'turn')} in progress, by {counted(len({row.profile for row in busy}), 'bot')}."
     if waiting:
         summary += f" {waiting} {'is' if waiting == 1 else 'are'} waiting for a person."
+    if worst := max(alerts, key=lambda each: each.alert.severity.rank, default=None):
+        summary += f" {worst.words(worst.alert.summary)}"
     note = f"Quiet for 15 minutes or more: {', '.join(resting)}." if resting else ""
     sections = [Table("turns", "Turns", TurnRow, turns, note), Table("steps", "Steps", Step, steps)]
     sections += [table(context, profiles) for table in (blocked_chat_table, automation_table, open_task_table)]
     return context.report("activity", "Activity", summary, sections, csv="turns")
+
+
+def _worst_alerts(context: Context, sessions: Sequence[Session]) -> dict[int, Raised]:
+    """By session. These are all of one profile."""
+    ids = {cells.name(each.key.hermes_id): each.id for each in sessions}
+    raised = [each for each in of_sessions(context, sessions) if not each.alert.is_advisory] if sessions else []
+    return {ids[each.series.labels["session"]]: each for each in reversed(raised)}
 
 
 def _bot(context: Context, profile: str) -> str:
@@ -120,7 +138,7 @@ def _turn(context: Context, work: Work, by: str) -> TurnRow | None:
     if active:
         started_at, ended_at, spend, tool_calls = active.started_at, context.now, active.spend, active.tool_calls
     elif own and own.turn:
-        started_at, ended_at = own.turn.started_at, own.turn.closed_at
+        started_at, ended_at = own.turn.started_at, own.turn.last_at
         spend = context.priced.of_family(owner.id, since=started_at)
         tool_calls = ledger.turns.family_tool_calls(owner.id, started_at)
     else:

@@ -10,8 +10,11 @@ from lens_exporter.alerts.evaluation import Raised, holding, unmuted
 from lens_exporter.alerts.phrases import SESSION_PAGE
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.report import Data, Link, Minor, Name, State, Text
+from lens_exporter.reports.query import BadQuery
+from lens_exporter.reports.report import Data, Link, Minor, Name, State, Text, Time
+from lens_exporter.reports.session_lookup import find_session
 from lens_exporter.reports.wording import counted, joined
+from lens_exporter.sources.hermes.cells import name
 
 _OF_SESSIONS = [alert for alert in ALERTS if alert.page == SESSION_PAGE]
 
@@ -23,28 +26,31 @@ class Concern(NamedTuple):
     profile: Minor[Name] = None
     action: Minor[Text] = None
     alert: Data[Name] = None
+    stopped_at: Minor[Time] = None  # of a runaway, whose alert lasts a few minutes longer
 
 
 def of_home(context: Context) -> list[Raised]:
     """The worst first."""
-    return _without_steps(unmuted(holding(context.observed.metrics)))
+    return worth_listing(holding(context.observed.metrics))
 
 
 def of_sessions(context: Context, sessions: Collection[Session]) -> list[Raised]:
-    keys = {(session.profile, session.key.hermes_id) for session in sessions}
-    raised = _without_steps(unmuted(holding(context.observed.metrics, _OF_SESSIONS)))
+    keys = {(session.profile, name(session.key.hermes_id)) for session in sessions}
+    raised = worth_listing(holding(context.observed.metrics, _OF_SESSIONS))
     return [each for each in raised if (each.series.labels["profile"], each.series.labels["session"]) in keys]
 
 
-def _without_steps(raised: list[Raised]) -> list[Raised]:
-    """Steps exist to send a message again. One is listed only if nothing else of its incident is."""
+def worth_listing(held: list[Raised]) -> list[Raised]:
+    """Without the muted. Steps exist to send a message again, so one is listed only if no more of its incident is."""
+    raised = unmuted(held)
     listed = {each.incident for each in raised if STEP not in each.series.labels}
     only_steps = {each.incident: each for each in raised if each.incident not in listed}
     return [each for each in raised if STEP not in each.series.labels or only_steps.get(each.incident) is each]
 
 
-def concerns(raised: Iterable[Raised]) -> list[Concern]:
-    return [_concern(each) for each in raised]
+def concerns(context: Context, raised: Iterable[Raised]) -> list[Concern]:
+    """In the same order, but a runaway that has stopped comes last."""
+    return sorted((_concern(context, each) for each in raised), key=lambda each: each.stopped_at is not None)
 
 
 def verdict(found: Iterable[Concern]) -> str:
@@ -56,14 +62,33 @@ def verdict(found: Iterable[Concern]) -> str:
     return f"{problems} {'needs' if sum(counts.values()) == 1 else 'need'} attention."
 
 
-def _concern(raised: Raised) -> Concern:
-    alert, subject = raised.alert, raised.words(raised.alert.subject)
-    page = raised.words(alert.page)
+def _concern(context: Context, raised: Raised) -> Concern:
+    alert = raised.alert
+    path = f"/runbook#{alert.name.lower()}" if alert.page == "/" else raised.words(alert.link)
+    subject = Link(raised.words(alert.subject), path)
+    subject.session = _session(context, raised)
     return Concern(
         severity=alert.severity,
-        subject=Link(subject, f"/runbook#{alert.name.lower()}" if page == "/" else page),
+        subject=subject,
         problem=raised.words(alert.summary),
         profile=raised.series.labels.get("profile"),
         action=raised.words(alert.action),
         alert=alert.name,
+        stopped_at=_stopped_at(raised),
     )
+
+
+def _session(context: Context, raised: Raised) -> Session | None:
+    if raised.alert.page != SESSION_PAGE:
+        return None
+    try:
+        return find_session(context, raised.series.labels["session"], raised.profile)
+    except BadQuery:
+        return None
+
+
+def _stopped_at(raised: Raised) -> float | None:
+    is_runaway = raised.alert.page == SESSION_PAGE and raised.alert.name.startswith("LensRunaway")
+    if not is_runaway or raised.metrics.related("lens_active_turn_tool_calls", raised.series):
+        return None
+    return raised.metrics.value("lens_session_last_activity_timestamp_seconds", raised.series)

@@ -8,6 +8,7 @@ from math import inf
 from typing import TypeVar
 
 from lens_exporter.analysis.agents import Agent, find_agents
+from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.analysis.readings import profile_among
 from lens_exporter.analysis.spend import Line, PricedUsage, Spend, totals_by
 from lens_exporter.analysis.work import WorkSurvey
@@ -23,6 +24,7 @@ from lens_exporter.reports.query import SKEW_SECONDS, BadQuery, Query, unknown
 from lens_exporter.reports.report import Report, Row, Table
 from lens_exporter.reports.wording import Wording, listed
 from lens_exporter.runtime.observed import Observed
+from lens_exporter.sources.hermes.gateway import Gateway
 from lens_exporter.sources.hermes.home import store_path
 
 T = TypeVar("T")
@@ -65,6 +67,11 @@ class Context:
 
     def profile(self, name: str) -> Profile:
         return profile_among(self.readings, name, self.observed.root)
+
+    def gateway(self, name: str) -> Gateway | None:
+        """The one that serves the profile, which another profile may have launched."""
+        gateways = {each.profile: each.gateway for each in self.readings.values() if each.gateway}
+        return serving_gateway(self.profile(name), gateways)
 
     def named_profiles(self, given: str | None, error: type[BadQuery] = BadQuery) -> list[str]:
         if given is None:
@@ -165,18 +172,19 @@ class Context:
                 if health.error:
                     yield f"The {name} collector{whose} fails: {health.error}"
 
+    def is_importing(self, profiles: Iterable[str]) -> bool:
+        """Whether some of these profiles' history has yet to be read for the first time."""
+        return not self.readings or any(
+            (name, Source.STORE) not in self.ledger.profiles.imported()
+            and os.path.exists(store_path(self.profile(name).home))  # noqa: PTH110 (pathlib's can raise)
+            for name in profiles
+        )
+
     def gaps(self, selection: Selection | None = None) -> Iterable[str]:
         """Sentences on what the figures lack."""
         profiles = selection.profiles if selection else self.profiles
         down = [name for name in profiles if name in self.readings and not self.readings[name].is_store_current]
-        unread = [
-            name
-            for name in profiles
-            if name not in down
-            and (name, Source.STORE) not in self.ledger.profiles.imported()
-            and os.path.exists(store_path(self.profile(name).home))  # noqa: PTH110 (pathlib's can raise)
-        ]
-        if unread or not self.readings:
+        if self.is_importing([name for name in profiles if name not in down]):
             yield "Not all of Hermes's history has been read, so the figures are not whole yet."
         if down:
             yield f"The store cannot be read now in {listed(down)}, so recent work is missing."

@@ -44,7 +44,8 @@ _TOP = 8
 
 class Totals(NamedTuple):
     cost_usd: Cash
-    subscription_list_price_usd: Annotated[Usd, "Subscriptions, at list price"]
+    list_price_usd: Usd  # of subscription use and unpriced use together
+    subscription_list_price_usd: Annotated[Minor[Usd], "Of the list price, subscriptions"]
     unpriced_tokens: Tokens
     tokens: Tokens
     sessions: Count
@@ -118,6 +119,7 @@ def digest_report(context: Context, query: Query) -> Report:
     unpriced = billed.get(Billing.UNPRICED, Spend())
     totals = Totals(
         whole.cash,
+        whole.list_price,
         billed.get(Billing.INCLUDED, Spend()).list_price,
         unpriced.tokens,
         whole.tokens,
@@ -221,7 +223,7 @@ def _attention(context: Context, selection: Selection) -> Table:
         for work in context.survey(name)[1].shown()
         if selection.source in (None, work.session.source) and work.session.key.started_at < selection.end
     ]
-    concerns = attention.concerns(attention.of_sessions(context, sessions))
+    concerns = attention.concerns(context, attention.of_sessions(context, sessions))
     return Table("attention", "Sessions that need attention", attention.Concern, concerns[:_TOP])
 
 

@@ -22,7 +22,9 @@ def to(text: str, *segments: str, query: Query = _ANY, **parameters: str | None)
 
 
 def session(session: Session) -> Link:
-    return to(session.key.hermes_id, "sessions", session.profile, session.key.hermes_id)
+    link = to(session.key.hermes_id, "sessions", session.profile, session.key.hermes_id)
+    link.session = session
+    return link
 
 
 def event_key(kind: Literal["turn", "call"], message: int, at: float) -> str:
@@ -32,8 +34,9 @@ def event_key(kind: Literal["turn", "call"], message: int, at: float) -> str:
 
 def event(of: Session, key: str) -> Link:
     """To a session's trace, at that event."""
-    whole = session(of)
-    return Link(whole, f"{whole.path}?event={key}#marked")
+    link = session(of)
+    link.path += f"?event={key}#marked"
+    return link
 
 
 def count(number: int, link: Link, section: str = "") -> int:
@@ -44,6 +47,10 @@ def count(number: int, link: Link, section: str = "") -> int:
 def sessions(text: str, facet: str, query: Query) -> Link:
     """To the sessions that have exactly this model, tool or the like."""
     return to(text, "sessions", query=query, q=as_term(f"{facet}:={text}"))
+
+
+def profile(name: str) -> Link:
+    return to(name, "profiles", name)
 
 
 def fault(fault_id: str, query: Query = _ANY) -> Link:

@@ -1,15 +1,16 @@
 """The home page: what needs attention, the fleet, the collectors, and the hosts that may be contacted."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import Annotated, NamedTuple
 
+from lens_exporter.alerts.alert import Severity
 from lens_exporter.analysis.agents import profile_status
-from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.analysis.pauses import PauseReason, pauses
 from lens_exporter.analysis.spend import total, totals_by
 from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.periods import Selection
+from lens_exporter.model.profiles import CollectorHealth
 from lens_exporter.reports import attention, links
 from lens_exporter.reports.accounts import Accounts
 from lens_exporter.reports.attention import Concern
@@ -44,7 +45,7 @@ class LastDay(NamedTuple):
     cost_usd: Annotated[Usd, "Cash, 24 hours"]
     list_price_usd: Annotated[Usd, "List price, 24 hours"]
     tokens: Annotated[Tokens, "Tokens, 24 hours"]
-    running_sessions: Count
+    running_sessions: Annotated[Count, "Sessions, 15 minutes"]
     unstored_tokens: Annotated[Tokens, "Tokens not stored, 24 hours"]
 
 
@@ -54,7 +55,7 @@ class ProfileRow(NamedTuple):
     gateway: State
     cost_usd: Annotated[Cash, "Cash, 24h"]
     list_price_usd: Annotated[Minor[Usd], "List price, 24h"]
-    running_sessions: Annotated[Minor[Count], "Running"]
+    running_sessions: Annotated[Minor[Count], "Sessions, 15m"]
     last_active_at: Minor[Time]
     main_model: Minor[Name]
     title: Aside[Text]
@@ -88,13 +89,14 @@ def overview_report(context: Context) -> Report:
     last_day = Selection(context.profiles, None, now - DAY + 1e-3, now + SKEW_SECONDS)
     usage, unstored = context.usage(last_day), unstored_table(context, last_day)
     costs, whole = totals_by(usage, lambda line: line.profile), total(usage)
-    gateways = {each.profile: each.gateway for each in context.readings.values() if each.gateway}
-    concerns, profiles, jobs = attention.concerns(attention.of_home(context)), [], []
+    concerns, profiles, jobs = attention.concerns(context, attention.of_home(context)), [], []
+    turns = 0
     for name, readings in context.readings.items():
-        (agents, survey), gateway = context.survey(name), serving_gateway(context.profile(name), gateways)
+        (agents, survey), gateway = context.survey(name), context.gateway(name)
+        turns += survey.turns_in_progress
         profiles.append(
             ProfileRow(
-                links.to(name, "sessions", profile=name),
+                links.profile(name),
                 profile_status(agents, now).state,
                 gateway.state if gateway else None,
                 costs[name].cash,
@@ -103,7 +105,7 @@ def overview_report(context: Context) -> Report:
                 ledger.activity.latest(name),
                 ledger.usage.main_model(name, now - DAY),
                 readings.settings.title or None,
-                ", ".join(_PAUSES[reason] for reason in pauses(name, context.readings, now)) or None,
+                pause_words(context, name),
             )
         )
         jobs += job_rows(context, name)
@@ -125,24 +127,30 @@ def overview_report(context: Context) -> Report:
         accounts.quotas(with_use=False),
         accounts.accounts(),
         Providers(context).without_account(),
-        Table("collectors", "Collectors", CollectorRow, [*_collectors(context)]),
+        collectors_table(context.observed.health),
         _hosts(context),
         _receivers(context),
     ]
     return context.report(
-        "overview", "Overview", _summary(concerns, running, paused), sections, notes=context.observed.silences
+        "overview", "Overview", _summary(context, concerns, turns, paused), sections, notes=context.observed.silences
     )
 
 
-def _summary(concerns: list[Concern], running: float, paused: list[str]) -> str:
-    verdict = attention.verdict(concerns)
-    summary = f"{verdict} {counted(running, 'session')} {'is' if running == 1 else 'are'} running."
+def _summary(context: Context, concerns: list[Concern], turns: int, paused: list[str]) -> str:
+    is_urgent = any(each.severity != Severity.INFO for each in concerns)
+    if not is_urgent and context.is_importing(context.profiles):
+        return "Hermes's history is still being read, so it is not known yet whether all is well."
+    summary = f"{attention.verdict(concerns)} {counted(turns, 'turn')} {'is' if turns == 1 else 'are'} in progress."
     return f"{summary} Paused on purpose: {listed(paused)}." if paused else summary
 
 
-def _collectors(context: Context) -> Iterator[CollectorRow]:
-    by_name = defaultdict(list)
-    for profile, collectors in context.observed.health.items():
+def pause_words(context: Context, profile: str) -> str | None:
+    return ", ".join(_PAUSES[reason] for reason in pauses(profile, context.readings, context.now)) or None
+
+
+def collectors_table(by_profile: Mapping[str, Mapping[str, CollectorHealth]]) -> Table:
+    by_name, rows = defaultdict(list), []
+    for profile, collectors in by_profile.items():
         for name, health in collectors.items():
             by_name[name].append((profile, health))
     for name, runs in sorted(by_name.items()):
@@ -150,7 +158,8 @@ def _collectors(context: Context) -> Iterator[CollectorRow]:
             f"{profile}: {each.error}" if profile else str(each.error) for profile, each in runs if each.error
         )
         oldest = min(each.last_success for _, each in runs)
-        yield CollectorRow(name, "down" if problem else "up", oldest or None, problem or None)
+        rows.append(CollectorRow(name, "down" if problem else "up", oldest or None, problem or None))
+    return Table("collectors", "Collectors", CollectorRow, rows)
 
 
 def _hosts(context: Context) -> Table:

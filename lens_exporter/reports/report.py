@@ -10,6 +10,7 @@ from math import ceil
 from typing import Annotated, Any, NamedTuple, Self, TypeVar, get_type_hints
 
 from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.sessions import Session
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
@@ -66,6 +67,7 @@ class Linked:
     """A value that a page shows as a link to one of its own paths. To every other format it is a plain value."""
 
     path: str
+    session: Session | None = None  # if it leads to one, which a page then names by what it is
 
     def __new__(cls, value: object, path: str) -> Self:
         linked = super().__new__(cls, value)  # type: ignore[call-arg]
@@ -181,6 +183,14 @@ def _height(bar: Row) -> float:
     return float(height or 0)
 
 
+class Headline(NamedTuple):
+    """What an alert says, at the top of its page."""
+
+    state: str
+    text: str  # the summary begins with it
+    action: str = ""
+
+
 @dataclass
 class Report:
     name: str
@@ -192,6 +202,8 @@ class Report:
     notes: list[str] = field(default_factory=list)  # on data that is missing, and why
     selection: Selection | None = None
     csv_section: str | None = None
+    path: str | None = None  # of its page as alerts write it, where a page has several
+    headline: Headline | None = None
 
     def section(self, key: str) -> Table:
         return next(each for each in self.sections if each.key == key)

@@ -1,9 +1,12 @@
 """One session: what it cost, why, and what it did."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import inf
 from typing import Annotated, NamedTuple
 
+from lens_exporter.analysis.agents import State as AgentState
+from lens_exporter.analysis.agents import most_urgent
 from lens_exporter.analysis.spend import Spend, total
 from lens_exporter.analysis.work import Work
 from lens_exporter.common.clock import DAY, HOUR
@@ -13,7 +16,6 @@ from lens_exporter.model.messages import Verdict
 from lens_exporter.model.names import short_id
 from lens_exporter.model.owners import SHARED
 from lens_exporter.reports import links
-from lens_exporter.reports.attention import of_sessions
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import Query
 from lens_exporter.reports.report import (
@@ -33,6 +35,7 @@ from lens_exporter.reports.report import (
     Usd,
 )
 from lens_exporter.reports.rules import broken_rules
+from lens_exporter.reports.session_names import session_name
 from lens_exporter.reports.session_relatives import conversation_table, subagents_table
 from lens_exporter.reports.session_tools import failures_table, files_table, tools_table
 from lens_exporter.reports.session_usage import prompt_chart, usage_table
@@ -40,7 +43,10 @@ from lens_exporter.reports.sessions import outcome_of
 from lens_exporter.reports.trace import trace
 from lens_exporter.reports.unstored import unstored_table, with_unstored
 from lens_exporter.reports.why import Why, reasons
-from lens_exporter.reports.wording import counted, joined, spent
+from lens_exporter.reports.wording import counted, duration, joined, spent
+from lens_exporter.sources.hermes.cells import name
+
+_AWAITED = {AgentState.WAITING_FOR_APPROVAL: "approval", AgentState.WAITING_FOR_ANSWER: "answer"}
 
 
 class Totals(NamedTuple):
@@ -91,7 +97,8 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
     usage, calls = context.priced.of_sessions(family, ["session", "task"]), ledger.traces.tool_calls(family)
     logged = ledger.traces.logged(chain, session.key.started_at, active_at + HOUR)
     last_hour, whole = context.priced.of_family(session.id, since=context.now - HOUR + 1e-3), total(usage)
-    why = reasons(context, session, family, usage, calls, _work(context, session, active_at))
+    work = _work(context, session, active_at)
+    why = reasons(context, session, family, usage, calls, work)
     about = _about(context, session)
     subagents = [each.id for each in family.values() if each.id not in chain]
 
@@ -126,22 +133,34 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
         broken_rules(context, session),
         trace(context, [*chain.values()], [call for call in calls if call.session in chain], logged, query),
     ]
-    summary = _summary(context, session, whole, len(subagents), len(chain) - 1)
+    summary = _summary(whole, len(subagents), len(chain) - 1)
+    summary += f" {doing}" if work and (doing := _doing(context, work)) else ""
     summary += f" {why[0].explanation}" if why else ""
     summary = with_unstored(summary, unstored)
-    title, notes = about.title or f"Session {short_id(session.key.hermes_id)}", _notes(context, session, about)
-    return context.report("session", title, summary, sections, csv="trace", notes=notes)
+    title = about.title or f"Session: {session_name(context, session)} ({short_id(session.key.hermes_id)})"
+    notes = _notes(context, session, about)
+    report = context.report("session", title, summary, sections, csv="trace", notes=notes)
+    return replace(report, path=links.to("", "sessions", session.profile, name(session.key.hermes_id)).path)
 
 
-def _summary(context: Context, session: Session, whole: Spend, subagents: int, continuations: int) -> str:
+def _summary(whole: Spend, subagents: int, continuations: int) -> str:
     if not whole.tokens and not whole.dollars:
         return "Hermes recorded no usage for this session, so its cost is unknown."
     relatives = {"subagent": subagents, "continuation": continuations}
     others = joined(counted(count, noun) for noun, count in relatives.items() if count)
     subject = f"This session, with its {others}," if others else "This session"
-    sentence = f"{subject} has used {spent(whole)}."
-    alerts = [each for each in of_sessions(context, [session]) if not each.alert.is_advisory]
-    return f"{sentence} {alerts[0].words(alerts[0].alert.summary)}" if alerts else sentence
+    return f"{subject} has used {spent(whole)}."
+
+
+def _doing(context: Context, work: Work) -> str | None:
+    """Whether it waits for a person, or has lately stopped."""
+    if not work.turn:
+        idle = duration(max(0, context.now - work.active_at))
+        return f"It is not at work now, and was last active {idle} ago." if work.booked_at else None
+    state, since = most_urgent([each.status(context.now) for each in work.agents if each.is_in_turn])
+    if state in _AWAITED and since:
+        return f"It has waited {duration(max(0, context.now - since))} for a person's {_AWAITED[state]}."
+    return None
 
 
 def _notes(context: Context, session: Session, about: About) -> Iterator[str]:
@@ -167,7 +186,7 @@ def _about(context: Context, session: Session) -> About:
         session.key.hermes_id,
         context.content.titles([session]).get(session.id),
         outcome_of(context, session),
-        links.to(session.profile, "sessions", profile=session.profile),
+        links.profile(session.profile),
         session.source,
         session.model,
         session.project,

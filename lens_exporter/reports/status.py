@@ -54,7 +54,7 @@ class Used(NamedTuple):
 class Status:
     def __init__(self, context: Context, polling: Polling | None) -> None:
         self._context, self._polling = context, polling
-        self._concerns = attention.concerns(attention.of_home(context))
+        self._concerns = attention.concerns(context, attention.of_home(context))
         self._gaps = [*self._find_gaps()]
         self._notes = [*self._gaps, *Accounts(context, context.profiles).gaps(), *context.observed.silences]
         if not polling and not context.ledger.read_only and context.config.notify.is_on:

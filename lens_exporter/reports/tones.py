@@ -5,7 +5,7 @@ _WORDS = {
     "warn": "warning denied limited interrupted cancelled at_risk watch overdue undelivered burst degraded "
     "unresponsive waiting waiting_for_approval waiting_for_answer rate_limited unreachable bad_reply unreadable "
     "unpriced tool_failed less_reliable current_unproven",
-    "good": "ok up completed on_pace as_reliable",
+    "good": "ok up connected ended completed on_pace as_reliable",
     "busy": "running working tool_running starting",
 }
 _TONES = {word: tone for tone, words in _WORDS.items() for word in words.split()}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from lens_exporter.common.clock import DAY
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import TODAY
 from lens_exporter.reports.report import Chart, Facts, Linked, Rank, Report, Unit
+from lens_exporter.reports.session_names import session_name
 from lens_exporter.reports.sessions import ORDERS
 from lens_exporter.reports.spend import SPLITS
 from lens_exporter.reports.tones import tone_of
@@ -49,6 +50,7 @@ def report_page(context: Context, report: Report, parameters: Sequence[str], for
         context.observed,
         report=report,
         wording=context.wording,
+        name_of=partial(session_name, context),
         parameters=parameters,
         formats=formats,
         periods=_period_choices(report) if "days" in parameters else (),
@@ -98,6 +100,8 @@ def _period_choices(report: Report) -> list[PeriodChoice]:
 
 def _here(**changes: object) -> str:
     """The address of this page, with some parameters changed."""
+    if "format" not in changes:  # with another selection it is no longer the alert's page
+        changes = {"alert": None, **changes}
     kept = [(name, value) for name, value in request.args.items(multi=True) if value and name not in changes]
     search = urlencode([*kept, *((name, value) for name, value in changes.items() if value)])
     return request.script_root + quote(request.path) + (f"?{search}" if search else "")

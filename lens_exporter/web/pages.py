@@ -12,6 +12,7 @@ from lens_exporter.common.clock import Clock
 from lens_exporter.common.errors import LedgerError
 from lens_exporter.common.right_of_way import give_way
 from lens_exporter.ledger import Ledger
+from lens_exporter.reports import alert_headline
 from lens_exporter.reports.accounts import account_report
 from lens_exporter.reports.activity import activity_report
 from lens_exporter.reports.context import Context
@@ -23,6 +24,7 @@ from lens_exporter.reports.formats import FORMATS
 from lens_exporter.reports.links import PARAMETERS
 from lens_exporter.reports.models import models_report
 from lens_exporter.reports.overview import overview_report
+from lens_exporter.reports.profile import profile_report
 from lens_exporter.reports.prompt import fault_prompt, session_prompt
 from lens_exporter.reports.query import BadQuery, NotFound, Query, unknown
 from lens_exporter.reports.report import Report
@@ -75,6 +77,11 @@ def overview(context: Context, query: Query) -> Report:
 @_page("/activity", "by profile")
 def activity(context: Context, query: Query) -> Report:
     return activity_report(context, query, _given("by"))
+
+
+@_page("/profiles/<name>")
+def profile(context: Context, query: Query, name: str) -> Report:
+    return profile_report(context, name)
 
 
 @_page("/sessions", f"q sort {_SELECTION} {_PAGING}")
@@ -145,7 +152,9 @@ def pages(observe: Callable[[], Observed], site: Site, clock: Clock) -> Blueprin
     def served(view: View, parameters: list[str]) -> Callable[..., Response]:
         @wraps(view)
         def respond(**path: Any) -> Response:
-            if strange := [name for name in request.args if name not in (*parameters, "format")]:
+            if strange := [
+                name for name in request.args if name not in (*parameters, *alert_headline.PARAMETERS, "format")
+            ]:
                 raise unknown("parameter", strange[0], [*parameters, "format"])
             query, observed = Query(*map(_given, PARAMETERS.values())), observe()
             client = Client(request.environ.get(HAS_HUNG_UP, lambda: False))
@@ -223,6 +232,7 @@ def _response(
 ) -> Response:
     if isinstance(made, str):
         return Response(made, mimetype="text/plain")
+    made = alert_headline.led_by_alerts(context, made, request.path, request.args)
     formats = [name for name in FORMATS if name != "csv" or made.csv_section]
     if (wanted := _given("format")) is None:
         return Response(report_page(context, made, parameters, formats))

@@ -47,7 +47,7 @@ def _rule(alert: Alert) -> dict[str, Any]:
             "summary": _summary(alert),
             "description": as_text(alert.action).template(),
             "resolved": as_text(alert.over).template(),
-            "page_url": f"{site}{as_text(alert.page).template()}{{{{ end }}}}",
+            "page_url": f"{site}{as_text(alert.link).template()}{{{{ end }}}}",
             "runbook_url": f"{site}/runbook#{alert.name.lower()}{{{{ end }}}}",
         },
     }

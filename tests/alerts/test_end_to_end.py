@@ -73,10 +73,10 @@ def test_a_runaway_and_a_test_alert_reach_the_webhook_and_the_runaway_resolves(p
         "against a threshold of $1.00.",
         "description": "Type /stop in its terminal, and press Ctrl-C if it goes on.",
         "resolved": "Profile default: session hot is no longer running away.",
-        "page_url": f"{site}/sessions/default/hot",
+        "page_url": f"{site}/sessions/default/hot?alert=LensRunawayCost",
         "runbook_url": f"{site}/runbook#lensrunawaycost",
     }
-    assert b"$6.00" in exporter.get("/sessions/default/hot").body
+    assert b"$6.00" in exporter.get("/sessions/default/hot?alert=LensRunawayCost").body
     assert b'id="lensrunawaycost"' in exporter.get("/runbook").body
     receiver.gets("resolved", alertname="LensRunawayCost", session="hot")
     assert exporter.scrape().sum("lens_session_hourly_cost_usd") == 6

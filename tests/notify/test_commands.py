@@ -60,7 +60,7 @@ def test_from_the_test_to_a_silence_to_a_runaway(
     assert inbox.headings == ["Test"]
     assert run("silence", "off") == (0, "Nothing is silenced.\n")
     (runaway,) = server.until(lambda: inbox.naming("Runaway"))
-    assert runaway.body.endswith("\nhttps://lens.example/x/sessions/default/s1")
+    assert runaway.body.endswith("\nhttps://lens.example/x/sessions/default/s1?alert=LensRunawayCost")
 
 
 def test_the_test_is_sent_even_with_no_exporter_running(live_hermes, inbox, config, run):

@@ -9,6 +9,7 @@ from lens_exporter.alerts.text import Lookup, Text
 from lens_exporter.common.clock import HOUR
 
 TITLE = "Vendor accounts"
+_QUOTA_PAGE = ACCOUNT_PAGE + "?quota={quota:url}"
 
 _QUOTA_USED = Threshold("quota_used_ratio", "90%", Kind.SHARE, Scope.ACCOUNT)
 _QUOTA_ENDS = Threshold("quota_exhaustion_seconds", "1d", Kind.SECONDS, Scope.ACCOUNT)
@@ -109,7 +110,7 @@ ALERTS = [
         summary=Text(f"{{value:percent}} of the {{quota}} quota of the {_ACCOUNT} is used.{{reset}}", reset=_RESET),
         action="Pause what can wait, or move it to another provider until the reset.",
         over=f"The {{quota}} quota of the {_ACCOUNT} has room again.",
-        page=ACCOUNT_PAGE,
+        page=_QUOTA_PAGE,
         meaning="That much of a quota is used. When it is gone, calls fail or are charged as extra usage.",
         runbook="""
         - **Look:** the account's page has the reset time, and what consumed it on that host.
@@ -139,7 +140,7 @@ ALERTS = [
         ),
         action="Pause what can wait, or move it to another provider until the reset.",
         over=f"The {{quota}} quota of the {_ACCOUNT} is no longer on course to run out.",
-        page=ACCOUNT_PAGE,
+        page=_QUOTA_PAGE,
         meaning="A quota is half used, and will run out within that time, before it resets.",
         runbook="""
         - **Look** and **stop** as for [LensQuotaNearlyUsed](#lensquotanearlyused).

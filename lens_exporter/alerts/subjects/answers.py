@@ -2,7 +2,7 @@
 
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Severity, Threshold
 from lens_exporter.alerts.metrics import summed
-from lens_exporter.alerts.phrases import API_ERROR_CAUSES, API_ERROR_CURES, HERMES
+from lens_exporter.alerts.phrases import API_ERROR_CAUSES, API_ERROR_CURES, HERMES, PLATFORM_PAGE, PROFILE_PAGE
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "Answers"
@@ -56,7 +56,7 @@ ALERTS = [
         ),
         action=Lookup(_RUN, "profile", Choice("reason", API_ERROR_CURES, _READ_THE_LOG), otherwise=_READ_THE_LOG),
         over="Profile {profile}: no more messages have gone unanswered.",
-        page="/faults?days=1",
+        page=PROFILE_PAGE,
         meaning="So many messages in a row got no answer, or only an error text: in a profile, on one platform or in "
         "one chat. It ends with the next answer, or 6 hours after the last of them.",
         runbook="""
@@ -84,7 +84,7 @@ ALERTS = [
         ),
         action="Send /stop in that chat and ask again. If it hangs again, choose another model with /model.",
         over="Profile {profile}: no chat is waiting for a model that hangs.",
-        page="/activity",
+        page="/activity?profile={profile:url}",
         meaning="A chat's turn has waited that long for one reply of its model, retries included. A running tool, a "
         "subagent and a wait for a person do not count.",
         runbook="""
@@ -111,6 +111,7 @@ ALERTS = [
         "them. The bot may be blocked or lack the right to post, or {platform} may be down.",
         action=f"Mend what `{HERMES} logs errors` names, then run `{HERMES} gateway restart` to send them again.",
         over="Profile {profile}: no more replies have failed to reach {platform}.",
+        page=PLATFORM_PAGE,
         meaning="So many replies in a row were refused by a platform, or are still unsent after 3 minutes. It ends "
         "when one arrives, or 6 hours after the last.",
         runbook="""

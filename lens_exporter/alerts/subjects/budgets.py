@@ -7,6 +7,17 @@ from lens_exporter.alerts.metrics import Metrics, Series, summed
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "Budgets"
+_PERIOD = Choice("period", {"day": "from=today"}, "month=this")
+# What was spent in the budget's period. Only the digest has the vendors' own figures.
+_BUDGET_PAGE = Choice(
+    "scope",
+    {
+        "profile": Text("/spend?{period}&profile={name:url}&by=model", period=_PERIOD),
+        "team": Text("/spend?{period}&by=team&about={name:url}", period=_PERIOD),
+        "provider": Text("/digest?{period}&about={name:url}", period=_PERIOD),
+    },
+    Text("/spend?{period}&by=profile", period=_PERIOD),
+)
 
 _PROJECTED = Threshold("budget_projected_ratio", "100%", Kind.RATIO, Scope.HOST)
 _SPENT = Threshold("budget_spent_ratio", "100%", Kind.STEPS, Scope.HOST)
@@ -84,7 +95,7 @@ def _step_of_host(name: str, severity: Severity, meaning: str) -> Alert:
         ),
         action=_SEE_DIGEST,
         over=_OVER,
-        page="/digest",
+        page=_BUDGET_PAGE,
         meaning=meaning,
         runbook="- **Look** and **stop** as for [LensBudgetExceeded](#lensbudgetexceeded).",
     )
@@ -111,7 +122,7 @@ def _step_of_fleet(name: str, severity: Severity, like: str) -> Alert:
         ),
         action=_SEE_HOSTS,
         over=_FLEET_OVER,
-        page="/digest",
+        page=_BUDGET_PAGE,
         meaning=f"As `{like}`, for a fleet's budget.",
         runbook="- **Look** and **stop** as for [LensFleetBudgetExceeded](#lensfleetbudgetexceeded).",
     )
@@ -138,7 +149,7 @@ ALERTS = [
         summary=Text("At this pace, {value:usd} will be spent, against {budget}.", budget=_budget()),
         action=_SEE_DIGEST,
         over=Text("Spending is no longer on course to pass {budget}.", budget=_budget()),
-        page="/digest",
+        page=_BUDGET_PAGE,
         meaning="The projection for the day or month reaches that share of a budget.",
         runbook="""
         - **Look:** the digest shows what spends. `lens-exporter models` shows cheaper routes.
@@ -156,7 +167,7 @@ ALERTS = [
         summary=Text("{value:usd} is spent, against {budget}.", budget=_budget()),
         action=Text("{look} Only a limit on the key, at the vendor, is a hard cap.", look=_SEE_DIGEST),
         over=_OVER,
-        page="/digest",
+        page=_BUDGET_PAGE,
         meaning="The spend reaches that share of a budget. It may be the vendor's figure, with use outside Hermes.",
         runbook="""
         - **Look:** compare the digest with the vendor's figure on the account's page.
@@ -188,7 +199,7 @@ ALERTS = [
         ),
         action=_SEE_HOSTS,
         over=_FLEET_OVER,
-        page="/digest",
+        page=_BUDGET_PAGE,
         meaning="All hosts together have spent that share of a budget under `fleet_budgets` or `daily_fleet_budgets`.",
         runbook="""
         - **Look:** the Cost dashboard, host by host.
@@ -208,7 +219,7 @@ ALERTS = [
         summary="Profile {profile}: the model {model} at {provider} was free, and has now cost {value:usd}.",
         action="Run `{hermes_p} model` to choose another, unless you meant to pay.",
         over="Profile {profile}: there will be no more word of the model {model} at {provider} having begun to cost.",
-        page="/models",
+        page="/spend?days=1&profile={profile:url}&by=model&about={model:url}",
         meaning="A model whose use was free, or included in a plan, has cost that since. It ends a day after the first "
         "charge.",
         runbook="""
@@ -233,7 +244,7 @@ ALERTS = [
         ),
         action="Run `lens-exporter doctor`, which prints config lines that give the model a price.",
         over="Profile {profile} no longer uses much of a model with no known price.",
-        page="/digest",
+        page="/spend?days=7&profile={profile:url}&by=model",
         meaning="So many unpriced tokens were used in an hour.",
         runbook="""
         - **Look:** `lens-exporter doctor` names the model, and prints config lines for it.

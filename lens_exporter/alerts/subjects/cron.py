@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Scope, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series
-from lens_exporter.alerts.phrases import HERMES, JOB_PAGE
+from lens_exporter.alerts.phrases import HERMES, JOB_PAGE, PROFILE_PAGE
 from lens_exporter.alerts.text import Choice, Lookup, Text
 from lens_exporter.common.clock import HOUR
 from lens_exporter.model.cron import CronError
@@ -269,6 +269,7 @@ ALERTS = [
         summary="Profile {profile}: the cron scheduler has been silent for {value:duration}, so no job runs.",
         action=f"Run `{HERMES} gateway restart`.",
         over="Profile {profile}: the cron scheduler is no longer silent.",
+        page=PROFILE_PAGE,
         meaning="The scheduler has not ticked that long, and a job is enabled.",
         runbook="""
         - **Look:** `hermes -p PROFILE cron status`, and `logs/errors.log`.
@@ -293,6 +294,7 @@ ALERTS = [
         summary="Profile {profile}: the cron scheduler is alive, but fails each time that it looks for jobs to run.",
         action=f"Run `{HERMES} cron status`. A common cause is a file in cron/ that the gateway may not write.",
         over="Profile {profile}: the cron scheduler is no longer failing.",
+        page=PROFILE_PAGE,
         meaning="The scheduler beats, but none of its ticks ends cleanly, and a job is enabled.",
         runbook="""
         - **Look:** `hermes -p PROFILE cron status`, `cron/ticker_last_error` and `logs/errors.log`.
@@ -310,6 +312,7 @@ ALERTS = [
         summary="Profile {profile}: {value:#cron job} vanished at once. Its cron/jobs.json was overwritten or deleted.",
         action=f"Unless you removed them, restore that file from a backup. `{HERMES} cron list` shows what is left.",
         over="Profile {profile}: its cron jobs are no longer reported as vanished.",
+        page=PROFILE_PAGE,
         meaning="So many enabled jobs went at once, and they were most of them, or 5 or more. It ends when they are "
         "back or replaced, or in 6 hours.",
         runbook="""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Scope, Severity, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series
+from lens_exporter.alerts.phrases import PROFILE_PAGE
 from lens_exporter.alerts.text import Choice, Text
 
 TITLE = "The exporter"
@@ -127,6 +128,7 @@ ALERTS = [
         ),
         action=_DOCTOR,
         over=Text("The exporter's {collector} collector{whose} works again.", whose=_OF_PROFILE),
+        page=Text("{page}?about={collector:url}", page=Choice("profile", {"": "/"}, PROFILE_PAGE)),
         meaning="The exporter cannot read one of its sources, or write its ledger.",
         runbook="""
         - **Look:** `lens-exporter doctor`, or the Overview page, names the file and the cause.
@@ -173,6 +175,7 @@ ALERTS = [
         "low. The usual cause is a new release of Hermes.",
         action="Upgrade lens-exporter.",
         over="Profile {profile}: Hermes's records are read again.",
+        page=PROFILE_PAGE,
         meaning="So many rows and log lines could not be read in full in an hour.",
         runbook="""
         - **Look:** `lens_exporter_skipped_rows_total` and `lens_exporter_unread_log_lines_total`, by `reason`.
@@ -216,6 +219,7 @@ ALERTS = [
         summary="The exporter on {instance} cannot reach its receiver {receiver}, which may be missing alerts.",
         action="Its front page says why. Mend that, and run `lens-exporter test-alert`.",
         over="The exporter on {instance} no longer fails to reach its receiver {receiver}.",
+        page="/?about={receiver:url}",
         meaning="A receiver under `notify`, or the dead man's switch, fails. The other receivers are told.",
         runbook="""
         - **Look:** "Receivers" on the Overview page, or the exporter's log.
@@ -257,6 +261,7 @@ ALERTS = [
         summary="Profile {profile}: Hermes's store has schema {schema_version}, which this exporter was not made for.",
         action="Upgrade lens-exporter.",
         over="Profile {profile}: the exporter knows the schema of Hermes's store.",
+        page=PROFILE_PAGE,
         meaning="A store's schema is outside 11 to 33. It is read by its columns, so it usually still works.",
         runbook="""
         - **Look:** `lens-exporter doctor`.
@@ -276,6 +281,7 @@ ALERTS = [
         "blind. The usual cause is a new release of Hermes.",
         action="Run `lens-exporter doctor` to see which, and upgrade lens-exporter.",
         over="Profile {profile}: Hermes's files are read in full again.",
+        page=PROFILE_PAGE,
         meaning="So many fields or columns of Hermes's files are in an unknown format.",
     ),
     Alert(
@@ -294,6 +300,7 @@ ALERTS = [
         summary="Profile {profile}: the observer plugin is version {version}, which is not this exporter's.",
         action="Run `lens-exporter install plugin`, and restart Hermes.",
         over="Profile {profile}: the observer plugin is up to date.",
+        page=PROFILE_PAGE,
         meaning="The observer plugin in a profile is from another release of the exporter.",
         runbook="""
         - **Look:** `lens-exporter doctor`.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lens_exporter.alerts.alert import Alert, Kind, Severity, Threshold
 from lens_exporter.alerts.metrics import Metrics, Series, summed
-from lens_exporter.alerts.phrases import API_ERROR_CAUSES, API_ERROR_CURES, HERMES
+from lens_exporter.alerts.phrases import API_ERROR_CAUSES, API_ERROR_CURES, HERMES, MODEL_PAGE
 from lens_exporter.alerts.text import Choice, Lookup, Text
 from lens_exporter.common.clock import DAY
 
@@ -100,7 +100,7 @@ ALERTS = [
             _RECENT_ERRORS, "profile provider", Choice("kind", API_ERROR_CURES, _SEE_THE_ERRORS), _SEE_THE_ERRORS
         ),
         over="Profile {profile}: calls to {provider} no longer fail often.",
-        page="/faults?days=1",
+        page="/faults?days=1&profile={profile:url}&about={provider:url}",
         meaning="That share of a provider's attempts failed in 15 minutes, and at least so many did. It is muted "
         "while `LensMessagesUnanswered` tells of the same profile.",
         runbook="""
@@ -132,7 +132,7 @@ ALERTS = [
         ),
         action="Run `lens-exporter failures --days 1` to see how.",
         over="Profile {profile}: the tool {tool} no longer fails often.",
-        page="/faults",
+        page="/faults?days=1&profile={profile:url}&about={tool:url}",
         meaning="That share of a tool's calls failed in 30 minutes, and at least so many did. A command that exits "
         "with an error counts, as when tests fail.",
         runbook="""
@@ -153,7 +153,7 @@ ALERTS = [
         summary="Profile {profile}: up to {value:percent} of the tasks that the model {model} is given may fail.",
         action="Run `lens-exporter models` to compare it with the others.",
         over="Profile {profile}: the model {model} no longer looks unreliable.",
-        page="/models",
+        page=MODEL_PAGE,
         meaning="The evidence cannot rule out that this share of a model's tasks are abandoned.",
         runbook="""
         - **Look:** `lens-exporter models` has the counts, and compares it with the others.
@@ -175,7 +175,7 @@ ALERTS = [
         summary="Profile {profile}: the tool {tool} has failed {value:#time} in one way ({cause:words}) in 14 days.",
         action="Run `lens-exporter failures {fault}` to see the cases.",
         over="Profile {profile}: the fault {fault} of the tool {tool} no longer recurs.",
-        page="/faults/{fault:url}",
+        page="/faults/{fault:url}?profile={profile:url}",
         meaning="A tool failed in one way so often in 14 days, and again in the last day.",
         runbook="""
         - **Look:** the fault's page, or `lens-exporter failures FAULT`.
@@ -199,7 +199,7 @@ ALERTS = [
         summary="Profile {profile}: the model {model} breaks the rule {rule} in {value:percent} of its turns.",
         action="Make the instruction clearer, or change the model.",
         over="Profile {profile}: the model {model} no longer breaks the rule {rule} often.",
-        page="/rules/{rule:url}",
+        page="/rules/{rule:url}?profile={profile:url}&about={model:url}",
         meaning="A model fails that share of an instruction rule's turns, above the sample floor.",
         runbook="""
         - **Look:** the rule's page lists the failing turns.

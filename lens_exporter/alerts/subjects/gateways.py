@@ -2,7 +2,7 @@
 
 from lens_exporter.alerts.alert import Alert, Kind, Severity, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series, summed
-from lens_exporter.alerts.phrases import HERMES
+from lens_exporter.alerts.phrases import HERMES, PLATFORM_PAGE, PROFILE_PAGE
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "Gateways"
@@ -113,6 +113,7 @@ ALERTS = [
         ),
         action=f"Run `{HERMES} gateway restart`. Its logs/gateway.log says why.",
         over="Profile {profile}: the gateway is no longer down.",
+        page=PROFILE_PAGE,
         meaning="A gateway crashed, is unresponsive, or fails to start. After `docker stop`, another signal or a "
         "reboot, it has 3 minutes to be back.",
         runbook="""
@@ -144,6 +145,7 @@ ALERTS = [
         ),
         action=f"See how each run ends in logs/gateway.log. To break the loop, run `{HERMES} gateway stop`.",
         over="Profile {profile}: the gateway no longer keeps restarting.",
+        page=PROFILE_PAGE,
         meaning="A gateway started so often in an hour, never 15 minutes apart. It takes twice as many if the log "
         "shows that it was told to stop.",
         runbook="""
@@ -176,6 +178,7 @@ ALERTS = [
         ),
         action=Lookup("lens_platform_failure_info", "profile platform", _MEND_UNREACHABLE, otherwise=_MEND_BY_LOG),
         over="Profile {profile}: the bot no longer fails to reach {platform}.",
+        page=PLATFORM_PAGE,
         meaning="The log shows a platform failing to poll or reconnect for that long, even if it is `connected`.",
         runbook="""
         - **Look:** the platform's lines in `logs/gateway.log`, and its status page.
@@ -206,6 +209,7 @@ ALERTS = [
         "The usual cause is a revoked token, or a second gateway with the same one.",
         action=_MEND_BY_LOG,
         over="Profile {profile}: the bot's connection to {platform} is no longer down.",
+        page=PLATFORM_PAGE,
         meaning="A platform of a live gateway is not connected, and neither paused nor disabled.",
         runbook="""
         - **Look:** `logs/gateway.log`. A revoked token, or a second gateway with the same one, is the usual cause.
@@ -231,6 +235,7 @@ ALERTS = [
         summary="Profile {profile}: the gateway was stopped, so its bots and cron jobs do not run.",
         action=f"If that was not meant, run `{HERMES} gateway start`.",
         over="Profile {profile}: the gateway is no longer stopped.",
+        page=PROFILE_PAGE,
         meaning="A gateway was stopped cleanly, and not started again.",
         runbook="""
         - **Look:** `hermes -p PROFILE gateway status`.
@@ -257,6 +262,7 @@ ALERTS = [
             f"If it was forgotten, run `{HERMES} resume`, or `{{hermes}} resume` if all profiles were paused.",
         ),
         over="Profile {profile} is no longer paused.",
+        page=PROFILE_PAGE,
         meaning="A profile has been paused or parked that long.",
     ),
 ]

@@ -7,6 +7,7 @@ from lens_exporter.alerts.text import Choice, Lookup, Text
 from lens_exporter.common.clock import DAY
 
 TITLE = "Kanban"
+_TASK_PAGE = "/activity?about={kanban_task:url}"
 
 _STREAK = Threshold("kanban_failure_streak", "3")
 _SILENCE = Threshold("kanban_silence_seconds", "30m", Kind.SECONDS)
@@ -70,7 +71,7 @@ ALERTS = [
         ),
         action=f"Run `{KANBAN} block {KANBAN_TASK}` to stop the retries. {_LOG} shows why it fails.",
         over=f"{_TASK} is no longer being restarted.",
-        page="/activity",
+        page=_TASK_PAGE,
         meaning="So many runs of a kanban task failed in a row, and Hermes still tries it.",
         runbook="""
         - **Look:** the Activity page has what the task has cost. `hermes kanban log TASK` has its worker's output.
@@ -94,7 +95,7 @@ ALERTS = [
         summary=f"{_TASK} is running, but its worker has been silent for {{value:duration}}. It hangs, or has died.",
         action=f"Run `{KANBAN} reclaim {KANBAN_TASK}` to end the worker and start a new one.",
         over=f"{_TASK} is no longer reported as stuck.",
-        page="/activity",
+        page=_TASK_PAGE,
         meaning="The worker of a running kanban task has sent no heartbeat for that long. It ends two days later.",
         runbook="""
         - **Look:** `hermes kanban log TASK`. If the worker has died and nothing took the task back, no gateway runs.
@@ -111,7 +112,7 @@ ALERTS = [
         summary=Text(f"{_TASK} kept failing, so Hermes has blocked it and will not try again.{{cause}}", cause=_CAUSE),
         action=f"See why with {_LOG}, and then run `{KANBAN} unblock {KANBAN_TASK}`.",
         over=f"{_TASK} is no longer reported as given up.",
-        page="/activity",
+        page=_TASK_PAGE,
         meaning="In the last day, Hermes blocked a kanban task because its runs failed.",
         runbook="""
         - **Look:** `hermes kanban show TASK` has the last error.

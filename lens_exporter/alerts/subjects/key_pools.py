@@ -8,6 +8,7 @@ from lens_exporter.alerts.phrases import HERMES
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "Credential pools"
+_POOL_PAGE = "/accounts/{provider:url}/local?about={profile:url}"
 
 _NO_KEY, _DEAD_KEY, _RESTING_KEY = switch("pool_no_key"), switch("pool_dead_key"), switch("pool_resting_key")
 
@@ -58,6 +59,7 @@ ALERTS = [
             labels={"status": "exhausted"},
         ),
         over="Profile {profile}: {provider} is no longer reported to be without a key.",
+        page=_POOL_PAGE,
         meaning="Hermes has marked every key of a provider as used up or dead, and no call has worked since.",
         runbook="""
         - **Look:** `hermes -p PROFILE auth list` shows each key's state.
@@ -80,6 +82,7 @@ ALERTS = [
         ),
         action=f"Replace it with {_ADD_KEY}. `{HERMES} auth list` shows which it is.",
         over="Profile {profile}: the dead key for {provider} is no longer reported.",
+        page=_POOL_PAGE,
         meaning="In the last 7 days, Hermes marked one of a provider's keys as dead.",
         runbook="""
         - **Look:** `hermes -p PROFILE auth list`.
@@ -103,6 +106,7 @@ ALERTS = [
         ),
         action=f"Nothing, unless it happens often. `{HERMES} auth list` shows which it is.",
         over="Profile {profile}: the key for {provider} is no longer resting.",
+        page=_POOL_PAGE,
         meaning="Hermes has marked a key as used up until its reset, and another still works.",
         runbook="""
         - **Look:** `hermes -p PROFILE auth list`.

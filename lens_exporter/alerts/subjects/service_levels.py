@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Severity, Threshold
-from lens_exporter.alerts.phrases import HERMES
+from lens_exporter.alerts.phrases import HERMES, PLATFORM_PAGE
 from lens_exporter.alerts.text import Lookup, Text
 
 TITLE = "Service levels"
@@ -71,6 +71,7 @@ def _unanswered(severity: Severity) -> Alert:
         "its service level allows.",
         action=f"Run `{HERMES} logs errors` to see why.",
         over="Profile {profile}: messages on {platform} no longer go unanswered too often.",
+        page=PLATFORM_PAGE,
         meaning="Opt-in. Unanswered messages use up the service level's allowance too fast.",
         runbook="""
         - **Look:** `lens_messages_unanswered_total`, by `reason`.
@@ -102,6 +103,7 @@ def _late(severity: Severity) -> Alert:
         ),
         action="See on the Models and Tools pages what is slow.",
         over="Profile {profile}: answers on {platform} are no longer late too often.",
+        page=PLATFORM_PAGE,
         meaning="Opt-in. Late or missing answers use up the service level's allowance too fast.",
         runbook="""
         - **Look:** the Models page has each model's latency, and the Tools page each tool's time.

@@ -2,7 +2,7 @@
 
 from lens_exporter.alerts.alert import Alert, Kind, Severity, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series, summed
-from lens_exporter.alerts.phrases import HERMES, SESSION, SESSION_PAGE, STOP_SESSION
+from lens_exporter.alerts.phrases import HERMES, PROFILE_PAGE, SESSION, SESSION_PAGE, STOP_SESSION
 from lens_exporter.alerts.text import Choice, Text
 
 TITLE = "Sessions"
@@ -108,7 +108,7 @@ ALERTS = [
         summary="Profile {profile}: Hermes cannot shorten {value:#session} ({reason}), so each call stays large.",
         action="Check that the model under `auxiliary.compression` in Hermes's config works.",
         over="Profile {profile}: compression works again.",
-        page="/sessions",
+        page=PROFILE_PAGE,
         meaning="So many sessions have trouble compressing their context.",
         runbook="""
         - **Look:** check that `auxiliary.compression.model` in Hermes's config works, and has a large enough context.

@@ -8,6 +8,8 @@ from lens_exporter.alerts.phrases import HERMES, JOB_NAME
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "Spending of a profile"
+_HOURS_SPEND_PAGE = "/activity?profile={profile:url}"
+_DAYS_SPEND_PAGE = "/sessions?days=1&profile={profile:url}&sort=cost"
 
 _HOURLY = Incident("profile runaway", ("profile",), reminder="30m")
 _DAILY = Incident("daily spend", ("profile",))
@@ -85,7 +87,7 @@ def _of_an_hour(measure: Measure) -> Alert:
         ),
         action=_stop(_STOP_SOURCE, window="1h", measure=measure.key),
         over=_HOURLY_OVER,
-        page="/activity",
+        page=_HOURS_SPEND_PAGE,
         meaning=f"A profile used that much {measure.meaning} in the last hour, and has kept up half of that pace in "
         "the last 10 minutes. Not if one runaway session explains it.",
         runbook="""
@@ -116,7 +118,7 @@ ALERTS = [
         ),
         action=Lookup(_HOURLY_RATIO, "profile", _stop(_STOP_SOURCE, "profile measure", window="1h"), _STOP_SOURCE),
         over=_HOURLY_OVER,
-        page="/activity",
+        page=_HOURS_SPEND_PAGE,
         meaning="A profile's hourly use has doubled again.",
         runbook="- **Stop:** as for [LensRunawayProfileCost](#lensrunawayprofilecost).",
     ),
@@ -136,7 +138,7 @@ ALERTS = [
         summary=Text("Profile {profile} spent {value:usd} in the last 24 hours.{leader}", leader=_leader(window="24h")),
         action=_stop(_SEE_DIGEST, window="24h"),
         over=_DAILY_OVER,
-        page="/digest",
+        page=_DAYS_SPEND_PAGE,
         meaning="The profile spent that in 24 hours.",
         runbook="""
         - **Look:** `lens-exporter digest --days 1 --profile PROFILE` splits it by model and source.
@@ -160,7 +162,7 @@ ALERTS = [
         ),
         action=_stop(_SEE_DIGEST, window="24h"),
         over=_DAILY_OVER,
-        page="/digest",
+        page=_DAYS_SPEND_PAGE,
         meaning="A profile's spend in 24 hours has doubled again.",
         runbook="- **Stop:** as for [LensDailySpendHigh](#lensdailyspendhigh).",
     ),

@@ -2,7 +2,7 @@
 
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Scope, Severity, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series
-from lens_exporter.alerts.phrases import HERMES
+from lens_exporter.alerts.phrases import HERMES, PROFILE_PAGE
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "The store and the disk"
@@ -90,6 +90,7 @@ ALERTS = [
             Choice("cause", _REMEDIES, f"Run {_RESTART}, and restart any Hermes in a terminal."),
         ),
         over="Profile {profile}: Hermes no longer fails to write its store.",
+        page=PROFILE_PAGE,
         meaning="Hermes logs that writes to `state.db` fail, a turn got no session row, or calls were logged for 10 "
         "minutes and none was stored. It ends at the next stored call, or after an hour with no new sign.",
         runbook="""
@@ -111,6 +112,7 @@ ALERTS = [
         "usual cause is a process that holds a read open.",
         action=f"Close other programs that have state.db open, and run {_RESTART}.",
         over="Profile {profile}: the write-ahead log of Hermes's store has stopped growing.",
+        page=PROFILE_PAGE,
         meaning="`state.db-wal` is that large, and still grows. One that is large and stable is harmless.",
         runbook="""
         - **Look:** `fuser ~/.hermes/state.db` lists the processes that have it open.
@@ -130,6 +132,7 @@ ALERTS = [
         ),
         action=_MAKE_ROOM,
         over=Text("On {instance}, {name} has room again.", name=_DISK),
+        page="/?about={disk:url}",
         meaning="The disk of a store, or of the ledger, has less room than that.",
         runbook=_ROOM_RUNBOOK,
     ),
@@ -153,6 +156,7 @@ ALERTS = [
         ),
         action=_MAKE_ROOM,
         over=Text("On {instance}, {name} no longer fills fast.", name=_DISK),
+        page="/?about={disk:url}",
         meaning="A disk has filled steadily for half an hour, and will be full that soon.",
         runbook=_ROOM_RUNBOOK,
     ),
@@ -168,6 +172,7 @@ ALERTS = [
         "so that use counts as unpriced. It may have taken the price of a million tokens for that of one.",
         action="Run `lens-exporter doctor`, which gives the config lines that price it.",
         over="Profile {profile}: the model {model} no longer has an impossible price.",
+        page="/spend?days=7&profile={profile:url}&by=model&about={model:url}",
         meaning="In the last day, Hermes recorded a cost far above what any model charges for so many tokens.",
     ),
 ]

@@ -17,7 +17,7 @@ CASES = [
         [{QUOTA: 0.89}],
         ACCOUNT | {"quota": "7d"},
         "90% of the 7d quota of the codex account team is used.",
-        ACCOUNT_PAGE,
+        ACCOUNT_PAGE + "?quota=7d",
     ),
     Case(
         "LensQuotaRunningOut",
@@ -26,7 +26,7 @@ CASES = [
         [{QUOTA_ENDS: ahead(86_401)}, {QUOTA: 0.49}, {QUOTA: 0.9, **limit("quota_used_ratio", 0.9, A)}, LONG_UNREAD],
         ACCOUNT | {"quota": "7d"},
         "At this pace, the 7d quota of the codex account team runs out in 2h.",
-        ACCOUNT_PAGE,
+        ACCOUNT_PAGE + "?quota=7d",
     ),
     Case(
         "LensBalanceRunningOut",

@@ -13,7 +13,7 @@ CASES = [
         PROFILE,
         "Profile p: 3 messages in a row got no answer on telegram: calls to the model m at x fail, as the account is "
         "out of credit.",
-        "/faults?days=1",
+        "/profiles/p",
         action="Add credit at the provider, or choose another model with `hermes -p p model`.",
     ),
     simple(
@@ -21,7 +21,7 @@ CASES = [
         [ago(660), ago(599)],
         "Profile p: a chat has waited 11m for the model m at x to answer on telegram. The call seems to hang.",
         PROFILE,
-        "/activity",
+        "/activity?profile=p",
     ),
     simple(
         *("LensRepliesUndelivered", "undelivered_replies", 3, of("replies_undelivered_in_a_row", P, 'platform="sms"')),
@@ -29,6 +29,6 @@ CASES = [
         "Profile p: the bot's last 3 answers could not be sent to sms, so nobody saw them. The bot may be blocked or "
         "lack the right to post, or sms may be down.",
         PROFILE | {"platform": "sms"},
-        "/",
+        "/profiles/p?about=sms",
     ),
 ]

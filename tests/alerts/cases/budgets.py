@@ -6,6 +6,7 @@ TEAM = 'scope="team",name="payments",period="day"'
 UNCOVERED = of("budget_uncovered_spend_usd", 'vendor="other",period="month"')
 PERIOD_END = of("budget_period_end_timestamp_seconds", 'period="month"')
 UNPRICED = of("hourly_unpriced_tokens", P, 'model="m"')
+MONTHS_SPEND = "/spend?month=this&by=profile"
 
 
 def step_cases(name, share, step, spent):
@@ -17,7 +18,7 @@ def step_cases(name, share, step, spent):
         [{SPENT: 299 * share}],
         HOST | labels,
         f"{step} of this month's budget of $300.00 is spent: {spent}.",
-        "/digest",
+        MONTHS_SPEND,
     )
     yield Case(
         f"LensFleetBudget{name}",
@@ -26,7 +27,7 @@ def step_cases(name, share, step, spent):
         [{UNCOVERED: 299 * share}],
         labels,
         f"All hosts together have spent {step} of this month's budget of $300.00: {spent}.",
-        "/digest",
+        MONTHS_SPEND,
     )
 
 
@@ -38,7 +39,7 @@ CASES = [
         [{PROJECTED: 299}, {LIMIT: None}, {SPENT: 300, **limit("budget_spent_ratio", 1)}],
         HOST | BUDGET,
         "At this pace, $310.00 will be spent, against this month's budget of $300.00.",
-        "/digest",
+        MONTHS_SPEND,
     ),
     Case(
         "LensBudgetExceeded",
@@ -47,7 +48,7 @@ CASES = [
         [{SPENT: 299}, {LIMIT: None}],
         HOST | BUDGET,
         "$301.00 is spent, against this month's budget of $300.00.",
-        "/digest",
+        MONTHS_SPEND,
         "critical",
     ),
     Case(
@@ -57,7 +58,7 @@ CASES = [
         [{of("budget_spent_usd", TEAM): 19}],
         HOST | {"scope": "team", "name": "payments", "period": "day"},
         "$21.00 is spent, against today's budget of $20.00 for team payments.",
-        "/digest",
+        "/spend?from=today&by=team&about=payments",
         "critical",
     ),
     Case(
@@ -67,7 +68,7 @@ CASES = [
         [{UNCOVERED: 299}],
         BUDGET,
         "All hosts together have spent $301.00, against this month's budget of $300.00.",
-        "/digest",
+        MONTHS_SPEND,
         "critical",
     ),
     *step_cases("Step", 0.8, "80%", "$240.00"),
@@ -76,12 +77,12 @@ CASES = [
         *("LensUnpricedUse", "hourly_unpriced_tokens", 1e5, UNPRICED, [120_000, 99_000]),
         "Profile p used 120k tokens with no known price in the last hour, 120k of them on the model m. "
         "No budget counts them.",
-        *(PROFILE, "/digest"),
+        *(PROFILE, "/spend?days=7&profile=p&by=model"),
     ),
     simple(
         *("LensModelNoLongerFree", "newly_charged_cost_usd", 0.01),
         *(of("newly_charged_cost_usd", P, 'model="m",provider="x"'), [0.4, 0.009]),
         "Profile p: the model m at x was free, and has now cost $0.40.",
-        *(PROFILE | {"model": "m", "provider": "x"}, "/models"),
+        *(PROFILE | {"model": "m", "provider": "x"}, "/spend?days=1&profile=p&by=model&about=m"),
     ),
 ]

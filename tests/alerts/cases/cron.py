@@ -68,6 +68,7 @@ CASES = [
         [{TICKER_FAILING: 0}, {ENABLED: 0}, *HELD],
         PROFILE,
         "Profile p: the cron scheduler is alive, but fails each time that it looks for jobs to run.",
+        "/profiles/p",
     ),
     Case(
         "LensCronJobsVanished",
@@ -76,6 +77,7 @@ CASES = [
         [{VANISHED: 1}],
         PROFILE,
         "Profile p: 17 cron jobs vanished at once. Its cron/jobs.json was overwritten or deleted.",
+        "/profiles/p",
     ),
     Case(
         "LensCronFailing",
@@ -115,5 +117,6 @@ CASES = [
         [{TICK: ago(299)}, {ENABLED: 0}, {gateway("stopped"): 1}, {paused("estop"): 1}, {paused("parked"): 1}],
         PROFILE,
         "Profile p: the cron scheduler has been silent for 5m, so no job runs.",
+        "/profiles/p",
     ),
 ]

@@ -20,6 +20,7 @@ CASES = [
         PROFILE,
         "Profile p: the exporter cannot read 2 fields of Hermes's files, so some alerts may be blind. "
         "The usual cause is a new release of Hermes.",
+        "/profiles/p",
     ),
     Case(
         "LensExporterDown",
@@ -46,6 +47,7 @@ CASES = [
         [{COLLECTOR: 1}, {COLLECTOR: steps(1, 66, 0, 35)}],
         PROFILE | {"collector": "store"},
         "The exporter's store collector of profile p fails, so its figures and alerts stand still.",
+        "/profiles/p?about=store",
     ),
     Case(
         "LensCollectorDown",
@@ -54,6 +56,7 @@ CASES = [
         [{of("exporter_collector_up", 'collector="ledger"'): 1}],
         HOST | {"collector": "ledger"},
         "The exporter's ledger collector fails, so its figures and alerts stand still.",
+        "/?about=ledger",
     ),
     Case(
         "LensCollectorStale",
@@ -72,6 +75,7 @@ CASES = [
         PROFILE,
         "Profile p: 30 records of Hermes's could not be read in the last hour, so figures may be low. "
         "The usual cause is a new release of Hermes.",
+        "/profiles/p",
     ),
     Case(
         "LensConfigReloadFailed",
@@ -88,6 +92,7 @@ CASES = [
         [{of("exporter_receiver_up", 'receiver="ntfy"'): 1}],
         HOST | {"receiver": "ntfy"},
         "The exporter on a cannot reach its receiver ntfy, which may be missing alerts.",
+        "/?about=ntfy",
     ),
     Case(
         "LensTestAlert",
@@ -104,6 +109,7 @@ CASES = [
         [{of("profile_schema_unknown", P): 0}],
         PROFILE | {"schema_version": "40"},
         "Profile p: Hermes's store has schema 40, which this exporter was not made for.",
+        "/profiles/p",
     ),
     Case(
         "LensOutdatedPlugin",
@@ -112,5 +118,6 @@ CASES = [
         [{of("plugin_outdated", P): 0}],
         PROFILE | {"version": "0.9"},
         "Profile p: the observer plugin is version 0.9, which is not this exporter's.",
+        "/profiles/p",
     ),
 ]

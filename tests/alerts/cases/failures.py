@@ -19,7 +19,7 @@ CASES = [
         PROFILE | {"provider": "x"},
         "Profile p: 13 of 20 calls to x failed in 15 minutes. Most were to the model m, and failed as the provider "
         "has server errors.",
-        "/faults?days=1",
+        "/faults?days=1&profile=p&about=x",
     ),
     Case(
         "LensToolFailing",
@@ -28,7 +28,7 @@ CASES = [
         [{TOOL_CALLS: 21}, {TOOL_FAILURES: 6, TOOL_CALLS: 9}],
         PROFILE | {"tool": "t"},
         "Profile p: 10 of 20 calls to the tool t failed in the last 30 minutes. The commonest cause: it timed out.",
-        "/faults",
+        "/faults?days=1&profile=p&about=t",
     ),
     simple(
         *("LensUnreliableModel", "model_failure_bound_ratio", 0.4, of("model_failure_bound_ratio", P, 'model="m"')),
@@ -36,7 +36,7 @@ CASES = [
             [0.4, 0.39],
             "Profile p: up to 40% of the tasks that the model m is given may fail.",
             PROFILE | {"model": "m"},
-            "/models",
+            "/models?profile=p&about=m",
         ),
     ),
     Case(
@@ -46,7 +46,7 @@ CASES = [
         [{FAULT: 19}, {SEEN: ago(86_401)}],
         PROFILE | {"tool": "t", "fault": "f00d", "cause": "timeout"},
         "Profile p: the tool t has failed 20 times in one way (timeout) in 14 days.",
-        "/faults/f00d",
+        "/faults/f00d?profile=p",
     ),
     Case(
         "LensRuleBroken",
@@ -55,6 +55,6 @@ CASES = [
         [{PASSES: 9}, {FAILS: 1, PASSES: 1, RULE_BOUND: None}],
         PROFILE | {"rule": "r", "model": "m"},
         "Profile p: the model m breaks the rule r in 20% of its turns.",
-        "/rules/r",
+        "/rules/r?profile=p&about=m",
     ),
 ]

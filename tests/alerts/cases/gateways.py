@@ -11,7 +11,7 @@ CASES = [
         [ago(86_400), ago(86_399)],
         "Profile p has been paused for 1d, so its bots and cron jobs do no new work.",
         PROFILE | {"reason": "estop"},
-        "/",
+        "/profiles/p",
     ),
     Case(
         "LensGatewayDown",
@@ -28,6 +28,7 @@ CASES = [
         ],
         PROFILE,
         "Profile p: the gateway has crashed, so its bots do not answer and its cron jobs do not run.",
+        "/profiles/p",
         severity="critical",
     ),
     Case(
@@ -38,6 +39,7 @@ CASES = [
         PROFILE,
         "Profile p: the gateway keeps restarting, which cuts off its chats and cron runs. "
         "It has started 5 times within an hour. It crashes or is killed, often for lack of memory.",
+        "/profiles/p",
     ),
     Case(
         "LensGatewayRestarting",
@@ -47,6 +49,7 @@ CASES = [
         PROFILE,
         "Profile p: the gateway keeps restarting, which cuts off its chats and cron runs. It has started 8 times "
         "within an hour. Something tells it to stop: a second service, a watchdog or the agent itself.",
+        "/profiles/p",
     ),
     Case(
         "LensPlatformUnreachable",
@@ -56,6 +59,7 @@ CASES = [
         PROFILE | {"platform": "slack"},
         "Profile p: the bot has failed to reach slack for 3m, so it gets no messages from there. "
         "Its servers answer with errors.",
+        "/profiles/p?about=slack",
         action="Hermes retries by itself. If slack works for others, run `hermes -p p gateway restart`.",
     ),
     Case(
@@ -71,13 +75,14 @@ CASES = [
         PROFILE | {"platform": "slack"},
         "Profile p: the bot is not connected to slack, so nobody there gets an answer. "
         "The usual cause is a revoked token, or a second gateway with the same one.",
+        "/profiles/p?about=slack",
     ),
     simple(
         *("LensGatewayStopped", "gateway_stopped", 1, gateway("stopped"), [1, steps(0, 60, 1, 41)]),
         *(
             "Profile p: the gateway was stopped, so its bots and cron jobs do not run.",
             PROFILE | {"state": "stopped"},
-            "/",
+            "/profiles/p",
         ),
     ),
 ]

@@ -16,7 +16,7 @@ CASES = [
         TASK,
         "Profile p: kanban task t_1 has failed 3 times in a row, and is started again each time. Its last run passed "
         "the task's time limit.",
-        "/activity",
+        "/activity?about=t_1",
     ),
     Case(
         "LensKanbanStuck",
@@ -25,7 +25,7 @@ CASES = [
         [{BEAT: ago(1_700)}, {BEAT: ago(200_000)}, {gateway("stopped"): 1}, {paused("parked"): 1}],
         TASK,
         "Profile p: kanban task t_1 is running, but its worker has been silent for 1h. It hangs, or has died.",
-        "/activity",
+        "/activity?about=t_1",
         action="Run `hermes kanban --board shop reclaim t_1` to end the worker and start a new one.",
     ),
     Case(
@@ -35,6 +35,6 @@ CASES = [
         [{GIVEN_UP: 0}],
         TASK,
         "Profile p: kanban task t_1 kept failing, so Hermes has blocked it and will not try again.",
-        "/activity",
+        "/activity?about=t_1",
     ),
 ]

@@ -7,7 +7,8 @@ def pool_case(alert, problem, profiles, others, summary, action=None):
     series = of("pool_problem_profiles", POOL, f'problem="{problem}"')
     labels = {**PROFILE, "provider": "acme", "problem": problem}
     limits = limit(f"pool_{problem}", 1, P)
-    return Case(alert, limits, {series: profiles, **others}, [{series: None}], labels, summary, action=action)
+    page = "/accounts/acme/local?about=p"
+    return Case(alert, limits, {series: profiles, **others}, [{series: None}], labels, summary, page, action=action)
 
 
 CASES = [

@@ -22,7 +22,8 @@ def cases(alert, objective, limits, words):
             [recorded(objective, long, good), recorded(objective, short, good), recorded(objective, long, level, 4)],
             PROFILE | {"platform": "slack"},
             f"Profile p: {percent}% of recent messages on slack {words}, which is more than its service level allows.",
-            severity=severity,
+            "/profiles/p?about=slack",
+            severity,
         )
 
 

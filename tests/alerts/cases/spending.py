@@ -26,7 +26,7 @@ CASES = [
             PROFILE,
             f"Runaway in profile p: its sessions together {burned} in the last hour, against a threshold of "
             f"{burned.split()[1]}. The cron job j used 90% of it.",
-            "/activity",
+            "/activity?profile=p",
             action="Run `hermes -p p cron pause j`.",
         )
         for name, key, value, series, burned in [
@@ -51,7 +51,7 @@ CASES = [
         [{ratio("tokens"): 1.9}],
         PROFILE | {"step": "2x"},
         "Still climbing: profile p is at 3 times its hourly threshold. Sessions from api_server used 80% of it.",
-        "/activity",
+        "/activity?profile=p",
         action="Stop the program that calls Hermes's API.",
     ),
     Case(
@@ -66,7 +66,7 @@ CASES = [
         [{DAY_COST: 5.9}],
         PROFILE,
         "Profile p spent $10.00 in the last 24 hours. Sessions from telegram used 75% of it.",
-        "/digest",
+        "/sessions?days=1&profile=p&sort=cost",
     ),
     Case(
         "LensDailySpendClimbing",
@@ -75,6 +75,6 @@ CASES = [
         [{DAILY_RATIO: 1.9}],
         PROFILE | {"step": "2x"},
         "Still climbing: profile p has spent $21.00 in the last 24 hours.",
-        "/digest",
+        "/sessions?days=1&profile=p&sort=cost",
     ),
 ]

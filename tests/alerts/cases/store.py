@@ -21,6 +21,7 @@ CASES = [
         PROFILE,
         "Profile p: Hermes has failed to write its store for 10m. 1.5M tokens (about $4.50) went unrecorded, and "
         "budgets and runaway alerts miss them. The file is corrupt.",
+        "/profiles/p",
         action="Stop Hermes, and run `hermes -p p sessions repair`.",
     ),
     Case(
@@ -31,6 +32,7 @@ CASES = [
         PROFILE,
         "Profile p: the write-ahead log of Hermes's store has 3GB and keeps growing. The usual cause is a process "
         "that holds a read open.",
+        "/profiles/p",
     ),
     Case(
         "LensDiskLow",
@@ -39,6 +41,7 @@ CASES = [
         [{FREE: 500e6}],
         DISK,
         "On a, Hermes's disk has only 120MB left. When it is full, records are lost.",
+        "/?about=hermes",
     ),
     Case(
         "LensDiskFilling",
@@ -47,6 +50,7 @@ CASES = [
         [{PACE: 0}, {FREE: 15e9}],
         DISK,
         "On a, Hermes's disk will be full in 2h at the pace of the last half hour. It has 7.2GB left.",
+        "/?about=hermes",
     ),
     Case(
         "LensImpossiblePrice",
@@ -56,5 +60,6 @@ CASES = [
         PROFILE | {"model": "big"},
         "Profile p: Hermes recorded $331825.50 for the model big at a price that cannot be true, so that use counts "
         "as unpriced. It may have taken the price of a million tokens for that of one.",
+        "/spend?days=7&profile=p&by=model&about=big",
     ),
 ]
