@@ -138,9 +138,10 @@ class Bills:
             if (self._now - each.read_at > _STALE_SECONDS if each.credentials else not covers_all)
         ]
         fresh = [each for each in figures if each.credentials and each not in stale]
+        since_stale, since_fresh = self._cash_since(vendor, stale), self._cash_since(vendor, fresh)
         missed = max(
             0 if covers_all else of_holders.spent - reported,
-            self._unreported(vendor, stale, fresh),
+            _unreported(since_stale, fresh),
             sum(cash.by_anthropic_key[self._window] for cash in self._local_cash(vendor, holders)),
         )
 
@@ -154,23 +155,20 @@ class Bills:
         if missed or of_others.spent:
             sources.add(Source.LOCAL)
         source = sources.pop() if len(sources) == 1 else Source.MIXED
-        return Bill(
-            Spending(reported + missed + of_others.spent, pace + of_others.daily_pace, source), missed + of_others.spent
-        )
+        # Cash since a fresh reading comes and goes with each one, so it changes neither the pace nor the source.
+        before_fresh = {name: max(0, cash - since_fresh.get(name, 0)) for name, cash in since_stale.items()}
+        uncovered = max(missed, _unreported(before_fresh, fresh) + sum(since_fresh.values())) + of_others.spent
+        return Bill(Spending(reported + uncovered, pace + of_others.daily_pace, source), uncovered)
 
-    def _unreported(self, vendor: str, stale: Sequence[CashFigure], fresh: Sequence[CashFigure]) -> float:
-        """Local cash since the stale figures were read. Without it, a vendor that stops answering hides a runaway."""
+    def _cash_since(self, vendor: str, figures: Sequence[CashFigure]) -> dict[str, float]:
+        """Each profile's local cash since its latest figure was read. Without it, a runaway hides until the next."""
         read_at = {
-            name: each.read_at for each in sorted(stale, key=lambda each: each.read_at) for name in each.profiles
+            name: each.read_at for each in sorted(figures, key=lambda each: each.read_at) for name in each.profiles
         }
-        since = {
-            name: cash_of(self._consumption.since(at, [name], providers_of(vendor), self._now))
+        return {
+            name: cash_of(self._consumption.since(at, [name], providers_of(vendor), self._now, is_exact=True))
             for name, at in read_at.items()
         }
-        # A profile that also has a working account may have spent it there.
-        working = [each for each in fresh if each.profiles & since.keys()]
-        in_doubt = sum(cash for name, cash in since.items() if any(name in each.profiles for each in working))
-        return sum(since.values()) - min(in_doubt, sum(each.spent for each in working))
 
     def _cover_all_credentials(self, vendor: str, figures: Sequence[CashFigure], holders: set[str]) -> bool:
         """Whether every credential that these profiles have for the vendor has a whole figure."""
@@ -189,3 +187,10 @@ class Bills:
 
     def _local_cash(self, vendor: str, profiles: Collection[str]) -> list[VendorCash]:
         return [self._local[name][vendor] for name in sorted(profiles) if vendor in self._local.get(name, {})]
+
+
+def _unreported(since_stale: Mapping[str, float], fresh: Sequence[CashFigure]) -> float:
+    """The profiles' cash since stale figures were read, less what they may have spent on a working account."""
+    working = [each for each in fresh if each.profiles & since_stale.keys()]
+    in_doubt = sum(cash for name, cash in since_stale.items() if any(name in each.profiles for each in working))
+    return sum(since_stale.values()) - min(in_doubt, sum(each.spent for each in working))

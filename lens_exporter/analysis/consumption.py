@@ -25,14 +25,17 @@ class Consumption:
         self._quarter = 0.0
         self._kept: Memo[tuple[str, float, float], list[Line]] = Memo()
 
-    def since(self, start: float, profiles: Iterable[str], providers: Collection[str], now: float) -> list[Line]:
-        """To the minute within the last day, and to the quarter-hour before that."""
+    def since(
+        self, start: float, profiles: Iterable[str], providers: Collection[str], now: float, *, is_exact: bool = False
+    ) -> list[Line]:
+        """Within the last day to the minute, or with `is_exact` to the call. Before that, to the quarter-hour."""
         quarter, changes = now // QUARTER * QUARTER, self._ledger.changes
         if quarter != self._quarter:
             self._quarter, self._kept = quarter, Memo()
         by_call = start > quarter + QUARTER - DAY
         step = MINUTE if by_call else QUARTER
-        start = start // step * step
+        if not (by_call and is_exact):
+            start = start // step * step
         return [
             use
             for name in profiles

@@ -68,6 +68,14 @@ class Spend(NamedTuple):
         prompt = self.tokens - self.used.output
         return self.used.cache_read / prompt if prompt else None
 
+    def plus(self, other: "Spend") -> "Spend":
+        return Spend(
+            sum_of_known([self.cash, other.cash]),
+            sum_of_known([self.list_price, other.list_price]),
+            self.used.plus(other.used),
+            self.priceless_tokens + other.priceless_tokens,
+        )
+
 
 class PricedUsage:
     """Lines of booked usage, always split by profile, model and provider, and also by the dimensions in `by`."""
@@ -113,6 +121,11 @@ def total(lines: Iterable[Line]) -> Spend:
             list_prices.append(line.usd)
     used = Amounts._make(map(sum, zip(*amounts, strict=True)))
     return Spend(sum(cash) if cash else None, sum(list_prices) if list_prices else None, used, priceless_tokens)
+
+
+def sum_of_known(figures: Iterable[float | None]) -> float | None:
+    known = [each for each in figures if each is not None]
+    return sum(known) if known else None
 
 
 def totals_by(lines: Iterable[Line], key: Callable[[Line], K]) -> dict[K, Spend]:

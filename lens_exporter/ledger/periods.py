@@ -44,10 +44,11 @@ class ApiErrors(NamedTuple):
     last_at: float
 
 
-def session_condition(names: Names, selection: Selection) -> str:
+def session_condition(names: Names, selection: Selection, also: Sequence[int] = ()) -> str:
     """SQL that is true for the `sessions s` that were active in the period. It takes the parameters of `bounds`."""
-    return f"""s.profile IN ({name_ids(names, selection.profiles)}) AND s.active_at >= :start AND s.started_at < :end
-               {_of_source(names, selection, "s")}"""
+    active = f"""s.profile IN ({name_ids(names, selection.profiles)}) AND s.active_at >= :start AND s.started_at < :end
+                 {_of_source(names, selection, "s")}"""
+    return f"(({active}) OR s.id IN ({id_list(also)}))" if also else active
 
 
 def bounds(selection: Selection) -> dict[str, float]:
@@ -80,8 +81,19 @@ class Periods:
                     {_of_source(self._names, selection, "k")} GROUP BY at"""
         return dict(self._db.execute(query, bounds(selection)))
 
-    def sessions_by_source(self, selection: Selection) -> Counter[str]:
-        query = f"SELECT source, count(*) FROM sessions s WHERE {session_condition(self._names, selection)} GROUP BY 1"
+    def idle_spenders(self, selection: Selection, booked: Selection, *, by_call: bool) -> list[int]:
+        """The sessions that have usage in `booked`, but were not active in `selection`."""
+        query = f"""SELECT id FROM sessions s WHERE NOT ({session_condition(self._names, selection)}) AND id IN (
+                        SELECT session FROM {"usage_recent" if by_call else "usage_quarters"}
+                        CROSS JOIN usage_kinds k ON k.id = kind
+                        WHERE profile IN ({name_ids(self._names, booked.profiles)}) AND at >= :first AND at < :last
+                        {_of_source(self._names, booked, "k")})"""
+        values = {**bounds(selection), "first": booked.start, "last": booked.end}
+        return [session for (session,) in self._db.execute(query, values)]
+
+    def sessions_by_source(self, selection: Selection, also: Sequence[int] = ()) -> Counter[str]:
+        condition = session_condition(self._names, selection, also)
+        query = f"SELECT source, count(*) FROM sessions s WHERE {condition} GROUP BY 1"
         rows = self._db.execute(query, bounds(selection)).fetchall()
         return Counter({self._names.text(source): sessions for source, sessions in rows})
 

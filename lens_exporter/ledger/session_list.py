@@ -62,9 +62,11 @@ class SessionList:
     def __init__(self, db: sqlite3.Connection, names: Names) -> None:
         self._db, self._names = db, names
 
-    def find(self, selection: Selection, facets: Sequence[tuple[str, Callable[[str], bool]]] = ()) -> list[Listed]:
-        """Each facet comes with a test of its names."""
-        conditions = [session_condition(self._names, selection)]
+    def find(
+        self, selection: Selection, facets: Sequence[tuple[str, Callable[[str], bool]]] = (), also: Sequence[int] = ()
+    ) -> list[Listed]:
+        """Each facet comes with a test of its names. The sessions in `also` count as active in the period."""
+        conditions = [session_condition(self._names, selection, also)]
         for facet, accepts in facets:
             ids = [name_id for name_id, text in self._db.execute("SELECT id, text FROM names") if accepts(text)]
             conditions.append(_FACETS[facet][0].format(id_list(ids)))
@@ -91,6 +93,16 @@ class SessionList:
         query = f"""SELECT hermes_id FROM sessions WHERE profile IN ({name_ids(self._names, profiles)})
                     ORDER BY active_at DESC LIMIT ?"""
         return [hermes_id for (hermes_id,) in self._db.execute(query, [most])]
+
+    def parents_within(self, sessions: Iterable[int]) -> dict[int, int]:
+        """The parent of each subagent and continuation of these sessions, at any depth."""
+        query = f"""WITH RECURSIVE below (id, parent) AS (
+                        SELECT id, parent FROM sessions
+                        WHERE parent IN ({id_list(sessions)}) AND NOT ({STARTS_ITS_WORK})
+                        UNION SELECT s.id, s.parent FROM below CROSS JOIN sessions s
+                        WHERE s.parent = below.id AND NOT ({STARTS_ITS_WORK})
+                    ) SELECT id, parent FROM below"""
+        return dict(self._db.execute(query))
 
     def work_done(self, sessions: Iterable[int]) -> dict[int, WorkDone]:
         query = f"""SELECT id, (SELECT count(*) {_OWN_TURNS}), (SELECT count(*) {self._failed_turns()}),

@@ -1,6 +1,7 @@
 """The ledger, the config and the last poll's readings, as reports use them."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -114,9 +115,20 @@ class Context:
 
     def usage(self, selection: Selection, *by: Dimension) -> list[Line]:
         """As exact as the window gauges: to the call within the last day, and to the quarter-hour before that."""
-        if selection.start >= self.now - DAY:
-            return self.priced.in_period(selection, by, by_call=True)
-        return self.priced.in_period(self.quarters(selection), by)
+        booked, by_call = self._as_booked(selection)
+        return self.priced.in_period(booked, by, by_call=by_call)
+
+    def idle_spenders(self, selection: Selection) -> list[int]:
+        """Sessions with `usage` in the period but no activity, as after a late bill. A list needs them to add up."""
+        booked, by_call = self._as_booked(selection)
+        return self.ledger.periods.idle_spenders(selection, booked, by_call=by_call)
+
+    def sessions_by_source(self, selection: Selection) -> Counter[str]:
+        return self.ledger.periods.sessions_by_source(selection, self.idle_spenders(selection))
+
+    def _as_booked(self, selection: Selection) -> tuple[Selection, bool]:
+        by_call = selection.start >= self.now - DAY
+        return selection if by_call else self.quarters(selection), by_call
 
     def quarters(self, selection: Selection) -> Selection:
         """The same, rounded down to quarter-hours. A period that runs up to now keeps its end."""
@@ -135,6 +147,20 @@ class Context:
 
     def costs_of(self, sessions: Iterable[int]) -> dict[int, Spend]:
         return totals_by(self.priced.of_sessions(sessions, ["session"]), lambda line: line.session)
+
+    def family_costs(self, sessions: Iterable[int]) -> dict[int, Spend]:
+        """With subagents and continuations, as on each one's page. Sessions that have neither are left out."""
+        parents = self.ledger.session_list.parents_within(sessions)
+        waiting = Counter(parents.values())  # the children that are not added yet
+        costs = self.costs_of({*parents, *waiting})
+        complete = [child for child in parents if child not in waiting]
+        for child in complete:
+            parent = parents[child]
+            costs[parent] = costs[parent].plus(costs[child])
+            waiting[parent] -= 1
+            if not waiting[parent] and parent in parents:
+                complete.append(parent)
+        return {parent: costs[parent] for parent in waiting}
 
     def survey(self, name: str) -> tuple[list[Agent], WorkSurvey]:
         readings = self.readings[name]

@@ -1,10 +1,11 @@
 """A period cut into local days, for charts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
 from math import ceil
 from typing import Any
 
+from lens_exporter.analysis.spend import sum_of_known
 from lens_exporter.reports.report import Chart
 
 _MOST_BARS = 92
@@ -23,10 +24,5 @@ def daily_chart(key: str, title: str, row_type: Any, rows: Sequence[Any]) -> Cha
     step, bars = 7 * ceil(len(rows) / (7 * _MOST_BARS)), []
     for first in range(0, len(rows), step):
         days, *figures = zip(*rows[first : first + step], strict=True)
-        bars.append(row_type(days[0], *map(_sum_of_known, figures)))
+        bars.append(row_type(days[0], *map(sum_of_known, figures)))
     return Chart(key, title, row_type, rows, drawn_as=Chart(key, title, row_type, bars, f"Each bar is {step} days."))
-
-
-def _sum_of_known(figures: Iterable[float | None]) -> float | None:
-    known = [each for each in figures if each is not None]
-    return sum(known) if known else None

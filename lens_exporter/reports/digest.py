@@ -107,18 +107,18 @@ def digest_report(context: Context, query: Query) -> Report:
     periods, query = context.ledger.periods, context.for_links(query, selection)
     usage, days = usage_by_day(context, selection)
     whole, billed = total(usage), totals_by(usage, lambda line: line.billing)
-    sources, tools = periods.sessions_by_source(selection), periods.tools(selection)
+    sources, tools = context.sessions_by_source(selection), periods.tools(selection)
     earlier = _period_before(context, query, selection)
     earlier_usage = context.usage(earlier) if earlier else []
     changes = (
-        _changes(whole, sources.total(), total(earlier_usage), periods.sessions_by_source(earlier).total())
+        _changes(whole, sources.total(), total(earlier_usage), context.sessions_by_source(earlier).total())
         if earlier
         else []
     )
 
     unpriced = billed.get(Billing.UNPRICED, Spend())
     totals = Totals(
-        whole.cash,
+        links.cash(whole.cash, query),
         whole.list_price,
         billed.get(Billing.INCLUDED, Spend()).list_price,
         unpriced.tokens,

@@ -75,7 +75,7 @@ def sources(usage: Sequence[Line], sessions: Counter[str], query: Query) -> Tabl
         SourceRow(
             link,
             links.count(sessions[name], link),
-            costs[name].cash,
+            links.cash(costs[name].cash, query._replace(source=name)),
             costs[name].list_price,
             costs[name].tokens,
         )

@@ -5,7 +5,7 @@ from urllib.parse import quote, urlencode
 
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.reports.query import Query
-from lens_exporter.reports.report import Link, LinkedCount
+from lens_exporter.reports.report import Link, LinkedCount, LinkedUsd
 from lens_exporter.reports.session_filter import as_term
 
 PARAMETERS = {name: name for name in Query._fields} | {"start": "from", "end": "to"}
@@ -42,6 +42,11 @@ def event(of: Session, key: str) -> Link:
 def count(number: int, link: Link, section: str = "") -> int:
     """The number as a link to the list of its rows. Zero has none."""
     return LinkedCount(number, f"{link.path}#{section}" if section else link.path) if number else 0
+
+
+def cash(usd: float | None, query: Query) -> float | None:
+    """A period's cash as a link to the sessions that spent it."""
+    return usd and LinkedUsd(usd, to("", "sessions", query=query, sort="period_cost").path)
 
 
 def sessions(text: str, facet: str, query: Query) -> Link:

@@ -11,6 +11,7 @@ from lens_exporter.analysis.spend import total, totals_by
 from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.model.profiles import CollectorHealth
+from lens_exporter.model.usage import Billing
 from lens_exporter.reports import attention, links
 from lens_exporter.reports.accounts import Accounts
 from lens_exporter.reports.attention import Concern
@@ -18,7 +19,7 @@ from lens_exporter.reports.budgets import budgets_table
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.cron import JobRow, job_rows
 from lens_exporter.reports.providers import Providers
-from lens_exporter.reports.query import SKEW_SECONDS
+from lens_exporter.reports.query import SKEW_SECONDS, TODAY, Query
 from lens_exporter.reports.report import (
     Aside,
     Cash,
@@ -39,6 +40,13 @@ from lens_exporter.reports.wording import counted, listed
 
 _MOST_JOBS = 200
 _PAUSES = {PauseReason.ESTOP: "paused", PauseReason.PARKED: "parked"}
+
+
+class SoFar(NamedTuple):
+    today_cost_usd: Annotated[Usd, "Cash today"]
+    month_cost_usd: Annotated[Usd, "Cash this month"]
+    today_list_price_usd: Annotated[Minor[Usd], "List price today"]
+    month_list_price_usd: Annotated[Minor[Usd], "List price this month"]
 
 
 class LastDay(NamedTuple):
@@ -116,6 +124,7 @@ def overview_report(context: Context) -> Report:
     jobs.sort(key=lambda row: row.state in ("ok", "new", "paused"))
     unstored_tokens = sum(row.tokens for row in unstored.rows) or None
     sections = [
+        _so_far(context),
         Table("attention", "Needs attention", Concern, concerns),
         Facts(
             "last_day", "Last 24 hours", LastDay(whole.cash, whole.list_price, whole.tokens, running, unstored_tokens)
@@ -134,6 +143,17 @@ def overview_report(context: Context) -> Report:
     return context.report(
         "overview", "Overview", _summary(context, concerns, turns, paused), sections, notes=context.observed.silences
     )
+
+
+def _so_far(context: Context) -> Facts:
+    cash, list_prices = [], []
+    for query in (Query(start=TODAY), Query(month="this")):
+        usage = context.usage(context.select(query, 0)[0])
+        spend = total(usage)
+        may_lack_cash = any(line.billing is Billing.UNPRICED for line in usage) or any(context.gaps())
+        cash.append(links.cash(spend.cash, query) or (spend.cash if may_lack_cash else 0.0))
+        list_prices.append(spend.list_price)
+    return Facts("so_far", "Today and this month", SoFar(*cash, *list_prices))
 
 
 def _summary(context: Context, concerns: list[Concern], turns: int, paused: list[str]) -> str:

@@ -1,9 +1,10 @@
 """The list of sessions."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from functools import partial, reduce
+from typing import Annotated, NamedTuple
 
-from lens_exporter.analysis.spend import Spend
+from lens_exporter.analysis.spend import Spend, totals_by
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.session_list import Listed
 from lens_exporter.ledger.sessions import Session
@@ -16,6 +17,7 @@ from lens_exporter.reports.people import owner_test
 from lens_exporter.reports.query import BadQuery, Query, unknown
 from lens_exporter.reports.report import (
     Aside,
+    Beside,
     Cash,
     Count,
     Data,
@@ -30,12 +32,14 @@ from lens_exporter.reports.report import (
     Usd,
 )
 from lens_exporter.reports.session_filter import RUNNING, SessionFilter, parse_filter
-from lens_exporter.reports.wording import counted, quoted
+from lens_exporter.reports.wording import counted, quoted, spent
 
 DEFAULT_DAYS = 7
-ORDERS = ("failures", "recent", "cost", "tokens")
+ORDERS = ("failures", "recent", "cost", "period_cost", "tokens")
 _RUNNING_SECONDS = 300
 _MOST_SEARCHED = 2_000
+_TITLES = {"failures": "Failures first", "recent": "Latest first", "period_cost": "By cost in the period"}
+_NOTE = "Only the figures “in period” are limited to it. Those “with subagents” include continuations too."
 
 
 class SessionRow(NamedTuple):
@@ -66,6 +70,13 @@ class SessionRow(NamedTuple):
     cache_read_tokens: Data[Tokens]
     cache_write_tokens: Data[Tokens]
     output_tokens: Data[Tokens]
+    period_cost_usd: Annotated[Usd, "Cash in period", Beside("failed")]
+    period_list_price_usd: Annotated[Minor[Usd], "List price in period", Beside("cost_usd")]
+    period_tokens: Data[Tokens]
+    # With its subagents and continuations, if it has any.
+    family_cost_usd: Annotated[Usd, "Cash with subagents", Beside("cost_usd")]
+    family_list_price_usd: Annotated[Minor[Usd], "List price with subagents", Beside("list_price_usd")]
+    family_tokens: Annotated[Minor[Tokens], "Tokens with subagents", Beside("tokens")]
 
 
 def sessions_report(context: Context, query: Query, filter_text: str = "", order: str | None = None) -> Report:
@@ -77,41 +88,49 @@ def sessions_report(context: Context, query: Query, filter_text: str = "", order
             raise BadQuery(f"two different {key}s are given, and a session has only one.")
     query = query._replace(profile=wanted.profile or query.profile, source=wanted.source or query.source)
     selection, label = context.select(query, DEFAULT_DAYS)
-    found, notes = _search(context, _matching(context, selection, wanted), wanted.words)
-    page, paging = query.paged(sorted(found, key=_order(context, found, order)))
+    notes = []
+    if _names_a_session_outside(context, selection, wanted):
+        notes.append(f"That session was not at work {label}, so all time was searched.")
+        selection, label = context.select(query.during(days="0"), DEFAULT_DAYS)
+    found, search_notes = _search(context, _matching(context, selection, wanted), wanted.words)
+    notes += search_notes
+    in_period = totals_by(context.usage(selection, "session"), lambda line: line.session)
+    if 0 in in_period and not filter_text.strip():
+        notes.append(f"Another {spent(in_period[0])} is from before an upgrade, and belongs to no session.")
+    page, paging = query.paged(sorted(found, key=_order(context, found, order, in_period)))
     failed = sum(each.has_failed or each.has_tool_failure for each in found)
     summary = counted(len(found), "session")
     if filter_text.strip():
         summary += f" with {quoted(filter_text.strip())}"
     summary += f" {label}, of which {failed:,} had a failure." if found else f" {label}."
-    table = Table(
-        "sessions",
-        "Failures first" if order == "failures" else "Latest first" if order == "recent" else f"By {order}",
-        SessionRow,
-        session_rows(context, [each.id for each in page]),
-        if_empty="None. Try a longer period or fewer filters.",
-        paging=paging,
-    )
+    if spends := [in_period[each.id] for each in found if each.id in in_period]:
+        summary += f" In that time {'it' if len(found) == 1 else 'they'} used {spent(reduce(Spend.plus, spends))}."
+    title, if_empty = _TITLES.get(order, f"By {order}"), "None. Try a longer period or fewer filters."
+    table = Table("sessions", title, SessionRow, [], _NOTE if found else "", if_empty, paging)
+    context.fill(table, [each.id for each in page], partial(session_rows, context, in_period=in_period))
     return context.report("sessions", "Sessions", summary, [table], selection, csv=table.key, notes=notes)
 
 
-def session_rows(context: Context, ids: Sequence[int]) -> list[SessionRow]:
+def session_rows(
+    context: Context, ids: Sequence[int], in_period: Mapping[int, Spend] | None = None
+) -> list[SessionRow]:
     sessions = context.sessions(ids)
     costs, work = context.costs_of(ids), context.ledger.session_list.work_done(ids)
-    titles = context.content.titles(sessions.values())
+    titles, families = context.content.titles(sessions.values()), context.family_costs(ids)
     rows = []
     for session_id in ids:
-        session, spent, done = sessions[session_id], costs[session_id], work[session_id]
+        session, own, done = sessions[session_id], costs[session_id], work[session_id]
+        of_period = None if in_period is None else in_period.get(session_id, Spend())
         failed = (done.failed_turns, "turn"), (done.tool_failures, "call")
         rows.append(
             SessionRow(
                 links.session(session),
                 outcome_of(context, session),
                 ", ".join(counted(count, what) for count, what in failed if count) or None,
-                spent.cash,
-                spent.list_price,
+                own.cash,
+                own.list_price,
                 session.active_at or None,
-                spent.tokens,
+                own.tokens,
                 titles.get(session.id),
                 session.profile,
                 session.model,
@@ -123,13 +142,22 @@ def session_rows(context: Context, ids: Sequence[int]) -> list[SessionRow]:
                 session.end_reason,
                 done.turns,
                 done.failed_turns,
-                spent.used.calls,
+                own.used.calls,
                 done.tool_calls,
                 done.tool_failures,
-                *spent.used.lanes(),
+                own.used.input,
+                own.used.cache_read,
+                own.used.cache_write,
+                own.used.output,
+                *_figures(of_period),
+                *_figures(families.get(session_id)),
             )
         )
     return rows
+
+
+def _figures(spend: Spend | None) -> tuple[float | None, float | None, float | None]:
+    return (None, None, None) if spend is None else (spend.cash, spend.list_price, spend.tokens)
 
 
 def outcome_of(context: Context, session: Session | Listed) -> str:
@@ -153,10 +181,25 @@ def _room_test(context: Context, accepts: Callable[[str], bool]) -> Callable[[st
     return lambda stored: stored in digests
 
 
+def _names_a_session_outside(context: Context, selection: Selection, wanted: SessionFilter) -> bool:
+    """Whether the filter has an id, whole or as tables shorten it, whose sessions all lie outside the period."""
+    ledger = context.ledger
+    for given in (*wanted.words, *(each.given.removeprefix("=") for each in wanted.ids)):
+        alike = ledger.session_list.ids_from(given, selection.profiles)
+        named = [each for each in alike if each == given or abbreviates(given, each)]
+        sessions = context.sessions(holder.session for each in named for holder in ledger.sessions.holders(each))
+        is_outside = (
+            each.active_at < selection.start or each.key.started_at >= selection.end for each in sessions.values()
+        )
+        if sessions and all(is_outside) and sessions.keys().isdisjoint(context.idle_spenders(selection)):
+            return True
+    return False
+
+
 def _matching(context: Context, selection: Selection, wanted: SessionFilter) -> list[Listed]:
     ledger = context.ledger
     facets = [(facet, _room_test(context, test) if facet == "room" else test) for facet, test in wanted.facets]
-    found = ledger.session_list.find(selection, facets)
+    found = ledger.session_list.find(selection, facets, context.idle_spenders(selection))
     for facet, accepts in () if found else wanted.facets:
         if facet == "room":
             known = sorted({text for room in context.listed_rooms for text in room if text})
@@ -215,13 +258,18 @@ def _search(context: Context, found: list[Listed], phrases: Sequence[str]) -> tu
     return found, notes
 
 
-def _order(context: Context, found: Sequence[Listed], order: str) -> Callable[[Listed], tuple[float, ...]]:
-    costs: Mapping[int, Spend] = context.costs_of(each.id for each in found) if order == "cost" else {}
+def _order(
+    context: Context, found: Sequence[Listed], order: str, in_period: Mapping[int, Spend]
+) -> Callable[[Listed], tuple[float, ...]]:
+    ids = [each.id for each in found]
+    costs = context.costs_of(ids) if order == "cost" else {}
+    families = context.family_costs(ids) if order in ("cost", "tokens") else {}
     weights: dict[str, Callable[[Listed], float]] = {
         "failures": lambda each: 2 if each.has_failed else each.has_tool_failure,
         "recent": lambda each: 0,
-        "cost": lambda each: costs[each.id].dollars,
-        "tokens": lambda each: each.tokens,
+        "cost": lambda each: families.get(each.id, costs[each.id]).dollars,
+        "period_cost": lambda each: in_period.get(each.id, Spend()).dollars,
+        "tokens": lambda each: families.get(each.id, each).tokens,
     }
     weight = weights[order]
     return lambda each: (-weight(each), -each.active_at, each.id)

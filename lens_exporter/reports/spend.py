@@ -174,7 +174,7 @@ def _sessions_path(context: Context, query: Query, selection: Selection, values:
             end=day if min(whole_day.end, context.now) <= selection.end else context.as_parameter(selection.end),
         )
     terms = (as_term(f"{name}:={value or NONE}") for name, value in values.items() if name != "day")
-    return links.to("", "sessions", query=query, q=" ".join(terms), sort="cost").path
+    return links.to("", "sessions", query=query, q=" ".join(terms), sort="period_cost").path
 
 
 def _note(context: Context, by: Key, figures: Mapping[Key, Figures]) -> str:

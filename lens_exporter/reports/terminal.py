@@ -31,7 +31,7 @@ def as_table(report: Report) -> str:
     for table in report.shown:
         console.print()
         console.print(Text(plain(table.title), "bold"))
-        for part in _parts(table, wording, console.width):
+        for part in _parts(table, wording.of(table), console.width):
             console.print(part)
     console.print()
     console.print(Text(wording.as_of(), "dim"))

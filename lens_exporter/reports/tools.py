@@ -52,7 +52,7 @@ def tools_report(context: Context, query: Query) -> Report:
         calls, failures, denials = (each[tally] for tally in _COUNTS)
         rows.append(
             ToolWeight(
-                tool if tool == OTHER else links.sessions(tool, "tool", query),
+                tool if tool == OTHER else links.sessions(tool, "tool", query.during(days="0")),
                 each["carried"],
                 calls,
                 failures / calls if calls else None,

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Callable, Iterable
 from datetime import datetime, tzinfo
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from lens_exporter.analysis.spend import Spend
 from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.model.names import short_id
-from lens_exporter.reports.report import Unit
+from lens_exporter.reports.report import Table, Unit
 
 ABSENT = "\u2013"  # unknown, or none of that kind; never zero
 # Controls, and the marks that would turn the text beside them around.
 _UNSAFE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MOST_LISTED = 20
+_Form = Literal["clock", "day", "year"]
 
 
 def plain(text: str) -> str:
@@ -91,10 +92,24 @@ _WRITERS: dict[Unit, Callable[[float], str]] = {
 }
 
 
+def _form_for(one: datetime, other: datetime) -> _Form:
+    return "year" if one.year != other.year else "clock" if one.date() == other.date() else "day"
+
+
 class Wording(NamedTuple):
     now: float
     zone: tzinfo | None
     is_relative: bool = True  # as in "5m ago"; off for output that is saved and read later
+    form: _Form | None = None  # of every time; by default each gets its shortest
+
+    def of(self, table: Table) -> "Wording":
+        """Writes all the times of a table in one format: the shortest that suits each of them."""
+        columns = [each for each in table.heads if each.unit in (Unit.TIME, Unit.CLOCK)]
+        times = [self.now, *(at for row in table.rows for each in columns if (at := row[each.position]) is not None)]
+        first, last = (datetime.fromtimestamp(at, self.zone) for at in (min(times), max(times)))
+        if all(each.unit is Unit.TIME for each in columns) and all(abs(self.now - at) < DAY for at in times):
+            return self
+        return self._replace(form=_form_for(first, last))
 
     def cell(self, value: Any, unit: Unit) -> str:
         if value is None or value == "":
@@ -115,7 +130,7 @@ class Wording(NamedTuple):
 
     def time(self, at: float) -> str:
         age = self.now - at
-        if not self.is_relative or abs(age) >= DAY:
+        if not self.is_relative or self.form or abs(age) >= DAY:
             return self.date(at, "%H:%M")
         if -MINUTE < age < 10:
             return "now"
@@ -132,9 +147,10 @@ class Wording(NamedTuple):
 
     def date(self, at: float, clock: str) -> str:
         moment, today = (datetime.fromtimestamp(each, self.zone) for each in (at, self.now))
-        if not self.is_relative or moment.year != today.year:
+        form = self.form or _form_for(moment, today)
+        if not self.is_relative or form == "year":
             return f"{moment:%Y-%m-%d {clock}}"
-        return f"{moment:{clock}}" if moment.date() == today.date() else f"{moment:%b} {moment.day} {moment:{clock}}"
+        return f"{moment:{clock}}" if form == "clock" else f"{moment:%b} {moment.day} {moment:{clock}}"
 
     def iso(self, at: float) -> str:
         return datetime.fromtimestamp(at, self.zone).astimezone(self.zone).isoformat(timespec="milliseconds")
