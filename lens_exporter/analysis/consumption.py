@@ -1,8 +1,8 @@
 """Local use since the start of a vendor's window: who used it, and how much of the vendor's figure it explains."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
-from math import inf
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from math import inf, nextafter
 
 from lens_exporter.analysis.spend import Line, PricedUsage
 from lens_exporter.common.clock import DAY, MINUTE, QUARTER
@@ -11,6 +11,7 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.changes import Topic
 from lens_exporter.ledger.labels import OTHER
 from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.usage import Pricer
 
@@ -20,22 +21,23 @@ _NAMED = 5
 class Consumption:
     """Finished quarter-hours are summed once a quarter, and the running one when something is booked."""
 
-    def __init__(self, ledger: Ledger, pricer: Pricer, profiles: Mapping[str, Profile]) -> None:
-        self._ledger, self._pricer, self._profiles = ledger, pricer, profiles
+    def __init__(
+        self, ledger: Ledger, pricer: Pricer, profiles: Mapping[str, Profile], by: Sequence[Dimension] = ("project",)
+    ) -> None:
+        self._ledger, self._pricer, self._profiles, self._by = ledger, pricer, profiles, by
         self._quarter = 0.0
         self._kept: Memo[tuple[str, float, float], list[Line]] = Memo()
 
     def since(
         self, start: float, profiles: Iterable[str], providers: Collection[str], now: float, *, is_exact: bool = False
     ) -> list[Line]:
-        """Within the last day to the minute, or with `is_exact` to the call. Before that, to the quarter-hour."""
+        """Within the last day to the minute, or with `is_exact` the calls after it. Else to the quarter-hour."""
         quarter, changes = now // QUARTER * QUARTER, self._ledger.changes
         if quarter != self._quarter:
             self._quarter, self._kept = quarter, Memo()
         by_call = start > quarter + QUARTER - DAY
         step = MINUTE if by_call else QUARTER
-        if not (by_call and is_exact):
-            start = start // step * step
+        start = nextafter(start, inf) if by_call and is_exact else start // step * step
         return [
             use
             for name in profiles
@@ -52,9 +54,7 @@ class Consumption:
             PricedUsage(self._ledger, self._pricer, [self._profiles[name]]),
             Selection([name], None, start, end),
         )
-        return self._kept.get(
-            (name, start, end), version, lambda: usage.in_period(period, ["project"], by_call=by_call)
-        )
+        return self._kept.get((name, start, end), version, lambda: usage.in_period(period, self._by, by_call=by_call))
 
 
 def cash_of(uses: Iterable[Line]) -> float:
@@ -62,14 +62,18 @@ def cash_of(uses: Iterable[Line]) -> float:
 
 
 def token_shares(uses: Iterable[Line], name_of: Callable[[Line], str]) -> dict[str, float]:
-    """Each name's share of the tokens: the five largest, and `other` for the rest."""
-    tokens: dict[str, float] = defaultdict(float)
+    return shares(uses, name_of, lambda use: use.tokens)
+
+
+def shares(uses: Iterable[Line], name_of: Callable[[Line], str], size_of: Callable[[Line], float]) -> dict[str, float]:
+    """Each name's share: the five largest, and `other` for the rest."""
+    sizes: dict[str, float] = defaultdict(float)
     for use in uses:
-        tokens[name_of(use)] += use.tokens
-    total, folded = sum(tokens.values()), tokens.pop(OTHER, 0)
-    ranked = sorted(tokens, key=lambda name: (-tokens[name], name))
-    shown = {name: tokens[name] for name in ranked[:_NAMED]}
-    shown[OTHER] = folded + sum(tokens[name] for name in ranked[_NAMED:])
+        sizes[name_of(use)] += size_of(use)
+    total, folded = sum(sizes.values()), sizes.pop(OTHER, 0)
+    ranked = sorted(sizes, key=lambda name: (-sizes[name], name))
+    shown = {name: sizes[name] for name in ranked[:_NAMED]}
+    shown[OTHER] = folded + sum(sizes[name] for name in ranked[_NAMED:])
     return {name: count / total for name, count in shown.items() if count > 0}
 
 

@@ -11,13 +11,14 @@ from math import inf
 from lens_exporter.analysis.cheaper_routes import RouteUse
 from lens_exporter.analysis.comparison import Comparison, Contender, compare_models, first_price
 from lens_exporter.analysis.reliability import Sample, WorkRecord
-from lens_exporter.analysis.spend import PricedUsage
+from lens_exporter.analysis.spend import Line, PricedUsage
 from lens_exporter.common.clock import QUARTER
 from lens_exporter.judge.task_type import TaskType
 from lens_exporter.judge.tasks import TaskStatus
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.model_work import ApiResults
 from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.model.names import MAIN_TASK
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.usage import NOTHING, Amounts, Billing, Pricer, Rates, Route
@@ -30,10 +31,12 @@ class ModelEvidence:
     retries: Sample = field(default_factory=Sample)  # retried or switched sessions, of all that used it
     api: ApiResults = field(default_factory=ApiResults)
     routes: dict[str, RouteUse] = field(default_factory=dict)  # its main work, by provider
+    booked_as: set[tuple[str, str]] = field(default_factory=set)  # the profiles and model names that its tasks have
 
     def add(self, other: "ModelEvidence") -> None:
         self.tasks.update(other.tasks)
         self.sources.update(other.sources)
+        self.booked_as |= other.booked_as
         self.retries = Sample(
             self.retries.failures + other.retries.failures, self.retries.trials + other.retries.trials
         )
@@ -90,12 +93,13 @@ def gather(
     *,
     end: float = inf,
     source: str | None = None,
+    task_type: TaskType | None = None,
     with_api: bool = True,
 ) -> Evidence:
-    """API results are not kept by source, so turn `with_api` off when a `source` is given."""
+    """API results are not kept by source or type of task, so turn `with_api` off when either is given."""
     models: dict[str, ModelEvidence] = defaultdict(ModelEvidence)
     period = Selection([profile.name], source, start // QUARTER * QUARTER, end)
-    for line in PricedUsage(ledger, pricer, [profile]).in_period(period, ["task"]):
+    for line in usage_of_type(ledger, partial(PricedUsage(ledger, pricer, [profile]).in_period, period), task_type):
         if line.task == MAIN_TASK:
             rates = pricer.terms(profile, Route(line.model, line.provider), now).rates
             used, is_plan = line.used._replace(cost=line.cash), line.billing is Billing.INCLUDED
@@ -105,15 +109,26 @@ def gather(
         by_own_name[model.rpartition("/")[2]].append(model)
     stored_name = partial(_stored_name, by_own_name)
     for row in ledger.work.task_counts(profile.name, start, end):
-        if source not in (None, row.source):
+        if source not in (None, row.source) or task_type not in (None, row.task_type):
             continue
         evidence = ModelEvidence(retries=Sample(row.retried, row.sessions))
         if row.status:
             evidence.tasks[row.task_type, row.status] = evidence.sources[row.source] = row.sessions
+            evidence.booked_as.add((profile.name, row.model))
         models[stored_name(row.model) if row.status else row.model].add(evidence)
     for model, results in ledger.work.api_results(profile.name, start, end).items() if with_api else ():
         models[stored_name(model)].api.add(results)
     return dict(models)
+
+
+def usage_of_type(
+    ledger: Ledger, usage_by: Callable[[list[Dimension]], list[Line]], task_type: TaskType | None
+) -> list[Line]:
+    """The usage of the sessions that did this type of task, or all of it."""
+    if task_type is None:
+        return usage_by(["task"])
+    sessions = ledger.work.sessions_of_type(task_type)
+    return [line for line in usage_by(["task", "session"]) if line.session in sessions]
 
 
 def _stored_name(by_own_name: Mapping[str, Sequence[str]], model: str) -> str:

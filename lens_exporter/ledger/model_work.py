@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, msgpack
@@ -126,6 +126,31 @@ class ModelWork:
             TaskCount(text(model), text(source), TaskType(kind), TaskStatus(text(status)) if status else None, *counts)
             for model, source, kind, status, *counts in rows
         ]
+
+    def tasks_in(self, profile: str, start: float, end: float) -> list[Task]:
+        return self._tasks("profile = ? AND at >= ? AND at < ?", [self._names.find(profile), start, end])
+
+    def tasks_of(self, session: int) -> list[Task]:
+        return self._tasks("session = ?", [session])
+
+    def _tasks(self, condition: str, values: Sequence[float | None]) -> list[Task]:
+        query = f"SELECT session, model, profile, at, source, task_type, status, retried FROM tasks WHERE {condition}"
+        text, tasks = self._names.text, []
+        for session, model, profile, at, source, kind, stored, retried in self._db.execute(query, values).fetchall():
+            status = TaskStatus(text(stored)) if stored else None
+            tasks.append(Task(session, text(model), text(profile), at, text(source), kind, status, bool(retried)))
+        return tasks
+
+    def models(self) -> list[str]:
+        """Every model that is known to have been called, at any time."""
+        query = """SELECT text FROM names WHERE id IN (
+                       SELECT model FROM usage_kinds UNION SELECT model FROM api_days UNION SELECT model FROM tasks
+                   ) ORDER BY 1"""
+        return [model for (model,) in self._db.execute(query)]
+
+    def sessions_of_type(self, task_type: TaskType) -> set[int]:
+        query = "SELECT id FROM sessions WHERE task_type = ?"
+        return {session for (session,) in self._db.execute(query, [int(task_type)])}
 
     def add_api_results(self, results: Mapping[tuple[str, int, str], ApiResults]) -> None:
         """By profile, day since the epoch, and model."""

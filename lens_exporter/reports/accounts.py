@@ -1,24 +1,27 @@
 """Vendor accounts: their quotas and balances, and what on this host used them."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.account_record import drawdown_in
-from lens_exporter.analysis.consumption import Consumption, token_shares
+from lens_exporter.analysis.consumption import Consumption, shares
 from lens_exporter.analysis.quota_forecast import counts_model_use, exhaustion_time, pace, window_start
 from lens_exporter.analysis.spend import Line, total, totals_by
 from lens_exporter.analysis.windows import calendar_periods
 from lens_exporter.common.clock import DAY, QUARTER
-from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.providers import LOCAL, Providers
-from lens_exporter.reports.query import SKEW_SECONDS, NotFound, Query, unknown
+from lens_exporter.reports.query import NotFound, Query, unknown
 from lens_exporter.reports.report import (
     Amount,
     Aside,
+    Beside,
     Cash,
+    Count,
     Data,
     Facts,
     Minor,
@@ -34,10 +37,22 @@ from lens_exporter.reports.report import (
 )
 from lens_exporter.reports.wording import duration, joined, listed, percent
 from lens_exporter.sources.vendors.adapters import providers_of, vendor_of
-from lens_exporter.sources.vendors.readings import Quota
+from lens_exporter.sources.vendors.readings import CREDITS, USD, Quota
 from lens_exporter.sources.vendors.standing import Standing
 
 _BY = {by: attrgetter(by) for by in ("profile", "project", "model")}
+
+
+class Measure(NamedTuple):
+    """What a quota counts, or the nearest that Hermes records."""
+
+    name: str
+    size_of: Callable[[Line], float]
+
+
+_TOKENS = Measure("tokens", attrgetter("tokens"))
+_DOLLARS = Measure("spend", attrgetter("usd"))
+_MEASURES = {USD: _DOLLARS, CREDITS: _DOLLARS, "requests": Measure("calls", attrgetter("used.calls"))}
 
 
 class AccountRow(NamedTuple):
@@ -100,16 +115,17 @@ class Consumer(NamedTuple):
     profile: Aside[Name]
     project: Aside[Name]
     last_active_at: Minor[Time]
+    model_calls: Annotated[Minor[Count], "Calls", Beside("tokens")]
 
 
 class Accounts:
-    def __init__(self, context: Context, profiles: Sequence[str]) -> None:
+    def __init__(self, context: Context, profiles: Sequence[str], by: Sequence[Dimension] = ("project",)) -> None:
         self._context, self._view = context, context.observed.vendors
         self.standings = [
             each for each in (self._view.standings if self._view else ()) if {*each.profiles} & {*profiles}
         ]
         self.consumption = Consumption(
-            context.ledger, context.tariff, {name: context.profile(name) for name in context.profiles}
+            context.ledger, context.tariff, {name: context.profile(name) for name in context.profiles}, by
         )
 
     def accounts(self) -> Table:
@@ -167,7 +183,8 @@ class Accounts:
 
     def _mostly_by(self, standing: Standing, quota: Quota) -> str | None:
         uses = self.uses(standing, quota) if counts_model_use(quota) else []
-        leaders = [next(iter(token_shares(uses, _BY[by]).items()), None) for by in ("project", "model")]
+        size_of = _measure(standing, quota, uses).size_of
+        leaders = [next(iter(shares(uses, _BY[by], size_of).items()), None) for by in ("project", "model")]
         return ", ".join(f"{name} {percent(share)}" for name, share in filter(None, leaders)) or None
 
     def _balances(self, standing: Standing) -> Iterator[BalanceRow]:
@@ -180,7 +197,7 @@ class Accounts:
 
 
 def account_report(context: Context, vendor: str, account: str, quota_name: str | None, query: Query) -> Report:
-    accounts, providers = Accounts(context, context.profiles), Providers(context)
+    accounts, providers = Accounts(context, context.profiles, ["project", "session"]), Providers(context)
     candidates = [*(_local_standing(context, providers, name) for name in providers.names), *accounts.standings]
     known = {f"{each.vendor}/{each.account}": each for each in candidates}
     if (standing := known.get(f"{vendor_of(vendor)}/{account}")) is None:
@@ -192,7 +209,8 @@ def account_report(context: Context, vendor: str, account: str, quota_name: str 
     quota = quotas[quota_name] if quota_name else max(quotas.values(), key=lambda each: each.used, default=None)
     is_attributable = bool(standing.providers) and (quota is None or counts_model_use(quota))
     uses = accounts.uses(standing, quota) if is_attributable else []
-    shares = [ShareRow(by, *each) for by, name_of in _BY.items() for each in token_shares(uses, name_of).items()]
+    measure = _measure(standing, quota, uses)
+    parts = [ShareRow(by, *each) for by in _BY for each in shares(uses, _BY[by], measure.size_of).items()]
     window = f"the window of {quota.name}" if quota and window_start(quota) else "the last 7 days"
 
     if quota:
@@ -207,10 +225,9 @@ def account_report(context: Context, vendor: str, account: str, quota_name: str 
         summary = f"{standing.detail}, so this is only what this host knows."
     else:
         summary = "This is only what this host knows."
-    if leader := next((row for row in shares if row.by == "project"), None):
-        summary += (
-            f" Of this host's tokens on it in {window}, {percent(leader.share_ratio or 0)} went to {leader.name}."
-        )
+    if leader := next((row for row in parts if row.by == "project"), None):
+        share = percent(leader.share_ratio or 0)
+        summary += f" Of this host's {measure.name} on it in {window}, {share} went to {leader.name}."
     else:
         summary += (
             f" This host did not use it in {window}." if is_attributable else " Hermes keeps no record of what uses it."
@@ -226,8 +243,8 @@ def account_report(context: Context, vendor: str, account: str, quota_name: str 
         accounts.quotas(),
         accounts.balances(),
         accounts.spend(),
-        Table("shares", f"This host's tokens in {window}", ShareRow, shares),
-        _consumers(context, standing if uses else standing._replace(profiles=()), quota, query),
+        Table("shares", f"This host's {measure.name} in {window}", ShareRow, parts),
+        _consumers(context, uses, measure, query),
     ]
     return context.report("account", f"Account: {vendor} {account}", summary, sections, csv="sessions")
 
@@ -249,22 +266,25 @@ def _local_standing(context: Context, providers: Providers, vendor: str) -> Stan
     )
 
 
-def _consumers(context: Context, standing: Standing, quota: Quota | None, query: Query) -> Table:
-    start, model = _start(quota, context.now), quota.model if quota else ""
-    period, is_exact = Selection(standing.profiles, None, start, context.now + SKEW_SECONDS), start >= context.now - DAY
-    usage = [
-        line
-        for line in context.priced.in_period(period, ["session"], by_call=is_exact)
-        if line.session and line.provider.lower() in standing.providers and model in line.model.lower()
-    ]
-    costs, whole = totals_by(usage, lambda line: line.session), total(usage).tokens
-    page, paging = query.paged(sorted(costs, key=lambda session: -costs[session].tokens))
+def _measure(standing: Standing, quota: Quota | None, uses: Sequence[Line]) -> Measure:
+    """With no quota, a balance or a bill is what gets used. Tokens stand in where nothing has a price."""
+    has_money = any(reading.balances or reading.spend for reading in standing.readings)
+    measure = _MEASURES.get(quota.unit if quota else USD if has_money else "", _TOKENS)
+    return measure if any(map(measure.size_of, uses)) else _TOKENS
+
+
+def _consumers(context: Context, uses: Sequence[Line], measure: Measure, query: Query) -> Table:
+    costs, whole = totals_by(uses, lambda line: line.session), sum(map(measure.size_of, uses))
+    sizes: dict[int, float] = defaultdict(float)
+    for use in uses:
+        sizes[use.session] += measure.size_of(use)
+    page, paging = query.paged(sorted(filter(None, costs), key=lambda session: -sizes[session]))
     sessions = context.sessions(page)
     titles = context.content.titles(sessions.values())
     rows = [
         Consumer(
             links.session(each),
-            spent.tokens / (whole or 1),
+            sizes[each.id] / whole if whole else None,
             spent.tokens,
             spent.cash,
             spent.list_price,
@@ -272,10 +292,18 @@ def _consumers(context: Context, standing: Standing, quota: Quota | None, query:
             each.profile,
             each.project or each.source,
             each.active_at,
+            spent.used.calls,
         )
         for each, spent in ((sessions[session], costs[session]) for session in page)
     ]
-    return Table("sessions", "Sessions that used it", Consumer, rows, paging=paging)
+    return Table(
+        "sessions",
+        "Sessions that used it",
+        Consumer,
+        rows,
+        f"Their use in that time, by {measure.name}.",
+        paging=paging,
+    )
 
 
 def _start(quota: Quota | None, now: float) -> float:

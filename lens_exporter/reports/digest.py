@@ -243,7 +243,7 @@ def _models(
             each.list_price,
             each.tokens,
             ranked.index(model) + 1 if model in ranked else None,
-            samples.get(model, Sample()).trials,
+            links.tasks(samples.get(model, Sample()).trials, model, query),
             samples.get(model, Sample()).bound(floor),
         )
         for model, each in sorted(costs.items(), key=lambda each: -each[1].used.calls)[:_TOP]

@@ -27,7 +27,7 @@ def session(session: Session) -> Link:
     return link
 
 
-def event_key(kind: Literal["turn", "call"], message: int, at: float) -> str:
+def event_key(kind: Literal["turn", "call", "error"], message: int, at: float) -> str:
     """Names an event of a trace. A restored store can use a message's id again, so the time is part of it."""
     return f"{kind}-{message}-{at:.0f}"
 
@@ -56,6 +56,10 @@ def sessions(text: str, facet: str, query: Query) -> Link:
 
 def profile(name: str) -> Link:
     return to(name, "profiles", name)
+
+
+def tasks(number: int, model: str, query: Query, kind: str | None = None, status: str | None = None) -> int:
+    return count(number, to("", "tasks", query=query, model=model, type=kind, status=status))
 
 
 def fault(fault_id: str, query: Query = _ANY) -> Link:

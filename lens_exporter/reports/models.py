@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis import cheaper_routes
 from lens_exporter.analysis.comparison import MOST_MODELS, Caveat, Comparison
-from lens_exporter.analysis.evidence import Evidence, ModelEvidence, combined, compare, gather
+from lens_exporter.analysis.evidence import Evidence, ModelEvidence, combined, compare, gather, usage_of_type
 from lens_exporter.analysis.reliability import Sample, rank_models
 from lens_exporter.analysis.spend import Spend, totals_by
 from lens_exporter.judge.task_type import TaskType
@@ -15,7 +15,7 @@ from lens_exporter.ledger.periods import Selection
 from lens_exporter.model.usage import Rates, Route
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.query import BadQuery, Query, unknown
+from lens_exporter.reports.query import Query, unknown
 from lens_exporter.reports.report import (
     Cash,
     Count,
@@ -37,6 +37,8 @@ from lens_exporter.reports.wording import counted, joined, percent, usd
 Bound = Annotated[Ratio, "Abandons at most"]
 _CAVEATS = {Caveat.PROMPT_SIZES: "prompt size", Caveat.SOURCES: "source", Caveat.TASK_TYPES: "type of task"}
 _MOST_ROUTES = 30
+# Orchestration is left out, as it counts toward no verdict.
+TASK_TYPES = {each.name.lower(): each for each in TaskType if each is not TaskType.ORCHESTRATION}
 
 
 class ModelRow(NamedTuple):
@@ -92,18 +94,22 @@ class CheaperRoute(NamedTuple):
     candidate_provider: Minor[Name]
 
 
-def models_report(context: Context, query: Query, compared: Sequence[str] = ()) -> Report:
+def models_report(context: Context, query: Query, compared: Sequence[str] = (), kind: str | None = None) -> Report:
+    """`kind` limits it to a type of task."""
     (selection, label), floor = context.select_for_verdicts(query), context.config.reliability.sample_floor
     query = context.for_links(query, selection)
-    evidence = evidence_of(context, selection, with_api=not selection.source)
-    costs = totals_by(context.usage(selection), lambda line: line.model)
+    task_type = task_type_named(kind)
+    is_narrowed = bool(selection.source or kind)
+    evidence = evidence_of(context, selection, with_api=not is_narrowed, task_type=task_type)
+    usage = usage_of_type(context.ledger, lambda by: context.usage(selection, *by), task_type)
+    costs = totals_by(usage, lambda line: line.model)
     samples = {model: each.work.sample for model, each in evidence.items()}
     ranked = rank_models(samples, floor)
     savings = cheaper_routes.cheaper_routes(
         [r for each in evidence.values() for r in each.routes.values()], samples, floor
     )
     page, paging = query.paged([*dict.fromkeys([*ranked, *costs, *sorted(evidence)])])
-    rows = [_row(links.sessions(m, "model", query), evidence.get(m), costs[m], ranked, floor) for m in page]
+    rows = [_with_links(_row(m, evidence.get(m), costs[m], ranked, floor), query, kind) for m in page]
     routes = [
         CheaperRoute(
             now.model,
@@ -125,17 +131,26 @@ def models_report(context: Context, query: Query, compared: Sequence[str] = ()) 
     route_note = "What each route's real tokens would have cost on another proven model. A subscription counts as $0."
     sections = [
         Table("models", "Evidence", ModelRow, rows, note, paging=paging),
-        _comparison(context, selection, evidence, _chosen(compared, evidence)),
+        _comparison(context, selection, evidence, _chosen(context, compared, evidence)),
         Table("cheaper_routes", "Cheaper routes", CheaperRoute, routes[:_MOST_ROUTES], route_note, "None found."),
         _api_errors(evidence),
-        *([] if selection.source else [rule_scores(context, selection, query)]),
+        *([] if is_narrowed else [rule_scores(context, selection, query)]),
     ]
-    notes = ["API errors, latency and rules are not kept by source, so they are left out."] if selection.source else []
-    summary = _verdict(samples, ranked, savings, floor, label)
+    left_out = "API errors, latency and rules are not kept by source or type of task, so they are left out."
+    summary = _verdict(samples, ranked, savings, floor, f"for {kind.lower()} tasks {label}" if kind else label)
+    notes = [left_out] if is_narrowed else []
     return context.report("models", "Models", summary, sections, selection, csv="models", notes=notes)
 
 
-def evidence_of(context: Context, selection: Selection, *, with_api: bool) -> Evidence:
+def task_type_named(given: str | None) -> TaskType | None:
+    if given is not None and given.lower() not in TASK_TYPES:
+        raise unknown("type of task", given, TASK_TYPES)
+    return None if given is None else TASK_TYPES[given.lower()]
+
+
+def evidence_of(
+    context: Context, selection: Selection, *, with_api: bool, task_type: TaskType | None = None
+) -> Evidence:
     _, source, start, end = selection
     return combined(
         gather(
@@ -146,6 +161,7 @@ def evidence_of(context: Context, selection: Selection, *, with_api: bool) -> Ev
             context.now,
             end=end,
             source=source,
+            task_type=task_type,
             with_api=with_api,
         )
         for name in selection.profiles
@@ -213,6 +229,15 @@ def _row(model: str, evidence: ModelEvidence | None, costs: Spend, ranked: Seque
     )
 
 
+def _with_links(row: ModelRow, query: Query, kind: str | None) -> ModelRow:
+    model = str(row.model)
+    return row._replace(
+        model=links.sessions(model, "model", query),
+        abandoned=links.tasks(int(row.abandoned or 0), model, query, kind, TaskStatus.ABANDONED),
+        tasks=links.tasks(int(row.tasks or 0), model, query, kind),
+    )
+
+
 def _latency(evidence: ModelEvidence, floor: int) -> float | None:
     return evidence.median_latency if sum(evidence.api.latencies.values()) >= floor else None
 
@@ -223,10 +248,13 @@ def _api_errors(evidence: Evidence) -> Table:
     return Table("api_errors", "API errors", ErrorRow, rows, "The Faults page says when each was last seen.")
 
 
-def _chosen(given: Sequence[str], evidence: Evidence) -> list[str]:
+def _chosen(context: Context, given: Sequence[str], evidence: Evidence) -> list[str]:
     """The models to compare. If none is given, the busiest ones."""
     calls = {model: sum(route.used.calls for route in each.routes.values()) for model, each in evidence.items()}
     known = {model.lower(): model for model in sorted(evidence, key=lambda model: (-calls[model], model))}
+    if not any(each.strip(", ") for each in given):
+        return [model for model in known.values() if calls[model]][:MOST_MODELS]
+    known = {model.lower(): model for model in context.ledger.work.models()} | known
     names = [
         part.strip()
         for each in given
@@ -235,17 +263,17 @@ def _chosen(given: Sequence[str], evidence: Evidence) -> list[str]:
     ]
     for name in names:
         if name.lower() not in known:
-            raise unknown("model in this period called", name, known.values())
-    if len(chosen := [*dict.fromkeys(known[name.lower()] for name in names)]) > MOST_MODELS:
-        raise BadQuery(f"{len(chosen)} models were chosen, and at most {MOST_MODELS} can be compared.")
-    return chosen or [model for model in known.values() if calls[model]][:MOST_MODELS]
+            raise unknown("model called", name, known.values())
+    return [*dict.fromkeys(known[name.lower()] for name in names)]
 
 
-def _comparison(context: Context, selection: Selection, evidence: Evidence, models: Sequence[str]) -> Table:
+def _comparison(context: Context, selection: Selection, evidence: Evidence, chosen: Sequence[str]) -> Table:
     def rates_of(route: Route) -> Rates | None:
         return context.tariff.terms(context.profile(selection.profiles[0]), route, context.now).rates
 
     floor = context.config.reliability.sample_floor
+    at_work, idle = [each for each in chosen if each in evidence], [each for each in chosen if each not in evidence]
+    models, too_many = at_work[:MOST_MODELS], at_work[MOST_MODELS:]
     result = compare(evidence, models, floor, rates_of)
     rows = [
         ComparedModel(
@@ -265,7 +293,11 @@ def _comparison(context: Context, selection: Selection, evidence: Evidence, mode
     note = "The same real tokens, priced on each model at its list price or yours. A subscription counts as $0."
     if result.caveats:
         note += f" Take care: their work differed in {joined(_CAVEATS[each] for each in result.caveats)}."
-    return Table("comparison", "Comparison", ComparedModel, rows, note)
+    left_out = [f"{joined(idle)} did no such work in this period."] if idle else []
+    if too_many:
+        left_out.append(f"At most {MOST_MODELS} can be compared, which leaves out {joined(too_many)}.")
+    if_empty = "Choose other models, or a longer period." if idle else ""
+    return Table("comparison", "Comparison", ComparedModel, rows, " ".join([*left_out, note]), if_empty)
 
 
 def _leads(result: Comparison, model: str) -> str | None:

@@ -40,6 +40,7 @@ from lens_exporter.reports.session_relatives import conversation_table, subagent
 from lens_exporter.reports.session_tools import failures_table, files_table, tools_table
 from lens_exporter.reports.session_usage import prompt_chart, usage_table
 from lens_exporter.reports.sessions import outcome_of
+from lens_exporter.reports.tasks import troubled_tasks
 from lens_exporter.reports.trace import trace
 from lens_exporter.reports.unstored import unstored_table, with_unstored
 from lens_exporter.reports.why import Why, reasons
@@ -122,6 +123,7 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
         Facts("totals", "Totals", totals),
         Facts("session", "About it", about),
         Table("findings", "Why it cost", Why, why),
+        troubled_tasks(context, session),
         prompt_chart(logged),
         usage_table(usage),
         unstored,

@@ -75,6 +75,8 @@ def trace(
 def _key(source: _Source) -> str | None:
     if isinstance(source, TracedTurn):
         return links.event_key("turn", source.message, source.at)
+    if isinstance(source, Logged) and source.kind is LogKind.API_ERROR:
+        return links.event_key("error", 0, source.at)
     return links.event_key("call", source.message, source.at) if isinstance(source, TracedCall) else None
 
 

@@ -14,7 +14,7 @@ from lens_exporter.web.page_queue import Shed
 
 _UTF8_MARK = "\ufeff"  # without it, Excel takes a CSV to be in the machine's own code page
 _CUT_SHORT = "This download is not whole, as the exporter could not finish it. Ask for it again.\r\n"
-_NAMING_PARAMETERS = ("profile", "source", "q", "by", "quota", "result", "model", "type")
+_NAMING_PARAMETERS = ("profile", "source", "q", "by", "quota", "result", "model", "status", "type")
 _MOST_NAME_CHARS = 150
 
 

@@ -15,11 +15,13 @@ from markupsafe import Markup
 from lens_exporter import __version__
 from lens_exporter.common.clock import DAY
 from lens_exporter.reports.context import Context
+from lens_exporter.reports.models import TASK_TYPES
 from lens_exporter.reports.query import TODAY
 from lens_exporter.reports.report import Chart, Facts, Linked, Rank, Report, Unit
 from lens_exporter.reports.session_names import session_name
 from lens_exporter.reports.sessions import ORDERS
 from lens_exporter.reports.spend import SPLITS
+from lens_exporter.reports.tasks import REASONS
 from lens_exporter.reports.tones import tone_of
 from lens_exporter.reports.wording import plain
 from lens_exporter.runtime.observed import Observed
@@ -79,6 +81,8 @@ def _render(templates: Sequence[str], observed: Observed, **values: object) -> s
         period_parameters=_PERIOD_PARAMETERS,
         orders=ORDERS,
         splits=SPLITS,
+        task_types=TASK_TYPES,
+        task_statuses=REASONS,
         Rank=Rank,
         Unit=Unit,
         is_link=Linked.__instancecheck__,

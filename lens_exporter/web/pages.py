@@ -33,6 +33,7 @@ from lens_exporter.reports.session import session_report
 from lens_exporter.reports.session_lookup import find_session
 from lens_exporter.reports.sessions import sessions_report
 from lens_exporter.reports.spend import spend_report
+from lens_exporter.reports.tasks import tasks_report
 from lens_exporter.reports.tools import tools_report
 from lens_exporter.reports.wording import quoted
 from lens_exporter.runtime.observed import Observed
@@ -105,9 +106,14 @@ def fault(context: Context, query: Query, fault_id: str) -> Report | str:
     return (fault_prompt if _given("format") == "prompt" else fault_report)(context, fault_id, query)
 
 
-@_page("/models", f"compare {_SELECTION} {_PAGING}")
+@_page("/models", f"compare type {_SELECTION} {_PAGING}")
 def models(context: Context, query: Query) -> Report:
-    return models_report(context, query, request.args.getlist("compare"))
+    return models_report(context, query, request.args.getlist("compare"), _given("type"))
+
+
+@_page("/tasks", f"model status type {_SELECTION} {_PAGING}")
+def tasks(context: Context, query: Query) -> Report:
+    return tasks_report(context, query, _given("model"), _given("status"), _given("type"))
 
 
 @_page("/digest", _SELECTION)

@@ -327,3 +327,12 @@ def test_the_hours_extra_usage_is_the_rise_that_was_seen_also_across_a_restart(a
     exporter.stop()
     assert (rise_at(1_235, 40 * MINUTE), rise_at(1_235, 40 * MINUTE)) == (0.01, 0)
     assert rise_at(2_000, 5 * HOUR) == 0  # it may have been at any time in that gap
+
+
+def test_local_cash_since_a_reading_counts_at_once_and_only_once(openrouter, asked, hermes, stand_in):
+    assert spent(asked(after=20), "day") == {"all": 12}  # the 10 spent earlier in this minute are in it
+    hermes.session().spend(8)
+    scrape = asked(after=5)
+    assert (spent(scrape, "day"), source(scrape), uncovered(scrape)) == ({"all": 20}, "vendor", {"openrouter": 8})
+    serve(stand_in, "openrouter", openrouter_spent(59, today=21))
+    assert spent(asked(after=10 * MINUTE), "day") == {"all": 21}
