@@ -107,7 +107,7 @@ def overview_report(context: Context) -> Report:
                 links.profile(name),
                 profile_status(agents, now).state,
                 gateway.state if gateway else None,
-                costs[name].cash,
+                links.cash(costs[name].cash, Query(days="1", profile=name)),
                 costs[name].list_price,
                 survey.running,
                 ledger.activity.latest(name),
@@ -123,12 +123,11 @@ def overview_report(context: Context) -> Report:
     running = sum(row.running_sessions or 0 for row in profiles)
     jobs.sort(key=lambda row: row.state in ("ok", "new", "paused"))
     unstored_tokens = sum(row.tokens for row in unstored.rows) or None
+    cash = links.cash(whole.cash, Query(days="1"))
     sections = [
         _so_far(context),
         Table("attention", "Needs attention", Concern, concerns),
-        Facts(
-            "last_day", "Last 24 hours", LastDay(whole.cash, whole.list_price, whole.tokens, running, unstored_tokens)
-        ),
+        Facts("last_day", "Last 24 hours", LastDay(cash, whole.list_price, whole.tokens, running, unstored_tokens)),
         unstored,
         Table("fleet", "Fleet", ProfileRow, profiles),
         Table("cron_jobs", "Cron jobs", JobRow, jobs[:_MOST_JOBS]),

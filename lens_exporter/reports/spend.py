@@ -92,8 +92,9 @@ def spend_report(context: Context, query: Query, given: Sequence[str] = ()) -> R
         rows.append(row_type(*(Link(text, path) if path else text for text in shown), *figures[key], *stable))
 
     title = f"By {' and '.join(by)}"
+    totals = _figures(lines, None)._replace(cost_usd=links.cash(whole.cash, context.for_links(query, selection)))
     sections = [
-        Facts("totals", "Totals", _figures(lines, None)),
+        Facts("totals", "Totals", totals),
         usage_by_day(context, selection)[1],
         Table("spend", title, row_type, rows, _note(context, by, figures), paging=paging),
     ]

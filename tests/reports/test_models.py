@@ -76,7 +76,7 @@ def test_abandoned_tasks_lead_to_their_sessions_and_say_why(hermes, exporter, pa
     report = pages.json("/tasks", model="acme/big", status="abandoned")
     assert report["summary"] == "1 abandoned task of acme/big in the last 30 days."
     (row,) = report["tasks"]
-    assert (row["session"], row["last_error"]) == ("lost", "server error") and "none worked after it" in row["why"]
+    assert (row["session"], row["last_error"]) == ("lost", "server") and "none worked after it" in row["why"]
     assert pages.json("/sessions/default/lost")["tasks"] == [row]
     assert [row["status"] for row in pages.json("/tasks")["tasks"]] == ["recovered", "abandoned", "clean", "clean"]
     (path,) = re.findall(r'href="(/sessions/[^"#]*)', pages.text("/tasks", status="abandoned"))

@@ -161,7 +161,8 @@ def test_a_second_key_with_no_figure_leaves_the_larger_of_the_two(openrouter, as
     write_credentials(home, auth={"credential_pool": {"openrouter": [{"id": "b", "source": "env:ELSEWHERE"}]}})
     assert spent(asked()) == {"all": 50}
     hermes.session().spend(60)
-    scrape = asked(after=5)
+    assert spent(asked(after=5)) == {"all": 110}
+    scrape = asked(after=10 * MINUTE)  # the next reading has none of it
     assert (spent(scrape), source(scrape), uncovered(scrape)) == ({"all": 70}, "mixed", {"openrouter": 20})
 
 
