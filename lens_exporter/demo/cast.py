@@ -28,6 +28,7 @@ GPT = Model("gpt-5.5", "openai-codex", "included", _FREE, 7, 0.003, 0.96)
 CLAUDE_PLAN = Model("claude-opus-4-7", "anthropic", "estimated", Rates(5, 0.5, 6.25, 25), 8, 0.008, 0.98)
 KIMI = Model("moonshotai/kimi-k2.5", "nous", "estimated", Rates(0.55, 0.2, 0.55, 3.3), 5, 0.02, 0.75)
 GEMINI = Model("gemini-2.5-pro", "gemini", "unknown", _FREE, 9, 0.015, 0.9)
+OSS = Model("openai/gpt-oss-120b", "huggingface", "unknown", _FREE, 3, 0.004, 0.85)
 QWEN = Model("qwen3:32b", "custom", "unknown", _FREE, 16, 0.06, 0.55)
 
 
@@ -134,4 +135,7 @@ NIGHT_WATCH = Bot(
     mcp_servers={"postgres": 5},
 )
 TRIP_PLANNER = Bot("travel", "Trip planner", FLASH, SONNET, keys=["OPENROUTER_API_KEY"])  # no longer in use
-BOTS = ASSISTANT, BUILDER, SCOUT, NIGHT_WATCH, TRIP_PLANNER
+HELP_DESK = Bot(
+    "helpdesk", "Help desk", OSS, OSS, keys=[], habits=[Habit(CHAT, 2, ["telegram"], {OSS: 1})], platforms=["telegram"]
+)
+BOTS = ASSISTANT, BUILDER, SCOUT, NIGHT_WATCH, TRIP_PLANNER, HELP_DESK

@@ -54,7 +54,7 @@ _FIXED_KEYS = {"log_timezone", "vendors", "notify"}
 
 def play_history(folder: Folder, opening: float) -> World:
     world = World(folder.home, opening)
-    replace_file(folder.config, _CONFIG.format(openrouter_budget=1))
+    write_config(folder, openrouter_budget=1)
     with closing(Ledger(folder.state)) as ledger:
         client = Client(transport=world.vendors)
         vendors = VendorWatch(ledger, world, Health(world), client, enabled=True, may_ask=True)
@@ -63,8 +63,12 @@ def play_history(folder: Folder, opening: float) -> World:
             world.live_until(opening - age)
             vendors.poll(find_profiles(folder.home))
             vendors.settle(wait=True)
-    replace_file(folder.config, _CONFIG.format(openrouter_budget=_budget_at_risk(world)))
+    write_config(folder, _budget_at_risk(world))
     return world
+
+
+def write_config(folder: Folder, openrouter_budget: int) -> None:
+    replace_file(folder.config, _CONFIG.format(openrouter_budget=openrouter_budget))
 
 
 def demo_config(folder: Folder, changes: Config | None = None) -> Config:

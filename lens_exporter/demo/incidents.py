@@ -1,14 +1,17 @@
 """What goes wrong in the demo, and the busy half hour with which it opens."""
 
 from collections.abc import Callable
-from itertools import repeat
+from itertools import cycle, repeat
 
-from lens_exporter.common.clock import MINUTE
+from lens_exporter.common.clock import DAY, MINUTE
 from lens_exporter.demo.cast import GPT, SONNET
 from lens_exporter.demo.routine import conversation, delegate, in_project, usual_calls, usual_turn
 from lens_exporter.demo.session import APPROVED, Call, Session, Stage
 from lens_exporter.demo.timeline import Script, Timeline
-from lens_exporter.demo.work import BUILD, CLEAN_UP, CODING, OPERATIONS, WEB_EXTRACT
+from lens_exporter.demo.work import BUILD, CHAT, CLEAN_UP, CODING, OPERATIONS, WEB_EXTRACT
+
+# The only incidents before the demo opens: how long before, and the number of calls.
+PAST_RUNAWAYS = {33.1 * DAY: 28, 9.2 * DAY: 33}
 
 
 def recurring(timeline: Timeline, scene: Callable[[], Script], period: float) -> Script:
@@ -48,13 +51,27 @@ def unanswered_approval(stage: Stage) -> Script:
     session.end("session_reset")
 
 
+def no_credit(stage: Stage) -> Script:
+    """The gateway is up and connected, and for half an hour each message gets only an error text."""
+    chats = [Session(stage, "telegram", stage.bot.model) for _ in range(3)]
+    stage.out_of_credit.add(stage.bot.model.provider)
+    for session, prompt in zip(5 * chats, cycle(CHAT.prompts)):
+        yield from session.turn(prompt, [], "")
+        yield 2 * MINUTE
+    stage.out_of_credit.clear()
+    for session in chats:
+        session.may_fail = False
+        yield from session.turn(CHAT.prompts[0], [], CHAT.replies[0])
+        session.end("session_reset")
+
+
 def orphaned_marathon(stage: Stage) -> Script:
     """A large session whose window was closed, so that Hermes ends it at its next start."""
     session = Session(stage, "tui", GPT, cwd=in_project("data-pipeline"))
     session.may_fail = False
     for prompt in CODING.prompts:
         yield from usual_turn(session, CODING, prompt, usual_calls(session, CODING, 30))
-        yield 20 * MINUTE
+        yield 45 * MINUTE
     session.end("startup_orphan_reap")
 
 

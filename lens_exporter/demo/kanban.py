@@ -17,7 +17,7 @@ _TASKS = {
     "t_8e47b3f0": ("Write the release notes", "done", ["completed"]),
     "t_2a96c4d8": ("Choose a licence for the icons", "blocked", ["blocked"]),
     "t_c03f7e15": ("Translate the help pages", "todo", []),
-    "t_71b8d2e6": ("Move the tests to the new runner", "running", []),
+    "t_71b8d2e6": ("Move the tests to the new runner", "running", ["crashed"]),
 }
 
 
@@ -26,8 +26,9 @@ def set_up_board(root: Path, opening: float) -> None:
         db.executescript(_SCHEMA)
         for task, (title, status, outcomes) in _TASKS.items():
             db.execute("INSERT INTO tasks VALUES (?, ?, ?, ?, NULL)", [task, title, BUILDER.profile, status])
+            first_start = opening - (25 * MINUTE if status == "running" else 2 * DAY)
             for number, outcome in enumerate(outcomes):
-                start = opening - 2 * DAY + number * HOUR
+                start = first_start + number * HOUR
                 run = [task, BUILDER.profile, outcome, start, start + 20 * MINUTE]
                 db.execute("INSERT INTO task_runs VALUES (NULL, ?, ?, ?, ?, ?)", run)
 

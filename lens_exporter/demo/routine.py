@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from lens_exporter.common.clock import DAY
-from lens_exporter.demo.cast import FLASH, ROOM_ID, Habit, Model
+from lens_exporter.demo.cast import FLASH, OPUS, ROOM_ID, Habit, Model
 from lens_exporter.demo.session import Attempt, Call, Session, Stage, usual_call
 from lens_exporter.demo.timeline import Script
 from lens_exporter.demo.work import CHAT, CODING, RESEARCH, Tool, Work
@@ -29,8 +29,10 @@ def conversation(stage: Stage, habit: Habit) -> Script:
     (model,) = chance.choices([*habit.models], [*habit.models.values()])
     folder = in_project(chance.choice(habit.projects)) if habit.projects else None
     session = Session(stage, chance.choice(habit.sources), model, cwd=folder)
-    for number, prompt in enumerate(chance.sample(work.prompts, chance.randint(1, work.most_turns))):
-        if work in (CODING, RESEARCH) and timeline.happens(0.07):
+    is_brief = model is OPUS  # more of it would cost as much as a runaway
+    turns = 1 if is_brief else chance.randint(1, work.most_turns)
+    for number, prompt in enumerate(chance.sample(work.prompts, turns)):
+        if work in (CODING, RESEARCH) and not is_brief and timeline.happens(0.07):
             yield from delegate(session, work, prompt, subagents=chance.randint(1, 3), calls_each=5)
         elif not (yield from usual_turn(session, work, prompt)):
             if timeline.happens(0.5):
@@ -58,7 +60,7 @@ def usual_turn(session: Session, work: Work, prompt: str, calls: Sequence[Call] 
     elif calls:
         calls = [*calls, calls[-1]]
     (ending,) = timeline.chance.choices([*_ENDINGS], [*_ENDINGS.values()])
-    return (yield from session.turn(prompt, calls, reply, ending if calls else "text_response"))
+    return (yield from session.turn(prompt, calls, reply, ending if calls and session.is_attended else "text_response"))
 
 
 def usual_calls(session: Session, work: Work, count: int) -> list[Call]:

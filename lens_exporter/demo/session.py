@@ -23,6 +23,7 @@ _API_ERRORS = [
     *[("APITimeoutError", "Request timed out.")] * 2,
     ("APIConnectionError", "Connection error."),
 ]
+_NO_CREDIT = "HTTP 402: Payment required"
 _RECOVERIES = ["Credential 429 (rate limit) — rotated to pool entry 2", "Stream stalled on attempt 1/3 — retrying."]
 APPROVED = {"approval": "Command required approval and was approved by the user."}
 _DECISIONS: list[dict[str, Any]] = [
@@ -43,6 +44,7 @@ class Stage(NamedTuple):
     files: ProfileFiles
     vendors: Vendors
     turn_sources: list[str]  # the source of each turn in progress
+    out_of_credit: set[str]  # the providers that refuse every call
 
 
 class _Tokens(NamedTuple):
@@ -82,6 +84,7 @@ class Session:
         self.id = (id_pattern or "{}_" + stage.timeline.hex(6)).format(stamp)
         self.context_tokens, self.compresses_at = _SYSTEM_PROMPT_TOKENS, 120_000
         self.is_cached = self.may_fail = True
+        self.is_attended = source != "cron"
         self._cached_tokens = self._calls = 0
         self._usage: dict[tuple[str, str], Row] = {}
         self._row = {"id": self.id, "source": source, "started_at": now, **_new_sums(model), **columns}
@@ -128,9 +131,15 @@ class Session:
         self._log(f"conversation turn: session={self.id} {self._route()} msg='Review the conversation above'")
         prompt = self.context_tokens
         self._log(f"API call #1: {self._route()} in={prompt} out=200 total={prompt + 200} latency=4.0s")
+        self._log(f"Turn ended: reason=text_response model={self.model.name} session={self.id}")
 
     def _ask_model(self) -> Attempt:
         timeline, began = self._timeline, self._timeline.now
+        if self.model.provider in self.stage.out_of_credit:
+            yield 1
+            self._log_failed_call(1, "APIStatusError", _NO_CREDIT)
+            self._log(f"Non-retryable client error: {_NO_CREDIT}", "ERROR")
+            return False
         if self.context_tokens > self.compresses_at:
             yield from self._compress()
         if self.may_fail and timeline.happens(self.model.error_share) and not (yield from self._retry()):
@@ -159,19 +168,24 @@ class Session:
         error_class, summary = timeline.chance.choice(_API_ERRORS)
         for attempt in range(1, _ATTEMPTS + 1):
             yield timeline.about(2**attempt)
-            self._log(
-                f"API call failed (attempt {attempt}/{_ATTEMPTS}) error_type={error_class} thread=MainThread "
-                f"provider={self.model.provider} base_url= model={self.model.name} summary={summary}",
-                "WARNING",
-            )
+            self._log_failed_call(attempt, error_class, summary)
             if attempt < _ATTEMPTS and not timeline.happens(_ERROR_PERSISTS):
                 return True
-        if self.model is fallback or timeline.happens(0.4):
+        # A cron run that fails is an incident, and an ordinary week has none.
+        if self.is_attended and (self.model is fallback or timeline.happens(0.4)):
             self._log(f"API call failed after {_ATTEMPTS} retries. {summary}", "ERROR")
             return False
-        self._log(f"Fallback activated: {self.model.name} → {fallback.name} ({fallback.provider})")
-        self.model, self._cached_tokens = fallback, 0
+        if self.model is not fallback:
+            self._log(f"Fallback activated: {self.model.name} → {fallback.name} ({fallback.provider})")
+            self.model, self._cached_tokens = fallback, 0
         return True
+
+    def _log_failed_call(self, attempt: int, error_class: str, summary: str) -> None:
+        self._log(
+            f"API call failed (attempt {attempt}/{_ATTEMPTS}) error_type={error_class} thread=MainThread "
+            f"provider={self.model.provider} base_url= model={self.model.name} summary={summary}",
+            "WARNING",
+        )
 
     def _compress(self) -> Script:
         yield self._timeline.about(15)

@@ -13,6 +13,7 @@ from lens_exporter.sources.vendors.periods import FIVE_HOURS, WEEK, Period, utc_
 
 _WITH_OTHER_USE = 1.07  # a vendor also bills what is done with the key outside Hermes
 _NOUS_PLAN_USD = 20
+_ORDINARY_PACE = 0.7
 
 
 class Vendors(httpx.BaseTransport):
@@ -58,6 +59,8 @@ class Vendors(httpx.BaseTransport):
 
     def _percent(self, window: Period, pace: float) -> float:
         """How much of a quota is used. At a pace of 1, it reaches about 100% as the window resets."""
+        if window.end <= self._opening:  # no quota ran short before the demo's own week
+            pace = min(pace, _ORDINARY_PACE)
         return min(100, round(100 * pace * busy_seconds(window.start, self._timeline.now) / window.span, 1))
 
     def _refilled(self, a_day: float, top_up: float) -> float:

@@ -30,7 +30,9 @@ class World:
         self.root, self.opening = root, opening
         self._timeline = Timeline(opening - HISTORY)
         self.vendors = Vendors(self._timeline, opening)
-        self._stages = [Stage(bot, self._timeline, ProfileFiles(home_of(root, bot)), self.vendors, []) for bot in BOTS]
+        self._stages = [
+            Stage(bot, self._timeline, ProfileFiles(home_of(root, bot)), self.vendors, [], set()) for bot in BOTS
+        ]
         self._schedulers: list[Scheduler] = []
         self._beat_at = self._pruned_at = self._timeline.now
         for stage in self._stages:
@@ -87,13 +89,13 @@ class World:
 
     def _schedule_incidents(self) -> None:
         timeline, opening = self._timeline, self.opening
-        assistant, builder, scout, night_watch, trip_planner = self._stages
+        assistant, builder, scout, night_watch, trip_planner, help_desk = self._stages
         trip = Habit(CHAT, 1, ["desktop"], {trip_planner.bot.model: 1})
         for days in range(12, 19):
             timeline.start(routine.conversation(trip_planner, trip), opening - days * DAY)
         timeline.start(routine.bot_chat(assistant, SONNET), opening - 41 * DAY)
-        timeline.start(incidents.runaway(builder, calls=33), opening - 9.2 * DAY)
-        timeline.start(incidents.runaway(builder, calls=28), opening - 33.1 * DAY)
+        for age, calls in incidents.PAST_RUNAWAYS.items():
+            timeline.start(incidents.runaway(builder, calls), opening - age)
         busy = [assistant, builder, scout, night_watch]
         timeline.start(incidents.rush(busy, opening + 30 * MINUTE), opening - 4 * MINUTE)
         scenes: list[tuple[Callable[[], Script], float, float]] = [
@@ -101,6 +103,7 @@ class World:
             (partial(incidents.runaway, builder), 70, 6 * HOUR),
             (partial(incidents.loop, scout), 10, 2 * HOUR),
             (partial(incidents.unanswered_approval, night_watch), 8 * MINUTE, 5 * HOUR),
+            (partial(incidents.no_credit, help_desk), 5 * MINUTE, 4 * HOUR),
             (partial(incidents.large_refactoring, builder), 100, DAY),
             (partial(incidents.orphaned_marathon, builder), 39 * DAY, 12 * DAY),
             (partial(routine.group_chat, [assistant, builder, scout]), 40 * DAY + 3 * MINUTE, DAY),

@@ -28,6 +28,7 @@ from lens_exporter.sources.hermes.chat_lines import CHAT_PLATFORMS, STOPPED
 SENDING_SECONDS = 3 * MINUTE  # a reply that is still being sent after this has not arrived
 _SEND_ERROR_SECONDS = MINUTE  # where Hermes keeps no record of a send, how long to wait for it to log a failure
 _SAME_MOMENT_SECONDS = 5
+_REVIEW_SILENCE_SECONDS = MINUTE
 _REVIEW = "(background review)"  # in place of a platform: it is followed only so that its end is not a message's
 
 
@@ -85,6 +86,7 @@ class Inbox:
         return message
 
     def _begin_turn(self, event: ChatEvent) -> None:
+        self._forget_silent_reviews(event)
         turn = ChatTurn(event.session, event.chain, event.model, event.provider, event.at, event.at)
         earlier = next((each for each in self._in_session(event) if each.platform != _REVIEW), None)
         message = self._without_turn(event, event.platform)
@@ -100,6 +102,12 @@ class Inbox:
         if earlier:
             self._abandon(earlier)
         message.turn, message.profile, message.sender = turn, event.profile, message.sender or event.sender
+
+    def _forget_silent_reviews(self, start: ChatEvent) -> None:
+        """One that died would take the new turn's end for its own, and the turn would then seem to hang."""
+        for message in self._in_session(start):
+            if message.platform == _REVIEW and start.at - message.turn.progress_at > _REVIEW_SILENCE_SECONDS:
+                self.open.remove(message)
 
     def _queued_behind(self, earlier: ChatMessage, event: ChatEvent) -> ChatMessage:
         """The gateway logs one reply for the two, after the later turn."""

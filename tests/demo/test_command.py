@@ -49,7 +49,14 @@ def test_a_kept_demo_lives_beside_a_real_home_and_other_commands_can_reach_it(
     first = demo.scrape()
     assert "DEMO: every session, cost and vendor reading here is made up" in demo.log
     assert first.sum("lens_exporter_demo_info") == 1
-    assert set(first.by("profile", "lens_profile_info")) == {"default", "coder", "research", "ops", "travel"}
+    assert set(first.by("profile", "lens_profile_info")) == {
+        "default",
+        "coder",
+        "research",
+        "ops",
+        "travel",
+        "helpdesk",
+    }
     assert "real-model" not in first.text
     assert first.sum("lens_alert_threshold", profile="ops", threshold="repeated_calls") == 9
     assert first.sum("lens_budget_limit_usd", name="research") == 40

@@ -22,10 +22,7 @@ from tests.support.scrape import Scrape
 MOMENTS = 5, 30, 3 * MINUTE, 25 * MINUTE, 6 * HOUR + 3 * MINUTE
 # Served only during some trouble or wait, after `test-alert`, or once the machine has slept.
 NEED_AN_EVENT = {
-    "lens_api_recent_attempts",
-    "lens_api_recent_errors",
     "lens_blocked_chat_queued_messages",
-    "lens_kanban_task_failure_info",
     "lens_session_kanban_task_info",
     "lens_model_wait_start_timestamp_seconds",
     "lens_newly_charged_cost_usd",
@@ -102,7 +99,6 @@ def test_only_signs_of_other_trouble_are_all_zero(run):
         "lens_platform_failing_seconds",
         "lens_platform_needs_attention",
         "lens_plugin_outdated",
-        "lens_messages_unanswered_in_a_row",
         "lens_replies_undelivered_in_a_row",
         "lens_profile_schema_unknown",
         "lens_rule_cut_off_turns",
@@ -180,6 +176,11 @@ def test_the_loop_and_the_failing_job_begin_end_and_recur(run):
         run.after[seconds].sum("lens_cron_job_failure_streak", cron_job="5f0c2e7a91d4") > 0 for seconds in MOMENTS
     ]
     assert loops == failing == [False, True, True, False, True]
+
+
+def test_the_help_desk_answers_nobody_for_lack_of_credit_and_then_recovers(run):
+    runs = [run.after[seconds].sum("lens_messages_unanswered_in_a_row", reason="billing") for seconds in MOMENTS]
+    assert runs == [3, 3, 4, 15, None]
 
 
 def test_the_exporter_counts_what_the_home_holds(run):

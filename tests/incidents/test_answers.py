@@ -139,6 +139,13 @@ def test_a_log_in_another_time_zone_does_not_look_like_a_hang(hermes, chat, vigi
     assert wait(7 * MINUTE).names() == {HANGS}
 
 
+def test_a_review_that_died_does_not_make_the_next_turn_hang(chat, wait):
+    chat.answered().begin("Review the conversation above")
+    wait(3 * MINUTE)
+    chat.begin().end("text_response(finish_reason=stop)")  # with no line from the gateway
+    assert wait(14 * MINUTE).heard == []
+
+
 def test_a_killed_terminal_does_not_hang(hermes, wait):
     Chat(hermes, platform="cli").begin()
     assert wait(14 * MINUTE).heard == []
