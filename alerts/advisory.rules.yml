@@ -138,8 +138,9 @@ groups:
         lens_gateway_state{state="stopped"} == 1
         and ignoring (threshold, state) lens_alert_threshold{threshold="gateway_stopped"}
         unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       or (
         lens_gateway_state{state="stopped"} == 1
         and ignoring (threshold, state) lens_alert_threshold{threshold="gateway_stopped"}
@@ -171,7 +172,14 @@ groups:
   rules:
   - alert: LensPoolKeyResting
     expr: |
-      lens_pool_problem_profiles{problem="resting_key"} and ignoring (threshold, provider, problem) lens_alert_threshold{threshold="pool_resting_key"}
+      (
+        lens_pool_problem_profiles{problem="resting_key"} and ignoring (threshold, provider, problem) lens_alert_threshold{threshold="pool_resting_key"}
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance, provider) ALERTS{alertname=~"LensPoolNoKey", alertstate="firing"} offset 1ms
+      or (
+        lens_pool_problem_profiles{problem="resting_key"} and ignoring (threshold, provider, problem) lens_alert_threshold{threshold="pool_resting_key"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensPoolKeyResting", alertstate="firing", severity="info"}
     for: 6m
     keep_firing_for: 5m
     labels:
@@ -223,8 +231,9 @@ groups:
       (
         time() - lens_tool_start_timestamp_seconds{tool!~"clarify|delegate_task"}
           >= ignoring (threshold, session, tool) group_left () lens_alert_threshold{threshold="tool_running_seconds"}
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       or (
         time() - lens_tool_start_timestamp_seconds{tool!~"clarify|delegate_task"}
           >= ignoring (threshold, session, tool) group_left () lens_alert_threshold{threshold="tool_running_seconds"}

@@ -19,12 +19,24 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info and on (instance) lens_vendor_status{vendor=%q,account=%q}" $labels.vendor $labels.account | query }}{{ first . | label "url" }}/runbook#lensquotanearlyused{{ end }}'
   - alert: LensQuotaRunningOut
     expr: |
-      clamp_min(max by (vendor, account, quota) (lens_quota_exhaustion_timestamp_seconds and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio)) - time(), 0)
-        <= on (vendor, account) group_left () max by (vendor, account) (lens_alert_threshold{threshold="quota_exhaustion_seconds"})
-      and max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio)) >= 0.5
-      unless max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio))
-        >= on (vendor, account) group_left () min by (vendor, account) (lens_alert_threshold{threshold="quota_used_ratio"})
-      unless on (vendor, account) time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds) >= 21600
+      (
+        clamp_min(max by (vendor, account, quota) (lens_quota_exhaustion_timestamp_seconds and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio)) - time(), 0)
+          <= on (vendor, account) group_left () max by (vendor, account) (lens_alert_threshold{threshold="quota_exhaustion_seconds"})
+        and max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio)) >= 0.5
+        unless max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio))
+          >= on (vendor, account) group_left () min by (vendor, account) (lens_alert_threshold{threshold="quota_used_ratio"})
+        unless on (vendor, account) time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds) >= 21600
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (vendor, account, quota) ALERTS{alertname=~"LensQuotaNearlyUsed", alertstate="firing"} offset 1ms
+      or (
+        clamp_min(max by (vendor, account, quota) (lens_quota_exhaustion_timestamp_seconds and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio)) - time(), 0)
+          <= on (vendor, account) group_left () max by (vendor, account) (lens_alert_threshold{threshold="quota_exhaustion_seconds"})
+        and max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio)) >= 0.5
+        unless max by (vendor, account, quota) (lens_quota_used_ratio and on (instance, vendor, account) topk by (vendor, account) (1, lens_vendor_last_success_timestamp_seconds and on (instance, vendor, account) lens_quota_used_ratio))
+          >= on (vendor, account) group_left () min by (vendor, account) (lens_alert_threshold{threshold="quota_used_ratio"})
+        unless on (vendor, account) time() - max by (vendor, account) (lens_vendor_last_success_timestamp_seconds + lens_vendor_poll_interval_seconds) >= 21600
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensQuotaRunningOut", alertstate="firing", severity="warning"}
     for: 15m
     keep_firing_for: 30m
     labels:
@@ -130,8 +142,9 @@ groups:
     expr: |
       (
         time() - sum without (platform, model, provider) (lens_model_wait_start_timestamp_seconds) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="model_wait_seconds"}
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       or (
         time() - sum without (platform, model, provider) (lens_model_wait_start_timestamp_seconds) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="model_wait_seconds"}
       ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensModelHangs", alertstate="firing", severity="warning"}
@@ -166,10 +179,20 @@ groups:
   rules:
   - alert: LensBudgetAtRisk
     expr: |
-      lens_budget_projected_usd and (lens_budget_projected_usd / lens_budget_limit_usd
-        >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_projected_ratio"})
-      unless (lens_budget_spent_usd and (lens_budget_spent_usd / lens_budget_limit_usd
-        >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_spent_ratio"}))
+      (
+        lens_budget_projected_usd and (lens_budget_projected_usd / lens_budget_limit_usd
+          >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_projected_ratio"})
+        unless (lens_budget_spent_usd and (lens_budget_spent_usd / lens_budget_limit_usd
+          >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_spent_ratio"}))
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance, scope, name, period) ALERTS{alertname=~"LensBudgetExceeded", alertstate="firing"} offset 1ms
+      or (
+        lens_budget_projected_usd and (lens_budget_projected_usd / lens_budget_limit_usd
+          >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_projected_ratio"})
+        unless (lens_budget_spent_usd and (lens_budget_spent_usd / lens_budget_limit_usd
+          >= ignoring (threshold, scope, name, period) group_left () lens_alert_threshold{threshold="budget_spent_ratio"}))
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensBudgetAtRisk", alertstate="firing", severity="warning"}
     for: 15m
     keep_firing_for: 30m
     labels:
@@ -267,19 +290,22 @@ groups:
       (
         (lens_cron_job_failure_streak >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_failure_streak"})
           * ignoring (name, schedule) group_left (name) lens_cron_job_info
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile, cron_job) (lens_cron_job_last_error_info{error=~"auth|billing|rate_limit|timeout|server|connection"} and on (job, instance, profile) ALERTS{alertname=~"LensMessagesUnanswered|LensPoolNoKey|LensApiErrors", alertstate="firing"} offset 1ms)
+      unless on (job, instance, profile, cron_job) (lens_cron_job_last_error_info{error=~"crashed|interrupted"} and on (job, instance, profile) ALERTS{alertname=~"LensGatewayDown|LensGatewayRestarting", alertstate="firing"} offset 1ms)
       or (
         (lens_cron_job_failure_streak >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_failure_streak"})
           * ignoring (name, schedule) group_left (name) lens_cron_job_info
       ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronFailing", alertstate="firing", severity="warning"}
-    for: 5m
+    for: 7m
     keep_firing_for: 5m
     labels:
       severity: warning
     annotations:
-      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} has failed {{ printf "%.0f" $value }} time{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} in a row.{{ with printf "topk(1, lens_cron_job_last_error_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.error "auth" }} The provider refused its key or login (auth).{{ else if eq $labels.error "billing" }} The provider''s account is out of credit (billing).{{ else if eq $labels.error "rate_limit" }} It met the provider''s rate limit or quota.{{ else if eq $labels.error "timeout" }} It ran into a timeout.{{ else if eq $labels.error "server" }} The provider had a server error.{{ else if eq $labels.error "request" }} The provider rejected the request.{{ else if eq $labels.error "connection" }} The connection to the provider failed.{{ else if eq $labels.error "script" }} Its script failed.{{ else if eq $labels.error "config" }} Its config keeps it from running.{{ else if eq $labels.error "empty_reply" }} The model gave an empty reply.{{ else if eq $labels.error "limited" }} A limit stopped it before it was done.{{ else if eq $labels.error "interrupted" }} It was interrupted.{{ else if eq $labels.error "crashed" }} Hermes died during the run.{{ end }}{{ end }}'
-      description: Mend the cause, and run `{{ with printf "topk(1, lens_profile_home_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.command }} -p {{ $labels.hermes_profile }}{{ else }}hermes -p {{ $labels.profile }}{{ end }} cron run {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`. Its page has each run's error.
+      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} has failed {{ printf "%.0f" $value }} time{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} in a row.{{ with printf "topk(1, lens_cron_job_last_error_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.error "auth" }} The provider refused its key or login.{{ else if eq $labels.error "billing" }} The provider''s account is out of credit.{{ else if eq $labels.error "rate_limit" }} It met the provider''s rate limit or quota.{{ else if eq $labels.error "timeout" }} It ran into a timeout.{{ else if eq $labels.error "server" }} The provider had a server error.{{ else if eq $labels.error "request" }} The provider rejected the request.{{ else if eq $labels.error "connection" }} The connection to the provider failed.{{ else if eq $labels.error "script" }} Its script failed.{{ else if eq $labels.error "config" }} Its config keeps it from running.{{ else if eq $labels.error "empty_reply" }} The model gave an empty reply.{{ else if eq $labels.error "limited" }} A limit stopped it before it was done.{{ else if eq $labels.error "interrupted" }} It was interrupted.{{ else if eq $labels.error "crashed" }} Hermes died during the run.{{ end }}{{ end }}'
+      description: '{{ with printf "topk(1, lens_cron_job_last_error_info{instance=%q,profile=%q,cron_job=%q} > 0)" $labels.instance $labels.profile $labels.cron_job | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ if eq $labels.error "auth" }}Run `{{ with printf "topk(1, lens_profile_home_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.command }} -p {{ $labels.hermes_profile }}{{ else }}hermes -p {{ $labels.profile }}{{ end }} model` to enter a new key or log in again.{{ else if eq $labels.error "billing" }}Add credit at the provider.{{ else if eq $labels.error "rate_limit" }}Wait for the limit to reset.{{ else if eq $labels.error "server" }}Wait for the provider to recover.{{ else }}Mend the error that `{{ with printf "topk(1, lens_profile_home_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.command }} -p {{ $labels.hermes_profile }}{{ else }}hermes -p {{ $labels.profile }}{{ end }} cron list` shows.{{ end }}{{ else }}Mend the error that `{{ with printf "topk(1, lens_profile_home_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.command }} -p {{ $labels.hermes_profile }}{{ else }}hermes -p {{ $labels.profile }}{{ end }} cron list` shows.{{ end }} Then run `{{ with printf "topk(1, lens_profile_home_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.command }} -p {{ $labels.hermes_profile }}{{ else }}hermes -p {{ $labels.profile }}{{ end }} cron run {{ reReplaceAll "^(local-[0-9a-f]{12})[0-9a-f]{52}$" "$1" $labels.cron_job | reReplaceAll "[^A-Za-z0-9_.:@+=-]" "?" }}`.'
       resolved: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} is no longer failing.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/cron/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.cron_job | reReplaceAll "[+]" "%20" }}?alert=LensCronFailing{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscronfailing{{ end }}'
@@ -287,8 +313,9 @@ groups:
     expr: |
       (
         lens_cron_one_off_failure_info and ignoring (threshold, cron_job, name, error) lens_alert_threshold{threshold="cron_one_off_failed"}
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       or (
         lens_cron_one_off_failure_info and ignoring (threshold, cron_job, name, error) lens_alert_threshold{threshold="cron_one_off_failed"}
       ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronOneOffFailed", alertstate="firing", severity="warning"}
@@ -297,7 +324,7 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} failed in its final run, and Hermes will not try again.{{ if eq $labels.error "auth" }} The provider refused its key or login (auth).{{ else if eq $labels.error "billing" }} The provider''s account is out of credit (billing).{{ else if eq $labels.error "rate_limit" }} It met the provider''s rate limit or quota.{{ else if eq $labels.error "timeout" }} It ran into a timeout.{{ else if eq $labels.error "server" }} The provider had a server error.{{ else if eq $labels.error "request" }} The provider rejected the request.{{ else if eq $labels.error "connection" }} The connection to the provider failed.{{ else if eq $labels.error "script" }} Its script failed.{{ else if eq $labels.error "config" }} Its config keeps it from running.{{ else if eq $labels.error "empty_reply" }} The model gave an empty reply.{{ else if eq $labels.error "limited" }} A limit stopped it before it was done.{{ else if eq $labels.error "interrupted" }} It was interrupted.{{ else if eq $labels.error "crashed" }} Hermes died during the run.{{ end }}'
+      summary: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} failed in its final run, and Hermes will not try again.{{ if eq $labels.error "auth" }} The provider refused its key or login.{{ else if eq $labels.error "billing" }} The provider''s account is out of credit.{{ else if eq $labels.error "rate_limit" }} It met the provider''s rate limit or quota.{{ else if eq $labels.error "timeout" }} It ran into a timeout.{{ else if eq $labels.error "server" }} The provider had a server error.{{ else if eq $labels.error "request" }} The provider rejected the request.{{ else if eq $labels.error "connection" }} The connection to the provider failed.{{ else if eq $labels.error "script" }} Its script failed.{{ else if eq $labels.error "config" }} Its config keeps it from running.{{ else if eq $labels.error "empty_reply" }} The model gave an empty reply.{{ else if eq $labels.error "limited" }} A limit stopped it before it was done.{{ else if eq $labels.error "interrupted" }} It was interrupted.{{ else if eq $labels.error "crashed" }} Hermes died during the run.{{ end }}'
       description: Mend the cause, and schedule it again with `{{ with printf "topk(1, lens_profile_home_info{instance=%q,profile=%q} > 0)" $labels.instance $labels.profile | query }}{{ $labels := (first .).Labels }}{{ $value := (first .).Value }}{{ $labels.command }} -p {{ $labels.hermes_profile }}{{ else }}hermes -p {{ $labels.profile }}{{ end }} cron create`.
       resolved: 'Profile {{ $labels.profile }}: cron job {{ $labels.name }} is no longer reported. It was not run again.'
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/cron/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}/{{ urlquery $labels.cron_job | reReplaceAll "[+]" "%20" }}?alert=LensCronOneOffFailed{{ end }}'
@@ -309,8 +336,10 @@ groups:
           * ignoring (name, schedule) group_left (name) lens_cron_job_info
         unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
         unless ignoring (reason, cron_job, name) lens_profile_paused == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile) ALERTS{alertname=~"LensGatewayDown|LensGatewayRestarting|LensCronTickerDead|LensCronTickerFailing", alertstate="firing"} offset 1ms
       or (
         (time() - lens_cron_job_missed_slot_timestamp_seconds and ignoring (threshold) lens_alert_threshold{threshold="cron_missed"})
           * ignoring (name, schedule) group_left (name) lens_cron_job_info
@@ -337,8 +366,10 @@ groups:
           ) >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_overrun_seconds"}
         ) * ignoring (name, schedule) group_left (name) lens_cron_job_info
         unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile) ALERTS{alertname=~"LensGatewayDown|LensGatewayRestarting", alertstate="firing"} offset 1ms
       or (
         (
           (
@@ -368,8 +399,11 @@ groups:
         ) * ignoring (name, schedule) group_left (name) lens_cron_job_info
         unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
         unless ignoring (reason, cron_job, name) lens_profile_paused == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile) ALERTS{alertname=~"LensGatewayDown|LensGatewayRestarting|LensCronTickerDead|LensCronTickerFailing", alertstate="firing"} offset 1ms
+      unless on (job, instance, profile, cron_job) ALERTS{alertname=~"LensCronOverrunning", alertstate="firing"} offset 1ms
       or (
         (
           (time() - lens_cron_job_next_run_timestamp_seconds or 0 * lens_cron_job_overdue)
@@ -394,8 +428,10 @@ groups:
       (
         (lens_cron_job_last_delivery_failed == 1 and ignoring (threshold) lens_alert_threshold{threshold="cron_undelivered"})
           * ignoring (name, schedule) group_left (name) lens_cron_job_info
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile) ALERTS{alertname=~"LensGatewayDown|LensGatewayRestarting|LensPlatformUnreachable|LensPlatformDown", alertstate="firing"} offset 1ms
       or (
         (lens_cron_job_last_delivery_failed == 1 and ignoring (threshold) lens_alert_threshold{threshold="cron_undelivered"})
           * ignoring (name, schedule) group_left (name) lens_cron_job_info
@@ -418,8 +454,10 @@ groups:
         and ignoring (cron_job) lens_cron_job_enabled == 1
         unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
         unless ignoring (reason, cron_job, name) lens_profile_paused == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile) ALERTS{alertname=~"LensGatewayDown|LensGatewayRestarting", alertstate="firing"} offset 1ms
       or (
         time() - lens_cron_ticker_heartbeat_timestamp_seconds
           >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_ticker_silence_seconds"}
@@ -444,8 +482,10 @@ groups:
         and ignoring (cron_job) lens_cron_job_enabled == 1
         unless ignoring (state, cron_job, name) lens_gateway_state{state="stopped"} == 1
         unless ignoring (reason, cron_job, name) lens_profile_paused == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile) ALERTS{alertname=~"LensGatewayDown|LensGatewayRestarting|LensCronTickerDead", alertstate="firing"} offset 1ms
       or (
         lens_cron_ticker_failing == 1 and ignoring (threshold) lens_alert_threshold{threshold="cron_ticker_failing"}
         and ignoring (cron_job) lens_cron_job_enabled == 1
@@ -466,8 +506,9 @@ groups:
     expr: |
       (
         lens_cron_jobs_vanished >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_jobs_vanished"}
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       or (
         lens_cron_jobs_vanished >= ignoring (threshold) group_left () lens_alert_threshold{threshold="cron_jobs_vanished"}
       ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCronJobsVanished", alertstate="firing", severity="warning"}
@@ -530,13 +571,15 @@ groups:
       (
         lens_exporter_collector_up == 0
         and ignoring (threshold, collector) lens_alert_threshold{threshold="collector_down"}
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile) ALERTS{alertname=~"LensStoreNotWriting", alertstate="firing"} offset 1ms
       or (
         lens_exporter_collector_up == 0
         and ignoring (threshold, collector) lens_alert_threshold{threshold="collector_down"}
       ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCollectorDown", alertstate="firing", severity="warning"}
-    for: 5m
+    for: 7m
     keep_firing_for: 5m
     labels:
       severity: warning
@@ -555,8 +598,9 @@ groups:
           and lens_exporter_collector_up == 1
           unless ignoring (collector) lens_exporter_collector_up{collector="store"} == 0
         )
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       or (
         max without (profile, collector) (
           time() - lens_exporter_collector_last_success_timestamp_seconds - lens_exporter_collector_interval_seconds
@@ -607,8 +651,9 @@ groups:
       (
         lens_exporter_receiver_up == 0
         and ignoring (threshold, receiver) lens_alert_threshold{threshold="receiver_down"}
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       or (
         lens_exporter_receiver_up == 0
         and ignoring (threshold, receiver) lens_alert_threshold{threshold="receiver_down"}
@@ -639,9 +684,19 @@ groups:
   rules:
   - alert: LensApiErrors
     expr: |
-      sum without (model, kind) (lens_api_recent_errors) >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_min_errors"}
-      and sum without (model, kind) (lens_api_recent_errors) / lens_api_recent_attempts
-        >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_error_ratio"}
+      (
+        sum without (model, kind) (lens_api_recent_errors) >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_min_errors"}
+        and sum without (model, kind) (lens_api_recent_errors) / lens_api_recent_attempts
+          >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_error_ratio"}
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance, profile) ALERTS{alertname=~"LensMessagesUnanswered", alertstate="firing"} offset 1ms
+      unless on (job, instance, profile, provider) ALERTS{alertname=~"LensPoolNoKey", alertstate="firing"} offset 1ms
+      or (
+        sum without (model, kind) (lens_api_recent_errors) >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_min_errors"}
+        and sum without (model, kind) (lens_api_recent_errors) / lens_api_recent_attempts
+          >= ignoring (threshold, provider) group_left () lens_alert_threshold{threshold="api_error_ratio"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensApiErrors", alertstate="firing", severity="warning"}
       # It goes on through a restart of the exporter, for up to 5 minutes.
       or max without (alertname, alertstate, severity) (ALERTS{alertname="LensApiErrors", alertstate="firing", severity="warning"})
         and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
@@ -683,8 +738,10 @@ groups:
         ) == 1
         and ignoring (threshold) lens_alert_threshold{threshold="gateway_down"}
         unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile) ALERTS{alertname=~"LensGatewayRestarting", alertstate="firing"} offset 1ms
       or (
         max without (state) (
           lens_gateway_state{state=~"crashed|startup_failed|unresponsive"} unless ignoring (state) lens_gateway_restart_expected == 1
@@ -734,8 +791,9 @@ groups:
         and ignoring (platform) lens_gateway_up == 1
         unless ignoring (state) lens_platform_info{state=~"paused|disabled"}
         unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
       or (
         lens_platform_failing_seconds >= ignoring (threshold, platform) group_left () lens_alert_threshold{threshold="platform_failing_seconds"}
         and ignoring (platform) lens_gateway_up == 1
@@ -762,8 +820,11 @@ groups:
         and ignoring (threshold, platform) lens_alert_threshold{threshold="platform_down"}
         unless ignoring (state) lens_platform_info{state=~"paused|disabled"}
         unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile) ALERTS{alertname=~"LensGatewayDown|LensGatewayRestarting", alertstate="firing"} offset 1ms
+      unless on (job, instance, profile, platform) ALERTS{alertname=~"LensPlatformUnreachable", alertstate="firing"} offset 1ms
       or (
         lens_platform_up == 0
         and ignoring (platform) lens_gateway_up == 1
@@ -806,8 +867,11 @@ groups:
         unless time() - 172800 - lens_kanban_task_heartbeat_timestamp_seconds >= ignoring (threshold, board, kanban_task) group_left () lens_alert_threshold{threshold="kanban_silence_seconds"}
         unless ignoring (state, board, kanban_task) lens_gateway_state{state="stopped"} == 1
         unless ignoring (reason, board, kanban_task) lens_profile_paused == 1
-      ) unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
-      # One that fired before the machine slept goes on firing.
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
+      unless on (job, instance, profile) ALERTS{alertname=~"LensGatewayDown|LensGatewayRestarting", alertstate="firing"} offset 1ms
+      unless on (job, instance, profile, board, kanban_task) ALERTS{alertname=~"LensKanbanRespawning", alertstate="firing"} offset 1ms
       or (
         time() - lens_kanban_task_heartbeat_timestamp_seconds >= ignoring (threshold, board, kanban_task) group_left () lens_alert_threshold{threshold="kanban_silence_seconds"}
         unless time() - 172800 - lens_kanban_task_heartbeat_timestamp_seconds >= ignoring (threshold, board, kanban_task) group_left () lens_alert_threshold{threshold="kanban_silence_seconds"}
@@ -840,9 +904,19 @@ groups:
   rules:
   - alert: LensPoolNoKey
     expr: |
-      lens_pool_problem_profiles{problem="no_key"} and ignoring (threshold, provider, problem) lens_alert_threshold{threshold="pool_no_key"}
+      (
+        lens_pool_problem_profiles{problem="no_key"} and ignoring (threshold, provider, problem) lens_alert_threshold{threshold="pool_no_key"}
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance, profile) ALERTS{alertname=~"LensMessagesUnanswered", alertstate="firing"} offset 1ms
+      or (
+        lens_pool_problem_profiles{problem="no_key"} and ignoring (threshold, provider, problem) lens_alert_threshold{threshold="pool_no_key"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensPoolNoKey", alertstate="firing", severity="warning"}
+      # It goes on through a restart of the exporter, for up to 5 minutes.
+      or max without (alertname, alertstate, severity) (ALERTS{alertname="LensPoolNoKey", alertstate="firing", severity="warning"})
+        and on (job, instance) last_over_time(lens_alert_threshold{profile!=""}[5m]) unless on (job, instance) lens_alert_threshold{profile!=""}
     for: 6m
-    keep_firing_for: 5m
+    keep_firing_for: 1m
     labels:
       severity: warning
     annotations:
@@ -853,7 +927,14 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenspoolnokey{{ end }}'
   - alert: LensPoolKeyDead
     expr: |
-      lens_pool_problem_profiles{problem="dead_key"} and ignoring (threshold, provider, problem) lens_alert_threshold{threshold="pool_dead_key"}
+      (
+        lens_pool_problem_profiles{problem="dead_key"} and ignoring (threshold, provider, problem) lens_alert_threshold{threshold="pool_dead_key"}
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance, provider) ALERTS{alertname=~"LensPoolNoKey", alertstate="firing"} offset 1ms
+      or (
+        lens_pool_problem_profiles{problem="dead_key"} and ignoring (threshold, provider, problem) lens_alert_threshold{threshold="pool_dead_key"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensPoolKeyDead", alertstate="firing", severity="warning"}
     for: 6m
     keep_firing_for: 5m
     labels:
@@ -1328,8 +1409,16 @@ groups:
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensdisklow{{ end }}'
   - alert: LensDiskFilling
     expr: |
-      lens_disk_free_bytes / (lens_disk_fill_bytes_per_second > 0)
-        < ignoring (threshold, disk) group_left () lens_alert_threshold{threshold="disk_full_within_seconds"}
+      (
+        lens_disk_free_bytes / (lens_disk_fill_bytes_per_second > 0)
+          < ignoring (threshold, disk) group_left () lens_alert_threshold{threshold="disk_full_within_seconds"}
+      )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance, disk) ALERTS{alertname=~"LensDiskLow", alertstate="firing"} offset 1ms
+      or (
+        lens_disk_free_bytes / (lens_disk_fill_bytes_per_second > 0)
+          < ignoring (threshold, disk) group_left () lens_alert_threshold{threshold="disk_full_within_seconds"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensDiskFilling", alertstate="firing", severity="warning"}
     for: 10m
     keep_firing_for: 15m
     labels:

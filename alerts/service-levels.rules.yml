@@ -143,31 +143,62 @@ groups:
   rules:
   - alert: LensServiceLevelUnanswered
     expr: |
-      max without (objective, window) (
-        1 - platform:lens_service_level:ratio{objective="answered", window="1h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="5m"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
-        or
-        1 - platform:lens_service_level:ratio{objective="answered", window="6h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="30m"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
-        or
-        1 - platform:lens_service_level:ratio{objective="answered", window="1d"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="2h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
-        or
-        1 - platform:lens_service_level:ratio{objective="answered", window="3d"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="6h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+      (
+        max without (objective, window) (
+          1 - platform:lens_service_level:ratio{objective="answered", window="1h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="5m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="answered", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="30m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="answered", window="1d"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="2h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="answered", window="3d"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+        )
       )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance, profile) ALERTS{alertname=~"LensMessagesUnanswered", alertstate="firing"} offset 1ms
+      or (
+        max without (objective, window) (
+          1 - platform:lens_service_level:ratio{objective="answered", window="1h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="5m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="answered", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="30m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="answered", window="1d"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="2h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="answered", window="3d"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+        )
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensServiceLevelUnanswered", alertstate="firing", severity="warning"}
     for: 2m
     keep_firing_for: 15m
     labels:
@@ -180,19 +211,38 @@ groups:
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensservicelevelunanswered{{ end }}'
   - alert: LensServiceLevelUnanswered
     expr: |
-      max without (objective, window) (
-        1 - platform:lens_service_level:ratio{objective="answered", window="1h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="5m"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
-        or
-        1 - platform:lens_service_level:ratio{objective="answered", window="6h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="30m"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+      (
+        max without (objective, window) (
+          1 - platform:lens_service_level:ratio{objective="answered", window="1h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="5m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="answered", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="30m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+        )
       )
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance, profile) ALERTS{alertname=~"LensMessagesUnanswered", alertstate="firing"} offset 1ms
+      or (
+        max without (objective, window) (
+          1 - platform:lens_service_level:ratio{objective="answered", window="1h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="5m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="answered", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="answered", window="30m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="answered_target_ratio"}), 0.9)
+        )
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensServiceLevelUnanswered", alertstate="firing", severity="critical"}
     for: 2m
     keep_firing_for: 15m
     labels:
@@ -205,32 +255,65 @@ groups:
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensservicelevelunanswered{{ end }}'
   - alert: LensServiceLevelLate
     expr: |
-      max without (objective, window) (
-        1 - platform:lens_service_level:ratio{objective="in_time", window="1h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="5m"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
-        or
-        1 - platform:lens_service_level:ratio{objective="in_time", window="6h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="30m"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
-        or
-        1 - platform:lens_service_level:ratio{objective="in_time", window="1d"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="2h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
-        or
-        1 - platform:lens_service_level:ratio{objective="in_time", window="3d"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="6h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+      (
+        max without (objective, window) (
+          1 - platform:lens_service_level:ratio{objective="in_time", window="1h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="5m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="in_time", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="30m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="in_time", window="1d"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="2h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="in_time", window="3d"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+        )
+        and ignoring (threshold, platform) lens_alert_threshold{threshold="in_time_seconds"}
       )
-      and ignoring (threshold, platform) lens_alert_threshold{threshold="in_time_seconds"}
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance, profile) ALERTS{alertname=~"LensMessagesUnanswered", alertstate="firing"} offset 1ms
+      unless on (job, instance, profile, platform) ALERTS{alertname=~"LensServiceLevelUnanswered", alertstate="firing"} offset 1ms
+      or (
+        max without (objective, window) (
+          1 - platform:lens_service_level:ratio{objective="in_time", window="1h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="5m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="in_time", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="30m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="in_time", window="1d"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="2h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(3 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="in_time", window="3d"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(1 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+        )
+        and ignoring (threshold, platform) lens_alert_threshold{threshold="in_time_seconds"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensServiceLevelLate", alertstate="firing", severity="warning"}
     for: 2m
     keep_firing_for: 15m
     labels:
@@ -243,20 +326,41 @@ groups:
       runbook_url: '{{ with printf "last_over_time(lens_exporter_pages_info{instance=%q}[1d])" $labels.instance | query }}{{ first . | label "url" }}/runbook#lensservicelevellate{{ end }}'
   - alert: LensServiceLevelLate
     expr: |
-      max without (objective, window) (
-        1 - platform:lens_service_level:ratio{objective="in_time", window="1h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="5m"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
-        or
-        1 - platform:lens_service_level:ratio{objective="in_time", window="6h"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
-        and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
-        and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="30m"}
-          > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+      (
+        max without (objective, window) (
+          1 - platform:lens_service_level:ratio{objective="in_time", window="1h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="5m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="in_time", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="30m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+        )
+        and ignoring (threshold, platform) lens_alert_threshold{threshold="in_time_seconds"}
       )
-      and ignoring (threshold, platform) lens_alert_threshold{threshold="in_time_seconds"}
+      # It does not begin in these cases, but goes on if it fires already.
+      unless on (job, instance, profile) ALERTS{alertname=~"LensMessagesUnanswered", alertstate="firing"} offset 1ms
+      unless on (job, instance, profile, platform) ALERTS{alertname=~"LensServiceLevelUnanswered", alertstate="firing"} offset 1ms
+      or (
+        max without (objective, window) (
+          1 - platform:lens_service_level:ratio{objective="in_time", window="1h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="5m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(14.4 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          or
+          1 - platform:lens_service_level:ratio{objective="in_time", window="6h"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+          and round(platform:lens_messages_missed:increase) >= ignoring (threshold, platform, objective, window) group_left () lens_alert_threshold{threshold="service_level_misses"}
+          and ignoring (window) 1 - platform:lens_service_level:ratio{objective="in_time", window="30m"}
+            > ignoring (threshold, platform, objective, window) group_left () clamp_max(6 * (1 - lens_alert_threshold{threshold="in_time_target_ratio"}), 0.9)
+        )
+        and ignoring (threshold, platform) lens_alert_threshold{threshold="in_time_seconds"}
+      ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensServiceLevelLate", alertstate="firing", severity="critical"}
     for: 2m
     keep_firing_for: 15m
     labels:

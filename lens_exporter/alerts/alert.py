@@ -85,6 +85,15 @@ class Cause(NamedTuple):
     summary: Words = ""  # for an alert that only this keeps firing, if its own words have a `value`
 
 
+class Symptom(NamedTuple):
+    """Other alerts explain this one, but only for some subjects: a lack of credit fails a job, and not its script."""
+
+    of: Sequence[str]  # alerts of the same profile
+    metric: str  # those subjects have a series of it
+    subject: str  # the labels that name one
+    errors: Sequence[str] = ()  # if there are any, the series's `error` label must be one of them
+
+
 class Incident(NamedTuple):
     """Alerts that have one incident's name, and the same values of its labels, are told of in one message."""
 
@@ -109,7 +118,9 @@ class Alert:
     rests_after_waking: bool = False  # Hermes and the exporter need a while to catch up after the machine has slept
     incident: Incident | None = None
     lasts_while: Cause | None = None
-    muted_by: Mapping[str, str] = field(default_factory=dict)  # other alerts, with the labels that must be equal
+    # Other alerts, with the labels that must be equal. Its `wait` begins only after they end, so it has time to heal.
+    muted_by: Mapping[str, str] = field(default_factory=dict)
+    symptoms: Sequence[Symptom] = ()  # these only hold back the `wait`, as Alertmanager cannot tell the subjects apart
 
     subject: Words  # a word or two that name the session, job or account
     summary: Words  # what happened, where, how much, and the likely cause

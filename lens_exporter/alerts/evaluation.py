@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from lens_exporter.alerts.alert import Alert, Severity
+from lens_exporter.alerts.alert import Alert, Severity, Symptom
 from lens_exporter.alerts.catalogue import ALERTS, WITH_TWO_LEVELS
 from lens_exporter.alerts.metrics import Metrics, Series
 from lens_exporter.alerts.text import Words, as_text
@@ -78,15 +78,27 @@ class _Muting:
         return self.explains(target)
 
     def explains(self, target: Raised) -> bool:
+        return any(self._has(name, equal, target) for name, equal in target.alert.muted_by.items())
+
+    def has_cause_of(self, target: Raised) -> bool:
         return any(
-            (*_pairs(target.series, equal.split()),) in self._subjects_of(name, equal)
-            for name, equal in target.alert.muted_by.items()
+            any(self._has(name, "profile", target) for name in symptom.of) and _shows(target, symptom)
+            for symptom in target.alert.symptoms
         )
+
+    def _has(self, name: str, equal: str, target: Raised) -> bool:
+        return (*_pairs(target.series, equal.split()),) in self._subjects_of(name, equal)
 
     def _subjects_of(self, name: str, equal: str) -> set[_Key]:
         if (name, equal) not in self._subjects:
             self._subjects[name, equal] = {(*_pairs(each.series, equal.split()),) for each in self._by_name[name]}
         return self._subjects[name, equal]
+
+
+def _shows(raised: Raised, symptom: Symptom) -> bool:
+    subject = {name: raised.series.labels.get(name, "") for name in symptom.subject.split()}
+    found = raised.metrics.series(symptom.metric, **subject)
+    return any(not symptom.errors or each.labels.get("error") in symptom.errors for each in found)
 
 
 def _lasting(raised: Iterable[Raised], metrics: Metrics) -> set[_Key]:
@@ -161,6 +173,7 @@ class Tracker:
         present = {each.key: each for each in held}
         absent = {key: raised for key, (raised, _) in self._states.items() if key not in present}
         lasting, states = _lasting(absent.values(), metrics), {}
+        causes = _Muting(raised for raised, state in self._states.values() if state.is_firing)
         for key, raised in (present | absent).items():
             alert, is_known = raised.alert, key in self._states
             state = (
@@ -171,7 +184,8 @@ class Tracker:
                     continue
                 state = state._replace(ended_at=None) if state.is_firing else state._replace(since=state.since + passed)
             elif key in present:
-                if not state.is_firing and is_waking and alert.rests_after_waking:
+                is_explained = alert.wait and (causes.explains(raised) or causes.has_cause_of(raised))
+                if not state.is_firing and (is_explained or (is_waking and alert.rests_after_waking)):
                     continue
                 is_due = now - state.since >= parse_duration(alert.wait or "0")
                 state = state._replace(is_firing=state.is_firing or is_due, ended_at=None)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
+from lens_exporter.analysis.restarts import SETTLED_SECONDS
 from lens_exporter.common.clock import HOUR, MINUTE
 from lens_exporter.judge.answers import SENDING_SECONDS
 from lens_exporter.ledger import Ledger
@@ -62,7 +63,7 @@ def unanswered_run(
         for key in (lambda each: each.profile, lambda each: each.platform, _conversation)
         for group in _grouped(telling, key)
     ]
-    recent = [_without_cured(ledger, run) for run in runs if run and now - run[0].ended_at < RUN_SECONDS]
+    recent = [_without_cured(ledger, run) for run in runs if run and _is_news(run[0], now)]
     return max(recent, key=len, default=[])
 
 
@@ -128,6 +129,12 @@ def _telling(messages: Sequence[ChatMessage], deliveries: Sequence[Delivery]) ->
         is_mended = message.reason == Reason.UNDELIVERED and delivered_at.get(message.platform, 0) > message.ended_at
         if not is_mended and message.reason != SkipReason.INTERRUPTED:
             yield message
+
+
+def _is_news(message: ChatMessage, now: float) -> bool:
+    """A loop of restarts has an alert of its own, and the messages that it cut off must not outlast that."""
+    seconds = SETTLED_SECONDS - 2 * MINUTE if message.reason == Reason.RESTART else RUN_SECONDS
+    return now - message.ended_at < seconds
 
 
 def _without_cured(ledger: Ledger, run: list[ChatMessage]) -> list[ChatMessage]:

@@ -1,7 +1,8 @@
 """Model APIs, as the log shows them."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import inf
 
 from lens_exporter.analysis.answers import last_recovery, recent_messages
 from lens_exporter.collectors.collector import Collector
@@ -9,6 +10,7 @@ from lens_exporter.collectors.family import WHOLE, Sample, summed_by
 from lens_exporter.collectors.home import Home
 from lens_exporter.common.clock import MINUTE, QUARTER
 from lens_exporter.ledger.changes import Topic
+from lens_exporter.ledger.logs import ErrorCount, Logs
 from lens_exporter.model.tallies import Source, Tally
 
 collector = Collector("Model APIs", rests_on="log")
@@ -33,7 +35,7 @@ collector.counter("lens_model_fallbacks_total", Tally.FALLBACKS, "Switches to a 
 RECENT_ERRORS = collector.gauge(
     "lens_api_recent_errors",
     "model provider kind",
-    "Failed attempts in the last 15 minutes, or since the bot recovered from a run of unanswered messages.",
+    "Failed attempts in the last 15 minutes, but not those of an outage that is over.",
     lean=WHOLE,
 )
 RECENT_ATTEMPTS = collector.gauge(
@@ -50,11 +52,23 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     if not logs.api_errors(profile, start, end):
         return
     # The errors of an outage that was told of, and is over, must not raise an alert of their own afterwards.
-    if shortest_run := home.config.thresholds.of_profile(profile).get("unanswered_messages"):
+    thresholds = home.config.thresholds.of_profile(profile)
+    if shortest_run := thresholds.get("unanswered_messages"):
         start = max(start, last_recovery(recent_messages(home.ledger, profile), shortest_run))
-    by_provider: Counter[str] = Counter()
-    for model, provider, kind, errors in logs.api_errors(profile, start, end):
-        by_provider[provider] += errors
-        yield RECENT_ERRORS.sample(errors, model=model, provider=provider, kind=kind)
-    for provider, errors in by_provider.items():
+    by_provider = defaultdict(list)
+    for each in logs.api_errors(profile, start, end):
+        by_provider[each.provider].append(each)
+    for provider, counts in by_provider.items():
+        errors = sum(each.errors for each in counts)
+        if errors >= thresholds.get("api_min_errors", inf) and _has_recovered(logs, profile, counts):
+            continue
+        for each in counts:
+            yield RECENT_ERRORS.sample(each.errors, model=each.model, provider=provider, kind=each.kind)
         yield RECENT_ATTEMPTS.sample(errors + logs.good_calls(profile, provider, start), provider=provider)
+
+
+def _has_recovered(logs: Logs, profile: str, counts: Sequence[ErrorCount]) -> bool:
+    """No call to the provider worked from its first error to its last, and one has since."""
+    provider = counts[0].provider
+    since_last = logs.good_calls(profile, provider, max(each.last_at for each in counts))
+    return 0 < since_last == logs.good_calls(profile, provider, min(each.first_at for each in counts))

@@ -39,6 +39,8 @@ class ErrorCount(NamedTuple):
     provider: str
     kind: str
     errors: int
+    first_at: float
+    last_at: float
 
 
 class Logs:
@@ -64,14 +66,15 @@ class Logs:
     def api_errors(self, profile: str, start: float, end: float) -> list[ErrorCount]:
         # An invalid response is logged without its route, which is then its session's.
         query = f"""SELECT iif(logged.text = '' AND s.id, s.model, name),
-                           iif(logged.text = '' AND s.id, s.provider, e.provider), detail, count(*)
+                           iif(logged.text = '' AND s.id, s.provider, e.provider), detail, count(*),
+                           min(stamp / 1000.0 + to_utc), max(stamp / 1000.0 + to_utc)
                     FROM log_events e JOIN names logged ON logged.id = name LEFT JOIN sessions s ON s.id = session
                     WHERE kind = {LogKind.API_ERROR:d} AND e.profile = ? AND stamp / 1000 + to_utc > ?
                       AND stamp / 1000 + to_utc <= ? GROUP BY 1, 2, 3"""
         text, rows = self._names.text, self._db.execute(query, [self._names.find(profile), start, end]).fetchall()
         return [
-            ErrorCount(text(model) or UNKNOWN, text(provider) or UNKNOWN, text(kind), errors)
-            for model, provider, kind, errors in rows
+            ErrorCount(text(model) or UNKNOWN, text(provider) or UNKNOWN, text(kind), *figures)
+            for model, provider, kind, *figures in rows
         ]
 
     def good_calls(self, profile: str, provider: str, start: float) -> int:

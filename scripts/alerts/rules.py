@@ -1,5 +1,6 @@
 """The rule files for Prometheus."""
 
+from collections.abc import Iterable, Iterator
 from textwrap import dedent, indent
 from typing import Any
 
@@ -73,14 +74,33 @@ def _exporters(alert: Alert) -> str:
     return 'printf "lens_exporter_pages_info{instance=%q}" $labels.instance'
 
 
+def _reasons_not_to_begin(alert: Alert) -> Iterator[str]:
+    """Alertmanager's mutes are not enough: an alert that outlasted its cause would be sent after the recovery."""
+    if alert.rests_after_waking:
+        yield f"on (job, instance) time() - {LAST_WAKE} < {WAKING_SECONDS}"
+    host = [] if alert.is_of_an_account else ["job", "instance"]
+    for equal in dict.fromkeys(alert.muted_by.values()) if alert.wait else ():
+        causes = _fired(name for name, labels in alert.muted_by.items() if labels == equal)
+        yield f"on ({', '.join([*host, *equal.split()])}) {causes}"
+    for symptom in alert.symptoms:
+        errors = f'{{error=~"{"|".join(symptom.errors)}"}}' if symptom.errors else ""
+        subjects = f"{symptom.metric}{errors} and on (job, instance, profile) {_fired(symptom.of)}"
+        yield f"on ({', '.join([*host, *symptom.subject.split()])}) ({subjects})"
+
+
+def _fired(names: Iterable[str]) -> str:
+    """The offset makes it the evaluation before, whichever rule runs first."""
+    return f'ALERTS{{alertname=~"{"|".join(names)}", alertstate="firing"}} offset 1ms'
+
+
 def _expression(alert: Alert) -> str:
     expression = dedent(alert.expr).strip()
     cause = f"(\n{indent(expression, '  ')}\n)"
     firing = f'ALERTS{{alertname="{alert.name}", alertstate="firing", severity="{alert.severity}"}}'
-    if alert.rests_after_waking:
+    if reasons := [*_reasons_not_to_begin(alert)]:
+        unless = "".join(f"unless {reason}\n" for reason in reasons)
         expression = (
-            f"{cause} unless on (job, instance) time() - {LAST_WAKE} < {WAKING_SECONDS}\n"
-            "# One that fired before the machine slept goes on firing.\n"
+            f"{cause}\n# It does not begin in these cases, but goes on if it fires already.\n{unless}"
             f"or {cause} and ignoring (alertname, alertstate, severity) {firing}"
         )
     if alert.lasts_while and alert.incident:

@@ -180,7 +180,7 @@ def test_a_failing_job_that_is_removed_is_quiet(cron, vigil, beat):
     cron.run(ok=False)
     vigil.watch(MINUTE, beat)
     cron.remove()
-    assert vigil.watch(7 * MINUTE, beat).heard == []
+    assert vigil.watch(9 * MINUTE, beat).heard == []
 
 
 def test_runs_that_hermes_calls_ok_while_each_call_is_refused(cron, vigil, beat, hermes):
@@ -195,9 +195,8 @@ def test_runs_that_hermes_calls_ok_while_each_call_is_refused(cron, vigil, beat,
         cron.mark(next_run_at=iso(cron.clock.now + MINUTE))
         cron.finish(row)
 
-    assert vigil.watch(6 * MINUTE, run).first("LensCronFailing").summary == (
-        "Profile default: cron job job a has failed 6 times in a row. "
-        "The provider's account is out of credit (billing)."
+    assert vigil.watch(8 * MINUTE, run).first("LensCronFailing").summary == (
+        "Profile default: cron job job a has failed 8 times in a row. The provider's account is out of credit."
     )
 
 

@@ -105,9 +105,9 @@ class Scheduler:
         times = iso(at), iso(at), iso(at + seconds)
         self.sql("INSERT INTO executions VALUES (?, ?, 'builtin', ?, ?, ?, ?, NULL)", f"{job}{at}", job, status, *times)
 
-    def refuse(self, session, status):
+    def refuse(self, session, status, provider="openrouter"):
         """Logs a turn whose only call the provider refuses."""
-        route = "provider=openrouter base_url=http://127.0.0.1 model=large"
+        route = f"provider={provider} base_url=http://127.0.0.1 model=large"
         failed = f"API call failed (attempt 1/3) error_type=APIStatusError thread=t {route} summary=HTTP {status}: no"
         self.hermes.log(failed, session, "WARNING")
         self.hermes.log(f"Non-retryable client error: Error code: {status}", session, "ERROR")

@@ -5,9 +5,11 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from lens_exporter.alerts.catalogue import ALERTS
 from lens_exporter.alerts.evaluation import Tracker, unmuted
 from tests.alerts import promtool
 from tests.alerts.promtool import HOST, RULES
+from tests.support.process import PATIENCE
 
 _READ_BY_RULES = {*re.findall(r"(?<![:\w])lens_\w+", json.dumps(RULES))}
 
@@ -31,7 +33,7 @@ class Vigil:
         self.exporter, self.step = exporter, step
         self.heard = []  # without those that another mutes
         self._tracker, self._began = Tracker(), None
-        self._scrapes, self._firing, self._told = [], [], set()
+        self._scrapes, self.firing, self._told = [], [], set()
 
     def watch(self, seconds, each_step=lambda: None):
         """Polls every `step` for so long. Hermes does its work in `each_step`, before each poll."""
@@ -49,7 +51,7 @@ class Vigil:
         return found[0]
 
     def firing_now(self):
-        return {each.alert.name for each in self._firing[-1] if not each.alert.is_advisory}
+        return {each.alert.name for each in self.firing[-1] if not each.alert.is_advisory}
 
     def _poll(self):
         clock = self.exporter.clock
@@ -60,9 +62,11 @@ class Vigil:
             self.exporter.start()
         poller = self.exporter.poller
         poller.poll()
+        if poller.notifier:
+            poller.notifier.wait_until_idle(PATIENCE)
         self._scrapes.append(poller.snapshot.body().decode())
-        self._firing.append(self._tracker.firing(poller.observed.metrics))
-        told = {each.key: each for each in unmuted(self._firing[-1])}
+        self.firing.append(self._tracker.firing(poller.observed.metrics))
+        told = {each.key: each for each in unmuted(self.firing[-1])}
         for each in (each for key, each in told.items() if key not in self._told):
             alert, after = each.alert, clock.now - self._began
             words = each.words(alert.summary), each.words(alert.action)
@@ -71,11 +75,11 @@ class Vigil:
         clock.advance(max(self.step / 2, self.step - 10))  # Hermes works shortly before the next poll
 
     def check_with_promtool(self, folder):
-        watched = [rule["alert"] for rule in RULES if "alert" in rule and rule["alert"] != "LensWatchdog"]
+        watched = dict.fromkeys(alert.name for alert in ALERTS if not alert.is_service_level)
         query = f'ALERTS{{alertstate="firing", alertname=~"{"|".join(watched)}"}} + 0'
         checks = [
             {"expr": query, "eval_time": f"{number * self.step}s", "exp_samples": [*map(_as_sample, firing)]}
-            for number, firing in enumerate(self._firing)
+            for number, firing in enumerate(self.firing)
         ]
         case = promtool.case("the same verdicts", self._input_series(), *checks) | {"interval": f"{self.step}s"}
         promtool.run(folder, case, interval=f"{self.step}s")

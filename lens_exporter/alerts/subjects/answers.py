@@ -3,6 +3,7 @@
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Severity, Threshold
 from lens_exporter.alerts.metrics import summed
 from lens_exporter.alerts.phrases import API_ERROR_CAUSES, API_ERROR_CURES, HERMES, PLATFORM_PAGE, PROFILE_PAGE
+from lens_exporter.alerts.subjects.gateways import GATEWAY_EXPLAINS
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "Answers"
@@ -44,11 +45,7 @@ ALERTS = [
         keep="1m",
         holds_while_unseen=True,
         incident=_NO_ANSWERS,
-        muted_by={
-            "LensRepliesUndelivered": "profile",
-            "LensGatewayDown": "profile",
-            "LensGatewayRestarting": "profile",
-        },
+        muted_by=GATEWAY_EXPLAINS | {"LensRepliesUndelivered": "profile"},
         subject="bot",
         summary=Text(
             "Profile {profile}: {value:#message} in a row got no answer{why}.",
@@ -76,7 +73,7 @@ ALERTS = [
         holds_while_unseen=True,
         rests_after_waking=True,
         incident=_NO_ANSWERS,
-        muted_by={"LensMessagesUnanswered": "profile", "LensGatewayDown": "profile"},
+        muted_by=GATEWAY_EXPLAINS | {"LensMessagesUnanswered": "profile"},
         subject="model",
         summary=Text(
             "Profile {profile}: a chat has waited {value:duration} for {what}. The call seems to hang.",
@@ -101,11 +98,7 @@ ALERTS = [
         keep="1m",
         holds_while_unseen=True,
         incident=_NO_ANSWERS,
-        muted_by={
-            "LensPlatformDown": "profile platform",
-            "LensPlatformUnreachable": "profile platform",
-            "LensGatewayDown": "profile",
-        },
+        muted_by=GATEWAY_EXPLAINS | dict.fromkeys(["LensPlatformDown", "LensPlatformUnreachable"], "profile platform"),
         subject="{platform}",
         summary="Profile {profile}: the bot's last {value:#answer} could not be sent to {platform}, so nobody saw "
         "them. The bot may be blocked or lack the right to post, or {platform} may be down.",

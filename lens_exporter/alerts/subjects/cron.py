@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from lens_exporter.alerts.alert import Alert, Incident, Kind, Scope, Threshold, switch
+from lens_exporter.alerts.alert import Alert, Incident, Kind, Scope, Symptom, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series
-from lens_exporter.alerts.phrases import HERMES, JOB_PAGE, PROFILE_PAGE
+from lens_exporter.alerts.phrases import API_ERROR_CURES, HERMES, JOB_PAGE, PROFILE_PAGE
+from lens_exporter.alerts.subjects.gateways import GATEWAY_EXPLAINS
 from lens_exporter.alerts.text import Choice, Lookup, Text
 from lens_exporter.common.clock import HOUR
 from lens_exporter.model.cron import CronError
@@ -22,12 +23,14 @@ _TIMES_THE_USUAL, _SECONDS_WITHOUT_HISTORY = 3, 2 * HOUR
 _RUN_START, _USUAL = "lens_cron_job_run_start_timestamp_seconds", "lens_cron_job_usual_duration_seconds"
 # A scheduler that does no work leaves many jobs behind at once.
 _NOT_RUNNING = Incident("cron_not_running", ("profile",))
-_SCHEDULER_FAULTS = dict.fromkeys(["LensGatewayDown", "LensCronTickerDead", "LensCronTickerFailing"], "profile")
+_SCHEDULER_FAULTS = GATEWAY_EXPLAINS | {"LensCronTickerDead": "profile", "LensCronTickerFailing": "profile"}
+_LAST_ERROR, _ONE_JOB = "lens_cron_job_last_error_info", "profile cron_job"
+_PROVIDERS_ERRORS = [error for error in CronError if error in API_ERROR_CURES]
 _CAUSE = Choice(
     "error",
     {
-        CronError.AUTH: " The provider refused its key or login (auth).",
-        CronError.BILLING: " The provider's account is out of credit (billing).",
+        CronError.AUTH: " The provider refused its key or login.",
+        CronError.BILLING: " The provider's account is out of credit.",
         CronError.RATE_LIMIT: " It met the provider's rate limit or quota.",
         CronError.TIMEOUT: " It ran into a timeout.",
         CronError.SERVER: " The provider had a server error.",
@@ -40,6 +43,18 @@ _CAUSE = Choice(
         CronError.INTERRUPTED: " It was interrupted.",
         CronError.CRASHED: " Hermes died during the run.",
     },
+)
+_SEE_THE_ERROR = f"Mend the error that `{HERMES} cron list` shows."
+# A job can have a model of its own, which `hermes model` would not change.
+_CURE = Choice(
+    "error",
+    {
+        CronError.AUTH: API_ERROR_CURES["auth"],
+        CronError.BILLING: "Add credit at the provider.",
+        CronError.RATE_LIMIT: "Wait for the limit to reset.",
+        CronError.SERVER: "Wait for the provider to recover.",
+    },
+    _SEE_THE_ERROR,
 )
 
 _JOB = "Profile {profile}: cron job {name}"
@@ -109,14 +124,23 @@ ALERTS = [
         condition=lambda metrics: _named(
             metrics, metrics.reaching(_STREAK.key, metrics.series("lens_cron_job_failure_streak"))
         ),
-        wait="5m",
+        wait="7m",  # longer than that of LensPoolNoKey, which may explain it
         rests_after_waking=True,
+        symptoms=[
+            Symptom(
+                ["LensMessagesUnanswered", "LensPoolNoKey", "LensApiErrors"], _LAST_ERROR, _ONE_JOB, _PROVIDERS_ERRORS
+            ),
+            Symptom([*GATEWAY_EXPLAINS], _LAST_ERROR, _ONE_JOB, [CronError.CRASHED, CronError.INTERRUPTED]),
+        ],
         subject="{name}",
         summary=Text(
             f"{_JOB} has failed {{value:#time}} in a row.{{cause}}",
-            cause=Lookup("lens_cron_job_last_error_info", "profile cron_job", _CAUSE),
+            cause=Lookup(_LAST_ERROR, _ONE_JOB, _CAUSE),
         ),
-        action=f"Mend the cause, and run `{HERMES} cron run {{cron_job:argument}}`. Its page has each run's error.",
+        action=Text(
+            f"{{cure}} Then run `{HERMES} cron run {{cron_job:argument}}`.",
+            cure=Lookup(_LAST_ERROR, _ONE_JOB, _CURE, otherwise=_SEE_THE_ERROR),
+        ),
         over=f"{_JOB} is no longer failing.",
         page=JOB_PAGE,
         meaning="So many of a job's runs failed in a row, even if Hermes calls them `ok`.",
@@ -183,7 +207,7 @@ ALERTS = [
         condition=_overrunning,
         wait="1m",
         rests_after_waking=True,
-        muted_by={"LensGatewayDown": "profile"},
+        muted_by=GATEWAY_EXPLAINS,
         subject="{name}",
         summary=Text(
             f"{_JOB} has been running for {{value:duration}}{{usual}}. It may hang, and holds up its next runs.",
@@ -240,6 +264,7 @@ ALERTS = [
         ),
         wait="5m",
         rests_after_waking=True,
+        muted_by=GATEWAY_EXPLAINS | {"LensPlatformUnreachable": "profile", "LensPlatformDown": "profile"},
         subject="{name}",
         summary=f"{_JOB} ran, but its last result did not reach its chat.",
         action=f"Run `{HERMES} cron list` to see the delivery error.",
@@ -264,7 +289,7 @@ ALERTS = [
         condition=_dead_tickers,
         wait="2m",
         rests_after_waking=True,
-        muted_by={"LensGatewayDown": "profile"},
+        muted_by=GATEWAY_EXPLAINS,
         subject="cron",
         summary="Profile {profile}: the cron scheduler has been silent for {value:duration}, so no job runs.",
         action=f"Run `{HERMES} gateway restart`.",
@@ -289,7 +314,7 @@ ALERTS = [
         ),
         wait="3m",
         rests_after_waking=True,
-        muted_by={"LensGatewayDown": "profile", "LensCronTickerDead": "profile"},
+        muted_by=GATEWAY_EXPLAINS | {"LensCronTickerDead": "profile"},
         subject="cron",
         summary="Profile {profile}: the cron scheduler is alive, but fails each time that it looks for jobs to run.",
         action=f"Run `{HERMES} cron status`. A common cause is a file in cron/ that the gateway may not write.",

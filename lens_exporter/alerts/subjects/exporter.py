@@ -118,9 +118,10 @@ ALERTS = [
         condition=lambda metrics: metrics.switched_on(
             _COLLECTOR_DOWN.key, metrics.where("lens_exporter_collector_up", 0)
         ),
-        wait="5m",
+        wait="7m",  # longer than LensStoreNotWriting takes, which says more of a store that is corrupt
         rests_after_waking=True,
         incident=Incident("collectors", ("profile",)),
+        muted_by={"LensStoreNotWriting": "profile"},
         subject="{collector} collector",
         summary=Text(
             "The exporter's {collector} collector{whose} fails, so its figures and alerts stand still.",

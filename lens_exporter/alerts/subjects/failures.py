@@ -88,7 +88,7 @@ ALERTS = [
         wait="2m",
         keep="1m",
         holds_while_unseen=True,
-        muted_by={"LensMessagesUnanswered": "profile"},
+        muted_by={"LensMessagesUnanswered": "profile", "LensPoolNoKey": "profile provider"},
         subject="{provider}",
         summary=Text(
             "Profile {profile}: {value:count}{of_all} calls to {whom} failed in 15 minutes.{why}",
@@ -101,8 +101,7 @@ ALERTS = [
         ),
         over="Profile {profile}: calls to {provider} no longer fail often.",
         page="/faults?days=1&profile={profile:url}&about={provider:url}",
-        meaning="That share of a provider's attempts failed in 15 minutes, and at least so many did. It is muted "
-        "while `LensMessagesUnanswered` tells of the same profile.",
+        meaning="That share of a provider's attempts failed in 15 minutes, and at least so many did.",
         runbook="""
         - **Look:** the Faults page has the errors by model and kind.
         - **Stop:** for `auth` or `billing`, mend the account. For `rate_limit`, run fewer agents at once. Otherwise

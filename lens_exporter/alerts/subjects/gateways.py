@@ -7,6 +7,9 @@ from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "Gateways"
 
+# For `muted_by`, in alerts about what a gateway runs.
+GATEWAY_EXPLAINS = {"LensGatewayDown": "profile", "LensGatewayRestarting": "profile"}
+
 _GATEWAY_DOWN, _PLATFORM_DOWN = switch("gateway_down"), switch("platform_down")
 _STOPPED, _PAUSED = switch("gateway_stopped"), Threshold("paused_seconds", "1d", Kind.SECONDS)
 _RESTARTS = Threshold("gateway_starts", "4")
@@ -21,7 +24,6 @@ _INTENDED_STATES = ("paused", "disabled")
 # A parked profile may have the files of a gateway of its own from long ago.
 _UNLESS_PARKED = 'unless ignoring (reason, state, platform) lens_profile_paused{reason="parked"} == 1'
 _UNLESS_INTENDED = f'unless ignoring (state) lens_platform_info{{state=~"{"|".join(_INTENDED_STATES)}"}}'
-_GATEWAY_EXPLAINS = {"LensGatewayDown": "profile", "LensGatewayRestarting": "profile"}
 _HOW = Choice(
     "state",
     {"crashed": " has crashed", "startup_failed": " fails to start", "unresponsive": " hangs"},
@@ -169,7 +171,7 @@ ALERTS = [
         keep="20s",
         holds_while_unseen=True,
         rests_after_waking=True,
-        muted_by=_GATEWAY_EXPLAINS,
+        muted_by=GATEWAY_EXPLAINS,
         subject="{platform}",
         summary=Text(
             "Profile {profile}: the bot has failed to reach {platform} for {value:duration}, so it gets no messages "
@@ -203,7 +205,7 @@ ALERTS = [
         keep="1m",
         holds_while_unseen=True,
         rests_after_waking=True,
-        muted_by=_GATEWAY_EXPLAINS | {"LensPlatformUnreachable": "profile platform"},
+        muted_by=GATEWAY_EXPLAINS | {"LensPlatformUnreachable": "profile platform"},
         subject="{platform}",
         summary="Profile {profile}: the bot is not connected to {platform}, so nobody there gets an answer. "
         "The usual cause is a revoked token, or a second gateway with the same one.",

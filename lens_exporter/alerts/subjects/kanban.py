@@ -3,6 +3,7 @@
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series
 from lens_exporter.alerts.phrases import KANBAN, KANBAN_TASK
+from lens_exporter.alerts.subjects.gateways import GATEWAY_EXPLAINS
 from lens_exporter.alerts.text import Choice, Lookup, Text
 from lens_exporter.common.clock import DAY
 
@@ -90,7 +91,7 @@ ALERTS = [
         wait="2m",
         rests_after_waking=True,
         incident=_INCIDENT,
-        muted_by={"LensGatewayDown": "profile", "LensKanbanRespawning": "profile board kanban_task"},
+        muted_by=GATEWAY_EXPLAINS | {"LensKanbanRespawning": "profile board kanban_task"},
         subject="{kanban_task}",
         summary=f"{_TASK} is running, but its worker has been silent for {{value:duration}}. It hangs, or has died.",
         action=f"Run `{KANBAN} reclaim {KANBAN_TASK}` to end the worker and start a new one.",

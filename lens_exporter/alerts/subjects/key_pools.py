@@ -43,6 +43,9 @@ ALERTS = [
         expr=_expr("no_key", _NO_KEY),
         condition=_condition("no_key", _NO_KEY),
         wait="6m",  # Hermes rests a key for 5 minutes after one refusal, which a renewed login often cures
+        keep="1m",
+        holds_while_unseen=True,
+        muted_by={"LensMessagesUnanswered": "profile"},
         subject="{provider}",
         summary=Text(
             "Profile {profile}: no working key is left for {provider}, so its calls fail or go to a fallback."

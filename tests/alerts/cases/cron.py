@@ -20,7 +20,7 @@ CASES = [
         {STREAK: 2, of("cron_job_last_error_info", J, 'error="billing"'): 1, **NAMED},
         [{STREAK: 1}],
         JOB,
-        "Profile p: cron job Report has failed 2 times in a row. The provider's account is out of credit (billing).",
+        "Profile p: cron job Report has failed 2 times in a row. The provider's account is out of credit.",
         JOB_PAGE,
     ),
     Case(
