@@ -12,6 +12,7 @@ MODEL_PAGE = "/models?profile={profile:url}&about={model:url}"
 
 HERMES = "{hermes_p}"
 KANBAN, KANBAN_TASK = "{hermes} kanban --board {board:without_home}", "{kanban_task:argument}"
+RESTART_WORKER = f"Run `{KANBAN} reclaim {KANBAN_TASK}` to end the worker and start a new one."
 JOB_NAME = Lookup("lens_cron_job_info", "profile cron_job", "{name}", otherwise="{cron_job}")
 
 
@@ -22,11 +23,12 @@ SESSION = Text(
     about=Lookup("lens_session_info", "profile session", Text(" (model {model}, {origin})", origin=_ORIGIN)),
 )
 
+FIND_TASK = "Run `{hermes} kanban list --status running`, then reclaim and block the task that it shows."
 _STOP_BY_SOURCE = Choice(
     "source",
     {
         **dict.fromkeys(("cli", "tui", "oneshot"), "Type /stop in its terminal, and press Ctrl-C if it goes on."),
-        "kanban": "Run `{hermes} kanban reclaim TASK`. `{hermes} kanban list` has the task's id.",
+        "kanban": FIND_TASK,
         "api_server": "Stop the program that calls Hermes's API.",
     },
     "Send /stop in its chat.",
@@ -38,11 +40,13 @@ _STOP_ANY_SESSION = Lookup(
     Choice("cron_job", {"": _STOP_BY_SOURCE}, _STOP_JOB),
     otherwise="Send /stop in its chat or terminal.",
 )
-# `reclaim` ends the worker, and `block` keeps a new one from starting. A task that has left its board has no board.
+# `reclaim` ends the worker, and fails between two runs. `block` keeps a new one from starting.
+BLOCK_TASK = f"`{KANBAN} reclaim {KANBAN_TASK}; {KANBAN} block {KANBAN_TASK}`"
+# A task that has left its board has no board.
 _STOP_TASK = Choice(
     "board",
     {"": f"Run `{{hermes}} kanban reclaim {KANBAN_TASK}`, or end the worker's process."},
-    f"Run `{KANBAN} reclaim {KANBAN_TASK} && {KANBAN} block {KANBAN_TASK}`.",
+    f"Run {BLOCK_TASK}.",
 )
 STOP_SESSION = Lookup("lens_session_kanban_task_info", "profile session", _STOP_TASK, otherwise=_STOP_ANY_SESSION)
 

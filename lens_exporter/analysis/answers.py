@@ -1,9 +1,8 @@
-"""Whether a profile's bots are answering: runs of messages that got no answer, and model calls that hang."""
+"""Whether a profile's bots are answering: runs of messages that got no answer, and of replies that did not arrive."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import groupby, takewhile
-from typing import NamedTuple
 
 from lens_exporter.analysis.restarts import SETTLED_SECONDS
 from lens_exporter.common.clock import HOUR, MINUTE
@@ -15,11 +14,6 @@ from lens_exporter.model.turns import Ending
 # Only an answer shows that a fault is mended, and nobody may write for days. So a run also ends by itself.
 RUN_SECONDS = 6 * HOUR
 _MOST_MESSAGES = 100
-
-
-class ModelWait(NamedTuple):
-    message: ChatMessage
-    since: float
 
 
 def recent_messages(ledger: Ledger, profile: str) -> list[ChatMessage]:
@@ -88,29 +82,6 @@ def undelivered_runs(messages: Sequence[ChatMessage], deliveries: Sequence[Deliv
         failed_at = [at for at, _ in takewhile(lambda send: send[1], sorted(sends, reverse=True))]
         runs[platform] = len(failed_at) if failed_at and now - failed_at[0] < RUN_SECONDS else 0
     return runs
-
-
-def longest_model_wait(ledger: Ledger, profile: str) -> ModelWait | None:
-    """Of the chats whose turn waits for its model, and not for a tool, a subagent or a person."""
-    running = [
-        each
-        for each in ledger.chats.open_messages()
-        if each.profile == profile and each.turn.began_at and not each.turn.ended_at and not each.ended_at
-    ]
-    waits = [ModelWait(each, since) for each in running if (since := _waiting_since(ledger, each))]
-    return min(waits, key=lambda each: each.since, default=None)
-
-
-def _waiting_since(ledger: Ledger, message: ChatMessage) -> float | None:
-    turn = message.turn
-    stored = ledger.turns.latest(turn.chain) if turn.chain else None
-    if stored and stored.replies and stored.last_at >= turn.began_at:
-        calls = ledger.transcripts.open_calls(ledger.activity.chain_tip(turn.chain).id)
-        if stored.stored_ending or any(call.message == stored.last_reply for call in calls):
-            return None
-        if stored.last_at >= turn.progress_at:  # the result of a parallel tool call is logged without its session
-            return stored.last_at
-    return None if turn.has_asked_for_tool else turn.progress_at
 
 
 def _telling(messages: Sequence[ChatMessage], deliveries: Sequence[Delivery]) -> Iterator[ChatMessage]:

@@ -45,6 +45,7 @@ class Burn:
 
     def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, seconds: float, now: float) -> None:
         self._sessions, self._owners = ledger.sessions, Owners(ledger.sessions)
+        self._kanban = ledger.kanban
         # A call exactly an hour old has left the hour.
         period = Selection([profile.name], None, now - seconds + 1e-3, now + _SKEW_SECONDS)
         self._lines = PricedUsage(ledger, pricer, [profile]).in_period(period, ["session"], by_call=True)
@@ -54,10 +55,18 @@ class Burn:
         return totals_by(self._lines, lambda line: self._owner(line.session).id)
 
     def by_spender(self) -> dict[Spender, Spend]:
+        """In older releases a kanban worker's session has the source `cli`."""
+        workers = self._kanban.tasks_of(self.by_session())
+
         def spender(session: Session) -> Spender:
-            return Spender(session.source, session.cron_job or "")
+            return Spender("kanban" if session.id in workers else session.source, session.cron_job or "")
 
         return totals_by(self._lines, lambda line: spender(self._owner(line.session)))
+
+    def by_kanban_task(self) -> dict[str, Spend]:
+        tasks = self._kanban.tasks_of(self.by_session())
+        lines = [line for line in self._lines if self._owner(line.session).id in tasks]
+        return totals_by(lines, lambda line: tasks[self._owner(line.session).id])
 
     def _owner(self, session: int) -> Session:
         return self._owners.of(self._sessions.get(session))

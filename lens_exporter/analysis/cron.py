@@ -75,7 +75,7 @@ def _status(ledger: Ledger, readings: Readings, job: CronJob, slot: JobSlot | No
         error=_last_error(ledger, profile, job) if streak else None,
         missed_at=slot.missed_at if slot and _is_news(slot.noticed_at, now) else None,
         running_since=running_since,
-        usual_seconds=_usual_seconds(ledger, profile, job) if running_since else None,
+        usual_seconds=usual_seconds(ledger, profile, job.id) if running_since else None,
     )
 
 
@@ -144,9 +144,9 @@ def _last_error(ledger: Ledger, profile: str, job: CronJob) -> CronError:
     return job.last_error or CronError.OTHER
 
 
-def _usual_seconds(ledger: Ledger, profile: str, job: CronJob) -> float | None:
+def usual_seconds(ledger: Ledger, profile: str, job: str) -> float | None:
     """Nine in ten of its recent good runs took no longer, so one that once hung does not hide the next."""
-    runs = ledger.cron.last_runs(profile, job.id, _USUAL_RUNS, failed=False)
+    runs = ledger.cron.last_runs(profile, job, _USUAL_RUNS, failed=False)
     seconds = sorted(run.seconds for run in runs if run.seconds)
     return seconds[-1 - len(seconds) // 10] if seconds else None
 

@@ -10,6 +10,7 @@ from lens_exporter.sources.hermes.kanban import Board, Boards, OpenTask, Run
 
 FAILED_OUTCOMES = ("crashed", "timed_out", "spawn_failed", "gave_up", "stale")
 _PROGRESS = ("completed", "blocked", "scheduled", "review", "review_requested", "changes_requested")
+_WAIT_NEWS_SECONDS = 2 * DAY
 _CLAIM_SECONDS = 15 * MINUTE  # Hermes takes a task back only from a worker that has been silent for so long
 
 
@@ -44,6 +45,17 @@ def open_tasks(ledger: Ledger, readings: Mapping[str, Readings], now: float) -> 
                 task.alive_at and max(task.alive_at, _last_work(ledger, task.id)),
                 task.gave_up_at if is_given_up else None,
             )
+
+
+def unstarted_tasks(readings: Mapping[str, Readings], profile: str, since: float, now: float) -> list[OpenTask]:
+    """Ready ones that no dispatcher has taken `since`, the longest wait first. Hermes starts only a profile's own."""
+    tasks = [
+        task._replace(waiting_since=max(task.waiting_since, since))
+        for board in boards_in(readings)
+        for task in board.open_tasks
+        if task.assignee == profile and task.waiting_since and now - task.waiting_since < _WAIT_NEWS_SECONDS
+    ]
+    return sorted(tasks, key=lambda task: (task.waiting_since, task.id))
 
 
 def _failures_in_a_row(runs: Sequence[Run]) -> list[Run]:

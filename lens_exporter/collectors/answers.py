@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from lens_exporter.alerts.subjects.service_levels import IN_TIME_SECONDS
-from lens_exporter.analysis.answers import longest_model_wait, recent_messages, unanswered_run, undelivered_runs
+from lens_exporter.analysis.answers import recent_messages, unanswered_run, undelivered_runs
+from lens_exporter.analysis.kanban import boards_in
+from lens_exporter.analysis.model_waits import longest_model_wait
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Sample, summed_by
 from lens_exporter.collectors.home import Home
@@ -64,8 +66,9 @@ UNDELIVERED_RUN = collector.gauge(
 )
 MODEL_WAIT = collector.gauge(
     "lens_model_wait_start_timestamp_seconds",
-    "platform model provider",
-    "Since when a chat's turn has waited for its model, retries included. Only the longest wait has a series.",
+    "platform model provider cron_job board kanban_task",
+    "Since when a turn has waited for its model, retries included: in a chat, or with `cron` or `kanban` as its "
+    "platform. Only the longest wait has a series.",
     lean=WHOLE,
 )
 
@@ -107,13 +110,17 @@ def _can_see_turns(home: Home, profile: str) -> bool:
     return home.readings[profile].is_store_current and not (gateway and gateway.is_up is False)
 
 
-@collector.for_each_profile(
-    lambda home, profile: (home.changes(profile, Topic.CHATS, Topic.TURNS), _can_see_turns(home, profile)),
-    after_import=Source.LOG,
-)
+def _all_that_waits_need(home: Home, profile: str) -> object:
+    changes = home.changes(profile, Topic.CHATS, Topic.TURNS, Topic.SESSIONS)
+    return home.minute, changes, _can_see_turns(home, profile), home.readings[profile].cron, boards_in(home.readings)
+
+
+@collector.for_each_profile(_all_that_waits_need, after_import=Source.LOG)
 def collect_wait(home: Home, profile: str) -> Iterator[Sample]:
-    if _can_see_turns(home, profile) and (wait := longest_model_wait(home.ledger, profile)):
-        yield MODEL_WAIT.sample(wait.since, **_place(home, wait.message))
+    if _can_see_turns(home, profile):
+        agents, _ = home.work(profile)
+        if wait := longest_model_wait(home.ledger, home.readings[profile], agents, boards_in(home.readings), home.now):
+            yield MODEL_WAIT.sample(wait.since, model=wait.model, provider=wait.provider, **wait.place._asdict())
 
 
 def _place(home: Home, message: ChatMessage) -> dict[str, str]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from lens_exporter.analysis.burn import Burn, Measure, profile_runaway
+from lens_exporter.analysis.kanban import boards_in
 from lens_exporter.analysis.spend import total, totals_by
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Sample
@@ -30,8 +31,9 @@ CASH = collector.gauge(
 )
 LEADER = collector.gauge(
     "lens_leading_spender_share_ratio",
-    "window measure source cron_job",
-    "The job or source that used most in the last `1h`, with its share. For `24h`, only cash past its threshold.",
+    "window measure source cron_job board kanban_task",
+    "The job or source that used most in the last `1h`, with its share. For `24h`, only cash past its threshold. "
+    "For `kanban`, it names the open task that used most.",
     lean=WHOLE,
 )
 UNPRICED = collector.gauge(
@@ -72,8 +74,23 @@ def _leaders(home: Home, profile: str, burn: Burn, window: str, measures: Iterab
     for measure in measures:
         if whole := measure.of(burn.total):
             used, leader = max((measure.of(spend), spender) for spender, spend in by_spender.items())
-            source = home.shown(profile)("source", leader.source)
-            yield LEADER.sample(used / whole, window=window, measure=measure, source=source, cron_job=leader.cron_job)
+            source, board, task = home.shown(profile)("source", leader.source), "", ""
+            if leader.source == "kanban":
+                source, (board, task) = leader.source, _leading_task(home, burn, measure)
+            who = {"source": source, "cron_job": leader.cron_job, "board": board, "kanban_task": task}
+            yield LEADER.sample(used / whole, window=window, measure=measure, **who)
+
+
+def _leading_task(home: Home, burn: Burn, measure: Measure) -> tuple[str, str]:
+    """With its board first. Only one that can still spend."""
+    by_task = burn.by_kanban_task()
+    found = [
+        (measure.of(by_task[task.id]), board.name, task.id)
+        for board in boards_in(home.readings)
+        for task in board.open_tasks
+        if task.id in by_task and task.status != "blocked"
+    ]
+    return max(found, default=(0, "", ""))[1:]
 
 
 def _unpriced(home: Home, profile: str) -> Iterator[Sample]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lens_exporter.analysis.kanban import boards_in, open_tasks
+from lens_exporter.analysis.kanban import boards_in, open_tasks, unstarted_tasks
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Sample
 from lens_exporter.collectors.home import Home
@@ -40,6 +40,13 @@ GIVEN_UP = collector.gauge(
     "1 if Hermes has blocked it in the last day, as its runs failed.",
     lean=NONZERO,
 )
+WAITING = collector.gauge(
+    "lens_kanban_wait_start_timestamp_seconds",
+    "board kanban_task",
+    "Since when a ready task has waited for a worker, with a gateway up and its board idle. Only the longest wait of "
+    "the last two days has a series.",
+    lean=WHOLE,
+)
 SESSION_TASK = collector.gauge(
     "lens_session_kanban_task_info",
     "session board kanban_task",
@@ -67,6 +74,19 @@ def watch_tasks(home: Home, profile: str) -> Iterator[Sample]:
         yield GIVEN_UP.sample(gave_up_at is not None, **labels)
         for run in failures[:1] or (task.runs[:1] if gave_up_at else []):
             yield FAILURE.sample(1, **labels, outcome=run.outcome or "")
+
+
+def _dispatching_since(home: Home) -> float | None:
+    """Any profile's gateway starts the workers of all. With none, the owner starts them by hand."""
+    gateways = [home.gateway(profile) for profile in home.readings]
+    return min((each.started_at or 0 for each in gateways if each and each.is_up), default=None)
+
+
+@collector.for_each_profile(lambda home, _: (boards_in(home.readings), home.minute))
+def watch_queue(home: Home, profile: str) -> Iterator[Sample]:
+    if boards_in(home.readings) and (since := _dispatching_since(home)) is not None:
+        for task in unstarted_tasks(home.readings, profile, since, home.now)[:1]:
+            yield WAITING.sample(task.waiting_since, board=task.board, kanban_task=task.id)
 
 
 @collector.for_each_profile(

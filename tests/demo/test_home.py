@@ -23,6 +23,7 @@ MOMENTS = 5, 30, 3 * MINUTE, 25 * MINUTE, 6 * HOUR + 3 * MINUTE
 # Served only during some trouble or wait, after `test-alert`, or once the machine has slept.
 NEED_AN_EVENT = {
     "lens_blocked_chat_queued_messages",
+    "lens_kanban_wait_start_timestamp_seconds",
     "lens_session_kanban_task_info",
     "lens_model_wait_start_timestamp_seconds",
     "lens_newly_charged_cost_usd",

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import DAY, HOUR, MINUTE
 from tests.support.kanban import Board
+from tests.support.services import Services
 
 
 @pytest.fixture
@@ -101,7 +102,7 @@ def test_a_runaway_workers_alert_names_its_task(hermes, board, vigil, source):
     board.start("t_1")
     hermes.session(source=source).turn(6, prompt="work kanban task t_1")
     action = vigil.watch(2 * MINUTE).first("LensRunawayCost").action
-    assert "`hermes kanban --board shop reclaim t_1 && hermes kanban --board shop block t_1`" in action
+    assert "`hermes kanban --board shop reclaim t_1; hermes kanban --board shop block t_1`" in action
 
 
 def test_a_worker_that_never_beats_but_works_is_quiet(hermes, board, vigil):
@@ -126,3 +127,56 @@ def test_heartbeats_that_cannot_be_read_are_not_silence(hermes, board, vigil, sp
     vigil.watch(MINUTE)
     spoil(board)
     assert "LensKanbanStuck" not in vigil.watch(6 * MINUTE).names()
+
+
+@pytest.mark.parametrize("guard", [None, "blocker_auth"])
+def test_tasks_that_stay_ready_are_one_alert_until_a_worker_starts(hermes, board, vigil, guard):
+    def tick():
+        Services(hermes).beat()
+        if guard:
+            board.note("t_1", "respawn_guarded", f'{{"reason": "{guard}"}}')
+
+    board.note("t_1", "created")
+    board.add("t_2").note("t_2", "created")
+    hermes.clock.advance(28 * MINUTE)
+    vigil.step = MINUTE
+    (heard,) = vigil.watch(10 * MINUTE, tick).heard
+    assert heard.summary.startswith("Profile default: kanban task t_1 has been ready for 35m, and no worker runs.")
+    assert heard.action.startswith("Run `hermes kanban --board shop dispatch`")
+    board.start("t_2")
+    assert vigil.watch(7 * MINUTE, tick).firing_now() == set()
+
+
+@pytest.mark.parametrize(
+    "reason", ["queued", "next in line", "for a person", "open pull request", "just promoted", "no gateway", "old"]
+)
+def test_a_task_that_is_ready_for_a_reason_is_quiet(hermes, board, vigil, reason):
+    def tick():
+        if reason != "no gateway":
+            Services(hermes).beat()
+        if reason == "open pull request":
+            board.note("t_1", "respawn_guarded", '{"reason": "active_pr"}')
+
+    board.note("t_1", "created")
+    hermes.clock.advance(5 * DAY if reason == "old" else HOUR)
+    if reason == "queued":
+        board.add("t_2").start("t_2")
+    elif reason == "next in line":
+        board.add("t_2").run("t_2", "completed")
+    elif reason == "for a person":
+        board.sql("UPDATE tasks SET assignee = 'alice'")
+    elif reason == "just promoted":
+        board.note("t_1", "promoted")
+    vigil.step = MINUTE
+    assert vigil.watch(7 * MINUTE, tick).heard == []
+
+
+@pytest.mark.parametrize("source", ["kanban", "cli"])
+def test_many_cheap_workers_are_a_runaway_that_names_the_dearest_open_task(hermes, board, vigil, source):
+    board.add("t_2").add("t_3", status="done")
+    for task, runs in (("t_1", 1), ("t_2", 3), ("t_3", 4)):
+        for _ in range(runs):
+            hermes.session(source=source).turn(0.7, prompt=f"work kanban task {task}")
+    heard = vigil.watch(2 * MINUTE).first("LensRunawayProfileCost")
+    assert heard.summary.endswith("Sessions from kanban used 100% of it.")
+    assert "`hermes kanban --board shop reclaim t_2; hermes kanban --board shop block t_2`" in heard.action

@@ -43,7 +43,10 @@ class Board:
     def set_status(self, task, status, event=None):
         self.sql("UPDATE tasks SET status = ? WHERE id = ?", status, task)
         if event:
-            self.sql("INSERT INTO task_events VALUES (NULL, ?, ?, ?, ?)", task, event, PRIVATE, self.now)
+            self.note(task, event)
+
+    def note(self, task, event, payload=PRIVATE):
+        self.sql("INSERT INTO task_events VALUES (NULL, ?, ?, ?, ?)", task, event, payload, self.now)
 
     def start(self, task):
         self.sql("UPDATE tasks SET status = 'running', started_at = ifnull(started_at, ?) WHERE id = ?", self.now, task)

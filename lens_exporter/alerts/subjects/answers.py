@@ -2,7 +2,15 @@
 
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Severity, Threshold
 from lens_exporter.alerts.metrics import summed
-from lens_exporter.alerts.phrases import API_ERROR_CAUSES, API_ERROR_CURES, HERMES, PLATFORM_PAGE, PROFILE_PAGE
+from lens_exporter.alerts.phrases import (
+    API_ERROR_CAUSES,
+    API_ERROR_CURES,
+    HERMES,
+    JOB_NAME,
+    PLATFORM_PAGE,
+    PROFILE_PAGE,
+    RESTART_WORKER,
+)
 from lens_exporter.alerts.subjects.gateways import GATEWAY_EXPLAINS
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
@@ -12,7 +20,7 @@ _UNANSWERED, _UNDELIVERED = Threshold("unanswered_messages", "3"), Threshold("un
 _MODEL_WAIT = Threshold("model_wait_seconds", "10m", Kind.SECONDS)
 
 _RUN, _SEND_RUN = "lens_messages_unanswered_in_a_row", "lens_replies_undelivered_in_a_row"
-_WAIT_START = "lens_model_wait_start_timestamp_seconds"
+MODEL_WAIT_START = "lens_model_wait_start_timestamp_seconds"
 _NO_ANSWERS = Incident("answers", ("profile",))
 
 _MODEL = Text(
@@ -30,6 +38,17 @@ _CAUSE = Choice(
         "abandoned": Text("its turn with {what} never ended", what=_MODEL),
     },
     Text("Hermes failed in its turn with {what}", what=_MODEL),
+)
+_WAIT_LABELS = "platform", "model", "provider", "cron_job", "board", "kanban_task"
+_WHO_WAITS = Choice(
+    "platform",
+    {"cron": Text("cron job {job}", job=JOB_NAME), "kanban": "kanban task {kanban_task}"},
+    "a chat on {platform}",
+)
+_END_THE_WAIT = Choice(
+    "platform",
+    {"cron": f"Run `{HERMES} gateway restart` to end the run.", "kanban": RESTART_WORKER},
+    "Send /stop in that chat and ask again. If it hangs again, choose another model with /model.",
 )
 _READ_THE_LOG = f"Run `{HERMES} logs errors` to see why."
 
@@ -65,9 +84,9 @@ ALERTS = [
     Alert(
         name="LensModelHangs",
         thresholds=[_MODEL_WAIT],
-        expr=f"time() - sum without (platform, model, provider) ({_WAIT_START}) {_MODEL_WAIT.reached()}",
+        expr=f"time() - sum without ({', '.join(_WAIT_LABELS)}) ({MODEL_WAIT_START}) {_MODEL_WAIT.reached()}",
         condition=lambda metrics: metrics.reaching(
-            _MODEL_WAIT.key, summed(metrics.ages(_WAIT_START), "platform", "model", "provider")
+            _MODEL_WAIT.key, summed(metrics.ages(MODEL_WAIT_START), *_WAIT_LABELS)
         ),
         keep="1m",
         holds_while_unseen=True,
@@ -76,14 +95,15 @@ ALERTS = [
         muted_by=GATEWAY_EXPLAINS | {"LensMessagesUnanswered": "profile"},
         subject="model",
         summary=Text(
-            "Profile {profile}: a chat has waited {value:duration} for {what}. The call seems to hang.",
-            what=Lookup(_WAIT_START, "profile", Text("{model} to answer on {platform}", model=_MODEL), "its model"),
+            "Profile {profile}: {who} has waited {value:duration} for {what} to answer. The call seems to hang.",
+            who=Lookup(MODEL_WAIT_START, "profile", _WHO_WAITS, "a turn"),
+            what=Lookup(MODEL_WAIT_START, "profile", _MODEL, "its model"),
         ),
-        action="Send /stop in that chat and ask again. If it hangs again, choose another model with /model.",
-        over="Profile {profile}: no chat is waiting for a model that hangs.",
+        action=Lookup(MODEL_WAIT_START, "profile", _END_THE_WAIT, _READ_THE_LOG),
+        over="Profile {profile}: nothing is waiting for a model that hangs.",
         page="/activity?profile={profile:url}",
-        meaning="A chat's turn has waited that long for one reply of its model, retries included. A running tool, a "
-        "subagent and a wait for a person do not count.",
+        meaning="A chat, a cron run that is slower than usual, a kanban worker, or a subagent of one has waited that "
+        "long for one reply of its model, retries included. A terminal or an API client is not watched.",
         runbook="""
         - **Look:** the provider's status page, or the local model's server.
         - **Stop:** `/stop` in the chat, then `/model`. For a model that is always this slow, raise the threshold.

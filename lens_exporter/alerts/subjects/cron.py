@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Scope, Symptom, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series
 from lens_exporter.alerts.phrases import API_ERROR_CURES, HERMES, JOB_PAGE, PROFILE_PAGE
+from lens_exporter.alerts.subjects.answers import MODEL_WAIT_START
 from lens_exporter.alerts.subjects.gateways import GATEWAY_EXPLAINS
 from lens_exporter.alerts.text import Choice, Lookup, Text
 from lens_exporter.common.clock import HOUR
@@ -208,6 +209,7 @@ ALERTS = [
         wait="1m",
         rests_after_waking=True,
         muted_by=GATEWAY_EXPLAINS,
+        symptoms=[Symptom(["LensModelHangs"], MODEL_WAIT_START, _ONE_JOB)],
         subject="{name}",
         summary=Text(
             f"{_JOB} has been running for {{value:duration}}{{usual}}. It may hang, and holds up its next runs.",

@@ -1,8 +1,9 @@
 """Tasks on the kanban boards."""
 
-from lens_exporter.alerts.alert import Alert, Incident, Kind, Threshold, switch
-from lens_exporter.alerts.metrics import Metrics, Series
-from lens_exporter.alerts.phrases import KANBAN, KANBAN_TASK
+from lens_exporter.alerts.alert import Alert, Incident, Kind, Symptom, Threshold, switch
+from lens_exporter.alerts.metrics import Metrics, Series, summed
+from lens_exporter.alerts.phrases import KANBAN, KANBAN_TASK, RESTART_WORKER
+from lens_exporter.alerts.subjects.answers import MODEL_WAIT_START
 from lens_exporter.alerts.subjects.gateways import GATEWAY_EXPLAINS
 from lens_exporter.alerts.text import Choice, Lookup, Text
 from lens_exporter.common.clock import DAY
@@ -12,11 +13,13 @@ _TASK_PAGE = "/activity?about={kanban_task:url}"
 
 _STREAK = Threshold("kanban_failure_streak", "3")
 _SILENCE = Threshold("kanban_silence_seconds", "30m", Kind.SECONDS)
+_WAIT = Threshold("kanban_wait_seconds", "30m", Kind.SECONDS)
 _GIVEN_UP = switch("kanban_given_up")
 
 _LABELS = "board", "kanban_task"
 _INCIDENT = Incident("kanban_task", ("profile", *_LABELS))
 _HEARTBEAT = "lens_kanban_task_heartbeat_timestamp_seconds"
+_WAIT_START = "lens_kanban_wait_start_timestamp_seconds"
 _TASK = "Profile {profile}: kanban task {kanban_task}"
 _LOG = f"`{KANBAN} log {KANBAN_TASK}`"
 _CAUSE = Lookup(
@@ -56,6 +59,11 @@ def _stuck(metrics: Metrics) -> list[Series]:
     ]
 
 
+def _unstarted(metrics: Metrics) -> list[Series]:
+    waiting = metrics.reaching(_WAIT.key, summed(metrics.ages(_WAIT_START), *_LABELS))
+    return [each for each in waiting if not _is_paused(metrics, each)]
+
+
 ALERTS = [
     Alert(
         name="LensKanbanRespawning",
@@ -92,15 +100,48 @@ ALERTS = [
         rests_after_waking=True,
         incident=_INCIDENT,
         muted_by=GATEWAY_EXPLAINS | {"LensKanbanRespawning": "profile board kanban_task"},
+        symptoms=[Symptom(["LensModelHangs"], MODEL_WAIT_START, "profile board kanban_task")],
         subject="{kanban_task}",
         summary=f"{_TASK} is running, but its worker has been silent for {{value:duration}}. It hangs, or has died.",
-        action=f"Run `{KANBAN} reclaim {KANBAN_TASK}` to end the worker and start a new one.",
+        action=RESTART_WORKER,
         over=f"{_TASK} is no longer reported as stuck.",
         page=_TASK_PAGE,
         meaning="The worker of a running kanban task has sent no heartbeat for that long. It ends two days later.",
         runbook="""
         - **Look:** `hermes kanban log TASK`. If the worker has died and nothing took the task back, no gateway runs.
         - **Stop:** `hermes kanban reclaim TASK`.
+        """,
+    ),
+    Alert(
+        name="LensKanbanNotStarted",
+        thresholds=[_WAIT],
+        expr=f"""
+        time() - sum without (board, kanban_task) ({_WAIT_START}) {_WAIT.reached()}
+        unless ignoring (reason) lens_profile_paused == 1
+        """,
+        condition=_unstarted,
+        wait="5m",
+        rests_after_waking=True,
+        muted_by=GATEWAY_EXPLAINS | {"LensPoolNoKey": "profile"},
+        subject="kanban",
+        summary=Text(
+            "Profile {profile}: {task} has been ready for {value:duration}, and no worker runs. The gateway's "
+            "dispatcher is off or stuck, or holds the task back after a refused key or a used-up quota.",
+            task=Lookup(_WAIT_START, "profile", "kanban task {kanban_task}", "a kanban task"),
+        ),
+        action=Lookup(
+            _WAIT_START,
+            "profile",
+            f"Run `{KANBAN} dispatch` to start it. If it stays ready, `{KANBAN} show {KANBAN_TASK}` says why.",
+            "Run `{hermes} kanban dispatch` to start it.",
+        ),
+        over="Profile {profile}: no kanban task is reported as waiting for a worker.",
+        page="/activity?profile={profile:url}",
+        meaning="A task of a profile has been ready that long, with a gateway up and nothing running on its board. It "
+        "ends two days later.",
+        runbook="""
+        - **Look:** `hermes kanban show TASK`, and `kanban.dispatch_in_gateway` in Hermes's config.
+        - **Stop:** `hermes kanban dispatch`. If you always start tasks by hand, turn the alert off.
         """,
     ),
     Alert(

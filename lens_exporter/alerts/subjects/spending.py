@@ -4,7 +4,7 @@ from lens_exporter.alerts.alert import Alert, Cause, Incident, Severity, Thresho
 from lens_exporter.alerts.climbing import CLIMBING, steps_condition, steps_expr
 from lens_exporter.alerts.measures import COST, MEASURES, Measure
 from lens_exporter.alerts.metrics import Metrics, Series
-from lens_exporter.alerts.phrases import HERMES, JOB_NAME
+from lens_exporter.alerts.phrases import BLOCK_TASK, FIND_TASK, HERMES, JOB_NAME
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "Spending of a profile"
@@ -28,8 +28,8 @@ _SEE_SESSIONS = "`lens-exporter sessions --days 1 --sort recent --profile {profi
 _STOP_SOURCE = Choice(
     "source",
     {
-        "cron": f"Run `{HERMES} cron list`, and pause the job with `{HERMES} cron pause ID`.",
-        "kanban": "Run `{hermes} kanban list`, and `{hermes} kanban block TASK` for the tasks that keep running.",
+        "cron": f"Run `{HERMES} cron list`, and pause the job that runs so often.",
+        "kanban": Choice("kanban_task", {"": FIND_TASK}, f"Run {BLOCK_TASK} to stop the open task that used most."),
         "api_server": "Stop the program that calls Hermes's API.",
         **dict.fromkeys(("cli", "tui", "oneshot"), f"Stop what keeps starting Hermes. {_SEE_SESSIONS} lists the runs."),
     },

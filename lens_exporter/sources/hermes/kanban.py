@@ -30,7 +30,11 @@ _TASK_COLUMNS = "id assignee status started_at last_heartbeat_at"
 _RUN_COLUMNS = "id task_id profile outcome started_at ended_at"
 _OPEN = "status IN ('running', 'ready', 'blocked')"
 _OF_OPEN_TASKS = f"task_id IN (SELECT id FROM tasks WHERE {_OPEN})"
-_MOST_OPEN_ROWS, _RUN_PAGE = 2_000, 500
+# At each tick that it holds a task back, Hermes adds an event. Only for a refused key does it do so without end.
+_LAST_EVENT_OF_READY_TASKS = """WHERE rowid IN (
+    SELECT max(rowid) FROM task_events WHERE task_id IN (SELECT id FROM tasks WHERE status = 'ready')
+    AND NOT (kind = 'respawn_guarded' AND ifnull(payload, '') LIKE '%blocker_auth%') GROUP BY task_id)"""
+_MOST_OPEN_ROWS, _RUN_PAGE, _LAST_RUNS = 2_000, 500, 50
 _PAST_ALL_ROWS = 2**63 - 1
 
 
@@ -53,6 +57,7 @@ class OpenTask(NamedTuple):
     alive_at: float | None  # the board's last sign of its worker, while it is running
     runs: Sequence[Run]  # the newest first
     gave_up_at: float | None  # when the dispatcher blocked it, unless a person or a worker has done so since
+    waiting_since: float | None  # while it is ready and its whole board is idle
 
 
 class Board(NamedTuple):
@@ -74,6 +79,8 @@ class _Rows(NamedTuple):
     runs: Sequence[Record] = ()
     events: Sequence[Record] = ()
     missing: Sequence[str] = ()
+    last_events: Sequence[Record] = ()  # of the tasks that are ready
+    last_runs: Sequence[Record] = ()
 
 
 def task_in_prompt(prompt: str) -> str | None:
@@ -179,11 +186,13 @@ class BoardFile:
         for row in file.child("task_events").elements():  # the newest first
             at = row.get("created_at", moment) if row.get("kind", text) == "gave_up" else None
             gave_up.setdefault(row.get("task_id", name), at)
-        tasks = []
+        waiting_since, tasks = _waiting_since(rows), []
         for row in file.child("tasks").elements():
             if task := row.need("id", name):
                 by_last_run = next((run.ended_at for run in runs[task][:1] if run.outcome == "gave_up"), None)
-                tasks.append(_task(row, task, board, runs[task], gave_up.get(task, by_last_run)))
+                tasks.append(
+                    _task(row, task, board, runs[task], gave_up.get(task, by_last_run), waiting_since.get(task))
+                )
         by_status: Counter[str] = Counter()
         for cell, number in rows.statuses:
             by_status[name(cell) if name(cell) in STATUSES else "other"] += number
@@ -205,7 +214,15 @@ def _fetch_tasks(db: sqlite3.Connection, _: DatabaseState) -> _Rows:
         events = records(db, "task_events", "task_id kind created_at", blockings)
     running_first = f"WHERE {_OPEN} ORDER BY status = 'running' DESC, rowid DESC LIMIT {_MOST_OPEN_ROWS}"
     statuses = db.execute("SELECT status, count(*) FROM tasks GROUP BY status").fetchall()
-    return _Rows(statuses, records(db, "tasks", _TASK_COLUMNS, running_first), runs, events)
+    rows = _Rows(statuses, records(db, "tasks", _TASK_COLUMNS, running_first), runs, events)
+    # Hermes limits how many tasks of a board run at once, so behind a running one the others only queue.
+    is_busy = any(task["status"] == "running" for task in rows.tasks)
+    if is_busy or not columns_of(db, "task_events") >= {"task_id", "kind", "payload"}:
+        return rows
+    return rows._replace(
+        last_events=records(db, "task_events", "task_id created_at", f"{_LAST_EVENT_OF_READY_TASKS} {newest}"),
+        last_runs=records(db, "task_runs", "ended_at", f"ORDER BY rowid DESC LIMIT {_LAST_RUNS}"),
+    )
 
 
 def _fetch_runs(db: sqlite3.Connection, _: DatabaseState, before: int) -> list[tuple[int, Record]]:
@@ -217,7 +234,19 @@ def _fetch_runs(db: sqlite3.Connection, _: DatabaseState, before: int) -> list[t
     return [*zip(row_ids, rows, strict=True)]
 
 
-def _task(row: Fields, task: str, board: str, runs: Sequence[Run], gave_up_at: float | None) -> OpenTask:
+def _waiting_since(rows: _Rows) -> dict[str | None, float]:
+    """For each ready task: its last event, or the end of the board's last run if that is later."""
+    ends = [row.get("ended_at", moment) or 0 for row in Fields(rows.last_runs, "task_runs").elements()]
+    return {
+        row.get("task_id", name): max([at, *ends])
+        for row in Fields(rows.last_events, "task_events").elements()
+        if (at := row.get("created_at", moment))
+    }
+
+
+def _task(
+    row: Fields, task: str, board: str, runs: Sequence[Run], gave_up_at: float | None, waiting_since: float | None
+) -> OpenTask:
     status = row.get("status", text) or ""
     # The task's own times can be those of an earlier run.
     signs = [row.get("started_at", moment), row.get("last_heartbeat_at", moment)]
@@ -226,7 +255,9 @@ def _task(row: Fields, task: str, board: str, runs: Sequence[Run], gave_up_at: f
     has_heartbeats = "last_heartbeat_at" in row or any(run.heartbeat_at for run in runs)
     is_known = status == "running" and has_heartbeats and not row.failed("last_heartbeat_at")
     alive_at = max(filter(None, signs), default=None) if is_known else None
-    return OpenTask(task, board, row.get("assignee", _profile) or UNKNOWN, status, alive_at, runs, gave_up_at)
+    return OpenTask(
+        task, board, row.get("assignee", _profile) or UNKNOWN, status, alive_at, runs, gave_up_at, waiting_since
+    )
 
 
 def _is_running(row: Record) -> bool:

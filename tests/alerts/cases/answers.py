@@ -19,7 +19,7 @@ CASES = [
     simple(
         *("LensModelHangs", "model_wait_seconds", 600, of("model_wait_start_timestamp_seconds", P, PLACE)),
         [ago(660), ago(599)],
-        "Profile p: a chat has waited 11m for the model m at x to answer on telegram. The call seems to hang.",
+        "Profile p: a chat on telegram has waited 11m for the model m at x to answer. The call seems to hang.",
         PROFILE,
         "/activity?profile=p",
     ),

@@ -5,6 +5,7 @@ T, TASK = f'{P},board="shop",kanban_task="t_1"', {**PROFILE, "board": "shop", "k
 STREAK, BEAT, GIVEN_UP = (
     of(f"kanban_task_{name}", T) for name in ("failure_streak", "heartbeat_timestamp_seconds", "given_up")
 )
+WAIT = of("kanban_wait_start_timestamp_seconds", T)
 TIMED_OUT = {of("kanban_task_failure_info", T, 'outcome="timed_out"'): 1}
 
 CASES = [
@@ -27,6 +28,16 @@ CASES = [
         "Profile p: kanban task t_1 is running, but its worker has been silent for 1h. It hangs, or has died.",
         "/activity?about=t_1",
         action="Run `hermes kanban --board shop reclaim t_1` to end the worker and start a new one.",
+    ),
+    Case(
+        "LensKanbanNotStarted",
+        limit("kanban_wait_seconds", 1_800, P),
+        {WAIT: ago(3_600)},
+        [{WAIT: ago(1_700)}, {paused("estop"): 1}],
+        PROFILE,
+        "Profile p: kanban task t_1 has been ready for 1h, and no worker runs. The gateway's dispatcher is off or "
+        "stuck, or holds the task back after a refused key or a used-up quota.",
+        "/activity?profile=p",
     ),
     Case(
         "LensKanbanGivenUp",
