@@ -64,10 +64,12 @@ CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
     "kind": (ErrorKind, ""),
     "method": (Recovery, ""),
     "collector": (
-        ("home", "ledger", *COLLECTORS, "chats", "turns", "tasks", "rules", "credentials", *AREAS),
+        ("home", "discovery", "ledger", *COLLECTORS, "chats", "turns", "tasks", "rules", "credentials", *AREAS),
+        "`discovery` matches and names the config's `homes`. "
         "`home` finds the profiles, `credentials` reads their keys, and `chats`, `turns`, `tasks` and `rules` judge "
-        "what was read. Those after them each compute one section of this page. They have no `profile`, nor do `home`, "
-        "`chats`, `ledger` and `vendors`. A vendor's failure shows in its `status`, not here.",
+        "what was read. Those after them each compute one section of this page. They have no `profile`, nor do "
+        "`discovery`, `chats`, `ledger`, `vendors`, and the main home's `home`. "
+        "A vendor's failure shows in its `status`, not here.",
     ),
     "status": (
         dict.fromkeys([*Status, *TaskStatus, "used", "unused", "disabled", "removed", *STATUSES, *KeyStatus]),

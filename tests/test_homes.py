@@ -36,11 +36,20 @@ def test_one_budget_covers_all_homes_though_their_ids_are_the_same(hermes, volum
     assert scrape.by("name", "lens_budget_spent_usd", period="month").items() >= {"all": 15, "west.ops": 8}.items()
 
 
+def test_a_team_can_have_one_profile_or_a_whole_home(hermes, volume, pattern, exporter, caplog):
+    exporter.configure(homes={"*": pattern}, teams={"one": {"profiles": ["a"]}, "whole": {"profiles": ["B.*"]}})
+    a, b = volume("a"), volume("b")
+    for each, usd in ((a, 1), (a.profile("ops"), 2), (b, 4), (b.profile("ops"), 8), (hermes, 16)):
+        each.session().turn(usd)
+    assert exporter.poll().nonzero("team", "lens_team_cost_usd_total") == {"one": 1, "whole": 12, "other": 18}
+    assert "teams." not in caplog.text
+
+
 def test_a_pattern_finds_new_volumes_with_no_main_home(volume, pattern, exporter, tmp_path):
     exporter.configure(homes={"*": pattern})
     (tmp_path / "srv" / "not a home").mkdir()
     (tmp_path / "srv" / "a file").touch()
-    assert cash(exporter.poll()) == {}
+    assert cash(exporter.poll(down=[("", "discovery")])) == {}
     volume("Ann.B").session().turn(1)
     assert cash(exporter.poll()) == {"ann-b": 1}
     shutil.rmtree(tmp_path / "srv" / "Ann.B")
@@ -48,6 +57,27 @@ def test_a_pattern_finds_new_volumes_with_no_main_home(volume, pattern, exporter
     scrape = exporter.poll()
     assert (cash(scrape), scrape.cash_in("30d")) == ({"ann-b": 1, "c": 2}, 3)
     assert [*scrape.by("profile", "lens_profile_info")] == ["c"]
+
+
+def test_an_emptied_volume_is_missed_until_its_folder_is_removed(volume, pattern, exporter, tmp_path):
+    exporter.configure(homes={"*": pattern})
+    for name in "ab":
+        volume(name).session().turn(1)
+    exporter.poll()
+    shutil.rmtree(tmp_path / "srv/a/.hermes")
+    exporter.poll(down=[("a", "home"), ("a", "store")])
+    (tmp_path / "srv/a").rmdir()
+    exporter.poll()
+    shutil.rmtree(tmp_path / "srv/b")  # as when the disk of all volumes is unmounted
+    assert cash(exporter.poll(down=[("", "discovery"), ("b", "home"), ("b", "store")])) == {"a": 1, "b": 1}
+
+
+def test_a_profiles_folder_leads_to_its_whole_home(volume, exporter):
+    west = volume("w")
+    west.session().turn(1)
+    west.profile("ops").session().turn(2)
+    exporter.configure(homes={"west": str(west.home / "profiles" / "ops")})
+    assert cash(exporter.poll()) == {"west": 1, "west.ops": 2}
 
 
 def test_a_home_that_is_reached_twice_counts_once(hermes, volume, pattern, exporter, tmp_path):
@@ -88,7 +118,7 @@ def test_a_newcomer_cannot_take_a_name(hermes, volume, pattern, exporter):
     exporter.poll()
     hermes.profile("west").session().turn(4)
     volume("east").session().turn(8)
-    assert cash(exporter.poll(down=[("", "home")])) == {"west": 1, "east": 2}
+    assert cash(exporter.poll(down=[("", "discovery")])) == {"west": 1, "east": 2}
 
 
 def test_renames_are_followed_but_a_copy_of_a_template_is_no_rename(hermes, volume, pattern, exporter, tmp_path):

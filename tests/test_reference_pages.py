@@ -42,7 +42,8 @@ def test_the_examples_load(tmp_path):
         (tmp_path / "config.yaml").write_text(example)
         return load_config(tmp_path / "config.yaml", required=True)
 
-    _, default_limits, *_ = examples = [*map(load, EXAMPLES)]
+    examples = [*map(load, EXAMPLES)]
+    (default_limits,) = (each for each in examples if each.model_fields_set == {"label_limits"})
     assert {key for example in examples for key in example.model_fields_set} == Config.model_fields.keys() - {
         "rules_file",
         "thresholds",

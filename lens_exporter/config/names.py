@@ -13,7 +13,7 @@ from lens_exporter.analysis.billing import matches_glob
 from lens_exporter.analysis.budgets import Scope
 from lens_exporter.common.redaction import redact
 from lens_exporter.config.keys import Config
-from lens_exporter.model.owners import Member
+from lens_exporter.model.owners import WHOLE_HOME, Member
 from lens_exporter.model.usage import Route
 from lens_exporter.sources.vendors.adapters import providers_of, vendor_of
 from lens_exporter.sources.vendors.standing import Standing
@@ -97,7 +97,8 @@ def _profiles(config: Config, profiles: Collection[str], new_names: Mapping[str,
         if name not in new_names:  # a budget follows its profile
             yield from _missing(place, "profile", [name], profiles)
     for team, members in config.teams.items():  # a team follows its profile too
-        names = [name.lower() for name in members.profiles if name.lower() not in new_names]
+        names = [name.lower() for name in members.profiles]
+        names = [name for name in names if name.removesuffix(WHOLE_HOME) not in (*new_names, *profiles)]
         yield from _missing(f"teams.{team}.profiles", "profile", names, profiles)
     key_profiles = [key.profile.lower() for key in config.vendors.keys if key.profile]
     yield from _missing("vendors.keys", "profile", key_profiles, profiles)

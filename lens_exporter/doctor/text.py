@@ -38,11 +38,12 @@ def _file(file: File, absent: str = "") -> str:
 
 def _set_up(report: Report) -> Iterator[str]:
     system, size = f"the system's ({report.system_timezone})", report.ledger.size_bytes
+    versions = dict.fromkeys(each.hermes_version for each in report.profiles if each.hermes_version)
     rows = [
         ("Version", report.version),
         ("Hermes home", report.home or ("only those in the config" if report.homes else "not found")),
         *((f"Home {name}", path) for name, path in report.homes.items()),
-        ("Hermes", next((each.hermes_version for each in report.profiles if each.hermes_version), None)),
+        ("Hermes", ", ".join(versions)),
         ("Config", _file(report.config, "absent, so the defaults hold")),
         ("Web config", report.web_config and _file(report.web_config)),
         ("Ledger", _file(report.ledger, "the first start makes it") + (f", {decimal(size)}" if size else "")),

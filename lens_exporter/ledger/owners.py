@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.sql import id_list
-from lens_exporter.model.owners import NO_TEAM, SHARED, Member, Team
+from lens_exporter.model.owners import NO_TEAM, SHARED, WHOLE_HOME, Member, Team
 from lens_exporter.sources.hermes.cron import digest_of_name
 
 Party = Literal["user", "chat"]
@@ -157,6 +157,7 @@ class Ownership:
         places, text, nowhere = self._places, self._text, len(self._teams)
         team_names = [*(team.name for team in self._teams), NO_TEAM]
         # A profile that the config has under its old name keeps its team.
+        renames = [*renames, *((old + WHOLE_HOME, new + WHOLE_HOME) for old, new in renames)]
         profiles = {new: places.profiles[old] for old, new in renames if old in places.profiles} | places.profiles
         named_jobs: dict[tuple[str, str], int] = {}
         for profile, job, name in self._job_names() if places.job_names else ():
@@ -168,6 +169,7 @@ class Ownership:
                 places.users.get(text(user), nowhere),
                 places.chats.get(text(chat), nowhere),
                 profiles.get(text(profile).lower(), nowhere),
+                profiles.get(text(profile).partition(".")[0] + WHOLE_HOME, nowhere),
                 places.projects.get(text(project).casefold(), nowhere),
                 places.job_ids.get(text(job), nowhere),
                 named_jobs.get((text(profile), text(job)), nowhere),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 SHARED = "shared"  # in place of the user, for a session that several people write in
 NO_TEAM = "other"
+WHOLE_HOME = ".*"  # in a team's profiles, after the name of a home
 
 
 class Sender(NamedTuple):

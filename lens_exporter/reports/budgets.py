@@ -34,7 +34,7 @@ class BudgetRow(NamedTuple):
 def budgets_table(context: Context, *, with_month: bool) -> Table:
     """`with_month` adds this month's spend, even if it has no budget."""
     limits: dict[Budget, float | None] = {**({_MONTHLY: None} if with_month else {}), **context.config.budget_limits()}
-    note = "Cash in the whole home, by the vendor's own figure where there is one."
+    note = "Cash in all profiles, by the vendor's own figure where there is one."
     if any(budget.scope is Scope.TEAM for budget in limits):
         note += " A team's is what Hermes recorded."
     return Table("budgets", "Budgets", BudgetRow, [*_rows(context, limits)] if limits else [], note)

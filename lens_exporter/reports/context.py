@@ -206,10 +206,17 @@ class Context:
             for name in profiles
         )
 
+    def _is_unreadable(self, profile: str) -> bool:
+        """Its store, or its whole home, which may have been missing from the start."""
+        home = self.observed.health.get(profile.partition(".")[0], {}).get("home")
+        if home and home.error:
+            return True
+        return profile in self.readings and not self.readings[profile].is_store_current
+
     def gaps(self, selection: Selection | None = None) -> Iterable[str]:
         """Sentences on what the figures lack."""
         profiles = selection.profiles if selection else self.profiles
-        down = [name for name in profiles if name in self.readings and not self.readings[name].is_store_current]
+        down = [name for name in profiles if self._is_unreadable(name)]
         if self.is_importing([name for name in profiles if name not in down]):
             yield "Not all of Hermes's history has been read, so the figures are not whole yet."
         if down:

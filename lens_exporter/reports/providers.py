@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from lens_exporter.analysis.key_pools import KeyPool, key_pools
-from lens_exporter.model.profiles import DEFAULT_PROFILE
 from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.report import Count, Minor, Name, State, Table, Text, Time
@@ -37,7 +36,7 @@ class Providers:
     """By vendor, which is Hermes's own name for a provider that has no adapter."""
 
     def __init__(self, context: Context) -> None:
-        view = context.observed.vendors
+        self._context, view = context, context.observed.vendors
         self._with_account = {each.vendor for each in view.standings} if view else set()
         self._reasons = {
             item.name: item.reason for item in (view.inventory if view else ()) if item.kind is Kind.PROVIDER
@@ -73,8 +72,8 @@ class Providers:
 
     def keys(self, vendor: str, profiles: Sequence[str]) -> Table:
         holders = {*profiles}
-        if holders - {pool.profile for pool in self._pools[vendor]}:
-            holders.add(DEFAULT_PROFILE)  # whose pool a profile uses if it has none
+        for name in holders - {pool.profile for pool in self._pools[vendor]}:
+            holders.add(self._context.profile(name).root_name)  # whose pool a profile uses if it has none
         rows = [
             _key_row(pool.profile, key) for pool in self._pools[vendor] if pool.profile in holders for key in pool.keys
         ]

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from lens_exporter.alerts.evaluation import Raised
 from lens_exporter.collectors.catalogue import COLLECTORS
+from lens_exporter.model.profiles import MAIN_HOME
 from lens_exporter.runtime.observed import Observed
 
 # By family: the names in the `collector` label that must be up for it.
@@ -19,6 +20,7 @@ class BlindSpots:
             profile: {name for name, health in collectors.items() if health.error}
             for profile, collectors in observed.health.items()
         }
+        self._named_homes = {profile for profile, collectors in observed.health.items() if "home" in collectors}
         self._turned_off, self._metrics = {*turned_off}, observed.metrics
 
     def hide(self, family: str, raised: Raised, *, is_holding: bool) -> bool:
@@ -28,7 +30,12 @@ class BlindSpots:
             profiles = [*self._down]  # the account is gone, and any profile whose keys are unread may hold it
         failing = [self._down.get(profile, set()) for profile in profiles]
         if not is_holding:
-            if family in _OF_HERMES and "home" in self._down.get("", ()):
+            if family in _OF_HERMES and self._is_home_down(raised.profile):
                 return True
             failing.append(self._turned_off)
         return any(_NEEDS[family] & names for names in failing)
+
+    def _is_home_down(self, profile: str) -> bool:
+        """A named home's health stands under its name, and the main home's under none."""
+        home = profile.partition(".")[0]
+        return "home" in self._down.get(home if home in self._named_homes else MAIN_HOME, ())

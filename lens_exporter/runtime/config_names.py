@@ -10,6 +10,8 @@ from lens_exporter.sources.vendors.inventory import Kind
 
 log = logging.getLogger(__name__)
 
+_FINDING_PROFILES = "home", "discovery"
+
 
 class ConfigNames:
     def __init__(self) -> None:
@@ -36,7 +38,8 @@ class ConfigNames:
     def check_teams(self, home: Home, unread: Collection[str]) -> None:
         """Once for each config, when all has been read: what has matched once goes on matching."""
         config = home.config
-        if config is self._config_of_teams or {"home", Source.STORE} & {*unread} or not home.is_imported(Source.STORE):
+        is_read = not {*_FINDING_PROFILES, Source.STORE} & {*unread} and home.is_imported(Source.STORE)
+        if config is self._config_of_teams or not is_read:
             return
         self._config_of_teams = config
         for message in unmatched_members(config, home.ledger.owners.seen(config.team_list()), may_show_ids=False):
@@ -45,7 +48,7 @@ class ConfigNames:
 
 def _present(home: Home, unread: Collection[str]) -> Present:
     def has_read(*collectors: str) -> bool:
-        return not any(name in unread for name in ("home", *collectors))
+        return not any(name in unread for name in (*_FINDING_PROFILES, *collectors))
 
     readings, vendors = home.readings.values(), home.vendors
     jobs = {name for each in readings for job in each.cron.jobs for name in (job.id, job.name)}

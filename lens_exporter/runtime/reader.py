@@ -162,20 +162,22 @@ class Reader:
         return down | (COLLECTORS.keys() - self._collectors)
 
     def _find_profiles(self) -> None:
-        """A named home's failure is its default profile's. Any other is of the whole exporter."""
+        """A named home's failure is its default profile's. The main home's is of the whole exporter."""
         with self._health.running("home"), self._ledger.reading():
             self._homes = find_homes(self._root, self._places, self._homes)
             self._watch(self._homes.profiles)
-            errors = [*self._homes.errors]
-            for home in self._homes.homes:
-                if home.place.name != MAIN_HOME:
-                    with self._health.running("home", home.place.name):
-                        if home.error:
-                            raise home.error
-                elif home.error:
-                    errors.insert(0, home.error)
-            if errors:
-                raise errors[0]
+            errors = {home.place.name: home.error for home in self._homes.homes}
+            for name in errors.keys() - {MAIN_HOME}:
+                self._report("home", name, errors[name])
+            if self._places or "discovery" in self._health.by_profile[""]:
+                self._report("discovery", "", next(iter(self._homes.errors), None))
+            if error := errors.get(MAIN_HOME):
+                raise error
+
+    def _report(self, collector: str, profile: str, error: Exception | None) -> None:
+        with self._health.running(collector, profile):
+            if error:
+                raise error
 
     def _watch(self, profiles: list[Profile]) -> None:
         kept = self._watched

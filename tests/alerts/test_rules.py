@@ -102,6 +102,25 @@ def test_the_exporters_own_condition_gives_the_same_verdicts_and_words(each):
     assert each.action in (None, raised.words(alert.action))
 
 
+def in_another_home(each):
+    info = 'lens_profile_home_info{profile="p",home="w",hermes_profile="ops",command="docker exec w hermes"}'
+    return each._replace(series=each.series | {info: 1}, action=None)
+
+
+def advice(each):
+    alert = declared(each)
+    return Raised(alert, Series(each.labels, 1), metrics_by_minute(inputs(each.series))[AT]).words(alert.action)
+
+
+def test_each_command_that_is_advised_reaches_the_profiles_own_home(tmp_path):
+    of_profiles = [each for each in CASES if any(P in series for series in each.series)]
+    cases = [in_another_home(each) for each in of_profiles if re.search("`hermes |[.]hermes", advice(each))]
+    assert len(cases) > 20
+    for each in cases:
+        assert not re.search("(?<!docker exec w )hermes |[.]hermes|-p p ", advice(each)), each.alert
+    run(tmp_path, *map(fires_with_its_words, cases))
+
+
 def test_a_gateways_alert_ends_at_once_when_it_is_back(tmp_path):
     series = limit("gateway_down", 1, P) | {gateway("crashed"): steps(1, 10, 0, 91)}
     run(tmp_path, case("back", inputs(series), firing("LensGatewayDown", 9), firing("LensGatewayDown", 11, 0)))

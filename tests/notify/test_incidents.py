@@ -7,6 +7,7 @@ import pytest
 
 from lens_exporter.notify.silences import Silence, Silences
 from tests.support import HOUR, MINUTE
+from tests.support.hermes import Hermes
 from tests.support.services import Services
 
 CALM = {"profile_daily_cost_usd": "off", "profile_hourly_cost_usd": "off"}
@@ -90,6 +91,22 @@ def test_nothing_is_over_while_the_home_is_away(hermes, services, exporter, inbo
     shutil.move(hermes.home, hermes.home.with_name("unmounted"))
     watch(10 * MINUTE)
     assert inbox.headings == ["Warning"]
+
+
+def test_a_home_that_is_away_holds_back_the_end_of_its_own_alerts_alone(hermes, exporter, inbox, watch, tmp_path):
+    homes = {name: Hermes(tmp_path / name, hermes.clock) for name in ("east", "west")}
+    east, west = (Services(each.profile("ops"), platforms={"slack": "disconnected"}) for each in homes.values())
+    exporter.configure(
+        thresholds=CALM | {"collector_down": "off"},
+        homes={name: str(each.home) for name, each in homes.items()} | {"*": str(tmp_path / "none/*")},
+    )
+    watch(6 * MINUTE, lambda: [east.beat(), west.beat()])
+    for away in (hermes.home, tmp_path / "west"):
+        shutil.move(away, away.with_suffix(".unmounted"))
+    east.platforms, told = {"slack": "connected"}, len(inbox.got)
+    watch(10 * MINUTE, east.beat)
+    assert inbox.headings[told:] == ["Over"]
+    assert ("east.ops" in inbox.got[-1].body, "west" in inbox.got[-1].body) == (True, False)
 
 
 def test_a_platform_is_not_back_because_its_gateway_died(services, inbox, watch):

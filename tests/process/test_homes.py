@@ -61,6 +61,22 @@ def test_doctor_names_a_missing_home_and_checks_the_others(west, write_config, c
     assert result.exit_code == 1
     assert "the home east is missing" in result.stdout
     assert "west.ops" in result.stdout
+    assert "cannot be read now in east," in output(cli, "spend")
+
+
+def test_doctor_names_a_pattern_that_matches_nothing_and_a_path_that_stops_short(write_config, cli, tmp_path):
+    Hermes(tmp_path / "srv/west/.hermes", Clock())
+    write_config(f"homes: {{'*': {tmp_path}/srv/*/hermes, west: {tmp_path}/srv/west}}")
+    messages = str(json.loads(cli.run("doctor", "--format", "json").stdout)["findings"])
+    assert "srv/*/hermes matches no Hermes home" in messages
+    assert f"Did you mean {tmp_path}/srv/west/.hermes?" in messages
+
+
+def test_setup_and_test_alert_need_no_main_home(west, cli):
+    flags = "--yes", "--no-service", "--no-hermes-telegram", "--budget", "5"
+    assert f"Found Hermes in {west.home}. Its profiles: west, west.ops." in output(cli, "setup", *flags)
+    assert "$5.00" in cli.run("status").stdout
+    assert "no exporter is running" in cli.run("test-alert").stderr
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,9 @@ _TARGET = 'up{job="lens-exporter", sleeps!="true"}'
 _HOST = "lens_exporter_host_info"
 _LAST_SEEN = f"timestamp({_HOST}) or max_over_time(timestamp({_HOST})[1d:1m])"
 _OF_PROFILE = Choice("profile", {"": ""}, " of profile {profile}")
+_FAILS = Text(
+    "The exporter's {collector} collector{whose} fails, so its figures and alerts stand still.", whose=_OF_PROFILE
+)
 _DOCTOR = "Run `lens-exporter doctor`, which names the cause."
 
 
@@ -123,9 +126,17 @@ ALERTS = [
         incident=Incident("collectors", ("profile",)),
         muted_by={"LensStoreNotWriting": "profile"},
         subject="{collector} collector",
-        summary=Text(
-            "The exporter's {collector} collector{whose} fails, so its figures and alerts stand still.",
-            whose=_OF_PROFILE,
+        summary=Choice(
+            "collector",
+            {
+                "home": Choice(
+                    "profile",
+                    {"": _FAILS},
+                    "The home {profile} is missing or unreadable, so nothing watches its agents.",
+                ),
+                "discovery": "A home is not watched: a pattern under `homes` finds none, or its name is taken.",
+            },
+            _FAILS,
         ),
         action=_DOCTOR,
         over=Text("The exporter's {collector} collector{whose} works again.", whose=_OF_PROFILE),

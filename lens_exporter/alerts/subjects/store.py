@@ -20,9 +20,15 @@ _CAUSES = {
     "corrupt": "The file is corrupt.",
     "read_only": "Hermes may not write the file.",
 }
+_SEE_SIZES = "`du -sh ~/.hermes/*` shows what Hermes takes."
 _REMEDIES = {
     "locked": f"Close other Hermes processes, which `fuser state.db` lists, and run {_RESTART}.",
-    "full": "Free some room on the disk. `du -sh ~/.hermes/*` shows what Hermes takes.",
+    "full": Lookup(
+        "lens_profile_home_info",
+        "profile",
+        "Free some room on the disk. `lens-exporter doctor` shows where the home {home} is.",
+        otherwise=f"Free some room on the disk. {_SEE_SIZES}",
+    ),
     "corrupt": f"Stop Hermes, and run `{HERMES} sessions repair`.",
     "read_only": f"Check the owner and mount of state.db, and run {_RESTART}.",
 }
@@ -38,8 +44,11 @@ _LOST = Lookup(
 _DISK = Choice("disk", {"hermes": "Hermes's disk", "ledger": "the disk of the exporter's ledger"}, "the disk of {disk}")
 _MAKE_ROOM = Choice(
     "disk",
-    {"ledger": "Free some room on it. `lens-exporter doctor` shows where the ledger is."},
-    "Free some room on it. `du -sh ~/.hermes/*` shows what Hermes takes.",
+    {
+        "hermes": f"Free some room on it. {_SEE_SIZES}",
+        "ledger": "Free some room on it. `lens-exporter doctor` shows where the ledger is.",
+    },
+    "Free some room on it. `lens-exporter doctor` shows where each home is.",
 )
 _ROOM_RUNBOOK = """
         - **Look:** `df -h ~/.hermes`, and `lens_store_size_bytes`. On a full disk Hermes goes on spending, and records

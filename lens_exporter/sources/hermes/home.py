@@ -37,7 +37,7 @@ def find_root(given: Path | None) -> Path:
     home = real_path(written)
     try:
         for folder in (written, home):  # a profile's folder may be a link, or the target of one
-            if folder.parent.name == "profiles" and is_profile_name(folder.name) and _is_home(folder):
+            if _is_named_profile(folder):
                 return real_path(folder.parents[1])
         if is_root(home):
             return home
@@ -47,6 +47,19 @@ def find_root(given: Path | None) -> Path:
         ) from error
     found = "holds neither state.db nor config.yaml" if home.is_dir() else "is not a folder"
     raise NoHome(f"no Hermes home: {home} {found}. Name the home with --hermes.home or HERMES_HOME.")
+
+
+def whole_home(folder: Path) -> Path:
+    """The home that a named profile's folder is in. Any other folder stands for itself."""
+    parent = folder.parent.parent
+    try:
+        return parent if _is_named_profile(folder) and _is_home(parent) else folder
+    except OSError:
+        return folder  # reading it will say what is wrong
+
+
+def _is_named_profile(folder: Path) -> bool:
+    return folder.parent.name == "profiles" and is_profile_name(folder.name) and _is_home(folder)
 
 
 def is_root(folder: Path) -> bool:

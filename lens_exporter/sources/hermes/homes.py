@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import tzinfo
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lens_exporter.common.errors import SourceError
 from lens_exporter.model.profiles import DEFAULT_PROFILE, MAIN_HOME, Profile
 from lens_exporter.sources.hermes.files import unreadable
-from lens_exporter.sources.hermes.home import find_profiles, is_profile_name, is_root, store_identity
+from lens_exporter.sources.hermes.home import find_profiles, is_profile_name, is_root, store_identity, whole_home
 
 WILDCARD = "*"
 
@@ -28,6 +28,7 @@ class Place(NamedTuple):
     root: Path
     log_timezone: tzinfo | None = None
     command: str = ""  # that runs its Hermes, where the config gives one
+    is_match: bool = False  # of a pattern
 
     @property
     def hermes(self) -> str:
@@ -71,14 +72,15 @@ def find_homes(main_root: Path, entries: Sequence[Place], before: Found | None =
     errors: list[SourceError] = []
     if not entries or (MAIN_HOME, main_root) in known or _may_be_home(main_root):
         places.append(Place(MAIN_HOME, main_root))
-    places += [entry for entry in entries if WILDCARD not in entry.name]
+    places += [entry._replace(root=whole_home(entry.root)) for entry in entries if WILDCARD not in entry.name]
     for entry in entries:
         if WILDCARD in entry.name:
+            earlier = [home.place for home in known.values() if _is_from(entry, home.place)]
             try:
-                places += _matches(entry, errors)
-            except OSError as error:
-                errors.append(unreadable(error.filename or entry.root, error))
-                places += [home.place for home in known.values() if home.place.root.match(str(entry.root))]
+                places += _matches(entry, {place.root for place in earlier}, errors)
+            except SourceError as error:
+                errors.append(error)
+                places += earlier
 
     # A second way to a home must not take over from the one that it has been read by.
     places.sort(key=lambda place: place.name != MAIN_HOME and (place.name, place.root) not in known)
@@ -95,35 +97,50 @@ def _may_be_home(folder: Path) -> bool:
         return True  # reading it will say what is wrong
 
 
-def _matches(pattern: Place, errors: list[SourceError]) -> list[Place]:
-    """Real folders come before links, so that of two ways to one home they give the name."""
+def _is_from(pattern: Place, place: Place) -> bool:
+    def fits(text: str, with_wildcard: str) -> bool:
+        return re.fullmatch(".+".join(map(re.escape, with_wildcard.split(WILDCARD))), text) is not None
+
+    return place.is_match and fits(place.name, pattern.name) and fits(str(place.root), str(pattern.root))
+
+
+def _matches(pattern: Place, earlier: Collection[Path], errors: list[SourceError]) -> list[Place]:
+    """Real folders come before links, so that of two ways to one home they give the name.
+
+    An earlier match stays for as long as the folder that the wildcard stood for, as an unmounted volume leaves that.
+    """
     before, _, after = str(pattern.root).partition(WILDCARD)
     folder, prefix = os.path.split(before)
     suffix, _, rest = after.partition(os.sep)
     places = []
-    with os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    except OSError as error:
+        raise unreadable(error.filename or folder, error) from error
     for entry in entries:
         match = re.fullmatch(f"{re.escape(prefix)}(.+){re.escape(suffix)}", entry.name)
         is_hidden = entry.name == "lost+found" or (entry.name.startswith(".") and not prefix)
-        if not match or is_hidden or not _may_be_home(root := Path(entry.path, rest)):
+        root = Path(entry.path, rest)
+        if not match or is_hidden or not (root in earlier or _may_be_home(root)):
             continue
         name = pattern.name.replace(WILDCARD, re.sub("[^a-z0-9_-]", "-", match[1].lower()))
         if is_profile_name(name):
             command = pattern.command.replace(WILDCARD, re.sub(r"[^\w.-]", "?", match[1]))
-            places.append(Place(name, root, pattern.log_timezone, command))
+            places.append(Place(name, root, pattern.log_timezone, command, is_match=True))
         else:
             errors.append(NameTaken(f"the home {root} cannot be called {name!r}. Name it by itself under `homes`."))
+    if not places:
+        raise SourceError(
+            f"{pattern.root} matches no Hermes home. Mount the volumes, or correct it under `homes` in the config."
+        )
     return places
 
 
 def _look_into(place: Place, before: FoundHome | None) -> FoundHome:
     try:
         if place.name != MAIN_HOME and not _may_be_home(place.root):
-            raise SourceError(
-                f"the home {place.name} is missing: {place.root} holds neither state.db nor config.yaml. "
-                "Mount it, or take it out of `homes` in the config."
-            )
+            raise SourceError(_why_missing(place))
         return FoundHome(place, find_profiles(place.root, place.name))
     except SourceError as error:
         if before and before.profiles:
@@ -133,6 +150,18 @@ def _look_into(place: Place, before: FoundHome | None) -> FoundHome:
         return FoundHome(
             place, [Profile(place.name or DEFAULT_PROFILE, place.root, place.name)] if has_default else [], error
         )
+
+
+def _why_missing(place: Place) -> str:
+    is_folder = os.path.isdir(place.root)  # noqa: PTH112 (pathlib's can raise)
+    found = "holds neither state.db nor config.yaml" if is_folder else "is not a folder"
+    if _may_be_home(inner := place.root / ".hermes"):
+        remedy = f"Did you mean {inner}?"
+    elif place.is_match:
+        remedy = "Mount it, or remove what is left of its folder."
+    else:
+        remedy = "Mount it, or correct `homes` in the config."
+    return f"the home {place.name} is missing: {place.root} {found}. {remedy}"
 
 
 def _each_store_once(homes: Sequence[FoundHome]) -> Iterator[FoundHome]:

@@ -59,6 +59,15 @@ CASES = [
         "/?about=ledger",
     ),
     Case(
+        "LensCollectorDown",
+        limit("collector_down", 1, P),
+        {of("exporter_collector_up", P, 'collector="home"'): 0},
+        [],
+        PROFILE | {"collector": "home"},
+        "The home p is missing or unreadable, so nothing watches its agents.",
+        "/profiles/p?about=home",
+    ),
+    Case(
         "LensCollectorStale",
         limit("collector_stale_seconds", 300, P),
         {COLLECTOR: 1, POLLED: ago(305), INTERVAL: 5},
