@@ -1,6 +1,7 @@
 """What collectors make their values from: the ledger, the config, and what the last poll read."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -61,6 +62,7 @@ class Home:
         self._key_pools: tuple[list[KeyPool], list[PoolProblem]] | None = None
         self.now, self.process = 0.0, Process()
         self.readings: Mapping[str, Readings] = {}
+        self._by_home: dict[str, dict[str, Readings]] = {}
         self.vendors: VendorView | None = None
         self._imported: dict[Source, list[str]] = {source: [] for source in sources}
 
@@ -68,6 +70,9 @@ class Home:
         self.now, self.vendors, self.process = now, vendors, process
         self._key_pools = None
         self.readings = {each.profile.name: each for each in readings}
+        self._by_home = defaultdict(dict)
+        for each in readings:
+            self._by_home[each.profile.home_name][each.profile.name] = each
         self.rooms = dict(room for each in readings for room in each.settings.rooms)
         self._gateways = {each.profile: each.gateway for each in readings if each.gateway}
         imports = sorted(self.ledger.profiles.imported())
@@ -108,6 +113,10 @@ class Home:
 
     def profile(self, name: str) -> Profile:
         return profile_among(self.readings, name, self._root)
+
+    def neighbours(self, profile: str) -> Mapping[str, Readings]:
+        """The readings of all profiles in its home, its own among them."""
+        return self._by_home.get(self.profile(profile).home_name, {})
 
     def settings(self, profile: str) -> ProfileSettings | None:
         """None until its config has been read."""

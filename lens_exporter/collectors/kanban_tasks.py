@@ -62,9 +62,9 @@ def count_tasks(home: Home) -> Iterator[Sample]:
             yield TASKS.sample(tasks, board=board.name, status=status)
 
 
-@collector.for_each_profile(lambda home, _: (boards_in(home.readings), home.minute))
+@collector.for_each_profile(lambda home, profile: (boards_in(home.neighbours(profile)), home.minute))
 def watch_tasks(home: Home, profile: str) -> Iterator[Sample]:
-    own = [each for each in open_tasks(home.ledger, home.readings, home.now) if each.profile == profile]
+    own = [each for each in open_tasks(home.ledger, home.neighbours(profile), home.now) if each.profile == profile]
     shown = [each for each in own if each.alive_at or each.failures or each.gave_up_at]
     shown.sort(key=lambda each: (-len(each.failures), not each.gave_up_at, each.alive_at or 0))
     for task, _, failures, alive_at, gave_up_at in shown[:_MOST_TASKS]:
@@ -90,12 +90,12 @@ def watch_queue(home: Home, profile: str) -> Iterator[Sample]:
 
 
 @collector.for_each_profile(
-    lambda home, profile: (home.work(profile), boards_in(home.readings)), after_import=Source.TURNS
+    lambda home, profile: (home.work(profile), boards_in(home.neighbours(profile))), after_import=Source.TURNS
 )
 def join_sessions(home: Home, profile: str) -> Iterator[Sample]:
     _, survey = home.work(profile)
     sessions = {work.session.id: work.session for work in survey.shown()}
-    boards = {task.id: board.name for board in boards_in(home.readings) for task in board.open_tasks}
+    boards = {task.id: board.name for board in boards_in(home.neighbours(profile)) for task in board.open_tasks}
     for session, task in home.ledger.kanban.tasks_of(sessions).items():
         label = session_label(sessions[session].key.hermes_id)
         yield SESSION_TASK.sample(1, session=label, board=boards.get(task, ""), kanban_task=task)

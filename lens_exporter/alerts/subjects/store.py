@@ -3,7 +3,7 @@
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Scope, Severity, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series
 from lens_exporter.alerts.phrases import HERMES, PROFILE_PAGE
-from lens_exporter.alerts.text import Choice, Lookup, Text
+from lens_exporter.alerts.text import Choice, Lookup, Text, Words
 
 TITLE = "The store and the disk"
 
@@ -21,7 +21,7 @@ _CAUSES = {
     "read_only": "Hermes may not write the file.",
 }
 _SEE_SIZES = "`du -sh ~/.hermes/*` shows what Hermes takes."
-_REMEDIES = {
+_REMEDIES: dict[str, Words] = {
     "locked": f"Close other Hermes processes, which `fuser state.db` lists, and run {_RESTART}.",
     "full": Lookup(
         "lens_profile_home_info",
