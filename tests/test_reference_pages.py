@@ -47,6 +47,7 @@ def test_the_examples_load(tmp_path):
     assert {key for example in examples for key in example.model_fields_set} == Config.model_fields.keys() - {
         "rules_file",
         "thresholds",
+        "brake",
         "fleet_budgets",
         "daily_fleet_budgets",
     }
@@ -58,7 +59,7 @@ def test_the_examples_load(tmp_path):
 def test_every_key_is_in_a_table_or_an_example(config):
     schema = config.model_json_schema()
     keys = {key for section in [schema, *schema["$defs"].values()] for key in section.get("properties", ())}
-    text = CONFIGURATION + PAGES["alerts.md"] + PAGES["pages.md"]
+    text = CONFIGURATION + PAGES["alerts.md"] + PAGES["pages.md"] + PAGES["brake.md"]
     first_cells = "".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE))
     thresholds = re.findall(r"`(\w+)`: ", PAGES["alerts.md"])
     assert keys - {*thresholds, *re.findall(r"(\w+)`", first_cells), *re.findall(r"(?m)^  (\w+):", text)} == set()

@@ -1,13 +1,10 @@
-import re
-import shlex
-
 import pytest
 
 from tests.support import ROOT, missing
 from tests.support.alerting import start_ruling_prometheus
 from tests.support.process import Processes
 from tests_hermes.bot import Bot
-from tests_hermes.exporter import Serve, install_plugin
+from tests_hermes.exporter import Serve, install
 from tests_hermes.hermes import Chat, Hermes, TelegramGateway
 from tests_hermes.model import Reply, ScriptedModel
 from tests_hermes.namespace import is_isolated
@@ -48,9 +45,7 @@ def stage(tmp_path_factory):
     hermes, model = new_hermes(tmp_path_factory)
     for profile in ("default", "ops"):
         hermes.add_profile(profile)
-    # The very commands that the user is told to run.
-    for profile, command in re.findall(r"^  hermes -p (\S+) (.+)$", install_plugin(hermes), re.MULTILINE):
-        hermes.run(profile, *shlex.split(command))
+    install(hermes, "plugin")
     exporter = Serve(hermes)
     yield Stage(hermes, model, exporter)
     exporter.stop()

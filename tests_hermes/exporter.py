@@ -1,6 +1,8 @@
 """The real `lens-exporter`, run as Hermes's user."""
 
 import json
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -14,23 +16,34 @@ from tests_hermes.waiting import DEADLINE, until
 _COMMAND = [sys.executable, "-m", "lens_exporter"]
 
 
-def install_plugin(hermes):
+def lens_exporter(hermes, *arguments):
     """Returns what it printed."""
-    return subprocess.check_output([*_COMMAND, "install", "plugin"], env=hermes.environment(), text=True)
+    return subprocess.check_output([*_COMMAND, *arguments], env=hermes.environment(), text=True)
+
+
+def install(hermes, plugin):
+    """Also runs the very commands that the user is told to run."""
+    for profile, command in re.findall(
+        r"^  hermes -p (\S+) (.+)$", lens_exporter(hermes, "install", plugin), re.MULTILINE
+    ):
+        hermes.run(profile, *shlex.split(command))
 
 
 class Serve:
-    def __init__(self, hermes, port=10642):
+    def __init__(self, hermes, port=10642, interval="200ms", **config):
         self.port, self.log, self._config = port, hermes.user / "exporter.log", hermes.user / "exporter.yaml"
-        self._config.write_text("{}")
+        self._config.write_text(json.dumps(config))
         with self.log.open("wb") as log:
-            flags = ["--poll.interval", "200ms", "--metrics.new-series-hold", "0s"]
+            flags = ["--poll.interval", interval, "--metrics.new-series-hold", "0s"]
             flags += ["--web.listen-address", f"127.0.0.1:{port}", "--config.file", self._config]
             self._process = subprocess.Popen([*_COMMAND, "serve", *flags], env=hermes.environment(), stderr=log)
 
     def scrape(self):
         """From a poll that began after this call, so that a test asserts once and never retries."""
         return self._polled_since(_last_poll(self._polled_since(time.time())))
+
+    def last_poll(self):
+        return _last_poll(until(self._fetch, "the exporter to listen"))
 
     def concerns(self):
         """What the front page says now, by the name of each alert."""
@@ -48,6 +61,10 @@ class Serve:
         self._config.write_text(json.dumps({"thresholds": thresholds, **(keys or {})}))
         self._process.send_signal(signal.SIGHUP)
         self.scrape()
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait(DEADLINE)
 
     def stop(self):
         self._process.terminate()

@@ -169,10 +169,12 @@ class ApiGateway(Gateway):
 class TelegramGateway(Gateway):
     """It sets up its profile, whose one platform is the stand-in Telegram."""
 
-    def __init__(self, hermes, profile, telegram):
+    def __init__(self, hermes, profile, telegram, prepare=lambda: None, **settings):
+        """`prepare` is called once the profile is there, before the gateway starts."""
         # Without a fallback address Hermes tries to look one up. This one is reserved for examples, and never used.
         extra = {"base_url": telegram.url, "fallback_ips": ["233.252.0.1"]}
-        hermes.add_profile(profile, platforms={"telegram": {"enabled": True, "extra": extra}})
+        hermes.add_profile(profile, platforms={"telegram": {"enabled": True, "extra": extra}}, **settings)
+        prepare()
         people = ",".join(map(str, PEOPLE))
         super().__init__(
             hermes, profile, TELEGRAM_BOT_TOKEN=TOKEN, TELEGRAM_ALLOWED_USERS=people, TELEGRAM_HOME_CHANNEL=PEOPLE[0]

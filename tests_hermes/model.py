@@ -2,6 +2,8 @@
 
 import json
 import threading
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -27,6 +29,10 @@ class Reply:
     arguments: dict = field(default_factory=dict)
     status: int = 200
     held: bool = False
+    seconds: float = 0  # that the model takes
+    tokens: dict | None = None  # by lane
+    history: list = field(default_factory=list)  # the messages of the request that it answered
+    pace: Callable[[], object] = lambda: None  # may make it take longer
     call_id: str = field(default_factory=lambda: f"call_{uuid4().hex[:12]}")
     asked: threading.Event = field(default_factory=threading.Event)
     released: threading.Event = field(default_factory=threading.Event)
@@ -70,13 +76,17 @@ class ScriptedModel(ThreadingHTTPServer):
     def answer(self, profile, request):
         number = next(self._numbers)
         task, prompt, reply = self._choose(profile, request, number)
+        reply.history = request["messages"]
         reply.asked.set()
+        time.sleep(reply.seconds)
+        reply.pace()
         if reply.held:
             reply.released.wait()
         if reply.status != 200:
             return reply, None
         # No two calls and no two lanes are alike, so a mix-up cannot cancel out.
         tokens = {"input": 1_000 + 37 * number, "cache_read": 4_096 + 64 * number, "output": 50 + 7 * number}
+        tokens = reply.tokens or tokens
         self.ledger.append(Served(profile, request["model"], task, tokens, reply.tool, prompt))
         return reply, tokens
 

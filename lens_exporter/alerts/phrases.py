@@ -76,3 +76,30 @@ LOOP_CYCLE = Lookup(
     Choice("value", {"1": "the same call to {tools}"}, "the same {value:count} calls to {tools}"),
     otherwise="the same tool call",
 )
+
+# By the reason why the brake would stop nothing. A cause follows "as".
+BRAKE_CAUSES = {
+    "not_installed": "its plugin is not installed",
+    "other_state_dir": "its plugin looks for holds in another state folder",
+    "closed": "the exporter's state folder is closed to Hermes's user",
+    "not_enabled": "its plugin is not enabled",
+    "not_loaded": "the gateway has not been restarted since its plugin was installed",
+    "not_in_gateway": "the profile that runs its gateway has no working plugin",
+    "unwritable": "the exporter cannot write its list of holds",
+    "not_renewed": "no exporter is running",
+    "ignored": "Hermes goes on calling the model during a hold",
+}
+BRAKE_CURES = {
+    "not_installed": "Run `lens-exporter install brake`.",
+    "other_state_dir": "Run `lens-exporter install brake` with the exporter's --state.dir.",
+    "closed": "Run `chmod o+x` on that folder and, unless a container mounts it, on those above it.",
+    "not_enabled": f"Run `{HERMES} plugins enable lens-exporter-brake`, and restart Hermes.",
+    "not_loaded": "Restart the gateway, and any open chat.",
+    "not_in_gateway": "Run `lens-exporter install brake`, enable it in that profile too, and restart the gateway.",
+    "unwritable": "Check the room and the permissions of the exporter's state folder.",
+    "not_renewed": "Start `lens-exporter serve`.",
+    "ignored": "Restart Hermes so that it loads the plugin, and check that it can read the exporter's state folder.",
+}
+# For `muted_by`: a hold tells that the work was stopped, so nobody need be asked to stop it.
+# A budget's hold that stops only a part of the profile has the label `only`, and so matches no other alert.
+HELD_PROFILE = {"LensBrakeHoldsProfile": "profile", "LensBrakeHoldsBudget": "profile only"}

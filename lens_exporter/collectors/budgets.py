@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from lens_exporter.analysis.budget_projection import Outlook, Spending, project
-from lens_exporter.analysis.budgets import Bill, Bills, Budget, Scope, local_cash
+from lens_exporter.analysis.budgets import Bill, Budget, Scope
 from lens_exporter.analysis.vendor_cash import CashFigure
 from lens_exporter.analysis.windows import calendar_periods
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Family, Lean, Sample
 from lens_exporter.collectors.home import Home
 from lens_exporter.ledger.labels import OTHER
-from lens_exporter.model.tallies import Source
 from lens_exporter.sources.vendors.adapters import vendor_of
 from lens_exporter.sources.vendors.periods import Period
 
@@ -77,11 +76,7 @@ FLEET_STEP = _budget_gauge("lens_fleet_budget_step_ratio", "The same, for a flee
 
 @collector.for_home(lambda home: (home.vendors, home.all_usage()), is_ready=Home.has_usage_and_accounts)
 def collect(home: Home) -> Iterator[Sample]:
-    """From the same sums as the window gauges, so that the two agree."""
-    assert home.vendors
-    view, now, limits = home.vendors, home.now, home.config.budget_limits()
-    local = {name: local_cash(home.window_sums(name)) for name in home.imported(Source.STORE)}
-    used = {route.provider for route in home.ledger.vendors.routes()}
+    now, limits = home.now, home.config.budget_limits()
     new_names = home.ledger.renames.new_names()
     steps = home.config.thresholds.budget_steps()
 
@@ -91,16 +86,7 @@ def collect(home: Home) -> Iterator[Sample]:
     for budget in limits:
         yield from _steps(STEP, budget, budget.name, steps)
     for name, period in calendar_periods(now, home.config.timezone).items():
-        bills = Bills(
-            name,
-            period,
-            now,
-            local=local,
-            view=view,
-            consumption=home.consumption,
-            used_providers=used,
-            teams=home.config.team_names,
-        )
+        bills = home.bills(name)
         yield PERIOD_END.sample(period.end, period=name)
         yield from _fleet_parts(name, bills.figures, bills.by_vendor)
         for budget in {Budget(Scope.ALL, "all", name), *(each for each in limits if each.period == name)}:

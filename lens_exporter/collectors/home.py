@@ -9,19 +9,21 @@ from typing import NamedTuple
 
 from lens_exporter.analysis.agents import Agent, find_agents
 from lens_exporter.analysis.billing import Tariff
+from lens_exporter.analysis.budgets import Bills, local_cash
 from lens_exporter.analysis.consumption import Consumption
 from lens_exporter.analysis.evidence import Evidence, gather
 from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.analysis.key_pools import KeyPool, PoolProblem, key_pools, pool_problems
 from lens_exporter.analysis.readings import Readings, VendorView, profile_among
 from lens_exporter.analysis.spend import PricedUsage
-from lens_exporter.analysis.windows import Sums, Windows
+from lens_exporter.analysis.windows import Sums, Windows, calendar_periods
 from lens_exporter.analysis.work import WorkSurvey
 from lens_exporter.common.clock import HOUR, MINUTE
 from lens_exporter.common.memo import Memo
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.changes import Topic
+from lens_exporter.model.holds import BrakeState
 from lens_exporter.model.profiles import Profile, ProfileSettings
 from lens_exporter.model.receivers import ReceiverStatus
 from lens_exporter.model.tallies import Source
@@ -59,11 +61,13 @@ class Home:
         self._sums: Memo[str, Mapping[str, Sums]] = Memo()
         self._surveys: Memo[str, tuple[list[Agent], WorkSurvey]] = Memo()
         self._evidence: Memo[str, tuple[float, Evidence]] = Memo()
+        self._bills: Memo[str, Bills] = Memo()
         self._key_pools: tuple[list[KeyPool], list[PoolProblem]] | None = None
         self.now, self.process = 0.0, Process()
         self.readings: Mapping[str, Readings] = {}
         self._by_home: dict[str, dict[str, Readings]] = {}
         self.vendors: VendorView | None = None
+        self.brake = BrakeState()
         self._imported: dict[Source, list[str]] = {source: [] for source in sources}
 
     def update(self, now: float, readings: Sequence[Readings], vendors: VendorView | None, process: Process) -> None:
@@ -140,6 +144,24 @@ class Home:
     def all_usage(self) -> object:
         """A value that differs whenever a figure of any profile's usage may."""
         return self.minute, [(name, self.usage(name)) for name in self.imported(Source.STORE)]
+
+    def bills(self, period: str) -> Bills:
+        """For this `day` or `month`, once `has_usage_and_accounts`. They agree with the window gauges."""
+
+        def add_up() -> Bills:
+            assert self.vendors
+            return Bills(
+                period,
+                calendar_periods(self.now, self.config.timezone)[period],
+                self.now,
+                local={name: local_cash(self.window_sums(name)) for name in self.imported(Source.STORE)},
+                view=self.vendors,
+                consumption=self.consumption,
+                used_providers={route.provider for route in self.ledger.vendors.routes()},
+                teams=self.config.team_names,
+            )
+
+        return self._bills.get(period, (self.vendors, self.all_usage()), add_up)
 
     def work(self, profile: str) -> tuple[list[Agent], WorkSurvey]:
         """While a session runs, this is made anew at each poll, as its turn can time out at any moment."""

@@ -13,7 +13,7 @@ from lens_exporter import __version__
 from lens_exporter.common.errors import ExporterError
 
 COMMANDS = (
-    "setup", "serve", "status", "once", "demo", "doctor", "install", "test-alert", "silence", "backfill",
+    "setup", "serve", "status", "once", "demo", "doctor", "install", "test-alert", "silence", "release", "backfill",
     "digest", "spend", "sessions", "session", "failures", "models",
 )  # fmt: skip
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from lens_exporter.commands.next_steps import next_steps
-from lens_exporter.commands.options import config_option, given_path, home_option
-from lens_exporter.commands.plugin_files import add_plugin, remove_plugin
+from lens_exporter.commands.options import config_option, config_or_default, given_path, home_option, state_dir_option
+from lens_exporter.commands.plugin_files import OBSERVER, Plugin, add_plugin, brake_for, remove_plugin
 from lens_exporter.commands.service_files import Service, compose_stack, service_files
 from lens_exporter.commands.shipped_files import Outcome, portable_files, write_out
 from lens_exporter.common.errors import ExporterError
@@ -17,12 +17,10 @@ from lens_exporter.config.places import Shared
 from lens_exporter.model.profiles import Profile
 from lens_exporter.sources.hermes.home import NoHome
 from lens_exporter.sources.hermes.homes import Found
-from lens_exporter.sources.hermes.observer import PLUGIN_FOLDER, PLUGIN_NAME
 
-_AFTER_REMOVAL = (
-    "\nA running Hermes keeps the plugin loaded until you restart it.\n"
-    f"The name {PLUGIN_NAME} may stay under plugins.enabled in config.yaml: Hermes ignores it."
-)
+IN_A_CONTAINER = "If Hermes runs in a container, mount that folder there, read-only, at the same path."
+
+_profile_option = click.option("--profile", "only", metavar="NAME", help="Default: every profile.")
 
 
 @click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
@@ -43,7 +41,7 @@ def install(context: click.Context, home: Path | None, output: Path | None, upda
     config = Shared(Path(), None, None, frozenset()).config_path()
     folder = Path(os.path.expanduser(output or config.parent)).absolute()  # noqa: PTH111 (pathlib's may raise)
     if found:
-        found.refuse_inside_a_home(_config_or_default(found), folder, "--output.dir")
+        found.refuse_inside_a_home(config_or_default(found), folder, "--output.dir")
     root = found.main_home if found else None
     try:
         files = portable_files()
@@ -59,21 +57,12 @@ def install(context: click.Context, home: Path | None, output: Path | None, upda
     click.echo(next_steps(folder, files, config, root if home else None, has_hermes=found is not None))
 
 
-def _config_or_default(shared: Shared) -> Config:
-    """A bad config must not keep anyone from the example of a good one."""
-    try:
-        return shared.read_config()
-    except ExporterError as error:
-        click.echo(f"Warning: {error}", err=True)
-        return Config()
-
-
 def _homes_if_any(home: Path | None) -> Shared | None:
     """A machine that runs only Prometheus has no Hermes home, and still wants the rules."""
     try:
         shared = Shared(Path(), None, None, frozenset()).with_home(home)
         if shared.no_main_home:
-            shared.check_homes(_config_or_default(shared))
+            shared.check_homes(config_or_default(shared))
         return shared
     except NoHome as error:
         if home:
@@ -92,7 +81,7 @@ def _report(outcomes: dict[str, Outcome], folder: Path) -> None:
 @install.command()
 @home_option
 @config_option
-@click.option("--profile", "only", metavar="NAME", help="Default: every profile.")
+@_profile_option
 @click.option("--remove", is_flag=True, help="Take the plugin and its records out again.")
 def plugin(home: Path | None, config_file: Path | None, only: str | None, remove: bool) -> None:
     """Add the plugin that shows waits for approval.
@@ -100,16 +89,43 @@ def plugin(home: Path | None, config_file: Path | None, only: str | None, remove
     It records ids and times only. Hermes's config is never edited: you enable the plugin yourself.
     """
     shared = Shared(Path(), None, config_file, frozenset()).with_home(home)
-    config = _config_or_default(shared)
+    _change_homes(OBSERVER, shared, config_or_default(shared), only, remove)
+
+
+@install.command()
+@home_option
+@state_dir_option
+@config_option
+@_profile_option
+@click.option("--remove", is_flag=True, help="Take the plugin out again.")
+def brake(home: Path | None, state_dir: Path | None, config_file: Path | None, only: str | None, remove: bool) -> None:
+    """Add the plugin that stops work which passes a limit.
+
+    The limits go under `brake` in the exporter's config. Hermes's config is never edited: you enable the plugin
+    yourself.
+    """
+    shared = Shared(Path(), state_dir, config_file, frozenset()).with_home(home)
+    config = config_or_default(shared)
+    _change_homes(brake_for(shared.state_dir()), shared, config, only, remove)
+    if not remove:
+        click.echo(f"\nIt obeys the exporter whose state folder is {shared.state_dir()}\n{IN_A_CONTAINER}")
+        if not config.brake.is_on:
+            click.echo(f"It stops nothing yet: set limits under `brake` in {shared.config_path()}")
+        click.echo("`lens-exporter doctor` checks it all.")
+    elif config.brake.is_on:
+        click.echo("Take its limits out of the exporter's config too, or it will warn that they stop nothing.")
+
+
+def _change_homes(which: Plugin, shared: Shared, config: Config, only: str | None, remove: bool) -> None:
     shared.check_homes(config)
-    homes = shared.homes(config)
+    homes, name = shared.homes(config), which.folder.name
     profiles = _chosen([profile for each in homes.homes if not each.error for profile in each.profiles], only)
     errors = [] if only else [*homes.errors, *(each.error for each in homes.homes if each.error)]
     for error in errors:
         click.echo(f"Error: {error}", err=True)
-    done = [profile for profile in profiles if _apply(profile, remove)]
+    done = [profile for profile in profiles if change_profile(which, profile, remove=remove)]
     if done:
-        click.echo(_AFTER_REMOVAL if remove else _how_to_enable(done, homes))
+        click.echo(_after_removal(name) if remove else _how_to_enable(name, done, homes))
     if errors or len(done) < len(profiles):
         raise SystemExit(1)
 
@@ -121,11 +137,11 @@ def _chosen(profiles: list[Profile], only: str | None) -> list[Profile]:
     raise ExporterError(f"there is no profile {only!r}. The profiles are: {', '.join(p.name for p in profiles)}.")
 
 
-def _apply(profile: Profile, remove: bool) -> bool:
+def change_profile(which: Plugin, profile: Profile, *, remove: bool = False) -> bool:
     """Whether it succeeded. A failure is printed and not raised, so that the other profiles are still done."""
-    folder = profile.home / PLUGIN_FOLDER
+    folder = profile.home / which.folder
     try:
-        result = remove_plugin(profile.home) if remove else add_plugin(profile.home)
+        result = remove_plugin(which, profile.home) if remove else add_plugin(which, profile.home)
     except OSError as error:
         remedy = " Run this as the user that runs Hermes." if isinstance(error, PermissionError) else ""
         problem = f"cannot change {error.filename or folder}: {error.strerror or error}.{remedy}"
@@ -138,8 +154,15 @@ def _apply(profile: Profile, remove: bool) -> bool:
     return False
 
 
-def _how_to_enable(profiles: list[Profile], homes: Found) -> str:
-    commands = "".join(f"  {homes.hermes_for(profile)} plugins enable {PLUGIN_NAME}\n" for profile in profiles)
+def _after_removal(name: str) -> str:
+    return (
+        "\nA running Hermes keeps the plugin loaded until you restart it.\n"
+        f"The name {name} may stay under plugins.enabled in config.yaml: Hermes ignores it."
+    )
+
+
+def _how_to_enable(name: str, profiles: list[Profile], homes: Found) -> str:
+    commands = "".join(f"  {homes.hermes_for(profile)} plugins enable {name}\n" for profile in profiles)
     return (
         f"\nHermes loads it only where it is enabled:\n\n{commands}\n"
         "If Hermes asks whether it may replace built-in tools, answer no.\n"

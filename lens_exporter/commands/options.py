@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from lens_exporter.commands.logs import LEVELS, configure_logging, redirect_stderr
+from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import Config
 from lens_exporter.config.places import Shared
 from lens_exporter.runtime.reader import COLLECTORS
@@ -27,6 +28,15 @@ def checked_config(shared: Shared, *, must_send: bool) -> Config:
 
         refuse_bad_urls(config.notify, shared.homes(config).profiles, shared.config_path(), must_send=must_send)
     return config
+
+
+def config_or_default(shared: Shared) -> Config:
+    """A bad config must not keep anyone from the example of a good one, or from lifting a hold."""
+    try:
+        return shared.read_config()
+    except ExporterError as error:
+        click.echo(f"Warning: {error}", err=True)
+        return Config()
 
 
 def with_options(command: Callable[..., None], *options: Callable[..., Any]) -> Callable[..., None]:

@@ -8,6 +8,7 @@ from lens_exporter.analysis.billing import RoutePattern, Tariff, matches_glob
 from lens_exporter.analysis.budgets import Budget
 from lens_exporter.common.clock import DAY
 from lens_exporter.common.durations import parse_duration
+from lens_exporter.config.brake import Brake
 from lens_exporter.config.budgets import Budgets, FleetBudgets
 from lens_exporter.config.homes import Homes
 from lens_exporter.config.notify import Notify
@@ -88,6 +89,7 @@ class Config(Section):
     preset: Annotated[Literal["full", "lean"], BeforeValidator(lambda value: str(value).lower())] = "full"
     label_limits: LabelLimits = LabelLimits()
     thresholds: Thresholds = Thresholds()
+    brake: Brake = Brake()
     notify: Notify = Notify()
     teams: Teams = {}
     budgets: Budgets = Budgets()

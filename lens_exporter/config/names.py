@@ -64,6 +64,7 @@ def unmatched_names(config: Config, present: Present) -> Iterator[Unmatched]:
         yield from _missing(place, "team", [name], config.team_names)
     if present.cron_jobs is not None:
         yield from _missing("thresholds.cron_jobs", "cron job", config.thresholds.cron_jobs, present.cron_jobs)
+        yield from _missing("brake.cron_jobs", "cron job", config.brake.cron_jobs, present.cron_jobs)
     if present.routes is not None:
         yield from _routes(config, present.routes, present)
     if present.accounts is not None:
@@ -90,6 +91,7 @@ def unmatched_members(config: Config, seen: Collection[Member], *, may_show_ids:
 
 def _profiles(config: Config, profiles: Collection[str], new_names: Mapping[str, str]) -> Iterator[Unmatched]:
     yield from _missing("thresholds.profiles", "profile", config.thresholds.profiles, profiles)
+    yield from _missing("brake.profiles", "profile", config.brake.profiles, profiles)
     for rule in config.all_rules:
         if rule.profile:
             yield from _missing(f"the rule {rule.id}", "profile", [rule.profile], profiles)

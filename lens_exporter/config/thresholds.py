@@ -76,7 +76,7 @@ def _switch(value: object) -> float | None:
     return 1 if text in _ON else None
 
 
-_PARSERS: dict[Kind, Callable[[object], object]] = {
+PARSERS: dict[Kind, Callable[[object], object]] = {
     Kind.NUMBER: lambda value: _number(value),
     Kind.SECONDS: _seconds,
     Kind.WAIT_BOUND: _wait_bound,
@@ -92,7 +92,7 @@ def _section(name: str, *scopes: Scope) -> type[Section]:
     fields: dict[str, Any] = {}
     for key, threshold in THRESHOLDS.items():
         if threshold.scope in scopes:
-            parse = _PARSERS[threshold.kind]
+            parse = PARSERS[threshold.kind]
             kind = float | tuple[float, ...] | None if threshold.kind is Kind.STEPS else float | None
             default = None if threshold.follows else parse(threshold.default)
             fields[key] = Annotated[kind, BeforeValidator(parse)], default

@@ -9,6 +9,7 @@ from pathlib import Path
 from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.config import Config
 from lens_exporter.config.places import Shared
+from lens_exporter.doctor.brake import check_brake
 from lens_exporter.doctor.formats import name_hermes_in_errors, report_unreadable
 from lens_exporter.doctor.money import check_money
 from lens_exporter.doctor.names import check_names
@@ -82,6 +83,8 @@ def _examine_home(report: Report, shared: Shared, config: Config | None, now: fl
         check_notify(report, config.notify, homes.profiles)
         if not report.has_failed("home"):
             check_names(report, config, seen, booked, accounts)
+        if not report.has_failed("ledger"):
+            check_brake(report, config, seen, homes, shared.state_dir(), now)
         check_money(report, seen, credentials, config, booked.payers, now)
 
 

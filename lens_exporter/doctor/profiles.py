@@ -51,6 +51,7 @@ class Seen:
     job_names: set[str] = field(default_factory=set)
     has_every_job: bool = True
     gateway: Gateway | None = None
+    settings: ProfileSettings = field(default_factory=ProfileSettings)
     unreadable: list[UnreadableFact] = field(default_factory=list)
 
 
@@ -71,7 +72,7 @@ def check_profile(
     if "profile" in collectors:
         with report.checking("profile", name):
             reader.refresh()
-        facts.model = reader.settings.model or None
+        facts.model, seen.settings = reader.settings.model or None, reader.settings
         seen.unreadable += reader.unreadable
     if "store" in collectors:
         for each in booked.usage.get(name, ()):

@@ -24,6 +24,7 @@ from lens_exporter.model.chats import (
 from lens_exporter.model.logs import LogEvent, LogKind
 from lens_exporter.model.profiles import HomeNameOf
 from lens_exporter.model.tallies import Tally
+from lens_exporter.model.turns import Ending
 from lens_exporter.sources.hermes.cells import wide_digest
 from lens_exporter.sources.hermes.gateway import Gateway
 
@@ -99,6 +100,7 @@ def book_answers(
             if not (has_more := chats.has_queued()):
                 inboxes.catch_up(clock.time())
             from_people = [each for each in inboxes.closed() if each.sender != Sender.HERMES]
+            _skip_held(ledger, from_people)
             chats.replace_open([*from_people, *inboxes.still_open()])
             _count(ledger, from_people)
         if has_more:
@@ -159,6 +161,15 @@ def _catch_up(inbox: Inbox, now: float, profiles: Mapping[str, ChatState]) -> No
         if state.gateway and (started_at := state.gateway.started_at) and started_at <= now:
             inbox.restart(name, started_at - _START_ERROR_SECONDS)
     inbox.pass_time(now)
+
+
+def _skip_held(ledger: Ledger, messages: Sequence[ChatMessage]) -> None:
+    """In the log the brake's reply looks like an answer. It is not one, nor a failure that needs its own alert."""
+    for message in messages:
+        if message.outcome == Outcome.ANSWERED and message.turn.chain and message.turn.ended_at:
+            turn = ledger.turns.latest(message.turn.chain, message.turn.ended_at)
+            if turn and turn.stored_ending is Ending.LIMITED:
+                message.outcome, message.reason = Outcome.SKIPPED, SkipReason.HELD
 
 
 def _count(ledger: Ledger, messages: Sequence[ChatMessage]) -> None:

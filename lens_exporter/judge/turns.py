@@ -77,6 +77,8 @@ def resolve_turns(
             span.ending, span.has_logged_end = None, False  # the turn went on, so the logged end was not its own
         span.stored, span.last_at = turn, max(span.last_at, turn.last_at)
         span.ending = span.ending or turn.stored_ending
+        if turn.stored_ending is Ending.LIMITED:  # Hermes logs the brake's reply as an ordinary answer
+            span.ending = Ending.LIMITED
     if events:
         spans.sort(key=lambda span: span.started_at)
     for event in lone_ends:

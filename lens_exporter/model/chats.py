@@ -28,6 +28,7 @@ class Reason(StrEnum):
 class SkipReason(StrEnum):
     INTERRUPTED = "interrupted"  # by /stop, a later message or a shutdown
     SILENT = "silent"  # the agent chose to say nothing
+    HELD = "held"  # the brake replied in place of the model
 
 
 UNANSWERED_REASONS = (*ErrorKind, *Reason)

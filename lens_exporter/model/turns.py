@@ -18,7 +18,7 @@ class Ending(StrEnum):
     COMPLETED = "completed"
     FAILED = "failed"
     INTERRUPTED = "interrupted"
-    LIMITED = "limited"  # by Hermes's budget of iterations, or by its loop guard
+    LIMITED = "limited"  # by Hermes's budget of iterations, by its loop guard, or by the brake
     ABANDONED = "abandoned"  # no end was recorded
 
 

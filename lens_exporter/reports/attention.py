@@ -8,6 +8,7 @@ from lens_exporter.alerts.catalogue import ALERTS
 from lens_exporter.alerts.climbing import STEP
 from lens_exporter.alerts.evaluation import Raised, holding, unmuted
 from lens_exporter.alerts.phrases import SESSION_PAGE
+from lens_exporter.alerts.subjects import brake
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import BadQuery
@@ -17,6 +18,7 @@ from lens_exporter.reports.wording import counted, joined
 from lens_exporter.sources.hermes.cells import name
 
 _OF_SESSIONS = [alert for alert in ALERTS if alert.page == SESSION_PAGE]
+_OF_HOLDS = {alert.name for alert in brake.HOLDS}
 
 
 class Concern(NamedTuple):
@@ -30,8 +32,9 @@ class Concern(NamedTuple):
 
 
 def of_home(context: Context) -> list[Raised]:
-    """The worst first."""
-    return worth_listing(holding(context.observed.metrics))
+    """The brake's holds first, so that a list that is cut short has them, and then the worst."""
+    raised = worth_listing(holding(context.observed.metrics))
+    return sorted(raised, key=lambda each: each.alert.name not in _OF_HOLDS)
 
 
 def of_sessions(context: Context, sessions: Collection[Session]) -> list[Raised]:
@@ -53,13 +56,15 @@ def concerns(context: Context, raised: Iterable[Raised]) -> list[Concern]:
     return sorted((_concern(context, each) for each in raised), key=lambda each: each.stopped_at is not None)
 
 
-def verdict(found: Iterable[Concern]) -> str:
+def verdict(found: Collection[Concern]) -> str:
     severities = [each.severity for each in found]
     counts = {"critical problem": severities.count(Severity.CRITICAL), "warning": severities.count(Severity.WARNING)}
     if not any(counts.values()):
         return "Nothing urgent needs attention."
     problems = joined(counted(count, noun) for noun, count in counts.items() if count)
-    return f"{problems} {'needs' if sum(counts.values()) == 1 else 'need'} attention."
+    summary = f"{problems} {'needs' if sum(counts.values()) == 1 else 'need'} attention."
+    holds = sum(each.alert in _OF_HOLDS for each in found)
+    return f"{summary} The brake has {counted(holds, 'hold')} in force." if holds else summary
 
 
 def _concern(context: Context, raised: Raised) -> Concern:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from prometheus_client import ProcessCollector
 
+from lens_exporter.brake.keeper import HoldKeeper
 from lens_exporter.collectors.home import Home, Process
 from lens_exporter.common.clock import DAY, MINUTE, Clock
 from lens_exporter.config import Config
@@ -60,6 +61,9 @@ class Poller:
         with ledger.reading():
             self._host_id = ledger.home.host_id()
         self._probe = AlertProbe(ledger.path.parent, clock)
+        self._holds = HoldKeeper(
+            ledger.path.parent, options.interval, may_write=options.renders and not ledger.read_only
+        )
         self._config_names = ConfigNames()
         self._wanted_config, self._reload_ok = config, True
         client = Client(transport=options.vendor_transport)
@@ -115,6 +119,7 @@ class Poller:
             self._config_names.check(self._home, self._reader.off_or_down())
             if caught_up:
                 self._config_names.check_teams(self._home, self._reader.off_or_down())
+        self._renew_holds()
         if self._options.renders:
             self._runner.run(self._home)
 
@@ -158,6 +163,14 @@ class Poller:
         """After the last poll, and before the ledger is closed."""
         if self.notifier:
             self.notifier.close()
+
+    def _renew_holds(self) -> None:
+        if not self._config.brake.is_on:
+            self._holds.turn_off()
+            self.health.by_profile[""].pop("holds", None)
+        elif self._home.readings:  # before the first poll, no profile is known
+            with self.health.running("holds"), self._ledger.reading():
+                self._home.brake = self._holds.renew(self._home)
 
     def _apply(self, config: Config) -> None:
         self._vendors.configure(config)

@@ -167,7 +167,8 @@ def test_every_alert_has_a_case_and_every_threshold_an_alert():
     assert {name for rule in RULES for name in re.findall(r'threshold="(\w+)"', rule["expr"])} == {*THRESHOLDS}
     untunable = {name for name, rule in ALERTS.items() if "lens_alert_threshold" not in rule["expr"]}
     budget_steps = {name for name, rule in ALERTS.items() if "budget_step_ratio" in rule["expr"]}  # from the config too
-    assert untunable - budget_steps == {"LensExporterDown", "LensTestAlert", "LensWatchdog"}
+    of_brake = {name for name in ALERTS if name.startswith("LensBrake")}  # a hold must never be silent
+    assert untunable - budget_steps - of_brake == {"LensExporterDown", "LensTestAlert", "LensWatchdog"}
 
 
 def test_every_metric_exists_also_under_lean_and_no_rule_matches_on_a_bucket():

@@ -22,6 +22,11 @@ from tests.support.scrape import Scrape
 MOMENTS = 5, 30, 3 * MINUTE, 25 * MINUTE, 6 * HOUR + 3 * MINUTE
 # Served only during some trouble or wait, after `test-alert`, or once the machine has slept.
 NEED_AN_EVENT = {
+    "lens_brake_armed",
+    "lens_brake_fault_info",
+    "lens_brake_hold_usage",
+    "lens_brake_hold_limit",
+    "lens_brake_hold_end_timestamp_seconds",
     "lens_blocked_chat_queued_messages",
     "lens_kanban_wait_start_timestamp_seconds",
     "lens_session_kanban_task_info",

@@ -163,6 +163,7 @@ ALERTS = [
         expr=f"\n        {_EXCEEDED}",
         condition=_exceeded,
         incident=_OF_HOST,
+        muted_by={"LensBrakeHoldsBudget": " ".join(_LABELS)},
         subject="{name} budget",
         summary=Text("{value:usd} is spent, against {budget}.", budget=_budget()),
         action=Text("{look} Only a limit on the key, at the vendor, is a hard cap.", look=_SEE_DIGEST),

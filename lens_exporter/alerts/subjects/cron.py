@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lens_exporter.alerts.alert import Alert, Incident, Kind, Scope, Symptom, Threshold, switch
 from lens_exporter.alerts.metrics import Metrics, Series
-from lens_exporter.alerts.phrases import API_ERROR_CURES, HERMES, JOB_PAGE, PROFILE_PAGE
+from lens_exporter.alerts.phrases import API_ERROR_CURES, HELD_PROFILE, HERMES, JOB_PAGE, PROFILE_PAGE
 from lens_exporter.alerts.subjects.answers import MODEL_WAIT_START
 from lens_exporter.alerts.subjects.gateways import GATEWAY_EXPLAINS
 from lens_exporter.alerts.text import Choice, Lookup, Text
@@ -27,6 +27,7 @@ _NOT_RUNNING = Incident("cron_not_running", ("profile",))
 _SCHEDULER_FAULTS = GATEWAY_EXPLAINS | {"LensCronTickerDead": "profile", "LensCronTickerFailing": "profile"}
 _LAST_ERROR, _ONE_JOB = "lens_cron_job_last_error_info", "profile cron_job"
 _PROVIDERS_ERRORS = [error for error in CronError if error in API_ERROR_CURES]
+_HOLDS = {"LensBrakeHoldsSession": _ONE_JOB, "LensBrakeHoldsJob": _ONE_JOB, **HELD_PROFILE}
 _CAUSE = Choice(
     "error",
     {
@@ -133,6 +134,7 @@ ALERTS = [
             ),
             Symptom([*GATEWAY_EXPLAINS], _LAST_ERROR, _ONE_JOB, [CronError.CRASHED, CronError.INTERRUPTED]),
         ],
+        muted_by=_HOLDS,
         subject="{name}",
         summary=Text(
             f"{_JOB} has failed {{value:#time}} in a row.{{cause}}",

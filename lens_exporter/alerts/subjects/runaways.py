@@ -1,12 +1,13 @@
 """A session that burns money or tokens too fast, or for too long."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from lens_exporter.alerts.alert import Alert, Cause, Incident, Severity, Threshold, multiple
 from lens_exporter.alerts.climbing import CLIMBING, STEP, steps_condition, steps_expr
 from lens_exporter.alerts.measures import MEASURES, Measure
 from lens_exporter.alerts.metrics import Metrics, Series
-from lens_exporter.alerts.phrases import LOOP_CYCLE, SESSION, SESSION_PAGE, STOP_SESSION
+from lens_exporter.alerts.phrases import HELD_PROFILE, LOOP_CYCLE, SESSION, SESSION_PAGE, STOP_SESSION
 from lens_exporter.alerts.text import Lookup, Text
 from lens_exporter.common.clock import MINUTE
 
@@ -160,7 +161,7 @@ _CLIMBING = [
     ),
 ]
 
-ALERTS = [
+_UNMUTED = [
     *[
         _of_an_hour(measure, severity, times)
         for measure in MEASURES
@@ -234,3 +235,4 @@ ALERTS = [
         """,
     ),
 ]
+ALERTS = [replace(each, muted_by={"LensBrakeHoldsSession": "profile session", **HELD_PROFILE}) for each in _UNMUTED]

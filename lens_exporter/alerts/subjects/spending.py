@@ -4,7 +4,7 @@ from lens_exporter.alerts.alert import Alert, Cause, Incident, Severity, Thresho
 from lens_exporter.alerts.climbing import CLIMBING, steps_condition, steps_expr
 from lens_exporter.alerts.measures import COST, MEASURES, Measure
 from lens_exporter.alerts.metrics import Metrics, Series
-from lens_exporter.alerts.phrases import BLOCK_TASK, FIND_TASK, HERMES, JOB_NAME
+from lens_exporter.alerts.phrases import BLOCK_TASK, FIND_TASK, HELD_PROFILE, HERMES, JOB_NAME
 from lens_exporter.alerts.text import Choice, Lookup, Text
 
 TITLE = "Spending of a profile"
@@ -75,6 +75,7 @@ def _of_an_hour(measure: Measure) -> Alert:
         """,
         condition=condition,
         incident=_HOURLY,
+        muted_by=HELD_PROFILE,
         lasts_while=Cause(
             f"{_HOURLY_RATIO} >= 1", _running_away, "Profile {profile} is still past an hourly threshold."
         ),
@@ -108,6 +109,7 @@ ALERTS = [
         expr=steps_expr(_WORST_HOURLY_RATIO, 1),
         condition=steps_condition(_running_away, 1),
         incident=_HOURLY,
+        muted_by=HELD_PROFILE,
         lasts_while=Cause(f"{_HOURLY_RATIO} >= 1", _running_away),
         subject="{profile}",
         summary=Text(
@@ -134,6 +136,7 @@ ALERTS = [
         ),
         keep=_DAILY_KEEP,
         incident=_DAILY,
+        muted_by=HELD_PROFILE,
         subject="{profile}",
         summary=Text("Profile {profile} spent {value:usd} in the last 24 hours.{leader}", leader=_leader(window="24h")),
         action=_stop(_SEE_DIGEST, window="24h"),
@@ -153,6 +156,7 @@ ALERTS = [
         condition=steps_condition(_past_daily, 1),
         keep=_DAILY_KEEP,
         incident=_DAILY,
+        muted_by=HELD_PROFILE,
         lasts_while=Cause(f"{_DAILY_RATIO} >= 1", _past_daily),
         subject="{profile}",
         summary=Text(

@@ -162,6 +162,8 @@ def _stamp(envelope: re.Match[str]) -> int | None:
 def _api(message: str) -> LogEvent | None:
     if match := _CALL.match(message):
         model, provider, prompt, output, latency, read, written = match.groups()
+        if prompt is None and not float(latency):  # from 0.22 the brake's reply is logged as a call
+            return None
         return LogEvent(
             _API_CALL,
             _name(model),

@@ -71,13 +71,13 @@ class ObserverReader:
             self._manifest_state = state
 
 
-def plugin_version(folder: Path) -> str | None:
-    """None unless the folder holds our plugin."""
+def plugin_version(folder: Path, plugin_name: str = PLUGIN_NAME) -> str | None:
+    """None unless the folder holds our plugin of that name."""
     try:
         manifest = yaml.load(_read_end(folder / MANIFEST), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
         raise SourceError(f"{folder / MANIFEST} is not valid YAML") from None
-    if isinstance(manifest, dict) and manifest.get("name") == manifest.get("author") == PLUGIN_NAME:
+    if isinstance(manifest, dict) and (manifest.get("name"), manifest.get("author")) == (plugin_name, PLUGIN_NAME):
         return name(manifest.get("version"))
     return None
 

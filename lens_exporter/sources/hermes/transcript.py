@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from lens_exporter import brake_plugin
 from lens_exporter.model.messages import Message, Prompt, Reply, ToolResult, Verdict
 from lens_exporter.model.turns import Ending, Origin
 from lens_exporter.sources.hermes.cells import EARLIEST, digest, digest_cells, identifier, name, plausible_time
@@ -114,6 +115,8 @@ def decode_message(row: Row, horizon: float) -> Message | None:
         reply.ends = Ending.FAILED
     elif text.startswith(_INTERRUPTION_NOTICE):
         reply.ends = Ending.INTERRUPTED
+    elif text.startswith(brake_plugin.NOTICES):
+        reply.ends = Ending.LIMITED
     else:
         reply.from_model = True
         if finish not in _UNFINISHED and requests is not None:
