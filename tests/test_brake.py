@@ -10,11 +10,16 @@ import pytest
 import yaml
 from pydantic import ValidationError
 
+from lens_exporter.alerts.catalogue import ALERTS
 from lens_exporter.alerts.evaluation import holding, unmuted
 from lens_exporter.config import Config
+from lens_exporter.reports.context import Context
+from lens_exporter.reports.overview import overview_report
+from lens_exporter.reports.status import Status
 from tests.support import DAY, HOUR, MINUTE, ROOT
 from tests.support.brake import MODEL_REPLY, Brake
 from tests.support.chats import Chat
+from tests.support.hermes import Hermes
 from tests.support.live import begin, log_end, outcomes
 from tests.support.scheduler import Scheduler
 
@@ -203,6 +208,55 @@ class TestLimits:
         }
 
 
+class TestSeveralHomes:
+    @pytest.fixture
+    def west(self, tmp_path, clock, exporter, private_user):
+        west = Hermes(tmp_path / "west", clock)
+        homes = {"west": {"path": str(west.home), "command": "docker exec west hermes"}}
+        (config := private_user / ".config/lens-exporter/config.yaml").parent.mkdir(parents=True)
+        config.write_text(json.dumps({"homes": homes}))
+        exporter.configure(homes=homes)
+        return west
+
+    def test_each_is_held_and_released_alone_though_their_ids_are_the_same(self, hermes, west, exporter, brake):
+        sessions = [each.session("same") for each in (hermes, hermes.profile("ops"), west, west.profile("ops"))]
+        brake.install(session_hourly_cost_usd=5, profiles={"west.ops": {"session_hourly_cost_usd": 1}})
+        for session in sessions:
+            session.turn(2)
+        exporter.poll()
+        assert [bool(brake.reply(each)) for each in sessions] == [False, False, False, True]
+        assert is_held_after(3, sessions[0], brake)
+        brake.run("release", hold_id(brake.reply(sessions[3])))
+        exporter.poll()
+        assert [bool(brake.reply(each)) for each in sessions] == [True, False, False, False]
+
+    def test_a_copied_home_in_a_container_obeys_its_own_holds(self, hermes, west, exporter, brake, tmp_path):
+        brake.install(profile_daily_cost_usd=1)
+        shutil.copytree(hermes.home / "plugins", west.home / "plugins", dirs_exist_ok=True)
+        west.session().turn(1)
+        exporter.poll()
+        inside = west.home.rename(tmp_path / "data")  # as with a mount: the same files, at another path
+        assert brake.reply(SimpleNamespace(id="s", provider="", hermes=SimpleNamespace(home=inside)))
+        assert brake.reply(hermes.session()) is None
+
+    def test_the_cure_reaches_that_home(self, west, exporter, brake):
+        brake.install(profile_daily_cost_usd=1)
+        (west.home / "config.yaml").write_text("{}")
+        exporter.poll()
+        (raised,) = holding(exporter.poller.observed.metrics, [each for each in ALERTS if "Brake" in each.name])
+        command = "docker exec west hermes -p default plugins enable lens-exporter-brake"
+        assert command in raised.words(raised.alert.action)
+        assert command in brake.run("install", "brake").output
+
+    @pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="only root can give a file away")
+    def test_another_users_home_must_be_let_into_the_state_folder(self, west, exporter, brake):
+        os.chown(west.home, 10_000, 10_000)
+        brake.install(profile_daily_cost_usd=1)
+        assert exporter.poll().by("profile", "lens_brake_fault_info", reason="closed") == {"west": 1}
+        exporter.state.chmod(0o701)
+        assert exporter.poll().sum("lens_brake_armed") == 2
+
+
 class TestFailingOpen:
     def test_a_hold_lapses_unless_it_is_renewed(self, held, brake, exporter, clock):
         exporter.poll(after=20)
@@ -284,6 +338,11 @@ class TestRelease:
             brake.run("release", "--all")
         assert verdicts == [False, True, False, True]
 
+    def test_a_bad_config_does_not_stand_in_its_way(self, held, brake, tmp_path):
+        (tmp_path / "bad.yaml").write_text("brake: [")
+        assert brake.run("release", "hot", "--config.file", str(tmp_path / "bad.yaml")).exit_code == 0
+        assert brake.reply(held) is None
+
     def test_with_no_id_or_a_wrong_one_it_lists_the_holds_and_lifts_none(self, held, brake):
         listed, wrong = brake.run("release"), brake.run("release", "cold")
         assert (listed.exit_code, wrong.exit_code) == (0, 1)
@@ -301,6 +360,14 @@ class TestNeverSilent:
         assert outcomes(scrape) == {"limited": 2}
         assert scrape.sum("lens_model_calls_total") == 1
         assert not scrape.sum("lens_api_latency_seconds_count")
+
+    def test_status_and_the_front_page_lead_with_the_hold(self, held, brake, exporter, clock):
+        context = Context(exporter.ledger, exporter.poller.observed, clock.now, with_content=False)
+        summary, line, *_ = Status(context, polling=None).text().splitlines()
+        assert summary == "1 critical problem needs attention. The brake has 1 hold in force."
+        assert "the brake has stopped session hot" in line
+        assert f"`lens-exporter release {hold_id(brake.reply(held))}`" in line
+        assert overview_report(context).summary.startswith(summary)
 
     def test_a_stopped_cron_run_fails_with_no_second_alarm(self, hermes, exporter, brake):
         scheduler = Scheduler(hermes)

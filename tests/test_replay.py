@@ -1,5 +1,7 @@
 """Limits on spending, tried on the past."""
 
+from zoneinfo import ZoneInfo
+
 import pytest
 
 from lens_exporter.analysis.fitting import alert_days, fitting_limit
@@ -57,3 +59,15 @@ def test_a_fitting_limit_is_above_the_habit_and_below_the_runaway(hermes, clock,
     assert fitting_limit(history, SESSION_COST, 5, ["default"], most_days=2) is None
     (unbroken,) = history.episodes(lambda _: {"profile_daily_cost_usd": 2})
     assert alert_days([unbroken]) == 23
+
+
+def test_the_brakes_day_is_the_calendars(hermes, clock, replay):
+    midnight = clock.now // DAY * DAY + DAY + 15 * HOUR  # in Tokyo
+    for hours, usd in ((-2, 3), (0, 3), (22, 3), (23, 1), (24, 5)):
+        clock.now = midnight + hours * HOUR
+        hermes.session().turn(usd)
+    stops = replay().stops(lambda _: {"profile_daily_cost_usd": 5}, ZoneInfo("Asia/Tokyo"))
+    assert [((each.start - midnight) / HOUR, (each.end - midnight) / HOUR, *each.peaks.values()) for each in stops] == [
+        (22, 24, 7),
+        (24, 48, 5),
+    ]

@@ -33,6 +33,11 @@
 #    research:
 #      session_hourly_tokens: off
 
+# Hard limits, at which a plugin stops the work. They need `lens-exporter install brake`.
+#brake:
+#  session_hourly_cost_usd: 5
+#  profile_daily_cost_usd: 20
+
 # Routes that a subscription covers, whose use is never cash.
 #subscriptions:
 #  - provider: anthropic

@@ -6,12 +6,15 @@ have caught can be missed.
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import tzinfo
 from enum import StrEnum
-from math import inf
+from itertools import groupby
+from math import ceil, inf
 from typing import NamedTuple
 
 from lens_exporter.analysis.burn import Measure
 from lens_exporter.analysis.spend import PricedUsage, total
+from lens_exporter.analysis.windows import calendar_periods
 from lens_exporter.common.clock import DAY, HOUR, QUARTER
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.activity import Owners
@@ -62,9 +65,11 @@ class Replay:
         self, ledger: Ledger, usage: PricedUsage, profiles: Sequence[str], now: float, days: float = 30
     ) -> None:
         quarters: dict[_Subject, dict[float, _Use]] = defaultdict(dict)
-        self.first_use = inf
+        first_use = inf
+        self.measures: set[Measure] = set()  # those in which anything was used
         for at, profile, session, use in _booked(ledger, usage, profiles, now - days * DAY, now):
-            self.first_use = min(self.first_use, at)
+            first_use = min(first_use, at)
+            self.measures |= {measure for measure in Measure if use[measure]}
             subjects = [_Subject(window, profile, None) for window in (Window.PROFILE_HOUR, Window.PROFILE_DAY)]
             if session:
                 subjects.append(_Subject(Window.SESSION_HOUR, profile, session))
@@ -72,15 +77,26 @@ class Replay:
                 sums = quarters[subject].setdefault(at, dict.fromkeys(Measure, 0.0))
                 for measure in Measure:
                     sums[measure] += use[measure]
+        self.days = 0 if first_use == inf else int(min(days, max(1, ceil((now - first_use) / DAY))))  # since the first use
+        self.sessions = {each.id: each for each in ledger.sessions.get_all(each.session for each in quarters if each.session)}
+        self._of_days = {subject: uses for subject, uses in quarters.items() if subject.window is Window.PROFILE_DAY}
         self._sums = {subject: [*_sliding(uses, subject.window.seconds)] for subject, uses in quarters.items()}
 
     def episodes(self, limits_of: Callable[[str], Limits]) -> list[Episode]:
         """The oldest first. `limits_of` is given a profile's name. One runaway can have an episode in each window."""
-        limits = {profile: limits_of(profile) for profile in {subject.profile for subject in self._sums}}
-        found = [
-            each for subject, sums in self._sums.items() for each in _episodes(subject, sums, limits[subject.profile])
-        ]
-        return sorted(found, key=lambda each: each.start)
+        return _all_episodes(self._sums, limits_of)
+
+    def stops(self, limits_of: Callable[[str], Limits], zone: tzinfo | None) -> list[Episode]:
+        """The same for the brake, whose day is the calendar's. Each is found as if no other had stopped the work."""
+        hours = {subject: sums for subject, sums in self._sums.items() if subject.window is Window.SESSION_HOUR}
+        days = {subject: [*_since_midnight(uses, zone)] for subject, uses in self._of_days.items()}
+        return _all_episodes(hours | days, limits_of)
+
+
+def _all_episodes(sums: Mapping[_Subject, Sequence[tuple[float, _Use]]], limits_of: Callable[[str], Limits]) -> list[Episode]:
+    limits = {profile: limits_of(profile) for profile in {subject.profile for subject in sums}}
+    found = [each for subject, its_sums in sums.items() for each in _episodes(subject, its_sums, limits[subject.profile])]
+    return sorted(found, key=lambda each: each.start)
 
 
 def _booked(
@@ -108,6 +124,15 @@ def _sliding(quarters: Mapping[float, _Use], seconds: float) -> Iterator[tuple[f
             inside.append(at)
             sums = {measure: used + quarters[at][measure] for measure, used in sums.items()}
         yield at, sums if inside else dict.fromkeys(Measure, 0.0)
+
+
+def _since_midnight(quarters: Mapping[float, _Use], zone: tzinfo | None) -> Iterator[tuple[float, _Use]]:
+    for midnight, of_day in groupby(quarters, lambda at: calendar_periods(at, zone)["day"].end):
+        sums = dict.fromkeys(Measure, 0.0)
+        for at in of_day:
+            sums = {measure: used + quarters[at][measure] for measure, used in sums.items()}
+            yield at, sums
+        yield midnight, dict.fromkeys(Measure, 0.0)
 
 
 def _episodes(subject: _Subject, sums: Sequence[tuple[float, _Use]], limits: Limits) -> Iterator[Episode]:

@@ -137,6 +137,48 @@ def test_thresholds_are_raised_only_when_asked_and_never_the_users_own(setup, he
     assert config.read_text() == "thresholds:\n  profile_daily_cost_usd: 2\n  session_hourly_cost_usd: 4\n"
 
 
+def test_the_brake_is_offered_with_what_it_would_have_stopped_and_installed_only_when_asked(setup, config, home, tmp_path):
+    west = Hermes(tmp_path / "west", Clock(time.time() - 20 * DAY))
+    for day in range(19):
+        west.session(f"day{day}").turn(30 if day == 9 else 7)
+        west.clock.advance(DAY)
+    write(config, f"homes: {{west: {west.home}}}\n")
+    flags = "--no-hermes-telegram", "--no-service", "--no-fit-thresholds"
+
+    def outcome():
+        brake = load_config(config, required=True).brake
+        return brake.of_profile("west"), brake.dry_run, [(each / "plugins").exists() for each in (home, west.home)]
+
+    said = setup(*flags, "--yes").output
+    assert "would have stopped work 2 times" in said
+    assert "session day9 of profile west, which went on to use $30.00 in an hour" in said
+    assert "profile west, which went on to use $30.00 that day" in said
+    assert outcome() == ({}, False, [False, False])
+
+    limits = {"session_hourly_cost_usd": 10, "profile_daily_cost_usd": 20}  # 7 and a quarter more is 8.75
+    setup(*flags, "--brake", "dry-run")
+    assert outcome() == (limits, True, [False, False])
+    left = setup(*flags, "--brake", "on").output.partition("Left to do:")[2]
+    assert outcome() == (limits, False, [True, True])
+    assert f"HERMES_HOME={west.home} hermes -p default plugins enable lens-exporter-brake" in left
+    assert f"Kept {config} as it is." in setup(*flags, "--brake", "on").output
+
+
+@pytest.mark.parametrize(("usd", "measure"), [(1, "list_price_usd"), (0, "fresh_tokens")])
+def test_work_that_costs_no_cash_gets_limits_that_see_it(setup, config, live_hermes, usd, measure):
+    write(config, "subscriptions: [{model: '*'}]\n")
+    live_hermes.session().turn(usd)
+    setup("--no-hermes-telegram", "--no-service", "--brake", "dry-run")
+    limits = load_config(config, required=True).brake.of_profile("default")
+    assert [*limits] == [f"session_hourly_{measure}", f"profile_daily_{measure}"]
+
+
+def test_limits_with_no_plugin_are_left_to_do(setup, config, home):
+    write(config, "brake: {repeated_calls: 9}\n")
+    assert "stop nothing without its plugin" in setup("--yes", "--no-hermes-telegram", "--no-service").output
+    assert not (home / "plugins").exists()
+
+
 @pytest.mark.parametrize(
     ("system", "command"),
     [("Linux", "Start the "), ("Darwin", "launchctl bootstrap"), ("Windows", "schtasks /Create")],
@@ -177,6 +219,10 @@ def test_on_a_terminal_it_asks_and_shows_no_url(live_hermes, heavy_use, home, co
         ("monthly budget", "75"),
         ("short digest", ""),
         ("Use them?", ""),
+        ("Turn the brake on?", "maybe"),
+        ("Turn the brake on?", "Y"),
+        ("session_hourly_cost_usd, or off", "$2"),
+        ("profile_daily_cost_usd, or off", "off"),
     ]
     for question, answer in answers:
         eventually(partial(has_shown, question, len(shown)), shown.decode)
@@ -188,4 +234,6 @@ def test_on_a_terminal_it_asks_and_shows_no_url(live_hermes, heavy_use, home, co
     found = load_config(config, required=True)
     assert ([*found.budget_limits().values()], str(found.notify.digest)) == ([75], "daily 09:00")
     assert (found.thresholds.session_hourly_cost_usd, inbox.headings) == (4, ["Test"])
+    assert found.brake.of_profile("heavy") == {"session_hourly_cost_usd": 2}
+    assert b"would have stopped work 19 times" in shown
     assert SECRET.encode() not in shown

@@ -26,8 +26,8 @@ class Brake:
     def install(self, **limits):
         home = self.exporter.home
         assert self.run("install", "brake", "--state.dir", str(self.exporter.state)).exit_code == 0
-        for profile in (home, *home.glob("profiles/*")):
-            (profile / "config.yaml").write_text(ENABLED)
+        for plugin in home.parent.rglob("plugins/lens-exporter-brake"):
+            (plugin.parents[1] / "config.yaml").write_text(ENABLED)
         self.hooks = {}
         register = runpy.run_path(str(home / "plugins/lens-exporter-brake/__init__.py"))["register"]
         register.__globals__["time"] = self.exporter.clock

@@ -6,11 +6,12 @@ from pathlib import Path
 import click
 
 from lens_exporter.commands.options import given_path, shared_options
+from lens_exporter.commands.setup.brake import brake_mode, install_brake, offer_brake
 from lens_exporter.commands.setup.dialogue import Dialogue
 from lens_exporter.commands.setup.draft import Draft
 from lens_exporter.commands.setup.receivers import choose_receivers
 from lens_exporter.commands.setup.service import start_service
-from lens_exporter.commands.setup.spending import budget_amount, choose_budget, fit_thresholds
+from lens_exporter.commands.setup.spending import budget_amount, choose_budget, fit_thresholds, look_back
 from lens_exporter.commands.test_alert import send_test
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.digest import digest_time
@@ -45,6 +46,7 @@ def _schedule(text: str) -> str:
 @click.option(
     "--fit-thresholds/--no-fit-thresholds", "fit", default=None, help="Raise the spending thresholds to fit your use."
 )
+@click.option("--brake", type=brake_mode, metavar="on|dry-run|no", help="Stop runaways, with a plugin in Hermes. Never on by default.")
 @click.option("--service/--no-service", default=True, help="Install and start the user's service. On by default.")
 @click.option("--test/--no-test", default=True, help="Send a test to each receiver. On by default.")
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and take each answer that would be suggested.")
@@ -58,6 +60,7 @@ def setup(
     budget: str | None,
     digest: str | None,
     fit: bool | None,
+    brake: str | None,
     service: bool,
     test: bool,
     yes: bool,
@@ -72,11 +75,15 @@ def setup(
     choose_receivers(dialogue, draft, urls, url_files, hermes_telegram)
     choose_budget(dialogue, draft, budget)
     _choose_digest(dialogue, draft, digest)
-    fit_thresholds(dialogue, draft, fit)
+    if replay := look_back(draft):
+        fit_thresholds(dialogue, draft, replay, fit)
+    needs_plugin = offer_brake(dialogue, draft, replay, brake)
 
     click.echo()
     try:
         draft.save()
+        if needs_plugin:
+            install_brake(dialogue, draft)
         is_serving = service and start_service(dialogue, shared)
         if not service:
             dialogue.leave("Start `lens-exporter serve`, or restart it. Alerts are sent only while it runs.")

@@ -1,7 +1,5 @@
 """The monthly budget, and thresholds that fit the last 30 days."""
 
-from math import ceil, inf
-
 import click
 
 from lens_exporter.analysis.burn import Measure
@@ -10,13 +8,12 @@ from lens_exporter.analysis.replay import Episode, Replay, Window
 from lens_exporter.commands.reporting import polled
 from lens_exporter.commands.setup.dialogue import Dialogue
 from lens_exporter.commands.setup.draft import Draft
-from lens_exporter.common.clock import DAY
 from lens_exporter.config.budgets import usd_amount
 from lens_exporter.config.thresholds import Thresholds
 from lens_exporter.reports.wording import counted, tokens, usd
 
 _DAYS = 30
-_DAYS_FOR_EACH_ALERT = 14  # an alert on one day in so many may well be a true runaway
+DAYS_FOR_EACH_RUNAWAY = 14  # an alert on one day in so many may well be a true runaway
 _WHOSE = {
     Window.SESSION_HOUR: "a session in an hour",
     Window.PROFILE_HOUR: "a profile in an hour",
@@ -53,38 +50,51 @@ def choose_budget(dialogue: Dialogue, draft: Draft, amount: str | None) -> None:
         draft.set(f"budgets.{key}", amount)
 
 
-def fit_thresholds(dialogue: Dialogue, draft: Draft, is_wanted: bool | None) -> None:
-    """A threshold that the config sets is the user's choice, and stays."""
+def look_back(draft: Draft) -> Replay | None:
+    """None, with the reason said, if there is no past to try limits on."""
     with polled(draft.shared, config=draft.config) as context:
         if gaps := [*context.gaps()]:
             click.echo(f"{gaps[0]} Run this again later, to try the spending thresholds on the last {_DAYS} days.")
-            return
+            return None
         replay = Replay(context.ledger, context.priced, context.profiles, context.now, _DAYS)
-    if replay.first_use == inf:
+    if not replay.days:
         click.echo(
             f"Hermes has used nothing in {_DAYS} days. Run this again in a week, to fit the spending thresholds."
         )
-        return
-    days, thresholds = min(_DAYS, ceil((context.now - replay.first_use) / DAY)), draft.config.thresholds
-    period = "the last day" if days == 1 else f"the last {days} days"
+        return None
+    return replay
+
+
+def period(replay: Replay) -> str:
+    return "the last day" if replay.days == 1 else f"the last {replay.days} days"
+
+
+def written(key: str, value: float) -> str:
+    """As the config will have it."""
+    return f"{value / 1e6:.12g}M" if key.endswith("tokens") else f"{value:.12g}"
+
+
+def fit_thresholds(dialogue: Dialogue, draft: Draft, replay: Replay, is_wanted: bool | None) -> None:
+    """A threshold that the config sets is the user's choice, and stays."""
+    thresholds, profiles = draft.config.thresholds, [profile.name for profile in draft.homes.profiles]
     if not (episodes := replay.episodes(thresholds.of_profile)):
-        click.echo(f"In {period}, no spending threshold would have been passed.")
+        click.echo(f"In {period(replay)}, no spending threshold would have been passed.")
         return
-    click.echo(f"\nIn {period}, these spending thresholds would have been passed:")
+    click.echo(f"\nIn {period(replay)}, these spending thresholds would have been passed:")
     _show(episodes, thresholds)
 
-    fitted = _fitted(replay, thresholds, context.profiles, max(1, days // _DAYS_FOR_EACH_ALERT))
+    fitted = _fitted(replay, thresholds, profiles, max(1, replay.days // DAYS_FOR_EACH_RUNAWAY))
     if not fitted:
         click.echo("They stay: each is passed seldom, or is set in your config.")
         return
     click.echo("These would fit your use:")
     for key, value in fitted.items():
-        click.echo(f"  {_described(key, value)}")
+        click.echo(f"  {described(key, value)}")
     remaining = replay.episodes(thresholds.model_copy(update=fitted).of_profile)
     click.echo(f"With them, a threshold would have been passed {_how_often(remaining)}.")
     if is_wanted or (is_wanted is None and dialogue.confirm("Use them?")):
         for key, value in fitted.items():
-            draft.set(f"thresholds.{key}", f"{value / 1e6:.12g}M" if key.endswith("tokens") else f"{value:.12g}")
+            draft.set(f"thresholds.{key}", written(key, value))
     elif is_wanted is None and not dialogue.can_ask:
         click.echo("To use them, run this again with --fit-thresholds.")
 
@@ -115,7 +125,7 @@ def _show(episodes: list[Episode], thresholds: Thresholds) -> None:
         if passed := [each for each in episodes if key in each.peaks]:
             profiles = {each.profile for each in passed}
             is_general = all(thresholds.of_profile(name)[key] == general.get(key) for name in profiles)
-            limit = _described(key, general[key]) if is_general else f"{key}, which differs by profile"
+            limit = described(key, general[key]) if is_general else f"{key}, which differs by profile"
             peak = _amount(measure, max(each.peaks[key] for each in passed))
             click.echo(f"  {limit}: {_how_often(passed)}. The most was {peak}.")
 
@@ -126,8 +136,8 @@ def _how_often(episodes: list[Episode]) -> str:
     return f"{counted(len(episodes), 'time')}, on {counted(alert_days(episodes), 'day')}"
 
 
-def _described(key: str, value: float) -> str:
-    window, measure = _LIMITS[key]
+def described(key: str, value: float) -> str:
+    window, measure = next((each, measure) for each in Window for measure in Measure if each.key(measure) == key)
     return f"{_amount(measure, value)} {_UNITS[measure]} by {_WHOSE[window]}"
 
 

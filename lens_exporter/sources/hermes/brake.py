@@ -27,6 +27,9 @@ class BrakeSettings(msgspec.Struct, frozen=True):
     key: str  # the profile's holds go by this, as its name can change and a container has other paths
     installed_at: float
 
+    def reads(self, state_dir: Path) -> bool:
+        return real_path(Path(self.state_dir)) == real_path(state_dir)
+
 
 class InstalledBrake:
     def __init__(self, home: Path) -> None:
@@ -77,7 +80,7 @@ def _own_fault(setup: BrakeSetup, state_dir: Path, now: float) -> BrakeFault | N
     plugin, config, gateway = setup
     if (settings := plugin.settings()) is None:
         return BrakeFault.NOT_INSTALLED
-    if real_path(Path(settings.state_dir)) != real_path(state_dir):
+    if not settings.reads(state_dir):
         return BrakeFault.OTHER_STATE_DIR
     if not plugin.can_enter(state_dir):
         return BrakeFault.CLOSED
