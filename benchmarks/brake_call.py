@@ -16,8 +16,7 @@ from lens_exporter.model.holds import Cover, Hold, HoldKind, Subject
 from lens_exporter.sources.hermes.brake import InstalledBrake
 
 
-def set_up(home: Path, state_dir: Path) -> None:
-    """Another session is held, so that the plugin has to read and weigh the whole file."""
+def hold_another_session(home: Path, state_dir: Path) -> None:
     sys.modules["hermes_constants"] = SimpleNamespace(get_hermes_home=lambda: Path(home))
     add_plugin(brake_for(state_dir), home)
     now, subject = time.time(), Subject(HoldKind.SESSION, "default", "held")
@@ -34,8 +33,6 @@ def is_let_through(session: str) -> bool:
 
 def measure(calls: int, pause: float) -> list[float]:
     """Milliseconds for each call."""
-    if is_let_through("held") or not is_let_through("free"):
-        sys.exit("the plugin does not obey the file, so the times mean nothing")
     costs = []
     for _ in range(calls):
         if pause:
@@ -46,14 +43,21 @@ def measure(calls: int, pause: float) -> list[float]:
     return costs
 
 
+def show(case: str, costs: list[float]) -> float:
+    median, p99 = statistics.median(costs), statistics.quantiles(costs, n=100)[-1]
+    print(f"{case}: median {median:.3f} ms, 99th percentile {p99:.3f} ms, in {len(costs)} calls")
+    return median
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, default=10_000)
     parser.add_argument("--pause", type=float, default=0, help="seconds between calls, to let caches go cold")
     args = parser.parse_args()
     with TemporaryDirectory() as home, TemporaryDirectory() as state_dir:
-        set_up(Path(home), Path(state_dir))
-        costs = measure(args.calls, args.pause)
-    median, p99 = statistics.median(costs), statistics.quantiles(costs, n=100)[-1]
-    print(f"{len(costs)} calls: median {median:.3f} ms, 99th percentile {p99:.3f} ms")
-    sys.exit(median >= 0.2)
+        hold_another_session(Path(home), Path(state_dir))
+        if is_let_through("held") or not is_let_through("free"):
+            sys.exit("the plugin does not obey the file, so the times would mean nothing")
+        show("another session held", measure(args.calls, args.pause))
+        BrakeFiles(Path(state_dir)).save_holds(HoldList(time.time(), time.time() + 3600))
+        sys.exit(show("no hold", measure(args.calls, args.pause)) >= 0.2)

@@ -22,6 +22,7 @@ from tests.support.chats import Chat
 from tests.support.hermes import Hermes
 from tests.support.live import begin, log_end, outcomes
 from tests.support.scheduler import Scheduler
+from tests.test_gateways import beat, record
 
 
 @pytest.fixture
@@ -346,6 +347,7 @@ class TestRelease:
     def test_with_no_id_or_a_wrong_one_it_lists_the_holds_and_lifts_none(self, held, brake):
         listed, wrong = brake.run("release"), brake.run("release", "cold")
         assert (listed.exit_code, wrong.exit_code) == (0, 1)
+        assert "in profile default" in listed.output
         assert all(hold_id(brake.reply(held)) in each.output for each in (listed, wrong))
 
 
@@ -421,7 +423,11 @@ class TestNeverSilent:
         assert alerts(exporter) == {"LensBrakeFailed", "LensRunawayCost"}
         assert [words in each for each in errors()] == [True]
 
-    def test_calls_during_a_hold_show_that_the_plugin_is_not_loaded(self, held, exporter):
+    def test_calls_during_a_hold_show_that_the_plugin_is_not_loaded(self, held, exporter, clock):
+        for _ in range(3):
+            held.spend(0.1)  # before the poll had ended
+        exporter.poll()
+        clock.advance(11)
         held.spend(0.1)  # it was in flight
         assert exporter.poll().sum("lens_brake_armed") == 1
         held.spend(0.1)
@@ -430,7 +436,21 @@ class TestNeverSilent:
         assert exporter.poll().by("reason", "lens_brake_fault_info") == {"ignored": 1}
         assert "LensBrakeFailed" in alerts(exporter)
 
-    def test_but_not_those_while_the_exporter_was_away(self, held, exporter, clock):
+    def test_a_gateway_must_have_loaded_it_in_the_profile_that_started_it(self, hermes, exporter, brake, clock):
+        def faults(started):
+            record(hermes, served_profiles=["default", "ops"])
+            beat(hermes, started=started)
+            return exporter.poll().by("reason", "lens_brake_fault_info", profile="ops")
+
+        hermes.profile("ops")
+        brake.install(profiles={"ops": {"repeated_calls": 5}})
+        assert faults(started=clock.now - HOUR) == {"not_loaded": 1}
+        clock.advance(MINUTE)
+        assert faults(started=clock.now) == {}
+        brake.run("install", "brake", "--remove", "--profile", "default")
+        assert faults(started=clock.now) == {"not_in_gateway": 1}
+
+    def test_calls_while_the_exporter_was_away_show_no_fault(self, held, exporter, clock):
         clock.advance(MINUTE)
         for _ in range(5):
             held.spend(0.1)

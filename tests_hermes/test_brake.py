@@ -136,7 +136,8 @@ def test_the_stops_are_counted_as_such_and_book_no_call(stage, stopped):
         return limited == {"human": 2, "cron": 1, "subagent": 1, "system": 1} and scrape
 
     scrape = until(settled, "five turns to count as limited")
-    assert scrape.sum("lens_model_calls_total") == len(stage.model.ledger)
+    # A title may still be on its way.
+    until(lambda: stage.exporter.scrape().sum("lens_model_calls_total") == len(stage.model.ledger), "the same calls")
     assert scrape.sum("lens_cron_job_failure_streak", cron_job=stopped.job) == 1
     assert scrape.sum("lens_messages_skipped_total", reason="held") == 1
     assert scrape.sum("lens_brake_armed") == 1

@@ -77,8 +77,12 @@ class Replay:
                 sums = quarters[subject].setdefault(at, dict.fromkeys(Measure, 0.0))
                 for measure in Measure:
                     sums[measure] += use[measure]
-        self.days = 0 if first_use == inf else int(min(days, max(1, ceil((now - first_use) / DAY))))  # since the first use
-        self.sessions = {each.id: each for each in ledger.sessions.get_all(each.session for each in quarters if each.session)}
+        self.days = (
+            0 if first_use == inf else int(min(days, max(1, ceil((now - first_use) / DAY))))
+        )  # since the first use
+        self.sessions = {
+            each.id: each for each in ledger.sessions.get_all(each.session for each in quarters if each.session)
+        }
         self._of_days = {subject: uses for subject, uses in quarters.items() if subject.window is Window.PROFILE_DAY}
         self._sums = {subject: [*_sliding(uses, subject.window.seconds)] for subject, uses in quarters.items()}
 
@@ -93,9 +97,13 @@ class Replay:
         return _all_episodes(hours | days, limits_of)
 
 
-def _all_episodes(sums: Mapping[_Subject, Sequence[tuple[float, _Use]]], limits_of: Callable[[str], Limits]) -> list[Episode]:
+def _all_episodes(
+    sums: Mapping[_Subject, Sequence[tuple[float, _Use]]], limits_of: Callable[[str], Limits]
+) -> list[Episode]:
     limits = {profile: limits_of(profile) for profile in {subject.profile for subject in sums}}
-    found = [each for subject, its_sums in sums.items() for each in _episodes(subject, its_sums, limits[subject.profile])]
+    found = [
+        each for subject, its_sums in sums.items() for each in _episodes(subject, its_sums, limits[subject.profile])
+    ]
     return sorted(found, key=lambda each: each.start)
 
 

@@ -18,6 +18,7 @@ from lens_exporter.model.holds import Cover, Hold, HoldKind, Release, Subject
 from lens_exporter.model.names import MAIN_TASK
 
 _LATELY_SECONDS = 10 * MINUTE
+_GRACE_SECONDS = 10  # a hold is dated at the start of its poll, and reaches the file only at the end
 _CALLS_PAST_A_HOLD = 3  # one is in flight when a hold begins, and one more may be booked late
 
 
@@ -58,7 +59,8 @@ def decide(home: Home, profile: str, earlier: Iterable[Hold], releases: Sequence
 def is_ignored(home: Home, hold: Hold) -> bool:
     """True if a held session has lately gone on calling its model."""
     profile, cover = hold.subject.profile, hold.cover
-    lately = Selection([profile], None, max(hold.enforced_since, home.now - _LATELY_SECONDS), home.now + MINUTE)
+    since = max(hold.enforced_since + _GRACE_SECONDS, home.now - _LATELY_SECONDS)
+    lately = Selection([profile], None, since, home.now + MINUTE)
     usage = PricedUsage(home.ledger, home.tariff, [home.profile(profile)])
     calls: Counter[int] = Counter()
     for line in usage.in_period(lately, ["session", "task"], by_call=True):

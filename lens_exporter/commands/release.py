@@ -85,7 +85,8 @@ def release(
     for hold in holds:
         if hold.id not in chosen:
             state = "Dry run" if hold.is_dry_run else "Held"
-            click.echo(f"{state}: {hold.id}, until {words.moment(hold.ends_at, zone)}. {words.cause(hold)}")
+            where = f" in profile {hold.subject.profile}" if hold.subject.session or hold.subject.cron_job else ""
+            click.echo(f"{state}: {hold.id}{where}, until {words.moment(hold.ends_at, zone)}. {words.cause(hold)}")
     if not holds:
         click.echo("Nothing is held.")
     elif now >= listed.lapses_at:

@@ -137,7 +137,9 @@ def test_thresholds_are_raised_only_when_asked_and_never_the_users_own(setup, he
     assert config.read_text() == "thresholds:\n  profile_daily_cost_usd: 2\n  session_hourly_cost_usd: 4\n"
 
 
-def test_the_brake_is_offered_with_what_it_would_have_stopped_and_installed_only_when_asked(setup, config, home, tmp_path):
+def test_the_brake_is_offered_with_what_it_would_have_stopped_and_installed_only_when_asked(
+    setup, config, home, tmp_path
+):
     west = Hermes(tmp_path / "west", Clock(time.time() - 20 * DAY))
     for day in range(19):
         west.session(f"day{day}").turn(30 if day == 9 else 7)

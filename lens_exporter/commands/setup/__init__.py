@@ -46,7 +46,12 @@ def _schedule(text: str) -> str:
 @click.option(
     "--fit-thresholds/--no-fit-thresholds", "fit", default=None, help="Raise the spending thresholds to fit your use."
 )
-@click.option("--brake", type=brake_mode, metavar="on|dry-run|no", help="Stop runaways, with a plugin in Hermes. Never on by default.")
+@click.option(
+    "--brake",
+    type=brake_mode,
+    metavar="on|dry-run|no",
+    help="Stop runaways, with a plugin in Hermes. Never on by default.",
+)
 @click.option("--service/--no-service", default=True, help="Install and start the user's service. On by default.")
 @click.option("--test/--no-test", default=True, help="Send a test to each receiver. On by default.")
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and take each answer that would be suggested.")

@@ -14,7 +14,7 @@ from lens_exporter.commands.install import IN_A_CONTAINER, change_profile
 from lens_exporter.commands.plugin_files import brake_for
 from lens_exporter.commands.setup.dialogue import Dialogue
 from lens_exporter.commands.setup.draft import Draft
-from lens_exporter.commands.setup.spending import DAYS_FOR_EACH_RUNAWAY, described, period, written
+from lens_exporter.commands.setup.spending import days_of_runaways, described, period, written
 from lens_exporter.config.thresholds import PARSERS
 from lens_exporter.model.names import short_id
 from lens_exporter.model.profiles import Profile
@@ -24,7 +24,7 @@ from lens_exporter.sources.hermes.brake import InstalledBrake
 ON, DRY_RUN, NO = MODES = "on", "dry-run", "no"
 
 # For a session's hour and a profile's day: well above the alerts, as a stop costs more than a message.
-_LEAST_LIMITS = {Measure.COST: (5, 20), Measure.LIST_PRICE: (25, 100), Measure.FRESH_TOKENS: (10e6, 40e6)}
+_LEAST_LIMITS = {Measure.COST: (5, 20), Measure.LIST_PRICE: (25, 100), Measure.FRESH_TOKENS: (25e6, 100e6)}
 _WINDOWS = Window.SESSION_HOUR, Window.PROFILE_DAY
 _MOST_SHOWN = 5
 
@@ -95,7 +95,7 @@ def _lacking_plugin(draft: Draft) -> list[Profile]:
 def _suggested(draft: Draft, replay: Replay | None) -> dict[str, float]:
     """In the measures that see this user's work: a limit in cash never stops a subscription."""
     used = replay.measures if replay else set()
-    measures = [each for each in (Measure.COST, Measure.LIST_PRICE) if each in used]
+    measures: list[Measure] = [each for each in (Measure.COST, Measure.LIST_PRICE) if each in used]
     if not measures:
         measures = [Measure.FRESH_TOKENS if used else Measure.COST]
     thresholds, limits = draft.config.thresholds.of_profile(""), {}
@@ -104,7 +104,7 @@ def _suggested(draft: Draft, replay: Replay | None) -> dict[str, float]:
         for window, usual in zip(_WINDOWS, _LEAST_LIMITS[measure], strict=True):
             key = window.key(measure)
             least = max(usual, thresholds.get(key, 0))
-            fitted = replay and fitting_limit(replay, key, least, profiles, replay.days // DAYS_FOR_EACH_RUNAWAY)
+            fitted = replay and fitting_limit(replay, key, least, profiles, days_of_runaways(replay))
             limits[key] = fitted or least
     return limits
 
@@ -133,7 +133,9 @@ def _show_own_stops(draft: Draft, replay: Replay | None) -> None:
     if keys & replayed:
         _show_stops(draft, replay, brake.of_profile)
     if replay and (keys - replayed or brake.cron_jobs):
-        click.echo("Limits on loops, cron jobs and budgets cannot be tried on the past. `dry_run` tries them from now on.")
+        click.echo(
+            "Limits on loops, cron jobs and budgets cannot be tried on the past. `dry_run` tries them from now on."
+        )
 
 
 def _show_stops(draft: Draft, replay: Replay | None, limits_of: Callable[[str], Limits]) -> None:

@@ -13,7 +13,7 @@ from lens_exporter.config.thresholds import Thresholds
 from lens_exporter.reports.wording import counted, tokens, usd
 
 _DAYS = 30
-DAYS_FOR_EACH_RUNAWAY = 14  # an alert on one day in so many may well be a true runaway
+_DAYS_FOR_EACH_ALERT = 14  # an alert on one day in so many may well be a true runaway
 _WHOSE = {
     Window.SESSION_HOUR: "a session in an hour",
     Window.PROFILE_HOUR: "a profile in an hour",
@@ -65,6 +65,11 @@ def look_back(draft: Draft) -> Replay | None:
     return replay
 
 
+def days_of_runaways(replay: Replay) -> int:
+    """On so many days a limit may be passed, and still fit."""
+    return max(1, replay.days // _DAYS_FOR_EACH_ALERT)
+
+
 def period(replay: Replay) -> str:
     return "the last day" if replay.days == 1 else f"the last {replay.days} days"
 
@@ -83,7 +88,7 @@ def fit_thresholds(dialogue: Dialogue, draft: Draft, replay: Replay, is_wanted: 
     click.echo(f"\nIn {period(replay)}, these spending thresholds would have been passed:")
     _show(episodes, thresholds)
 
-    fitted = _fitted(replay, thresholds, profiles, max(1, replay.days // DAYS_FOR_EACH_RUNAWAY))
+    fitted = _fitted(replay, thresholds, profiles, days_of_runaways(replay))
     if not fitted:
         click.echo("They stay: each is passed seldom, or is set in your config.")
         return
