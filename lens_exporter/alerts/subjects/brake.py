@@ -1,13 +1,24 @@
 """The brake's holds, and limits that would stop nothing. These have no thresholds, as a hold must never be silent."""
 
 from lens_exporter.alerts.alert import Alert, Incident, Severity
-from lens_exporter.alerts.phrases import BRAKE_CAUSES, BRAKE_CURES, JOB_NAME, JOB_PAGE, SESSION, SESSION_PAGE
+from lens_exporter.alerts.phrases import (
+    BRAKE_CAUSES,
+    BRAKE_CURES,
+    JOB_NAME,
+    JOB_PAGE,
+    PROFILE_PAGE,
+    SESSION,
+    SESSION_PAGE,
+)
+from lens_exporter.alerts.subjects.budgets import BUDGET_PAGE
 from lens_exporter.alerts.text import Choice, Lookup, Text, Words, as_text
 from lens_exporter.model.holds import LOOP_LIMIT, HoldKind
 
 TITLE = "The brake"
 
 _USAGE, _FAULT = "lens_brake_hold_usage", "lens_brake_fault_info"
+_ACTIVITY = "/activity?profile={profile:url}"
+_TODAYS_SESSIONS = "/sessions?from=today&profile={profile:url}&sort=cost"
 _HOLD = Incident("hold", ("hold",))
 
 
@@ -60,7 +71,7 @@ _ENDS = Lookup(
 )
 
 
-def _held(name: str, kind: HoldKind, subject: Words, page: str, meaning: str) -> Alert:
+def _held(name: str, kind: HoldKind, subject: Words, page: Words, meaning: str) -> Alert:
     return Alert(
         name=name,
         severity=Severity.CRITICAL,
@@ -97,10 +108,18 @@ HOLDS = [
     ),
     _held("LensBrakeHoldsJob", HoldKind.CRON_JOB, JOB_NAME, JOB_PAGE, "A cron job reached its limit for the day."),
     _held(
-        "LensBrakeHoldsProfile", HoldKind.PROFILE, "{profile}", "/digest", "A profile reached its limit for the day."
+        "LensBrakeHoldsProfile",
+        HoldKind.PROFILE,
+        "{profile}",
+        _TODAYS_SESSIONS,
+        "A profile reached its limit for the day.",
     ),
     _held(
-        "LensBrakeHoldsBudget", HoldKind.BUDGET, "{name} budget", "/digest", "A budget reached the brake's share of it."
+        "LensBrakeHoldsBudget",
+        HoldKind.BUDGET,
+        "{name} budget",
+        BUDGET_PAGE,
+        "A budget reached the brake's share of it.",
     ),
 ]
 ALERTS = [
@@ -120,7 +139,7 @@ ALERTS = [
         ),
         action=Text("Stop it yourself, with /stop or Ctrl-C. {cure}", cure=Lookup(_FAULT, "profile", _CURE)),
         over="Profile {profile}: no hold of the brake is failing any more.",
-        page="/activity",
+        page=_ACTIVITY,
         meaning="A limit is reached, and no working plugin holds the work.",
         runbook="- **Stop:** [stop the agent](#stopping-an-agent), then run `lens-exporter doctor`.",
     ),
@@ -134,6 +153,7 @@ ALERTS = [
         subject="brake",
         summary=Text("Profile {profile} has limits, but the brake would stop nothing, as {cause}.", cause=_CAUSE),
         action=_CURE,
+        page=PROFILE_PAGE,
         over="Profile {profile}: the brake's fault is gone.",
         meaning="A profile has limits under `brake`, and no working plugin.",
         runbook="- **Look:** `lens-exporter doctor` says what is missing. Hermes loads a plugin only when it starts.",
@@ -149,7 +169,7 @@ ALERTS = [
         summary=Text("Profile {profile}: the brake would have stopped {who}. It {used}{when}{against}.", **_ANY),
         action="Nothing was stopped. To make the limits real, take `dry_run` out of the config.",
         over="Profile {profile}: the hold {hold} of the brake's dry run has ended.",
-        page="/activity",
+        page=_ACTIVITY,
         meaning="A limit is reached during a dry run.",
         runbook="- **Look:** if that work was wanted, raise the limit under `brake` before you end the dry run.",
     ),

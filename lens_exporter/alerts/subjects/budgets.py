@@ -9,7 +9,7 @@ from lens_exporter.alerts.text import Choice, Lookup, Text
 TITLE = "Budgets"
 _PERIOD = Choice("period", {"day": "from=today"}, "month=this")
 # What was spent in the budget's period. Only the digest has the vendors' own figures.
-_BUDGET_PAGE = Choice(
+BUDGET_PAGE = Choice(
     "scope",
     {
         "profile": Text("/spend?{period}&profile={name:url}&by=model", period=_PERIOD),
@@ -95,7 +95,7 @@ def _step_of_host(name: str, severity: Severity, meaning: str) -> Alert:
         ),
         action=_SEE_DIGEST,
         over=_OVER,
-        page=_BUDGET_PAGE,
+        page=BUDGET_PAGE,
         meaning=meaning,
         runbook="- **Look** and **stop** as for [LensBudgetExceeded](#lensbudgetexceeded).",
     )
@@ -122,7 +122,7 @@ def _step_of_fleet(name: str, severity: Severity, like: str) -> Alert:
         ),
         action=_SEE_HOSTS,
         over=_FLEET_OVER,
-        page=_BUDGET_PAGE,
+        page=BUDGET_PAGE,
         meaning=f"As `{like}`, for a fleet's budget.",
         runbook="- **Look** and **stop** as for [LensFleetBudgetExceeded](#lensfleetbudgetexceeded).",
     )
@@ -149,7 +149,7 @@ ALERTS = [
         summary=Text("At this pace, {value:usd} will be spent, against {budget}.", budget=_budget()),
         action=_SEE_DIGEST,
         over=Text("Spending is no longer on course to pass {budget}.", budget=_budget()),
-        page=_BUDGET_PAGE,
+        page=BUDGET_PAGE,
         meaning="The projection for the day or month reaches that share of a budget.",
         runbook="""
         - **Look:** the digest shows what spends. `lens-exporter models` shows cheaper routes.
@@ -168,7 +168,7 @@ ALERTS = [
         summary=Text("{value:usd} is spent, against {budget}.", budget=_budget()),
         action=Text("{look} Only a limit on the key, at the vendor, is a hard cap.", look=_SEE_DIGEST),
         over=_OVER,
-        page=_BUDGET_PAGE,
+        page=BUDGET_PAGE,
         meaning="The spend reaches that share of a budget. It may be the vendor's figure, with use outside Hermes.",
         runbook="""
         - **Look:** compare the digest with the vendor's figure on the account's page.
@@ -200,7 +200,7 @@ ALERTS = [
         ),
         action=_SEE_HOSTS,
         over=_FLEET_OVER,
-        page=_BUDGET_PAGE,
+        page=BUDGET_PAGE,
         meaning="All hosts together have spent that share of a budget under `fleet_budgets` or `daily_fleet_budgets`.",
         runbook="""
         - **Look:** the Cost dashboard, host by host.

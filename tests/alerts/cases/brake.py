@@ -1,4 +1,4 @@
-from tests.alerts.case import BUDGET, JOB_PAGE, PROFILE, SESSION, SESSION_PAGE, Case, P, of
+from tests.alerts.case import BUDGET, HOST, JOB_PAGE, PROFILE, SESSION, SESSION_PAGE, Case, P, of
 
 RELEASE = "To let it go on, run `lens-exporter release 3fa1c09e`."
 
@@ -9,7 +9,7 @@ def fault(reason):
 
 def hold(alert, holds, key, figures, subject, summary, page, action=RELEASE, enforcement="on", others=None):
     labels = subject | {"hold": "3fa1c09e", "holds": holds, "enforcement": enforcement, "limit": key}
-    own = [f'{name}="{value}"' for name, value in labels.items() if name not in ("instance", "job")]
+    own = [f'{name}="{value}"' for name, value in labels.items() if name not in HOST]
     usage, limit = of("brake_hold_usage", *own), of("brake_hold_limit", P, f'hold="3fa1c09e",limit="{key}"')
     series = dict(zip((usage, limit), figures, strict=True)) | (others or {})
     return Case(alert, {}, series, [], labels, f"Profile p: the brake {summary}", page, action=action)
@@ -29,19 +29,19 @@ CASES = [
     hold(
         *("LensBrakeHoldsProfile", "profile", "profile_daily_list_price_usd", (21, 20), PROFILE),
         "has stopped all its work. It used $21.00 at list price today, against a limit of $20.00.",
-        "/digest",
+        "/sessions?from=today&profile=p&sort=cost",
     ),
     hold(
         *("LensBrakeHoldsBudget", "budget", "budget_spent_ratio", (101, 100), PROFILE | BUDGET),
         "has stopped the work under the month's budget for all. It spent $101.00 this month, against a limit of "
         "$100.00.",
-        "/digest",
+        "/spend?month=this&by=profile",
     ),
     hold(
         *("LensBrakeFailed", "session", "repeated_calls", (9, 8), SESSION),
         "cannot stop session s 1/é, as its plugin is not installed. It made the same calls 9 times in a row, against "
         "a limit of 8.",
-        "/activity",
+        "/activity?profile=p",
         "Stop it yourself, with /stop or Ctrl-C. Run `lens-exporter install brake`.",
         "failed",
         {fault("not_installed"): 1},
@@ -49,7 +49,7 @@ CASES = [
     hold(
         *("LensBrakeDryRun", "profile", "profile_daily_fresh_tokens", (6e6, 5e6), PROFILE),
         "would have stopped all its work. It used 6M uncached tokens today, against a limit of 5M.",
-        "/activity",
+        "/activity?profile=p",
         None,
         "dry_run",
     ),
@@ -60,6 +60,7 @@ CASES = [
         [],
         PROFILE | {"reason": "not_enabled"},
         "Profile p has limits, but the brake would stop nothing, as its plugin is not enabled.",
+        "/profiles/p",
         action="Run `hermes -p p plugins enable lens-exporter-brake`, and restart Hermes.",
     ),
 ]
