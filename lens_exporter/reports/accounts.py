@@ -94,9 +94,9 @@ class SpendRow(NamedTuple):
 
 
 class LocalUse(NamedTuple):
-    tokens: Tokens
-    cost_usd: Cash
-    list_price_usd: Usd
+    tokens: Annotated[Tokens, "This host's tokens"]
+    cost_usd: Annotated[Usd, "This host's cash"]
+    list_price_usd: Annotated[Usd, "This host's list price"]
 
 
 class ShareRow(NamedTuple):

@@ -18,7 +18,6 @@ from lens_exporter.reports.query import BadQuery, Query, unknown
 from lens_exporter.reports.report import (
     Aside,
     Beside,
-    Cash,
     Count,
     Data,
     Minor,
@@ -48,13 +47,13 @@ class SessionRow(NamedTuple):
     session: Name
     outcome: State
     failed: Text
-    cost_usd: Cash
-    list_price_usd: Minor[Usd]
+    cost_usd: Annotated[Usd, "Lifetime cash"]
+    list_price_usd: Annotated[Minor[Usd], "Lifetime list price"]
     last_active_at: Minor[Time]
     tokens: Minor[Tokens]
     title: Aside[Text]
     profile: Aside[Name]
-    model: Minor[Name]
+    model: Aside[Name]
     source: Aside[Name]
     project: Aside[Name]
     provider: Data[Name]
@@ -71,10 +70,10 @@ class SessionRow(NamedTuple):
     cache_write_tokens: Data[Tokens]
     output_tokens: Data[Tokens]
     period_cost_usd: Annotated[Usd, "Cash in period", Beside("failed")]
-    period_list_price_usd: Annotated[Minor[Usd], "List price in period", Beside("cost_usd")]
+    period_list_price_usd: Annotated[Minor[Usd], "List price in period", Beside("failed")]
     period_tokens: Data[Tokens]
     # With its subagents and continuations, if it has any.
-    family_cost_usd: Annotated[Usd, "Cash with subagents", Beside("cost_usd")]
+    family_cost_usd: Annotated[Minor[Usd], "Cash with subagents", Beside("cost_usd")]
     family_list_price_usd: Annotated[Minor[Usd], "List price with subagents", Beside("list_price_usd")]
     family_tokens: Annotated[Minor[Tokens], "Tokens with subagents", Beside("tokens")]
 

@@ -3,9 +3,13 @@
 import csv
 import io
 import re
+from contextlib import contextmanager
 from functools import cache
 from html import unescape
+from threading import Thread
 from types import SimpleNamespace
+
+from werkzeug.serving import make_server
 
 from lens_exporter.web.app import create_app
 from lens_exporter.web.site import Address, Site
@@ -41,6 +45,15 @@ class Pages:
         return _client(self.site).open(
             path, method=method, headers=headers, query_string=parameters or None, buffered=True
         )
+
+    @contextmanager
+    def served(self):
+        """Over HTTP, for a browser. Gives the address."""
+        _current.poller, _current.clock = self._poller, self._clock
+        server = make_server("127.0.0.1", 0, _client(self.site).application, threaded=True)
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.port}"
+        server.shutdown()
 
     def text(self, path, status=200, **parameters):
         reply = self.request(path, **parameters)

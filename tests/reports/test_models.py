@@ -79,10 +79,10 @@ def test_abandoned_tasks_lead_to_their_sessions_and_say_why(hermes, exporter, pa
     assert (row["session"], row["last_error"]) == ("lost", "server") and "none worked after it" in row["why"]
     assert pages.json("/sessions/default/lost")["tasks"] == [row]
     assert [row["status"] for row in pages.json("/tasks")["tasks"]] == ["recovered", "abandoned", "clean", "clean"]
-    (path,) = re.findall(r'href="(/sessions/[^"#]*)', pages.text("/tasks", status="abandoned"))
+    (path,) = re.findall(r'href="(/sessions/[^"#]*)', pages.text("/tasks?status=abandoned"))
     assert "api error" in re.search(r'(?s)id="marked".*?</tbody>', pages.text(path))[0]
     assert "Known: acme/big" in pages.text("/tasks", 400, model="bog")
-    assert "Known: abandoned" in pages.text("/tasks", 400, status="lost")
+    assert "Known: abandoned" in pages.text("/tasks?status=lost", 400)
 
 
 def test_a_verdict_on_one_type_of_task(hermes, exporter, pages, command):
