@@ -12,6 +12,7 @@ from typing import NamedTuple
 import click
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.early_figures import EarlyFigures
 from benchmarks.processes import Run, longest_read_ms, run_module, serving
 
 _TRUTH_KEYS = {
@@ -31,6 +32,8 @@ class FirstImport(NamedTuple):
     peak_mib: float
     resident_mib: float
     longest_read_ms: float
+    runaway_seconds: float  # of CPU, until it showed
+    windows_seconds: float
 
 
 class Home:
@@ -63,17 +66,20 @@ class Home:
     @cached_property
     def first_import(self) -> FirstImport:
         state, before = self.folder / "state", self._run_floor()
-        with self.serving(state) as daemon:
+        early = EarlyFigures(self.root)
+        with self.serving(state, meanwhile=early.look) as daemon:
             cpu_seconds, memory = daemon.cpu_seconds, (daemon.peak_mib, daemon.resident_mib)
             self.check(gzip.decompress(daemon.scrape()).decode())
-        return FirstImport(state, cpu_seconds, (before + self._run_floor()) / 2, *memory, longest_read_ms(daemon.log))
+            early_seconds = early.seconds(daemon)
+        floor_seconds = (before + self._run_floor()) / 2
+        return FirstImport(state, cpu_seconds, floor_seconds, *memory, longest_read_ms(daemon.log), *early_seconds)
 
     @property
     def floor_seconds(self) -> float:
         return self.first_import.floor_seconds
 
-    def serving(self, state: Path, *flags: object):
-        return serving(self.folder / "serve.log", *self._places(state, self.folder / "config.yaml"), *flags)
+    def serving(self, state: Path, *flags: object, **options):
+        return serving(self.folder / "serve.log", *self._places(state, self.folder / "config.yaml"), *flags, **options)
 
     def once(self, state: Path, config: Path | None = None) -> Run:
         result = run_module(

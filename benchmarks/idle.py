@@ -14,8 +14,8 @@ _SETTLE_SECONDS = 7  # the poll after the first looks at each store again
 
 def measure(homes: Homes) -> Iterator[Figure]:
     with homes.main.serving(homes.main.first_import.state) as daemon:
-        yield Figure("Idle", share_of_a_core(daemon), "% of a core", 0.5)
-        yield Figure("Memory, steady", daemon.resident_mib, "MiB", 150)
+        yield Figure("Idle", share_of_a_core(daemon), "% of a core", 0.25)
+        yield Figure("Memory, steady", daemon.resident_mib, "MiB", 130)
 
 
 def share_of_a_core(daemon: Daemon) -> float:

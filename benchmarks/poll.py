@@ -30,8 +30,8 @@ class Polls(NamedTuple):
 
 def measure(homes: Homes) -> Iterator[Figure]:
     costs, floor = polls(homes.main).after_a_turn, homes.main.floor_seconds
-    for name, seconds in ("median", statistics.median(costs)), ("worst", max(costs)):
-        yield Figure(f"A poll after one new turn, {name}", seconds / floor, "floors", 0.01, f"{1000 * seconds:.0f} ms")
+    for name, seconds, most in ("median", statistics.median(costs), 1 / 200), ("worst", max(costs), 1 / 100):
+        yield Figure(f"A poll after one new turn, {name}", seconds / floor, "floors", most, f"{1000 * seconds:.0f} ms")
 
 
 @cache

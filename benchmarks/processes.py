@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
@@ -73,10 +73,12 @@ class Daemon:
     def peak_mib(self) -> float:
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self._process.pid}/status").read_text())[1]) / 1024
 
-    def wait_until_ready(self) -> None:
+    def wait_until_ready(self, meanwhile: Callable[["Daemon"], None]) -> None:
         while not (self._port and self._get("/-/ready", {})[0] == 200):
             if self._process.poll() is not None:
                 raise click.ClickException(f"serve ended:\n{self.log}")
+            if self._port:
+                meanwhile(self)
             time.sleep(0.2)
             if address := re.search(r"serving http://127\.0\.0\.1:(\d+)/", self.log):
                 self._port = int(address[1])
@@ -102,13 +104,13 @@ class Daemon:
 
 
 @contextmanager
-def serving(log: Path, *flags: object) -> Iterator[Daemon]:
-    """`serve`, once it is ready."""
+def serving(log: Path, *flags: object, meanwhile: Callable[[Daemon], None] = lambda daemon: None) -> Iterator[Daemon]:
+    """`serve`, once it is ready. Until then, `meanwhile` is called five times a second."""
     command = [sys.executable, "-m", "benchmarks.timed_exporter", "serve", "--web.listen-address", "127.0.0.1:0"]
     with log.open("w") as file, psutil.Popen([*command, *map(str, flags)], stderr=file, cwd=ROOT) as process:
         try:
             daemon = Daemon(process, log)
-            daemon.wait_until_ready()
+            daemon.wait_until_ready(meanwhile)
             yield daemon
         finally:
             if process.poll() is None:

@@ -21,4 +21,4 @@ def measure(homes: Homes) -> Iterator[Figure]:
             daemon.scrape()
             milliseconds.append(1000 * (time.perf_counter() - began))
     detail = f"median {statistics.median(milliseconds):.1f} ms; {sum(line[:1] != b'#' for line in lines):,} series"
-    yield Figure("A scrape, 99th percentile", statistics.quantiles(milliseconds, n=100)[-1], "ms", 25, detail)
+    yield Figure("A scrape, 99th percentile", statistics.quantiles(milliseconds, n=100)[-1], "ms", 15, detail)

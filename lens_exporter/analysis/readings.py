@@ -1,6 +1,6 @@
 """State that is not in the ledger, such as gateway status, as of the last poll."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -8,6 +8,7 @@ from lens_exporter.analysis.account_record import AccountKey, AccountRecord
 from lens_exporter.ledger.cron import JobHistory
 from lens_exporter.model.chats import Delivery
 from lens_exporter.model.profiles import Profile, ProfileSettings, UnreadableFact
+from lens_exporter.model.tallies import Early
 from lens_exporter.sources.hermes.credentials import ProfileCredentials
 from lens_exporter.sources.hermes.cron import CronFiles
 from lens_exporter.sources.hermes.gateway import Gateway
@@ -37,6 +38,7 @@ class Readings(NamedTuple):
     unreadable: Sequence[UnreadableFact] = ()
     deliveries: Sequence[Delivery] = ()
     hermes_command: str = "hermes"  # what to type to reach its home
+    booked_early: Collection[Early] = ()  # while its store's first import is under way
 
     def of(self, kind: type[T]) -> T | None:
         """The result of a collector's reader. None if it found nothing, is turned off, or has never worked."""

@@ -16,7 +16,7 @@ from lens_exporter.ledger.activity import Owners
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.holds import BUDGET_LIMIT, LOOP_LIMIT, Cover, HoldKind, Release, Subject
-from lens_exporter.model.tallies import Source
+from lens_exporter.model.tallies import Early, Source
 from lens_exporter.sources.vendors.adapters import providers_of, vendor_of
 
 _SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
@@ -49,7 +49,7 @@ class Limits:
         self._periods = calendar_periods(home.now, home.config.timezone)
 
     def passed(self) -> list[Excess]:
-        if self._profile not in self._home.imported(Source.STORE):
+        if self._profile not in self._home.imported(Early.USAGE):
             return []
         return [*self._of_sessions(), *self._of_loops(), *self._of_jobs(), *self._of_profile(), *self._of_budgets()]
 

@@ -11,7 +11,7 @@ from lens_exporter.collectors.family import NONZERO, WHOLE, Sample
 from lens_exporter.collectors.home import Home
 from lens_exporter.common.clock import DAY, HOUR
 from lens_exporter.ledger.changes import Topic
-from lens_exporter.model.tallies import Source
+from lens_exporter.model.tallies import Early
 from lens_exporter.model.usage import Billing
 
 collector = Collector("Recent use")
@@ -48,7 +48,7 @@ NO_LONGER_FREE = collector.gauge(
 
 
 @collector.for_each_profile(
-    lambda home, profile: (home.minute, home.changes(profile, Topic.USAGE)), after_import=Source.STORE
+    lambda home, profile: (home.minute, home.changes(profile, Topic.USAGE)), after_import=Early.USAGE
 )
 def collect(home: Home, profile: str) -> Iterator[Sample]:
     ledger, tariff, whose, now = home.ledger, home.tariff, home.profile(profile), home.now

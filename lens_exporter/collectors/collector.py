@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lens_exporter.collectors.family import Family, Lean, Sample
 from lens_exporter.collectors.home import Home
-from lens_exporter.model.tallies import Source, Tally
+from lens_exporter.model.tallies import Early, Source, Tally
 
 WHOLE_HOME = ""  # in place of a profile's name
 
@@ -79,7 +79,7 @@ class Collector:
         self,
         depends_on: Callable[[Home, str], object],
         *,
-        after_import: Source | None = None,
+        after_import: Source | Early | None = None,
         vanished_too: bool = False,
         least_seconds: float = 0,
     ) -> Callable[[OfProfile], OfProfile]:

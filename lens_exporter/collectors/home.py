@@ -26,7 +26,7 @@ from lens_exporter.ledger.changes import Topic
 from lens_exporter.model.holds import BrakeState
 from lens_exporter.model.profiles import Profile, ProfileSettings
 from lens_exporter.model.receivers import ReceiverStatus
-from lens_exporter.model.tallies import Source
+from lens_exporter.model.tallies import Early, Source
 from lens_exporter.sources.hermes.gateway import Gateway
 from lens_exporter.sources.hermes.home import store_path
 from lens_exporter.sources.vendors.standing import Standing
@@ -68,7 +68,7 @@ class Home:
         self._by_home: dict[str, dict[str, Readings]] = {}
         self.vendors: VendorView | None = None
         self.brake = BrakeState()
-        self._imported: dict[Source, list[str]] = {source: [] for source in sources}
+        self._imported: dict[Source | Early, list[str]] = {}
 
     def update(self, now: float, readings: Sequence[Readings], vendors: VendorView | None, process: Process) -> None:
         self.now, self.vendors, self.process = now, vendors, process
@@ -81,7 +81,10 @@ class Home:
         self._gateways = {each.profile: each.gateway for each in readings if each.gateway}
         imports = sorted(self.ledger.profiles.imported())
         self._imported = {source: [name for name, each in imports if each is source] for source in self._sources}
-        self._with_usage.update({name: self.profile(name) for name in self.imported(Source.STORE)})
+        for stage in Early if Source.STORE in self._sources else ():
+            ahead = [name for name, each in self.readings.items() if stage in each.booked_early]
+            self._imported[stage] = sorted({*self._imported[Source.STORE], *ahead})
+        self._with_usage.update({name: self.profile(name) for name in self.imported(Early.USAGE)})
 
     @property
     def standings(self) -> Sequence[Standing]:
@@ -101,19 +104,19 @@ class Home:
         """A value that differs whenever the ledger has changed in one of these topics."""
         return self.ledger.changes.version(profile, *topics)
 
-    def imported(self, source: Source) -> Sequence[str]:
+    def imported(self, source: Source | Early) -> Sequence[str]:
         """The profiles whose history has been read from that source. Some may have vanished since."""
         return self._imported.get(source, ())
 
-    def is_imported(self, source: Source) -> bool:
+    def is_imported(self, source: Source | Early) -> bool:
         """True if no first import is under way. A store that fails is not waited for, as it may never work."""
-        return source in self._sources and not any(
+        return source in self._imported and not any(
             name not in self._imported[source] and each.is_store_current and _has_store(each.profile)
             for name, each in self.readings.items()
         )
 
     def has_usage_and_accounts(self) -> bool:
-        return self.vendors is not None and self.is_imported(Source.STORE)
+        return self.vendors is not None and self.is_imported(Early.USAGE)
 
     def profile(self, name: str) -> Profile:
         return profile_among(self.readings, name, self._root)
@@ -143,7 +146,7 @@ class Home:
 
     def all_usage(self) -> object:
         """A value that differs whenever a figure of any profile's usage may."""
-        return self.minute, [(name, self.usage(name)) for name in self.imported(Source.STORE)]
+        return self.minute, [(name, self.usage(name)) for name in self.imported(Early.USAGE)]
 
     def bills(self, period: str) -> Bills:
         """For this `day` or `month`, once `has_usage_and_accounts`. They agree with the window gauges."""
@@ -154,7 +157,7 @@ class Home:
                 period,
                 calendar_periods(self.now, self.config.timezone)[period],
                 self.now,
-                local={name: local_cash(self.window_sums(name)) for name in self.imported(Source.STORE)},
+                local={name: local_cash(self.window_sums(name)) for name in self.imported(Early.USAGE)},
                 view=self.vendors,
                 consumption=self.consumption,
                 used_providers={route.provider for route in self.ledger.vendors.routes()},
@@ -168,13 +171,14 @@ class Home:
         readings, last = self.readings[profile], self._surveys.last(profile)
         now = readings.work_time(self.now)
         time = now if last and last[1].running else now // MINUTE
+        knows_turns = profile in self.imported(Source.TURNS)
 
         def survey() -> tuple[list[Agent], WorkSurvey]:
-            agents = find_agents(self.ledger, profile, readings.waits, now)
+            agents = find_agents(self.ledger, profile, readings.waits, now) if knows_turns else []
             return agents, WorkSurvey(self.ledger, self.tariff, readings.profile, agents, now)
 
         changes = self.changes(profile, Topic.SESSIONS, Topic.TURNS, Topic.USAGE)
-        return self._surveys.get(profile, (time, changes, readings.waits), survey)
+        return self._surveys.get(profile, (time, changes, readings.waits, knows_turns), survey)
 
     def key_pools(self) -> tuple[list[KeyPool], list[PoolProblem]]:
         """Of all profiles, as they can share keys."""

@@ -9,7 +9,7 @@ from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Family, Sample, summed_by
 from lens_exporter.collectors.home import Home
 from lens_exporter.judge.loops import Loop
-from lens_exporter.model.tallies import Source
+from lens_exporter.model.tallies import Early, Source
 from lens_exporter.model.usage import LANES
 from lens_exporter.sources.hermes.cells import NAME_LIMIT, digest, name
 
@@ -103,7 +103,7 @@ WAIT_START = collector.gauge(
 )
 
 
-@collector.for_each_profile(lambda home, profile: (home.work(profile), home.rooms), after_import=Source.TURNS)
+@collector.for_each_profile(lambda home, profile: (home.work(profile), home.rooms), after_import=Early.WORK)
 def collect(home: Home, profile: str) -> Iterator[Sample]:
     _, survey = home.work(profile)
     thresholds = home.config.thresholds.of_profile(profile)
@@ -111,6 +111,8 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     oldest_first = sorted(survey.shown(), key=lambda work: work.active_at)
     for label, work in {session_label(work.session.key.hermes_id): work for work in oldest_first}.items():
         yield _info(home, profile, work, label)
+        if work.is_running or profile in home.imported(Source.TURNS):  # until then a quiet turn is not known
+            yield RUNNING.sample(work.is_running, session=label)
         yield from _session(work, label)
         yield HOURLY_RATIO.sample(times_threshold(work.last_hour, thresholds, "session_hourly"), session=label)
         if work.turn:
@@ -135,7 +137,6 @@ def _info(home: Home, profile: str, work: Work, label: str) -> Sample:
 
 
 def _session(work: Work, label: str) -> Iterator[Sample]:
-    yield RUNNING.sample(work.is_running, session=label)
     if work.flag:
         yield FLAGGED.sample(1, session=label, reason=work.flag)
     yield START.sample(work.session.key.started_at or None, session=label)

@@ -10,7 +10,7 @@ from lens_exporter.collectors.family import WHOLE, Family, Sample
 from lens_exporter.collectors.home import Home
 from lens_exporter.ledger.changes import Topic
 from lens_exporter.ledger.periods import Selection
-from lens_exporter.model.tallies import Source
+from lens_exporter.model.tallies import Early, Source
 from lens_exporter.model.unstored import WRITE_SECONDS
 from lens_exporter.model.usage import LANES, Billing
 
@@ -87,7 +87,7 @@ def collect_outage(home: Home, profile: str) -> Iterator[Sample]:
 
 
 @collector.for_each_profile(
-    lambda home, profile: (home.minute, home.changes(profile, Topic.USAGE)), after_import=Source.STORE
+    lambda home, profile: (home.minute, home.changes(profile, Topic.USAGE)), after_import=Early.USAGE
 )
 def collect_impossible(home: Home, profile: str) -> list[Sample]:
     """Use that the config prices, or that a subscription pays for, needs nothing done."""

@@ -7,7 +7,7 @@ from lens_exporter.analysis.windows import WINDOWS
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import WHOLE, Sample, summed_by
 from lens_exporter.collectors.home import Home
-from lens_exporter.model.tallies import Source, Tally
+from lens_exporter.model.tallies import Early, Tally
 
 collector = Collector("Teams")
 
@@ -30,7 +30,7 @@ LIST_PRICE = collector.gauge(
 TOKENS = collector.gauge("lens_team_window_tokens", "team window", "Tokens used in the window.")
 
 
-@collector.for_each_profile(Home.usage, after_import=Source.STORE, vanished_too=True)
+@collector.for_each_profile(Home.usage, after_import=Early.USAGE, vanished_too=True)
 def collect(home: Home, profile: str) -> Iterator[Sample]:
     if not home.config.teams:
         return

@@ -9,7 +9,7 @@ from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import Family, Sample, summed_by
 from lens_exporter.collectors.home import Home
 from lens_exporter.ledger.changes import Topic
-from lens_exporter.model.tallies import Source
+from lens_exporter.model.tallies import Early
 from lens_exporter.model.usage import LANES, Billing
 
 collector = Collector("Windows")
@@ -32,7 +32,7 @@ START = collector.gauge("lens_window_start_timestamp_seconds", "window", "When t
 
 @collector.for_each_profile(
     lambda home, profile: (home.minute, home.changes(profile, Topic.USAGE)),
-    after_import=Source.STORE,
+    after_import=Early.USAGE,
     vanished_too=True,  # its money was spent all the same
 )
 def collect(home: Home, profile: str) -> Iterator[Sample]:

@@ -36,6 +36,7 @@ _SCHEMA = f"""
         id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT, timestamp REAL, role, content, finish_reason,
         tool_calls, tool_call_id, tool_name, effect_disposition, observed);
     CREATE TABLE state_meta (key TEXT PRIMARY KEY, value);
+    CREATE INDEX idx_sessions_parent ON sessions (parent_session_id);
     CREATE INDEX idx_messages_session ON messages (session_id, timestamp);
 """
 

@@ -1,6 +1,8 @@
 """Read a store's new messages a page at a time, and book each page together with its cursor."""
 
-from typing import Any
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from lens_exporter.common.clock import Clock
 from lens_exporter.ingest.messages import MessageBatch
@@ -14,16 +16,38 @@ from lens_exporter.model.messages import Message
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.tallies import Tally
 from lens_exporter.model.usage import Pricer
+from lens_exporter.sources.hermes.cells import plausible_time
+from lens_exporter.sources.hermes.large_cells import Row
 from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.sessions import decode_session
 from lens_exporter.sources.hermes.settings import SettingsReader
-from lens_exporter.sources.hermes.store import MessagePage, StoreView
+from lens_exporter.sources.hermes.store import SESSION_ID, STAMP, MessagePage, StoreView
 from lens_exporter.sources.hermes.transcript import BadRow, decode_message
 
 READS_IN_A_BATCH = 8
 _BATCH_BYTES = 6 * 2**20
 _UNDECIDED_SECONDS = 1
 _SESSION_ENDS_KEPT = 32
+
+
+class _Ahead(NamedTuple):
+    """How far a session has been read ahead of the cursor."""
+
+    row: int = 0
+    newest_stamp: float = 0
+
+    def moved_past(self, row: Row) -> "_Ahead":
+        return _Ahead(row[0], max(self.newest_stamp, plausible_time(row[STAMP]) or 0))
+
+    def covers(self, row: Row) -> bool:
+        """A restore gives out row ids again, so the stamp must agree."""
+        return row[0] <= self.row and (plausible_time(row[STAMP]) or 0) <= self.newest_stamp
+
+
+class _Booked(NamedTuple):
+    sessions: dict[Any, Session]  # by their ids in the store
+    page: MessagePage
+    bad_rows: list[int]
 
 
 class MessagePages:
@@ -40,29 +64,59 @@ class MessagePages:
         self._settings, self._store = settings, store
         self.unread = 0  # roughly
         self.is_at_end = False
+        # It only saves time: after a restart those rows are read again, and dropped as copies.
+        self._ahead: dict[Any, _Ahead] = {}
+        self._bad_ahead: set[int] = set()  # left for the cursor to count, as it passes each row once
 
-    def book_next(self, horizon: float) -> dict[Any, Session]:
-        """Returns the sessions of the page's messages, by their ids in the store."""
-        page, session_rows = self._fetch()
+    def book_next(self, horizon: float, dated_until: float = 0) -> dict[Any, Session]:
+        """Returns the sessions of the page's messages, by their ids in the store.
+
+        The usage of replies up to `dated_until` is booked already.
+        """
+        page, session_rows = self._fetch(self._store.cursor.row)
         self.is_at_end = page.is_last
         if not page.rows:
             return {}
         ledger, profile = self._ledger, self._profile.name
-        resends = Resends(ledger, page, self._store.messages, horizon)
-        stored = {rows.id: decode_session(rows, horizon) for rows in session_rows}
+        resends = Resends(ledger, self._unbooked(page), self._store.messages, horizon)
         with ledger.batch():
-            registered = register(ledger, profile, stored.values())
-            sessions = {store_id: registered[each.key] for store_id, each in stored.items()}
-            booked = self._book(page, sessions, resends, horizon)
-            ledger.sessions.save(registered.values())
-            ledger.sessions.hold(profile, [session.id for session in registered.values()])
-            cursor = _moved_past(self._store.cursor, page.first(booked), horizon)
+            booked = self._book(page, session_rows, resends, horizon, dated_until)
+            if booked.bad_rows:
+                ledger.counters.add(profile, Tally.SKIPPED, ("bad_row",), len(booked.bad_rows))
+            cursor = _moved_past(self._store.cursor, booked.page, horizon)
             ledger.profiles.save_cursor(profile, cursor)
         self._store.cursor = cursor
-        self.unread = max(self.unread, len(page.rows) - booked)
-        return sessions
+        self.unread = max(self.unread, len(page.rows) - len(booked.page.rows))
+        return booked.sessions
 
-    def _fetch(self) -> tuple[MessagePage, list[SessionRows]]:
+    def book_ahead(self, row_ids: list[int], horizon: float) -> Iterator[None]:
+        """Books these rows, in order, and leaves the cursor. Yields between pages."""
+        while row_ids:
+            page, session_rows = self._fetch(0, row_ids)
+            if not page.rows:
+                return
+            resends = Resends(self._ledger, page, self._store.messages, horizon)
+            with self._ledger.batch():
+                booked = self._book(page, session_rows, resends, horizon)
+            self._bad_ahead.update(booked.bad_rows)
+            for row in booked.page.rows:
+                self._ahead[row[SESSION_ID]] = self._ahead.get(row[SESSION_ID], _Ahead()).moved_past(row)
+            if page.is_last:
+                return
+            row_ids = row_ids[bisect_left(row_ids, page.rows[-1][0]) :]
+            yield
+
+    def count_unread(self) -> None:
+        self.unread = self._store.read(StoreView.sequence) - self._store.cursor.row
+
+    def last_booked(self, session_id: object) -> int:
+        """The row up to which all of the session's messages are booked."""
+        return max(self._store.cursor.row, self._ahead.get(session_id, _Ahead()).row)
+
+    def forget_rows_ahead(self) -> None:
+        self._ahead, self._bad_ahead = {}, set()
+
+    def _fetch(self, after: int, among: Sequence[int] = ()) -> tuple[MessagePage, list[SessionRows]]:
         """Each read must be short, so on a busy machine it is small. Several reads then make up one page."""
         page, size = MessagePage([], set(), is_last=False), 0
         sessions: dict[Any, SessionRows] = {}
@@ -71,10 +125,13 @@ class MessagePages:
             last = page.last_landmark
             if last and view.landmark(last.row) != last:
                 return None  # deleted or restored since the previous read
-            start = last.row if last else self._store.cursor.row
-            more = view.messages_after(start)
-            self.unread = 0 if more.is_last else view.sequence() - start - len(more.rows) + 1
-            return more, view.sessions_and_ancestors(more.session_ids())
+            start = last.row if last else after
+            if among:
+                more = view.messages_among(among, start)
+            else:
+                more = view.messages_after(start)
+                self.unread = 0 if more.is_last else view.sequence() - start - len(more.rows) + 1
+            return more, view.sessions_and_ancestors(self._unbooked(more).session_ids())
 
         for _ in range(READS_IN_A_BATCH):
             if page.is_last or size > _BATCH_BYTES or (fetched := self._store.read(fetch_more)) is None:
@@ -85,28 +142,50 @@ class MessagePages:
             size += more.size()
         return page, [*sessions.values()]
 
-    def _book(self, page: MessagePage, sessions: dict[Any, Session], resends: Resends, horizon: float) -> int:
-        """Returns how many rows were booked. The last one waits while the row after it could make it a copy."""
+    def _book(
+        self, page: MessagePage, rows: list[SessionRows], resends: Resends, horizon: float, dated_until: float = 0
+    ) -> _Booked:
         ledger, profile = self._ledger, self._profile.name
+        stored = {each.id: decode_session(each, horizon) for each in rows}
+        registered = register(ledger, profile, stored.values())
+        sessions = {store_id: registered[each.key] for store_id, each in stored.items()}
         mcp_servers = self._settings.settings.mcp_servers
         batch = MessageBatch(ledger, self._pricer, self._profile, mcp_servers, resends, self._clock.time())
-        booked = len(page.rows) if page.is_last else len(page.rows) - 1
-        final_row = page.rows[-1]
-        for row, session_id, next_stamp in page.with_next_stamps(booked):
+        booked = self._add(batch, page, sessions, horizon)
+        batch.write(dated_until)
+        ledger.sessions.save(registered.values())
+        ledger.sessions.hold(profile, [session.id for session in registered.values()])
+        return booked
+
+    def _add(self, batch: MessageBatch, page: MessagePage, sessions: dict[Any, Session], horizon: float) -> _Booked:
+        """The last row waits while the row after it could make it a copy."""
+        ledger, profile = self._ledger, self._profile.name
+        taken = len(page.rows) if page.is_last else len(page.rows) - 1
+        final_row, bad_rows = page.rows[-1], []
+        for row, session_id, next_stamp in page.with_next_stamps(taken):
+            if session_id in self._ahead and self._is_booked_ahead(row):
+                continue
             try:
                 session, message = sessions[session_id], decode_message(row, horizon)
             except (KeyError, BadRow):
-                ledger.counters.add(profile, Tally.SKIPPED, ("bad_row",))
+                bad_rows.append(row[0])
                 continue
             if message is None:
                 continue
             if row is final_row and self._is_fresh(message) and batch.is_undecided(session, message):
-                booked -= 1
+                taken -= 1
                 break
             if batch.add(session, message, next_stamp) and message.id in page.oversized:
                 ledger.counters.add(profile, Tally.SKIPPED, ("oversized",))
-        batch.write()
-        return booked
+        return _Booked(sessions, page.first(taken), bad_rows)
+
+    def _unbooked(self, page: MessagePage) -> MessagePage:
+        ahead = self._ahead
+        rows = [row for row in page.rows if row[SESSION_ID] not in ahead or not self._is_booked_ahead(row)]
+        return page._replace(rows=rows)
+
+    def _is_booked_ahead(self, row: Row) -> bool:
+        return self._ahead[row[SESSION_ID]].covers(row) and row[0] not in self._bad_ahead
 
     def _is_fresh(self, message: Message) -> bool:
         return abs(self._clock.time() - message.stamp) < _UNDECIDED_SECONDS

@@ -90,11 +90,13 @@ class MessageBatch:
                 self._ledger.kanban.set_task(session.id, task)
         return True
 
-    def write(self) -> None:
+    def write(self, dated_until: float) -> None:
+        """Replies up to `dated_until` are not kept for dating usage, as theirs is booked."""
         stored, transcripts = self._ledger.transcripts, self._transcripts.items()
         self._keys.write()
         stored.add_open_calls({session: each.open_calls for session, each in transcripts})
-        stored.add_replies(self._profile, {session: each.replies for session, each in transcripts})
+        replies = {session: [at for at in each.replies if at > dated_until] for session, each in transcripts}
+        stored.add_replies(self._profile, replies)
         self._turns.write()
         stored.add_tool_calls(self._profile, self._tool_calls)
         self._count_tool_calls()

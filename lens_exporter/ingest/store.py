@@ -2,6 +2,7 @@
 
 After a change come the new messages, then the usage of the sessions that were active lately, then a page of the sweep
 over all sessions. After a start or a restore anything may have changed, so the whole sweep is made at once.
+A first import begins with `head_start.py`.
 """
 
 import logging
@@ -11,6 +12,7 @@ from typing import Any
 
 from lens_exporter.common.clock import DAY, MINUTE, QUARTER, Clock
 from lens_exporter.common.errors import SourceError
+from lens_exporter.ingest.head_start import HeadStart
 from lens_exporter.ingest.message_pages import MessagePages
 from lens_exporter.ingest.store_reader import StoreReader, StoreReplaced
 from lens_exporter.ingest.sweep import Sweep
@@ -18,7 +20,7 @@ from lens_exporter.ingest.usage import UsageBatch
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.profiles import StoreCursor
 from lens_exporter.model.profiles import Profile
-from lens_exporter.model.tallies import Source, Tally
+from lens_exporter.model.tallies import Early, Source, Tally
 from lens_exporter.model.usage import Pricer
 from lens_exporter.sources.hermes.cells import wide_digest
 from lens_exporter.sources.hermes.database import DatabaseState, database_state
@@ -56,6 +58,7 @@ class StoreFollower:
         self._sweep: Sweep | None = None
         self._needs_sweep = self._is_hurried = True
         self._unswept_sessions: int | None = None
+        self._head_start: HeadStart | None = None
 
     @property
     def remaining(self) -> int:
@@ -70,8 +73,19 @@ class StoreFollower:
     def swept_at(self) -> float | None:
         return self._store.cursor.swept_at
 
-    def poll(self) -> Iterator[None]:
-        """Yields after each committed page. It can be dropped at any yield, and a later poll goes on."""
+    @property
+    def is_imported(self) -> bool:
+        return (self._profile.name, Source.STORE) in self._ledger.profiles.imported()
+
+    @property
+    def booked_early(self) -> frozenset[Early]:
+        return frozenset(self._head_start.done if self._head_start else ())
+
+    def poll(self, until: Early | None = None) -> Iterator[None]:
+        """Yields after each committed page. It can be dropped at any yield, and a later poll goes on.
+
+        With `until`, it only takes a first import that far.
+        """
         files = database_state(self._store.path)
         if files is None:
             if self._store.cursor.inode:
@@ -83,7 +97,10 @@ class StoreFollower:
             self._files, self._files_changed_at, self._is_settled = files, self._clock.monotonic(), False
         while True:
             try:
-                yield from self._catch_up()
+                if not self.is_imported:
+                    yield from self._get_head_start(files, until or Early.USAGE)
+                if until is None:
+                    yield from self._catch_up()
                 return
             except StoreReplaced as replaced:
                 self._start_over(replaced.cursor)
@@ -103,10 +120,19 @@ class StoreFollower:
     def _start_over(self, cursor: StoreCursor) -> None:
         if self._store.cursor.inode:
             log.info("the store was replaced, so it is read again", extra={"profile": self._profile.name})
+        else:
+            cursor = cursor._replace(swept_at=self._clock.time())  # what rises after its first booking is new
         with self._ledger.batch():
             self._ledger.profiles.save_cursor(self._profile.name, cursor)
         self._store.cursor = cursor
-        self._is_settled, self._sweep, self._is_hurried = False, None, True
+        self._is_settled, self._sweep, self._is_hurried, self._head_start = False, None, True, None
+        self._messages.forget_rows_ahead()
+
+    def _get_head_start(self, files: DatabaseState, until: Early) -> Iterator[None]:
+        if self._head_start is None:
+            self._messages.count_unread()
+            self._head_start = HeadStart(self._store, self._messages, self._clock, self._book_usage)
+        yield from self._head_start.read(files, self._horizon(), until)
 
     def _catch_up(self) -> Iterator[None]:
         if self._is_hurried and self._unswept_sessions is None:
@@ -127,8 +153,9 @@ class StoreFollower:
             yield
 
     def _read_messages(self) -> Iterator[None]:
+        dated_until = self._head_start.dated_until if self._head_start else 0
         while True:
-            sessions = self._messages.book_next(self._horizon())
+            sessions = self._messages.book_next(self._horizon(), dated_until)
             if self._sweep:
                 self._sweep.note_seen(session.id for session in sessions.values())
             if not self._is_hurried:
@@ -173,10 +200,11 @@ class StoreFollower:
             ledger.profiles.save_cursor(profile, cursor)
             if self._is_settled and not self._needs_sweep:
                 ledger.profiles.save_swept_state(profile, self._files_digest())
-            if (profile, Source.STORE) not in ledger.profiles.imported():
+            if not self.is_imported:
                 self._finish_import()
         self._store.cursor = cursor
-        self._sweep, self._is_hurried, self._unswept_sessions = None, False, None
+        self._sweep, self._is_hurried, self._unswept_sessions, self._head_start = None, False, None, None
+        self._messages.forget_rows_ahead()
 
     def _finish_import(self) -> None:
         ledger, profile = self._ledger, self._profile.name

@@ -44,6 +44,12 @@ class StoreReader:
     def messages(self, ids: list[int]) -> list[Row]:
         return self.read(lambda view: view.messages(ids))
 
+    def message_ids(self, session_ids: list[Any], last: int) -> list[Row]:
+        return self.read(lambda view: view.message_ids(session_ids, last))
+
+    def parents_and_children(self, ids: list[Any]) -> set[Any]:
+        return self.read(lambda view: view.parents_and_children(ids))
+
     def _new_cursor(self, view: StoreView) -> StoreCursor:
         old = self.cursor
         abandoned = [each for each in (old.last, *old.abandoned) if each and not _has_row(view, each)]

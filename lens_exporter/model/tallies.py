@@ -15,6 +15,13 @@ class Source(StrEnum):
     KANBAN = "kanban"
 
 
+class Early(StrEnum):
+    """What a store's first import books ahead of the rest, in this order."""
+
+    WORK = "work"  # the usage of the sessions that were active in the last hour
+    USAGE = "usage"  # that of all sessions
+
+
 class Tally(StrEnum):
     """An all-time total: its stored name, which begins with its source, and the names of its labels.
 

@@ -15,22 +15,22 @@ _OF_HERMES = {family.name for each in COLLECTORS.values() if each.rests_on for f
 
 
 class BlindSpots:
-    def __init__(self, observed: Observed, turned_off: Collection[str]) -> None:
+    def __init__(self, observed: Observed, turned_off: Collection[str], *, is_behind: bool) -> None:
         self._down = {
             profile: {name for name, health in collectors.items() if health.error}
             for profile, collectors in observed.health.items()
         }
         self._named_homes = {profile for profile, collectors in observed.health.items() if "home" in collectors}
-        self._turned_off, self._metrics = {*turned_off}, observed.metrics
+        self._turned_off, self._metrics, self._is_behind = {*turned_off}, observed.metrics, is_behind
 
     def hide(self, family: str, raised: Raised, *, is_holding: bool) -> bool:
-        """A home that is gone, or a reader that is turned off, can end a condition but not make one hold."""
+        """A home that is gone, or a reader that is turned off or behind, can end a condition but not make one hold."""
         profiles = [raised.profile, ""]
         if "account" in raised.series.labels and not self._metrics.related("lens_vendor_status", raised.series):
             profiles = [*self._down]  # the account is gone, and any profile whose keys are unread may hold it
         failing = [self._down.get(profile, set()) for profile in profiles]
         if not is_holding:
-            if family in _OF_HERMES and self._is_home_down(raised.profile):
+            if family in _OF_HERMES and (self._is_behind or self._is_home_down(raised.profile)):
                 return True
             failing.append(self._turned_off)
         return any(_NEEDS[family] & names for names in failing)

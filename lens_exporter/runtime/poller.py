@@ -60,6 +60,7 @@ class Poller:
         self._expired_on: float | None = None
         with ledger.reading():
             self._host_id = ledger.home.host_id()
+            self._is_first_start = not any(source is Source.TASKS for _, source in ledger.profiles.imported())
         self._probe = AlertProbe(ledger.path.parent, clock)
         self._holds = HoldKeeper(
             ledger.path.parent, options.interval, may_write=options.renders and not ledger.read_only
@@ -91,11 +92,12 @@ class Poller:
                 self._start_over()  # figures that are kept for a minute date from the backlog
             self.publish(caught_up=not behind)
             progress(max(1, self._reader.remaining()) if behind else 0)
+            if behind and self._is_first_start:  # no figure is stale yet, so a runaway need not wait
+                self._notify(is_behind=True)
         self.ready, self.is_caught_up = self.ready or not behind, not behind
-        if not behind and self.notifier:
-            with self.health.running("notifier"):
-                blind_spots = BlindSpots(self.observed, COLLECTORS.keys() - self._options.collectors)
-                self.notifier.after_poll(self.observed.metrics, blind_spots.hide)
+        if not behind:
+            self._is_first_start = False
+            self._notify(is_behind=False)
         if not behind and self._reader.grade(self._options.interval):
             self.publish()
 
@@ -171,6 +173,13 @@ class Poller:
         elif self._home.readings:  # before the first poll, no profile is known
             with self.health.running("holds"), self._ledger.reading():
                 self._home.brake = self._holds.renew(self._home)
+
+    def _notify(self, *, is_behind: bool) -> None:
+        if self.notifier:
+            with self.health.running("notifier"):
+                turned_off = COLLECTORS.keys() - self._options.collectors
+                blind_spots = BlindSpots(self.observed, turned_off, is_behind=is_behind)
+                self.notifier.after_poll(self.observed.metrics, blind_spots.hide)
 
     def _apply(self, config: Config) -> None:
         self._vendors.configure(config)

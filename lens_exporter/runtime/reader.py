@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from math import inf
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from lens_exporter.ingest.renames import RenameFollower
 from lens_exporter.ingest.unstored import compare_with_store
 from lens_exporter.ledger import Ledger
 from lens_exporter.model.profiles import MAIN_HOME, Profile
-from lens_exporter.model.tallies import Source
+from lens_exporter.model.tallies import Early, Source
 from lens_exporter.model.usage import Amounts, Charge, Recorded, Route, Terms
 from lens_exporter.runtime.health import Health
 from lens_exporter.runtime.vendor_watch import VendorWatch
@@ -109,13 +109,7 @@ class Reader:
         logs_read_at = self._clock.time()
         for _, watched in self._enabled(Source.LOG):
             watched.logs.survey()
-        for profile, watched in self._enabled(Source.STORE):
-            with self._health.running(Source.STORE, profile.name):
-                behind |= self._advance(watched.store.poll(), deadline)
-                watched.store_columns.refresh(self._clock.time())
-                watched.deliveries.refresh()
-                watched.refresh_session_states()
-        if behind:
+        if self._read_stores(deadline):
             return True  # a log line belongs to the profile whose store has its session, so stores go first
         for profile, watched in self._enabled(Source.LOG):
             with self._health.running(Source.LOG, profile.name):
@@ -190,6 +184,27 @@ class Reader:
                 self._on_rename()
         finally:  # a full disk must not hide the profiles
             self._watched = {each: kept.get(each) or Watch(self._ledger, self, self._clock, each) for each in profiles}
+
+    def _read_stores(self, deadline: float) -> bool:
+        """First imports keep step, so that no profile's runaway waits for another's history. True if more is left."""
+        stores = self._enabled(Source.STORE)
+        importing = {profile: watched for profile, watched in stores if not watched.store.is_imported}
+        if behind := any(self._import_until(stage, importing, deadline) for stage in Early):
+            stores = [(profile, watched) for profile, watched in stores if profile not in importing]
+        for profile, watched in stores:
+            with self._health.running(Source.STORE, profile.name):
+                behind |= self._advance(watched.store.poll(), deadline)
+                watched.store_columns.refresh(self._clock.time())
+                watched.deliveries.refresh()
+                watched.refresh_session_states()
+        return behind
+
+    def _import_until(self, stage: Early, importing: Mapping[Profile, Watch], deadline: float) -> bool:
+        behind = False
+        for profile, watched in importing.items():
+            with self._health.running(Source.STORE, profile.name):
+                behind |= self._advance(watched.store.poll(until=stage), deadline)
+        return behind
 
     def _book_answers(self, deadline: float) -> bool:
         """For all profiles at once, as one gateway can serve several. True if there is more to book."""

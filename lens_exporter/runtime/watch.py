@@ -109,6 +109,7 @@ class Watch:
             self._unreadable(unreadable_credentials),
             deliveries=self.sent_replies,
             hermes_command=hermes_command,
+            booked_early=self.store.booked_early,
         )
 
     def _unreadable(self, of_credentials: Sequence[UnreadableFact]) -> list[UnreadableFact]:

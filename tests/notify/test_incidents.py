@@ -7,7 +7,9 @@ import pytest
 
 from lens_exporter.notify.silences import Silence, Silences
 from tests.support import HOUR, MINUTE
+from tests.support.exporter import small_batches
 from tests.support.hermes import Hermes
+from tests.support.process import PATIENCE
 from tests.support.services import Services
 
 CALM = {"profile_daily_cost_usd": "off", "profile_hourly_cost_usd": "off"}
@@ -38,6 +40,25 @@ def test_a_runaway_is_told_once_then_as_worse_then_as_over(hermes, inbox, watch)
     assert "$6.10" in inbox.got[1].body
     watch(20 * MINUTE)
     assert inbox.headings == ["Warning", "Critical, getting worse", "Over"]
+
+
+def test_a_first_start_tells_of_a_runaway_before_it_has_read_the_history(hermes, exporter, inbox, watch, monkeypatch):
+    monkeypatch.setattr("lens_exporter.runtime.reader._ROUND_SECONDS", -1)
+    for _ in range(30):
+        hermes.session().turn(0)
+    hermes.session("s1").turn(2)
+    cash_when_told = []
+
+    def note(remaining):
+        exporter.clock.advance(5)
+        exporter.poller.notifier.wait_until_idle(PATIENCE)
+        cash_when_told.extend(exporter.scrape().cash for _ in inbox.got)
+
+    exporter.start()
+    with small_batches(5):
+        exporter.poller.poll(note)
+    watch()
+    assert (cash_when_told[0], inbox.headings) == (None, ["Warning"])
 
 
 def test_a_reminder_has_the_present_figure_and_a_restart_does_not_put_it_off(hermes, exporter, inbox, watch):

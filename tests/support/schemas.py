@@ -15,6 +15,7 @@ _TABLES = {
         CREATE TABLE messages (
             id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT NOT NULL, role TEXT NOT NULL, content TEXT,
             tool_call_id TEXT, tool_calls TEXT, tool_name TEXT, timestamp REAL NOT NULL, finish_reason TEXT);
+        CREATE INDEX idx_sessions_parent ON sessions (parent_session_id);
         CREATE INDEX idx_messages_session ON messages (session_id, timestamp);""",
     20: f"""
         CREATE TABLE session_model_usage (

@@ -78,6 +78,18 @@ def decode_usage(rows: SessionRows, horizon: float) -> StoredUsage:
     return StoredUsage(totals, usage, cells.bad)
 
 
+def time_of_use(rows: SessionRows) -> tuple[float, float] | None:
+    """The first and last moment that the session can have called a model. None where only its messages tell."""
+    row = rows.session
+    if all(task for _, task, *_ in rows.usage):  # only a row of the main task is stamped at each of its calls
+        return None
+    cells = [row.started_at, *[cell for cell in (row.ended_at, row.last_activity_at) if cell is not None]]
+    for _, _, first_seen, last_seen, *_ in rows.usage:
+        cells += first_seen, last_seen
+    times = [at for cell in cells if (at := plausible_time(cell))]
+    return (min(times), max(times)) if len(times) == len(cells) else None
+
+
 def _cron_job(session_id: str, source: str, request: object) -> str | None:
     """The job that this session is a run of. A chat that the scheduler merely writes to is not a run."""
     match = _CRON_SESSION.fullmatch(session_id)

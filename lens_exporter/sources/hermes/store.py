@@ -7,7 +7,8 @@ Rows are only fetched here. They are decoded after the transaction has ended.
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import repeat
 from operator import add, itemgetter
 from pathlib import Path
@@ -32,7 +33,7 @@ T = TypeVar("T")
 MESSAGE_PAGE, SESSION_PAGE = 4_000, 250
 _PAGE_SECONDS = 0.02
 _ANCESTOR_DEPTH = 8
-_ROWS_SEARCHED = 4_000
+_ROWS_SEARCHED, _LAST_ROWS = 4_000, 1_000
 
 MESSAGE_COLUMNS = (
     "session_id role timestamp content tool_calls tool_call_id tool_name finish_reason effect_disposition "
@@ -145,17 +146,27 @@ class StoreView:
         return bool(self._value(query, after_row, _ROWS_SEARCHED, start, end))
 
     def messages_after(self, row_id: int) -> MessagePage:
+        return self._message_page("WHERE rowid > ?", row_id)
+
+    def messages_among(self, row_ids: Sequence[int], after: int) -> MessagePage:
+        """The next of these rows, whose ids are in order."""
+        start = bisect_right(row_ids, after)
+        chosen = ", ".join(map(str, row_ids[start : start + MESSAGE_PAGE]))
+        page = self._message_page(f"WHERE rowid IN ({chosen}) AND +rowid > ?", after)
+        return page._replace(is_last=page.is_last and start + MESSAGE_PAGE >= len(row_ids))
+
+    def _message_page(self, where: str, row_id: int) -> MessagePage:
         """At least two rows where there are two, so that a reader can always look one row ahead."""
         page = MessagePage([], set(), False)
         try:
             # Each cell takes time to fetch, even a NULL, so the last columns are added here where a store lacks them.
             columns = re.sub("(, NULL)+$", "", self._select("messages", MESSAGE_COLUMNS))
             absent = (None,) * (len(MESSAGE_COLUMNS.split()) - len(columns.split()))
-            rows = self._db.execute(f"SELECT rowid, {columns} FROM messages WHERE rowid > ? ORDER BY 1", [row_id])
+            rows = self._db.execute(f"SELECT rowid, {columns} FROM messages {where} ORDER BY 1", [row_id])
             is_last = self._fill(page.rows, map(add, rows, repeat(absent)), MESSAGE_PAGE)
         except sqlite3.DataError:
             # The cursor reads ahead, so either of the next two rows is the big one.
-            query = "SELECT rowid FROM messages WHERE rowid > ? ORDER BY 1 LIMIT 2"
+            query = f"SELECT rowid FROM messages {where} ORDER BY 1 LIMIT 2"
             following = self._db.execute(query, [page.rows[-1][0] if page.rows else row_id]).fetchall()
             page.rows.extend([self._message(next_id, page.oversized) for (next_id,) in following])
             is_last = len(following) < 2
@@ -164,6 +175,21 @@ class StoreView:
     def messages(self, row_ids: Iterable[int]) -> list[Row]:
         """Those that are still there."""
         return [row for row_id in row_ids if (row := self._message_cells(MESSAGE_COLUMNS, row_id))]
+
+    def message_ids(self, session_ids: Collection[Any], last: int) -> list[Row]:
+        """The row id and session id of each of these sessions' messages, up to the row `last`."""
+        where = f"WHERE session_id IN ({_as_text(session_ids)}) AND +rowid <= ?"
+        return rows_of(self._db, "messages", "rowid, session_id", where, *session_ids, last)
+
+    def sessions_that_wrote(self, since: float) -> set[Any]:
+        """Among the last rows alone."""
+        rows = rows_of(self._db, "messages", "session_id, timestamp", "ORDER BY rowid DESC LIMIT ?", _LAST_ROWS)
+        return {session_id for session_id, stamp in rows if (plausible_time(stamp) or 0) >= since}
+
+    def parents_and_children(self, ids: Collection[Any]) -> set[Any]:
+        parents = rows_of(self._db, "sessions", "parent_session_id", f"WHERE id IN ({_as_text(ids)})", *ids)
+        children = rows_of(self._db, "sessions", "id", f"WHERE parent_session_id IN ({_as_text(ids)})", *ids)
+        return {session_id for (session_id,) in parents + children} - {None}
 
     def sessions_before(self, row_id: int | None, most: int = SESSION_PAGE) -> tuple[list[SessionRows], int | None]:
         """A page, newest first, and where the next one begins."""

@@ -1,0 +1,109 @@
+"""The start of a store's first import: the work in progress, then all usage, before the bulk of the messages.
+
+Usage is dated by the replies behind it. Most sessions need none, as they were over within one quarter-hour, and that is
+all that is kept of an old call. The others have their messages read ahead of the cursor. So do their parents and
+children, which may hold copies of the same messages, and share turns with them.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from lens_exporter.common.clock import HOUR, MINUTE, QUARTER, Clock
+from lens_exporter.ingest.message_pages import MessagePages
+from lens_exporter.ingest.store_reader import StoreReader
+from lens_exporter.ingest.sweep import Sweep
+from lens_exporter.ledger.usage import RECENT_SECONDS
+from lens_exporter.model.tallies import Early
+from lens_exporter.sources.hermes.database import DatabaseState
+from lens_exporter.sources.hermes.session_rows import SessionRows
+from lens_exporter.sources.hermes.sessions import time_of_use
+from lens_exporter.sources.hermes.store import SESSION_PAGE, StoreView
+
+_NEWEST_SESSIONS = 20
+
+
+class HeadStart:
+    def __init__(
+        self, store: StoreReader, messages: MessagePages, clock: Clock, book_usage: Callable[[list[SessionRows]], None]
+    ) -> None:
+        self._store, self._messages, self._clock, self._book_usage = store, messages, clock, book_usage
+        self._sweep = Sweep(store, clock.time(), is_hurried=True)
+        self._files_read: DatabaseState | None = None
+        self._begun: dict[Early, Iterator[None]] = {}
+        self._read_ahead: set[Any] = set()  # ids of sessions
+        self.done: set[Early] = set()
+
+    @property
+    def dated_until(self) -> float:
+        """Once it is done, the replies up to this time have had their usage booked."""
+        return self._sweep.started_at - MINUTE  # a row is stamped a little before it is committed
+
+    def read(self, files: DatabaseState, horizon: float, until: Early) -> Iterator[None]:
+        """Yields after each committed page. If it is dropped there, the next call goes on."""
+        if files != self._files_read:  # so a runaway's figures keep rising while the rest is read
+            yield from self._go_on(Early.WORK, self._read_work(files, horizon))
+        if until is Early.USAGE and Early.USAGE not in self.done:
+            yield from self._go_on(Early.USAGE, self._read_usage(horizon))
+
+    def _go_on(self, stage: Early, anew: Iterator[None]) -> Iterator[None]:
+        """Steps that were dropped are taken up again. After an error they begin anew."""
+        steps = self._begun.pop(stage, anew)
+        for _ in steps:
+            self._begun[stage] = steps
+            yield
+            del self._begun[stage]
+        self.done.add(stage)
+
+    def _read_work(self, files: DatabaseState, horizon: float) -> Iterator[None]:
+        def at_work(view: StoreView) -> set[Any]:
+            return {*view.sessions_that_wrote(self._clock.time() - HOUR), *view.newest_session_ids(_NEWEST_SESSIONS)}
+
+        yield from self._book(self._fetch(self._store.read(at_work)), horizon)
+        self._files_read = files
+
+    def _read_usage(self, horizon: float) -> Iterator[None]:
+        while True:
+            yield from self._book(
+                [rows for rows in self._sweep.fetch_page() if rows.id not in self._read_ahead], horizon
+            )
+            if not self._sweep.turn_page():
+                return
+            yield
+
+    def _book(self, page: list[SessionRows], horizon: float) -> Iterator[None]:
+        exact_after = self._clock.time() - RECENT_SECONDS
+        family = self._with_relatives({rows.id for rows in page if _needs_messages(rows, exact_after)})
+        self._book_usage([rows for rows in page if rows.id not in family])
+        yield from self._messages.book_ahead(self._unbooked_messages(family), horizon)
+        self._book_usage(self._fetch(family))
+        self._read_ahead |= family
+
+    def _fetch(self, ids: Collection[Any]) -> list[SessionRows]:
+        return [rows for some in _in_pages(ids) for rows in self._store.sessions(some)]
+
+    def _with_relatives(self, ids: set[Any]) -> set[Any]:
+        found, newest = {*ids}, ids
+        while newest:
+            next_of_kin = {each for some in _in_pages(newest) for each in self._store.parents_and_children(some)}
+            newest = next_of_kin - found - self._read_ahead
+            found |= newest
+        return found
+
+    def _unbooked_messages(self, sessions: Collection[Any]) -> list[int]:
+        """Up to one row for all of the sessions, so that none gets ahead of a relative."""
+        last = self._store.read(StoreView.sequence) if sessions else 0
+        rows = [row for some in _in_pages(sessions) for row in self._store.message_ids(some, last)]
+        return sorted(row_id for row_id, session in rows if row_id > self._messages.last_booked(session))
+
+
+def _needs_messages(rows: SessionRows, exact_after: float) -> bool:
+    span = time_of_use(rows)
+    if span is None or rows.session.parent_session_id is not None:
+        return True
+    first, last = span
+    return last > exact_after or first // QUARTER != last // QUARTER
+
+
+def _in_pages(ids: Collection[Any]) -> Iterator[list[Any]]:
+    listed = [*ids]
+    return (listed[start : start + SESSION_PAGE] for start in range(0, len(listed), SESSION_PAGE))
