@@ -140,7 +140,10 @@ def price(**keys):
         ("preset: small", "preset: Input should be 'full' or 'lean', not 'small'"),
         ("budgets: {all: 1.500}", "budgets.all: '1.500' is ambiguous; write 1500"),
         ("thresholds: {hourly_unpriced_tokens: 100.000}", "is ambiguous; write 100000"),
-        ("thresholds:\nrepeated_calls: 9", "(it belongs under thresholds or under thresholds.profiles.NAME)"),
+        (
+            "thresholds:\nrepeated_calls: 9",
+            "(it belongs under thresholds or under thresholds.profiles.NAME or under brake)",
+        ),
         ("pages:\n  preset: lean", "unknown key 'pages.preset' (it belongs at the top, with no indent)"),
         (" preset: lean\nretention: 9d", "its indent does not match"),
         ("budgets:\n    all: 3\n  openrouter: 2", "its indent does not match"),

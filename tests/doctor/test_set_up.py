@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from lens_exporter.commands.plugin_files import add_plugin
+from lens_exporter.commands.plugin_files import OBSERVER, add_plugin
 from tests.support import fingerprint
 from tests.support.hermes import Hermes
 from tests.support.vendors import pem
@@ -40,7 +40,7 @@ def test_a_recorded_home_before_the_first_start(recording, home, doctor):
 def test_a_healthy_home_has_nothing_to_fix(hermes, home, doctor):
     hermes.session().turn()
     hermes.log_call()
-    add_plugin(home)
+    add_plugin(OBSERVER, home)
     (home / "config.yaml").write_text("{model: large, plugins: {enabled: [lens-exporter]}, logging: {level: debug}}")
     assert doctor().report["findings"] == []
     assert doctor.text.endswith("Nothing to fix.\n")
@@ -100,7 +100,7 @@ def test_a_newer_schema_is_a_warning(hermes, doctor):
 
 
 def test_the_plugin_outdated_and_not_enabled(hermes, home, doctor):
-    add_plugin(home)
+    add_plugin(OBSERVER, home)
     assert "hermes -p default plugins enable lens-exporter" in doctor().finding("plugin")["message"]
     (home / "config.yaml").write_text("plugins: {enabled: [lens-exporter]}")
     (home / "plugins/lens-exporter/plugin.yaml").write_text("{name: lens-exporter, author: lens-exporter, version: 0}")
