@@ -1,34 +1,27 @@
 """Where the money and the tokens went."""
 
-from grafana_foundation_sdk.builders.dashboard import CustomVariable
 from grafana_foundation_sdk.builders.table import Panel
-from grafana_foundation_sdk.models.dashboard import VariableOption
 
 from scripts.dashboards import usage
 from scripts.dashboards.layout import Dashboard, Line
 from scripts.dashboards.panels import NOT_SERVED, graph, tile
-from scripts.dashboards.promql import ALL, FULL_EXPORTERS, By, increase, or_zero, rate, series
-from scripts.dashboards.style import CASH, COUNT, GOOD, LANES, PLAIN, SHARE, SUBSCRIPTION, TOKENS, UNPRICED, USD, tint
+from scripts.dashboards.promql import ALL, FULL_EXPORTERS, By, increase, or_zero, rate, series, zero_for
+from scripts.dashboards.style import (
+    CASH,
+    COUNT,
+    GOOD,
+    LANES,
+    NOTABLE,
+    PLAIN,
+    SHARE,
+    SUBSCRIPTION,
+    TOKENS,
+    UNPRICED,
+    USD,
+    tint,
+)
 from scripts.dashboards.tables import Figure, Label, Page, table
 
-_WINDOWS = {
-    "today": "today",
-    "this month": "month",
-    "last month": "last_month",
-    "last hour": "1h",
-    "last 24 hours": "24h",
-    "last 7 days": "7d",
-    "last 30 days": "30d",
-}
-_WINDOW = (
-    CustomVariable("window")
-    .label("Period")
-    .description("The period of the totals. They come from the exporter's ledger, and need no history in Prometheus.")
-    .values(",".join(f"{text} : {value}" for text, value in _WINDOWS.items()))
-    .options([VariableOption(value == "month", text, value) for text, value in _WINDOWS.items()])
-    .current(VariableOption(text="this month", value="month"))
-    .allow_custom_value(False)
-)
 _IN_WINDOW = 'window="$window"'
 _WITH_BASIS = series("lens_window_cost_usd", _IN_WINDOW, 'basis!=""')
 _REPORTED = series("lens_window_cost_usd", _IN_WINDOW, 'basis="actual"')
@@ -127,6 +120,27 @@ _FINDINGS = table(
     empty="No costly session has a finding, or the exporter uses the lean preset.",
 )
 
+_MODEL = By("profile, model")
+_UNSTORED_CALLS = f"{_MODEL.sum(series('lens_unstored_model_calls'))} > 0"
+_UNSTORED_PRICE = _MODEL.sum(series("lens_unstored_price_usd"))
+_IMPOSSIBLE = _MODEL.sum(series("lens_impossible_cost_usd"))
+_LEFT_OUT = table(
+    "Left out of every total",
+    "Calls that Hermes logged and never stored, of all time, priced by your config or else by the list. Disbelieved "
+    "is what Hermes recorded in the last 24 hours at a price that cannot be true: that use counts as unpriced.",
+    _MODEL,
+    f"{_IMPOSSIBLE} or {_UNSTORED_PRICE} > 0 or 0 * ({_UNSTORED_CALLS})",
+    [
+        Label("Model", "model", width=260),
+        Label("Profile", "profile"),
+        Figure("Unstored calls", _UNSTORED_CALLS, COUNT),
+        Figure("Their tokens", _MODEL.sum(series("lens_unstored_tokens")), TOKENS),
+        Figure("Their price", _UNSTORED_PRICE, USD),
+        Figure("Disbelieved", zero_for(_UNSTORED_CALLS, _IMPOSSIBLE), USD, scale={None: PLAIN, 0.001: NOTABLE}),
+    ],
+    empty="Hermes stored every call that it logged, or the exporter uses the lean preset.",
+)
+
 DASHBOARD = Dashboard(
     "cost",
     "Cost",
@@ -158,7 +172,8 @@ DASHBOARD = Dashboard(
             ),
         ),
         Line(11, _totals("By model", Label("Model", "model", width=260), Label("Provider", "provider", width=130))),
-        Line(6, _totals("By profile", Label("Profile", "profile", width=390))),
+        Line(8, _totals("By profile", Label("Profile", "profile", width=390))),
+        Line(5, _LEFT_OUT),
         "In the dashboard's time range",
         Line(8, usage.cash_graph("model"), usage.cash_graph("profile")),
         Line(
@@ -187,5 +202,5 @@ DASHBOARD = Dashboard(
         "Conversations",
         Line(9, _CONVERSATIONS, _FINDINGS, widths=[10, 14]),
     ],
-    [_WINDOW],
+    [usage.PERIOD],
 )

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
-from scripts.dashboards import cost, live, models, overview, quotas, tools
+from scripts.dashboards import cost, live, models, overview, quotas, service, tools
 
 FOLDER = Path(__file__).resolve().parents[2] / "dashboards" / "grafana"
-DASHBOARDS = [each.DASHBOARD for each in (overview, live, cost, quotas, models, tools)]
+DASHBOARDS = [each.DASHBOARD for each in (overview, live, service, cost, quotas, models, tools)]
 
 
 def render() -> dict[str, str]:

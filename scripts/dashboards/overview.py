@@ -1,6 +1,6 @@
 """Is anything wrong, and what does it cost? It uses only what the lean preset serves."""
 
-from scripts.dashboards import live, quotas, usage
+from scripts.dashboards import bots, cron, exporters, gateways, quotas, sessions, storage, usage
 from scripts.dashboards.layout import Dashboard, Line
 from scripts.dashboards.panels import tile
 from scripts.dashboards.promql import ALL, By, count, increase, or_zero, series
@@ -9,7 +9,7 @@ from scripts.dashboards.tables import INSTANCE, PROFILE, Figure, Label, table
 
 _SUBJECTS = (
     *("session", "name", "period", "platform", "vendor", "account", "quota", "unit"),
-    *("provider", "model", "tool", "fault", "rule", "collector"),
+    *("provider", "model", "tool", "fault", "rule", "collector", "board", "kanban_task", "disk", "receiver", "step"),
 )
 _ALERT = By("alertname, instance, profile, subject")
 
@@ -38,7 +38,7 @@ DASHBOARD = Dashboard(
     "24h",
     [
         Line(
-            3,
+            4,
             tile(
                 "Data",
                 "Whether an exporter among the chosen instances serves the demo's made-up home.",
@@ -53,10 +53,17 @@ DASHBOARD = Dashboard(
                 COUNT,
                 scale=ANY_IS_BAD,
             ),
-            live.running_tile(),
-            live.waiting_tile(),
-            live.gateways_tile(),
-            live.cron_tile(),
+            bots.state_tile(),
+            bots.answered_tile(),
+            sessions.running_tile(),
+            sessions.waiting_tile(),
+        ),
+        Line(
+            3,
+            sessions.runaways_tile(),
+            gateways.faults_tile(),
+            cron.faults_tile(),
+            storage.faults_tile(),
             tile(
                 "API errors",
                 "The share of attempts to call a model that failed in the dashboard's time range. Each retry is one.",
@@ -65,7 +72,7 @@ DASHBOARD = Dashboard(
                 empty="No calls",
                 scale=FAILURE_SHARE,
             ),
-            live.exporters_tile(),
+            exporters.faults_tile(),
         ),
         Line(
             4,
@@ -91,15 +98,15 @@ DASHBOARD = Dashboard(
                         words={"3": ("Critical", BAD), "2": ("Warning", NOTABLE), "1": ("Info", PLAIN)},
                         width=80,
                     ),
-                    Label("Alert", "alertname", width=195),
+                    Label("Alert", "alertname", width=215),
                     Label("About", "subject"),
                     PROFILE,
                     INSTANCE,
                 ],
                 empty="No alert is firing, or Prometheus has not loaded lens-exporter.rules.yml.",
             ),
-            live.burning_table(live.PROJECT),
-            widths=[11, 13],
+            sessions.burning_table(sessions.PROJECT),
+            widths=[12, 12],
         ),
         Line(8, usage.cash_graph("model"), usage.billing_graph(), usage.lanes_graph()),
         Line(7, quotas.quota_table(detailed=False), quotas.budget_table(detailed=False)),

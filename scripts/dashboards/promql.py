@@ -1,8 +1,10 @@
 """The pieces of PromQL that every dashboard is made of."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lens_exporter.collectors.catalogue import FAMILIES
+from scripts.dashboards.style import Words
 
 _BY_PROFILE = {family.name: family.by_profile for family in FAMILIES}
 
@@ -45,6 +47,9 @@ class By:
     def max(self, expression: str) -> str:
         return self("max", expression)
 
+    def min(self, expression: str) -> str:
+        return self("min", expression)
+
     def top(self, expression: str) -> str:
         """The one highest series, with all its labels."""
         return self("topk", f"1, {expression}")
@@ -62,7 +67,7 @@ class By:
         return f"histogram_quantile({quantile}, {self.plus('le').sum(buckets)}) >= 0"
 
 
-ALL = By("")
+ALL, BY_PROFILE = By(""), By("instance, profile")
 _EXPORTERS = series("lens_exporter_build_info")
 # The lean preset leaves this one out.
 FULL_EXPORTERS = series("lens_open_sessions")
@@ -71,6 +76,11 @@ FULL_EXPORTERS = series("lens_open_sessions")
 def or_zero(expression: str, exporters: str = _EXPORTERS) -> str:
     """0 only while an exporter answers that would have served it: otherwise nothing is known."""
     return f"{expression} or 0 * max({exporters})"
+
+
+def zero_for(rows: str, expression: str) -> str:
+    """For a table's figure that is served only during some trouble: a dash there would mean "unknown"."""
+    return f"{expression} or 0 * ({rows})"
 
 
 def count(expression: str) -> str:
@@ -85,10 +95,31 @@ def until(timestamp: str) -> str:
     return f"clamp_min({timestamp} - time(), 0)"
 
 
-def of_threshold(expression: str, threshold: str) -> str:
+def threshold(name: str) -> str:
+    """Follows an operator, to give each series on its left the alert threshold of its profile."""
+    limit = series("lens_alert_threshold", f'threshold="{name}"')
+    return f"on (instance, profile) group_left () {limit}"
+
+
+def of_threshold(expression: str, name: str) -> str:
     """A figure as a share of its profile's alert threshold. Absent where that is off."""
-    limit = series("lens_alert_threshold", f'threshold="{threshold}"')
-    return f"{expression} / on (instance, profile) group_left () {limit}"
+    return f"{expression} / {threshold(name)}"
+
+
+def past_threshold(expression: str, name: str) -> str:
+    return f"{expression} >= {threshold(name)}"
+
+
+def worst(by: By, conditions: Mapping[int, str]) -> str:
+    """The highest rank whose condition has a series."""
+    return by.max(" or ".join(f"{rank} * {by('group', conditions[rank])}" for rank in sorted(conditions, reverse=True)))
+
+
+def worst_in_words(by: By, conditions: Mapping[tuple[str, str], str]) -> tuple[str, Words]:
+    """The same for conditions by their words and colour, the worst first. The last has the rank 0."""
+    ranked = dict(enumerate(reversed([*conditions])))
+    expression = worst(by, {rank: conditions[words] for rank, words in ranked.items()})
+    return expression, {str(rank): words for rank, words in ranked.items()}
 
 
 def held(expression: str) -> str:

@@ -5,7 +5,7 @@ from grafana_foundation_sdk.builders.table import Panel
 
 from scripts.dashboards.layout import Dashboard, Line
 from scripts.dashboards.panels import graph, tile
-from scripts.dashboards.promql import By, count, freshest, held, series, since, until
+from scripts.dashboards.promql import By, count, freshest, held, series, since, until, zero_for
 from scripts.dashboards.style import (
     ANY_IS_BAD,
     BAD,
@@ -22,7 +22,7 @@ from scripts.dashboards.style import (
     Words,
     tint,
 )
-from scripts.dashboards.tables import INSTANCE, Column, Figure, Label, Page, table
+from scripts.dashboards.tables import INSTANCE, PROFILE, Column, Figure, Label, Page, table
 
 _ACCOUNT = By("vendor, account")
 _QUOTA, _BALANCE = _ACCOUNT.plus("quota"), _ACCOUNT.plus("unit")
@@ -120,9 +120,20 @@ def quota_table(*, detailed: bool) -> Panel:
     )
 
 
-def budget_table(*, detailed: bool) -> Panel:
+def _next_alert() -> Figure:
+    """The step at which a budget counts as exceeded is a threshold, and the others have series of their own."""
+    exceeded_at = 'lens_alert_threshold{instance=~"$instance", threshold="budget_spent_ratio"}'
+    steps = f"{series('lens_budget_step_ratio')} or 0 * {_BUDGET_USED} + on (instance) group_left () {exceeded_at}"
+    ahead = f"({steps}) > on ({_BUDGET.labels}) group_left () ({_BUDGET_USED})"
+    return Figure("Next alert at", _BUDGET.min(ahead), SHARE, width=110)
+
+
+def budget_table(*, detailed: bool, teams_only: bool = False) -> Panel:
+    of_teams = series("lens_budget_limit_usd", 'scope="team"')
+    example = "teams: {payments: 200}" if teams_only else "all: 300"
+    crossing = until(_budget_figure("crossing_timestamp_seconds"))
     details: list[Column] = [
-        Figure("Limit reached in", until(_budget_figure("crossing_timestamp_seconds")), SECONDS, scale=tint(BAD)),
+        Figure("Limit reached in", zero_for(f"{_BUDGET_USED} >= 1", crossing), SECONDS, scale=tint(BAD), width=130),
         Label(
             "Figure from",
             "source",
@@ -137,11 +148,11 @@ def budget_table(*, detailed: bool) -> Panel:
         Label("Scope", "scope", width=90),
     ]
     return table(
-        "Budgets",
+        "Teams' budgets" if teams_only else "Budgets",
         "As each instance sees them: never add rows up. The spend is the vendor's own figure where there is one, "
         "so it can be more than Hermes recorded. The forecast is for the end of the period, at the present pace.",
         _BUDGET,
-        _BUDGET_USED,
+        f"{_BUDGET_USED} and {_BUDGET.max(of_teams)}" if teams_only else _BUDGET_USED,
         [
             Label("Budget", "name", width=95),
             Label("Per", "period", width=65),
@@ -156,10 +167,11 @@ def budget_table(*, detailed: bool) -> Panel:
                 words={"ok": ("OK", GOOD), "at_risk": ("At risk", NOTABLE), "over": ("Over", BAD)},
                 width=70,
             ),
+            *([_next_alert()] if detailed or teams_only else []),
             *(details if detailed else []),
             INSTANCE,
         ],
-        empty="No budget is set. Budgets go in the exporter's config, as in budgets: {all: 300}",
+        empty=f"No budget is set. Budgets go in the exporter's config, as in budgets: {{{example}}}",
     )
 
 
@@ -238,6 +250,32 @@ _ACCOUNTS = table(
     empty="Hermes holds no credential of a known vendor, or the exporter runs with --no-collector.vendors.",
 )
 
+_POOL = By("instance, profile, provider")
+
+
+def _keys(status: str) -> str:
+    return _POOL.sum(series("lens_pool_keys", f'status="{status}"'))
+
+
+_POOLS = table(
+    "Keys in Hermes's credential pools",
+    "As Hermes has marked them, which needs no request. The pool with the fewest working keys comes first. A resting "
+    "key is tried again at its reset, and a dead one never.",
+    _POOL,
+    f"0 - {_keys('ok')}",
+    [
+        Label("Provider", "provider"),
+        PROFILE,
+        Figure("Working", _keys("ok"), COUNT, scale={None: PLAIN, 0: BAD, 1: GOOD}),
+        Figure("Resting", _keys("exhausted"), COUNT, scale={None: PLAIN, 1: NOTABLE}),
+        Figure("Dead", _keys("dead"), COUNT, scale={None: PLAIN, 1: BAD}),
+        Figure("First reset in", until(_POOL.min(series("lens_pool_reset_timestamp_seconds"))), SECONDS),
+        Figure("Last HTTP error", _POOL.max(series("lens_pool_last_error_code")), COUNT),
+        INSTANCE,
+    ],
+    empty="No chosen profile has a credential pool.",
+)
+
 _FLEET_SPENT, _FLEET_LIMIT = "fleet:lens_budget_spent_usd:sum", "fleet:lens_budget_limit_usd:min"
 _FLEET = By("scope, name, period")
 _FLEET_USED = _FLEET.max(f"{_FLEET_SPENT} / {_FLEET_LIMIT}")
@@ -294,7 +332,7 @@ DASHBOARD = Dashboard(
             _billed_tile("Spent this month", "month"),
         ),
         Line(10, quota_table(detailed=True)),
-        Line(6, budget_table(detailed=True)),
+        Line(7, budget_table(detailed=True)),
         Line(7, _BALANCES, _BILLS),
         Line(
             9,
@@ -320,6 +358,7 @@ DASHBOARD = Dashboard(
             .max_data_points(720),
         ),
         Line(8, _ACCOUNTS),
+        Line(4, _POOLS),
         Line(4, _FLEET_BUDGETS),
     ],
 )

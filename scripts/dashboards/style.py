@@ -28,6 +28,7 @@ TOKENS = Unit("short", 1)
 SHARE = Unit("percentunit", 0)
 FINE_SHARE = Unit("percentunit", 1)
 SECONDS = Unit("s", 1)
+BYTES = Unit("bytes", 1)
 
 PLAIN, GOOD, NOTABLE, BAD = "text", "green", "orange", "red"
 CASH, SUBSCRIPTION, UNPRICED = "yellow", "blue", "purple"
@@ -37,11 +38,13 @@ Scale = Mapping[float | None, str]
 NO_SCALE: Scale = {None: PLAIN}
 ANY_IS_BAD: Scale = {None: PLAIN, 0: GOOD, 0.5: BAD}
 ANY_IS_NOTABLE: Scale = {None: PLAIN, 0: GOOD, 0.5: NOTABLE}
+BAD_UNLESS_ZERO: Scale = {None: PLAIN, 0.001: BAD}
 FULLNESS: Scale = {None: PLAIN, 0: GOOD, 0.8: NOTABLE, 1: BAD}
 FAILURE_SHARE: Scale = {None: PLAIN, 0: GOOD, 0.1: NOTABLE, 0.25: BAD}
 
 # The words and the colour for each value.
 Words = Mapping[str, tuple[str, str]]
+YES_OR_NO: Words = {"1": ("Yes", GOOD), "0": ("No", BAD)}
 BILLING: Words = {
     "metered": ("Paid in cash", CASH),
     "included": ("Subscription", SUBSCRIPTION),

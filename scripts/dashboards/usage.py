@@ -1,6 +1,8 @@
-"""Money and tokens, for the Overview and for Cost."""
+"""Money and tokens, for several dashboards."""
 
 from grafana_foundation_sdk.builders import stat, timeseries
+from grafana_foundation_sdk.builders.dashboard import CustomVariable
+from grafana_foundation_sdk.models.dashboard import VariableOption
 
 from scripts.dashboards.panels import graph, tile
 from scripts.dashboards.promql import ALL, By, increase, or_zero, series
@@ -9,6 +11,24 @@ from scripts.dashboards.style import BILLING, CASH, LANES, SHARE, SUBSCRIPTION, 
 NO_USE = "Prometheus saw no use of a model in this time range. Its history begins with the first scrape."
 CACHE_READ, PROMPT = 'lane="cache_read"', 'lane!="output"'
 CACHE_HITS = "The share of prompt tokens that were read from the provider's cache, where they cost far less."
+_WINDOWS = {
+    "today": "today",
+    "this month": "month",
+    "last month": "last_month",
+    "last hour": "1h",
+    "last 24 hours": "24h",
+    "last 7 days": "7d",
+    "last 30 days": "30d",
+}
+PERIOD = (
+    CustomVariable("window")
+    .label("Period")
+    .description("The period of the totals. They come from the exporter's ledger, and need no history in Prometheus.")
+    .values(",".join(f"{text} : {value}" for text, value in _WINDOWS.items()))
+    .options([VariableOption(value == "month", text, value) for text, value in _WINDOWS.items()])
+    .current(VariableOption(text="this month", value="month"))
+    .allow_custom_value(False)
+)
 
 
 def cash(window: str) -> str:

@@ -126,6 +126,10 @@ def _shown(panel, row):
     return shown
 
 
+def columns(rows, *titles):
+    return [tuple(row.get(title) for title in titles) for row in rows]
+
+
 def start_with_history(processes, history, config):
     """A Prometheus that holds the samples of an OpenMetrics file."""
     folder = processes.new_folder()

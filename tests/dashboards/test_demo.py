@@ -10,11 +10,30 @@ import yaml
 
 from tests.dashboards.grafana import PANELS, Grafana, start_with_history
 from tests.dashboards.promql import selectors
-from tests.support import DAY, ROOT
+from tests.support import DAY, MINUTE, ROOT
 from tests.support.process import ANY_PORT, EXPORTER, Process, avoid_midnight, eventually
 from tests.support.prometheus import Prometheus
 
-NOT_STAGED = 'state="paused"', "lens_vendor_lacks_permission", 'basis="actual"', 'severity="critical"', "sleeps="
+NOT_STAGED = (
+    *('state=~"paused', "lens_vendor_lacks_permission", 'basis="actual"', 'severity="critical"', "sleeps="),
+    "lens_budget_crossing",  # as a month ends, the budget at risk is soon over
+)
+# Served only during trouble that the demo does not stage. `test_trouble.py` has series of each.
+OTHER_TROUBLE = {
+    "lens_blocked_chat_queued_messages",
+    "lens_cron_job_missed_slot_timestamp_seconds",
+    "lens_cron_job_run_start_timestamp_seconds",
+    "lens_cron_job_usual_duration_seconds",
+    "lens_cron_one_off_failure_info",
+    "lens_exporter_receiver_up",
+    "lens_exporter_receiver_waiting_messages",
+    "lens_impossible_cost_usd",
+    "lens_kanban_wait_start_timestamp_seconds",
+    "lens_model_wait_start_timestamp_seconds",
+    "lens_platform_failure_info",
+    "lens_store_outage_info",
+    "lens_store_outage_start_timestamp_seconds",
+}
 TABLES = [panel for panel in PANELS if panel.model["type"] == "table"]
 
 
@@ -36,9 +55,9 @@ class Stack(NamedTuple):
         ]
 
     def fills(self, panels):
-        """The demo takes some seconds to stage its first incident."""
+        """The demo's chats can be quiet for two minutes, and a message counts a minute after its answer."""
         for panel in panels:
-            eventually(lambda: not self.unanswered([panel]), lambda: self.unanswered(panels))  # noqa: B023
+            eventually(lambda: not self.unanswered([panel]), lambda: self.unanswered(panels), 4 * MINUTE)  # noqa: B023
 
 
 def is_number(series):
@@ -89,7 +108,7 @@ def test_the_demo_fills_every_panel(processes):
         for panel in PANELS
         for target in panel.targets
         for selector in selectors(ast.parse(panel.expression(target)))
-        if not grafana.ask("query", query=f"{selector.name}{selector.matchers}")
+        if selector.name not in OTHER_TROUBLE and not grafana.ask("query", query=f"{selector.name}{selector.matchers}")
     }
     assert [each for each in unmatched if not any(part in each for part in NOT_STAGED)] == []
 

@@ -123,9 +123,9 @@ def test_the_panels_fill_the_grid_and_none_overlaps(name):
     assert len({each["id"] for each in panels}) == len(panels)
 
 
-def test_each_links_to_the_five_others():
+def test_each_links_to_the_six_others():
     addresses = {f"/d/{board['uid']}" for board in DASHBOARDS.values()}
-    assert len(addresses) == 6
+    assert len(addresses) == 7
     for board in DASHBOARDS.values():
         assert {link["url"] for link in board["links"]} == addresses - {f"/d/{board['uid']}"}
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.dashboards.grafana import PANELS, Grafana, panel, start_with_history
+from tests.dashboards.grafana import PANELS, Grafana, columns, panel, start_with_history
 from tests.support import HOUR
 from tests.support.process import Processes
 
@@ -139,10 +139,6 @@ def grafana(tmp_path_factory):
         yield Grafana(start_with_history(processes, history, {}), NOW)
 
 
-def columns(rows, *titles):
-    return [tuple(row.get(title) for title in titles) for row in rows]
-
-
 def test_local_spend_adds_up_and_follows_the_variables(grafana):
     assert grafana.tile("overview", "Cash this month") == 40
     assert grafana.tile("overview", "Cash this month", instance="rack") == 10
@@ -214,7 +210,7 @@ def test_a_session_is_measured_by_its_own_thresholds_and_links_to_its_own_instan
         ("site", 0.2, "http://rack:10642/sessions/ops/same"),
         ("site", None, "http://rack:10642/sessions/loud%20bot/a%2Fb%3Fc%23d%26%C3%A9%25"),
     ]
-    assert grafana.tile("live", "Past a runaway limit") == 1
+    assert grafana.tile("live", "Runaways") == 1
 
 
 def test_what_was_stopped_paused_or_may_sleep_is_no_fault(grafana):

@@ -22,9 +22,9 @@ ANY_PORT = ("--web.listen-address", "127.0.0.1:0")
 PATIENCE = 60  # only a failing test waits this long
 
 
-def eventually(probe, explain=lambda: ""):
+def eventually(probe, explain=lambda: "", patience=None):
     """The first true result of `probe`."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + (patience or PATIENCE)
     while not (result := probe()):
         assert time.monotonic() < deadline, f"it never happened\n{explain()}"
         time.sleep(0.03)
