@@ -1,3 +1,7 @@
+import zlib
+
+import pytest
+
 from lens_exporter.collectors.family import Family
 from lens_exporter.runtime.exposition import Exposition
 
@@ -24,3 +28,16 @@ def test_a_series_that_takes_the_place_of_another_has_its_own_labels():
     exposition.set(FAMILY, "", {("a",): 1})
     exposition.set(FAMILY, "", {("b",): 2})
     assert sample_lines(exposition) == ['lens_example{name="b"} 2.0']
+
+
+@pytest.mark.parametrize("open_metrics", [False, True])
+def test_a_gzipped_scrape_is_one_member_with_the_present_text(open_metrics):
+    other = Family("lens_other", "gauge", (), "Another.")
+    exposition = Exposition([FAMILY, other])
+    exposition.set(other, "", {(): 7})
+    for value in 1, 2:
+        exposition.set(FAMILY, "", {("a",): value})
+        snapshot = exposition.snapshot()
+        text = zlib.decompress(snapshot.body(open_metrics=open_metrics, gzipped=True), wbits=31)
+        assert text == snapshot.body(open_metrics=open_metrics)
+        assert f'lens_example{{name="a"}} {value}.0'.encode() in text

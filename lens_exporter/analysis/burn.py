@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
 from lens_exporter.analysis.spend import PricedUsage, Spend, total, totals_by
@@ -13,7 +14,7 @@ from lens_exporter.ledger.sessions import Session
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.usage import Pricer
 
-_PACE_SECONDS = 10 * MINUTE
+PACE_SECONDS = 10 * MINUTE
 _LEAST_PACE = 0.5  # of the hourly threshold
 _SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
 
@@ -44,7 +45,8 @@ class Burn:
     """What a profile has used in the last so many seconds, at most a day. Subagents count toward their parent."""
 
     def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, seconds: float, now: float) -> None:
-        self._sessions, self._owners = ledger.sessions, Owners(ledger.sessions)
+        owners = Owners(ledger.sessions)
+        self._owner = cache(lambda session: owners.of(ledger.sessions.get(session)))
         self._kanban = ledger.kanban
         # A call exactly an hour old has left the hour.
         period = Selection([profile.name], None, now - seconds + 1e-3, now + _SKEW_SECONDS)
@@ -68,9 +70,6 @@ class Burn:
         lines = [line for line in self._lines if self._owner(line.session).id in tasks]
         return totals_by(lines, lambda line: tasks[self._owner(line.session).id])
 
-    def _owner(self, session: int) -> Session:
-        return self._owners.of(self._sessions.get(session))
-
 
 def times_threshold(spend: Spend, thresholds: Mapping[str, float], prefix: str) -> float | None:
     """By the measure that is furthest past its threshold, whose key begins with `prefix`. None if all are off."""
@@ -82,12 +81,12 @@ def profile_runaway(
     ledger: Ledger, pricer: Pricer, profile: Profile, hour: Burn, thresholds: Mapping[str, float], now: float
 ) -> dict[Measure, float]:
     """The hour's use over its threshold. It is 0 once that use has slowed, or if one runaway session explains it."""
-    lately = Burn(ledger, pricer, profile, _PACE_SECONDS, now).total
+    lately = Burn(ledger, pricer, profile, PACE_SECONDS, now).total
     ratios = {}
     for measure in Measure:
         if limit := thresholds.get(f"profile_hourly_{measure}"):
             used = measure.of(hour.total)
-            has_slowed = measure.of(lately) * HOUR / _PACE_SECONDS < _LEAST_PACE * limit
+            has_slowed = measure.of(lately) * HOUR / PACE_SECONDS < _LEAST_PACE * limit
             if has_slowed or _is_explained(measure, used, limit, hour.by_session().values(), thresholds):
                 used = 0
             ratios[measure] = used / limit

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta, tzinfo
 
 from lens_exporter.analysis.billing import Tariff
+from lens_exporter.analysis.burn import PACE_SECONDS
 from lens_exporter.analysis.spend import Line, PricedUsage
 from lens_exporter.common.clock import DAY, HOUR, MINUTE, QUARTER
 from lens_exporter.common.memo import Memo
@@ -51,6 +52,12 @@ class Windows:
     def __init__(self, ledger: Ledger, tariff: Tariff, zone: tzinfo | None) -> None:
         self._ledger, self._tariff, self._zone = ledger, tariff, zone
         self._finished: Memo[str, dict[str, Sums]] = Memo()
+
+    def version(self, profile: Profile, now: float) -> object:
+        """A value that differs whenever time, or a new price list, may have changed a sum of the same usage."""
+        edges = [now - seconds + 1e-3 for seconds in (DAY, HOUR, PACE_SECONDS)] + [now + _SKEW_SECONDS]
+        next_to_cross = [self._ledger.usage.first_call_since(profile.name, edge) for edge in edges]
+        return now // QUARTER, next_to_cross, self._tariff.refresh(profile.home)
 
     def sums(self, profile: Profile, now: float) -> dict[str, Sums]:
         """By window. A window can have several lines for one model. They are split by team, if there are teams."""

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from lens_exporter.alerts.subjects.service_levels import IN_TIME_SECONDS
 from lens_exporter.analysis.answers import recent_messages, unanswered_run, undelivered_runs
-from lens_exporter.analysis.kanban import boards_in
 from lens_exporter.analysis.model_waits import longest_model_wait
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Sample, summed_by
@@ -112,14 +111,14 @@ def _can_see_turns(home: Home, profile: str) -> bool:
 
 def _all_that_waits_need(home: Home, profile: str) -> object:
     changes = home.changes(profile, Topic.CHATS, Topic.TURNS, Topic.SESSIONS)
-    return home.minute, changes, _can_see_turns(home, profile), home.readings[profile].cron, boards_in(home.readings)
+    return home.minute, changes, _can_see_turns(home, profile), home.readings[profile].cron, home.boards
 
 
 @collector.for_each_profile(_all_that_waits_need, after_import=Source.LOG)
 def collect_wait(home: Home, profile: str) -> Iterator[Sample]:
     if _can_see_turns(home, profile):
         agents, _ = home.work(profile)
-        if wait := longest_model_wait(home.ledger, home.readings[profile], agents, boards_in(home.readings), home.now):
+        if wait := longest_model_wait(home.ledger, home.readings[profile], agents, home.boards, home.now):
             yield MODEL_WAIT.sample(wait.since, model=wait.model, provider=wait.provider, **wait.place._asdict())
 
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from lens_exporter.analysis.burn import Burn, Measure, profile_runaway
-from lens_exporter.analysis.kanban import boards_in
 from lens_exporter.analysis.spend import total, totals_by
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Sample
@@ -48,7 +47,8 @@ NO_LONGER_FREE = collector.gauge(
 
 
 @collector.for_each_profile(
-    lambda home, profile: (home.minute, home.changes(profile, Topic.USAGE)), after_import=Early.USAGE
+    lambda home, profile: (home.usage(profile), home.changes(profile, Topic.SESSIONS), home.boards),
+    after_import=Early.USAGE,
 )
 def collect(home: Home, profile: str) -> Iterator[Sample]:
     ledger, tariff, whose, now = home.ledger, home.tariff, home.profile(profile), home.now
@@ -86,7 +86,7 @@ def _leading_task(home: Home, burn: Burn, measure: Measure) -> tuple[str, str]:
     by_task = burn.by_kanban_task()
     found = [
         (measure.of(by_task[task.id]), board.name, task.id)
-        for board in boards_in(home.readings)
+        for board in home.boards
         for task in board.open_tasks
         if task.id in by_task and task.status != "blocked"
     ]

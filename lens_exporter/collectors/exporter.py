@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from lens_exporter import __version__
 from lens_exporter.analysis.trends import changes, unreadable_levels
 from lens_exporter.collectors.collector import Collector
-from lens_exporter.collectors.family import NONZERO, WHOLE, Sample, summed_by
+from lens_exporter.collectors.family import NONZERO, WHOLE, Family, Sample, Samples, summed_by
 from lens_exporter.collectors.home import Home
 from lens_exporter.common.clock import HOUR
 from lens_exporter.model.profiles import CollectorHealth
@@ -119,9 +119,6 @@ collector.counter(
 )
 
 
-HEALTH_FAMILIES = (UP, DURATION, INTERVAL, LAST_SUCCESS)
-
-
 @collector.for_home(lambda home: home.process)
 def collect(home: Home) -> Iterator[Sample]:
     process = home.process
@@ -151,10 +148,11 @@ def collect_unreadable(home: Home, profile: str) -> Iterator[Sample]:
         yield UNREADABLE.sample(sum(max(0, *changes(home.ledger, level, home.now, HOUR)) for level in levels))
 
 
-def health_samples(health: Mapping[str, CollectorHealth], interval: float | None) -> Iterator[Sample]:
+def health_samples(health: Mapping[str, CollectorHealth], interval: float | None) -> dict[Family, Samples]:
     """For the collectors of one profile, or of the whole home. A single poll has no interval."""
-    for name, each in health.items():
-        yield UP.sample(each.error is None, collector=name)
-        yield DURATION.sample(each.duration, collector=name)
-        yield INTERVAL.sample(interval, collector=name)
-        yield LAST_SUCCESS.sample(each.last_success, collector=name)
+    return {
+        UP: {(name,): each.error is None for name, each in health.items()},
+        DURATION: {(name,): each.duration for name, each in health.items()},
+        INTERVAL: {(name,): interval for name in health} if interval is not None else {},
+        LAST_SUCCESS: {(name,): each.last_success for name, each in health.items()},
+    }

@@ -13,6 +13,7 @@ from lens_exporter.analysis.budgets import Bills, local_cash
 from lens_exporter.analysis.consumption import Consumption
 from lens_exporter.analysis.evidence import Evidence, gather
 from lens_exporter.analysis.gateways import serving_gateway
+from lens_exporter.analysis.kanban import boards_in
 from lens_exporter.analysis.key_pools import KeyPool, PoolProblem, key_pools, pool_problems
 from lens_exporter.analysis.readings import Readings, VendorView, profile_among
 from lens_exporter.analysis.spend import PricedUsage
@@ -29,6 +30,7 @@ from lens_exporter.model.receivers import ReceiverStatus
 from lens_exporter.model.tallies import Early, Source
 from lens_exporter.sources.hermes.gateway import Gateway
 from lens_exporter.sources.hermes.home import store_path
+from lens_exporter.sources.hermes.kanban import Board
 from lens_exporter.sources.vendors.standing import Standing
 
 # Past this, one more session hardly moves a model's figures, and summing them all would slow every poll.
@@ -58,6 +60,7 @@ class Home:
         self._with_usage: dict[str, Profile] = {}
         self._windows = Windows(ledger, tariff, config.timezone)
         self.consumption = Consumption(ledger, tariff, self._with_usage)
+        self._window_versions: Memo[str, object] = Memo()
         self._sums: Memo[str, Mapping[str, Sums]] = Memo()
         self._surveys: Memo[str, tuple[list[Agent], WorkSurvey]] = Memo()
         self._evidence: Memo[str, tuple[float, Evidence]] = Memo()
@@ -66,6 +69,7 @@ class Home:
         self.now, self.process = 0.0, Process()
         self.readings: Mapping[str, Readings] = {}
         self._by_home: dict[str, dict[str, Readings]] = {}
+        self.boards: Sequence[Board] = ()
         self.vendors: VendorView | None = None
         self.brake = BrakeState()
         self._imported: dict[Source | Early, list[str]] = {}
@@ -77,6 +81,7 @@ class Home:
         self._by_home = defaultdict(dict)
         for each in readings:
             self._by_home[each.profile.home_name][each.profile.name] = each
+        self.boards = boards_in(self.readings)
         self.rooms = dict(room for each in readings for room in each.settings.rooms)
         self._gateways = {each.profile: each.gateway for each in readings if each.gateway}
         imports = sorted(self.ledger.profiles.imported())
@@ -142,7 +147,11 @@ class Home:
 
     def usage(self, profile: str) -> object:
         """A value that differs whenever a figure of the profile's usage may."""
-        return self.minute, self.changes(profile, Topic.USAGE), self.ledger.owners.teams_version
+        booked = self.changes(profile, Topic.USAGE)
+        windows = self._window_versions.get(
+            profile, (self.minute, booked), lambda: self._windows.version(self.profile(profile), self.now)
+        )
+        return booked, windows, self.ledger.owners.teams_version
 
     def all_usage(self) -> object:
         """A value that differs whenever a figure of any profile's usage may."""

@@ -55,14 +55,14 @@ SESSION_TASK = collector.gauge(
 )
 
 
-@collector.for_home(lambda home: boards_in(home.readings))
+@collector.for_home(lambda home: home.boards)
 def count_tasks(home: Home) -> Iterator[Sample]:
-    for board in boards_in(home.readings):
+    for board in home.boards:
         for status, tasks in board.tasks_by_status.items():
             yield TASKS.sample(tasks, board=board.name, status=status)
 
 
-@collector.for_each_profile(lambda home, profile: (boards_in(home.neighbours(profile)), home.minute))
+@collector.for_each_profile(lambda home, profile: (home.boards, home.minute))
 def watch_tasks(home: Home, profile: str) -> Iterator[Sample]:
     own = [each for each in open_tasks(home.ledger, home.neighbours(profile), home.now) if each.profile == profile]
     shown = [each for each in own if each.alive_at or each.failures or each.gave_up_at]
@@ -82,16 +82,14 @@ def _dispatching_since(home: Home) -> float | None:
     return min((each.started_at or 0 for each in gateways if each and each.is_up), default=None)
 
 
-@collector.for_each_profile(lambda home, _: (boards_in(home.readings), home.minute))
+@collector.for_each_profile(lambda home, _: (home.boards, home.minute))
 def watch_queue(home: Home, profile: str) -> Iterator[Sample]:
-    if boards_in(home.readings) and (since := _dispatching_since(home)) is not None:
+    if home.boards and (since := _dispatching_since(home)) is not None:
         for task in unstarted_tasks(home.readings, profile, since, home.now)[:1]:
             yield WAITING.sample(task.waiting_since, board=task.board, kanban_task=task.id)
 
 
-@collector.for_each_profile(
-    lambda home, profile: (home.work(profile), boards_in(home.neighbours(profile))), after_import=Source.TURNS
-)
+@collector.for_each_profile(lambda home, profile: (home.work(profile), home.boards), after_import=Source.TURNS)
 def join_sessions(home: Home, profile: str) -> Iterator[Sample]:
     _, survey = home.work(profile)
     sessions = {work.session.id: work.session for work in survey.shown()}

@@ -8,7 +8,6 @@ from lens_exporter.analysis.windows import WINDOWS, window_starts
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import Family, Sample, summed_by
 from lens_exporter.collectors.home import Home
-from lens_exporter.ledger.changes import Topic
 from lens_exporter.model.tallies import Early
 from lens_exporter.model.usage import LANES, Billing
 
@@ -30,15 +29,15 @@ CALLS = collector.gauge("lens_window_model_calls", "model provider window", "Suc
 START = collector.gauge("lens_window_start_timestamp_seconds", "window", "When the window begins.")
 
 
-@collector.for_each_profile(
-    lambda home, profile: (home.minute, home.changes(profile, Topic.USAGE)),
-    after_import=Early.USAGE,
-    vanished_too=True,  # its money was spent all the same
-)
-def collect(home: Home, profile: str) -> Iterator[Sample]:
+@collector.for_each_profile(lambda home, _: home.minute, after_import=Early.USAGE, vanished_too=True)
+def collect_starts(home: Home, profile: str) -> Iterator[Sample]:
     for window, start in window_starts(home.now, home.config.timezone).items():
         yield START.sample(start, window=window)
 
+
+# A profile that has vanished spent its money all the same.
+@collector.for_each_profile(Home.usage, after_import=Early.USAGE, vanished_too=True)
+def collect(home: Home, profile: str) -> Iterator[Sample]:
     # Names past a label's limit share a series, so they are added up.
     totals: dict[tuple[Family, tuple[tuple[str, str], ...]], dict[str, float]] = defaultdict(
         lambda: dict.fromkeys(WINDOWS, 0)

@@ -87,7 +87,7 @@ def run(
     poller.publish()  # what the ledger has, so that no scrape after a restart finds the totals missing
     server.set_app(create_app(poller, server.site))
     gc.freeze()  # a collection stops every thread, and would take 70 ms to walk all that has been loaded
-    threading.Thread(target=server.serve_forever, name="web", daemon=True).start()
+    threading.Thread(target=server.serve, name="web", daemon=True).start()
     log.info("serving %s://%s/metrics", server.site.scheme, server.site.address)
     schedule.start()
     try:
@@ -109,7 +109,7 @@ def run(
         schedule.stop()
         poller.settle_vendors(wait=False)
         poller.close()
-        server.shutdown()
+        server.is_stopping = True
 
 
 def _reload(poller: Poller, load: Callable[[], Config], site: Site) -> None:

@@ -27,7 +27,8 @@ class HeadStart:
         self, store: StoreReader, messages: MessagePages, clock: Clock, book_usage: Callable[[list[SessionRows]], None]
     ) -> None:
         self._store, self._messages, self._clock, self._book_usage = store, messages, clock, book_usage
-        self._sweep = Sweep(store, clock.time(), is_hurried=True)
+        self.sweep = Sweep(store, clock.time(), is_hurried=True)
+        self.began_at = clock.monotonic()
         self._files_read: DatabaseState | None = None
         self._begun: dict[Early, Iterator[None]] = {}
         self._read_ahead: set[Any] = set()  # ids of sessions
@@ -36,7 +37,7 @@ class HeadStart:
     @property
     def dated_until(self) -> float:
         """Once it is done, the replies up to this time have had their usage booked."""
-        return self._sweep.started_at - MINUTE  # a row is stamped a little before it is committed
+        return self.sweep.started_at - MINUTE  # a row is stamped a little before it is committed
 
     def read(self, files: DatabaseState, horizon: float, until: Early) -> Iterator[None]:
         """Yields after each committed page. If it is dropped there, the next call goes on."""
@@ -64,9 +65,9 @@ class HeadStart:
     def _read_usage(self, horizon: float) -> Iterator[None]:
         while True:
             yield from self._book(
-                [rows for rows in self._sweep.fetch_page() if rows.id not in self._read_ahead], horizon
+                [rows for rows in self.sweep.fetch_page() if rows.id not in self._read_ahead], horizon
             )
-            if not self._sweep.turn_page():
+            if not self.sweep.turn_page():
                 return
             yield
 

@@ -132,6 +132,7 @@ class StoreFollower:
         if self._head_start is None:
             self._messages.count_unread()
             self._head_start = HeadStart(self._store, self._messages, self._clock, self._book_usage)
+            self._sweep = self._head_start.sweep
         yield from self._head_start.read(files, self._horizon(), until)
 
     def _catch_up(self) -> Iterator[None]:
@@ -146,6 +147,12 @@ class StoreFollower:
                 yield from self._read_active_sessions()
             has_waited = self._reading_began_at - self._files_changed_at >= _SETTLE_SECONDS
             self._is_settled = has_waited and not self._messages.unread
+        if self._head_start and self._sweep is self._head_start.sweep:
+            if self._head_start.began_at - self._files_changed_at >= _SETTLE_SECONDS:  # so that sweep missed nothing
+                self._needs_sweep = False
+                self._finish_sweep(self._sweep)
+                return
+            self._sweep = None
         if self._sweep is None and not self._needs_sweep:
             self._store.cursor = self._store.cursor._replace(swept_at=self._clock.time())
             return

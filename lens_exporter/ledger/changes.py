@@ -4,7 +4,7 @@ SQLite's triggers note every write, so code that writes needs to do nothing, and
 """
 
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from enum import Enum
 from math import inf
 
@@ -23,6 +23,8 @@ class Topic(Enum):
     FAILURES = ("failures",)
     GRADES = ("graded_turns", "waiting_turns", "grading_plans")
 
+    __hash__ = object.__hash__  # an enum's own is slow, and each poll looks up hundreds
+
 
 _CHANGED_ROWS = {"INSERT": ["new"], "UPDATE": ["old", "new"], "DELETE": ["old"]}
 
@@ -30,14 +32,14 @@ _CHANGED_ROWS = {"INSERT": ["new"], "UPDATE": ["old", "new"], "DELETE": ["old"]}
 class Changes:
     def __init__(self, db: sqlite3.Connection, *, read_only: bool) -> None:
         self._db = db
-        self._batches: Counter[tuple[str, str]] = Counter()  # that changed a profile's topic
+        self._batches: dict[tuple[str, Topic], int] = defaultdict(int)  # that changed a profile's topic
         self._newest_quarter: dict[str, float] = {}
         self._older_usage: Counter[str] = Counter()  # batches that changed usage before the newest quarter-hour
         if not read_only:  # a reader sees one snapshot, which never changes
             self.create_triggers()
 
     def version(self, profile: str, *topics: Topic) -> object:
-        return [self._batches[profile, topic.name] for topic in topics]
+        return [self._batches[profile, topic] for topic in topics]
 
     def usage_version(self, profile: str, before: float) -> object:
         """Unlike `version`, it ignores what is booked into the quarter-hour that begins at `before`."""
@@ -50,7 +52,7 @@ class Changes:
         query = """SELECT text, topic, min(quarter), max(quarter)
                    FROM temp.changes JOIN names ON id = profile GROUP BY profile, topic"""
         for profile, topic, oldest, newest in self._db.execute(query).fetchall():
-            self._batches[profile, topic] += 1
+            self._batches[profile, Topic[topic]] += 1
             if topic == Topic.USAGE.name and not oldest == newest == self._newest_quarter.get(profile):
                 self._older_usage[profile] += 1
                 self._newest_quarter[profile] = newest

@@ -11,15 +11,26 @@ class Names:
         self._db = db
         self.id = lru_cache(_CACHED)(self._intern)
         self.text = lru_cache(_CACHED)(self._text)
+        self._known_id = lru_cache(_CACHED)(self._look_up)
 
     def find(self, text: str) -> int | None:
         """For readers: unlike `id`, it never writes."""
-        row = self._db.execute("SELECT id FROM names WHERE text = ?", [text]).fetchone()
-        return row[0] if row else None
+        try:
+            return self._known_id(text)
+        except KeyError:
+            return None
 
     def forget_batch(self) -> None:
         self.id.cache_clear()
         self.text.cache_clear()
+        self._known_id.cache_clear()
+
+    def _look_up(self, text: str) -> int:
+        """It raises for an unknown name, as that must not be cached."""
+        row = self._db.execute("SELECT id FROM names WHERE text = ?", [text]).fetchone()
+        if row is None:
+            raise KeyError(text)
+        return int(row[0])
 
     def _intern(self, text: str | None) -> int | None:
         if text is None:

@@ -88,16 +88,14 @@ class Unstored:
 
     def stored(self, chain: int) -> StoredChain:
         db = self._db
-        sessions = id_list([session for (session,) in db.execute(CHAIN, [chain])])
-        prompt, output, has_reviews = db.execute(
-            f"""SELECT total(input + cache_read + cache_write), total(output), max(task IS ?)
+        prompt, output, has_reviews, last_call_at, is_held = db.execute(
+            f"""WITH members AS ({CHAIN})
+                SELECT total(input + cache_read + cache_write), total(output), max(task IS ?2),
+                       (SELECT ifnull(max(last_used), 0) FROM session_models WHERE session IN members),
+                       EXISTS (SELECT 1 FROM holdings WHERE session IN members AND gone_at IS NULL)
                 FROM session_usage CROSS JOIN usage_kinds ON id = kind
-                WHERE session IN ({sessions}) AND task IN ({name_ids(self._names, _LOGGED_TASKS)})""",
-            [self._names.find(_REVIEW_TASK)],
-        ).fetchone()
-        last_call_at, is_held = db.execute(
-            f"""SELECT (SELECT ifnull(max(last_used), 0) FROM session_models WHERE session IN ({sessions})),
-                       EXISTS (SELECT 1 FROM holdings WHERE session IN ({sessions}) AND gone_at IS NULL)"""
+                WHERE session IN members AND task IN ({name_ids(self._names, _LOGGED_TASKS)})""",
+            [chain, self._names.find(_REVIEW_TASK)],
         ).fetchone()
         row = db.execute("SELECT prompt, output FROM compared_chains WHERE chain = ?", [chain]).fetchone()
         compared = Tokens(*row) if row else None
@@ -134,7 +132,7 @@ class Unstored:
         self._db.execute(f"UPDATE unstored_calls SET is_checked = 1, is_due = 0 WHERE id IN ({id_list(calls)})")
 
     def drop(self, calls: Iterable[int]) -> None:
-        self._db.execute(f"DELETE FROM unstored_calls WHERE id IN ({id_list(calls)})")
+        self._db.executemany("DELETE FROM unstored_calls WHERE id = ?", [(call,) for call in calls])
 
     def failures(self, profile: str, start: float, end: float = inf) -> list[tuple[float, StoreFault]]:
         """Oldest first."""

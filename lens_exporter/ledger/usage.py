@@ -64,6 +64,11 @@ class Usage:
         query = "SELECT session, max(at) FROM usage_recent WHERE profile = ? AND at >= ? GROUP BY +session"
         return dict(self._db.execute(query, [self._names.find(profile), start]))
 
+    def first_call_since(self, profile: str, start: float) -> float | None:
+        query = "SELECT at FROM usage_recent WHERE profile = ? AND at >= ? ORDER BY at LIMIT 1"
+        row = self._db.execute(query, [self._names.find(profile), start]).fetchone()
+        return row[0] if row else None
+
     def main_model(self, profile: str, start: float) -> str | None:
         row = self._db.execute(
             """SELECT model FROM usage_quarters JOIN usage_kinds ON id = kind WHERE profile = ? AND at >= ? AND task = ?

@@ -1,8 +1,9 @@
 """The text that a scrape gets. It is kept by family and profile, and only what changed is rendered again."""
 
-import gzip
+import struct
+import zlib
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -14,34 +15,53 @@ from lens_exporter.collectors.family import Family, Samples
 from lens_exporter.model.tallies import BUCKETS
 
 _EOF = b"# EOF\n"
+_GZIP_HEADER, _LAST_DEFLATE_BLOCK = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff", b"\x03\x00"
 _number: Callable[[object], str] = floatToGoString
 
 
-class Block(NamedTuple):
-    """The two formats differ in their comments alone."""
+class Block:
+    """One family's text. The two formats differ in their comments alone."""
 
-    text_header: bytes
-    openmetrics_header: bytes
-    lines: bytes
+    def __init__(self, text_header: bytes, openmetrics_header: bytes, lines: bytes) -> None:
+        self._headers, self.lines = (text_header, openmetrics_header), lines
+        self._deflated: dict[bool, bytes] = {}
+
+    def parts(self, open_metrics: bool) -> tuple[bytes, bytes]:
+        return self._headers[open_metrics], self.lines
+
+    def deflated(self, open_metrics: bool) -> bytes:
+        """Compressed by itself and left open-ended, so that it can stand anywhere in a stream, scrape after scrape."""
+        if open_metrics not in self._deflated:
+            packer = zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
+            packed = packer.compress(b"".join(self.parts(open_metrics)))
+            self._deflated[open_metrics] = packed + packer.flush(zlib.Z_SYNC_FLUSH)
+        return self._deflated[open_metrics]
+
+
+_END_OF_TEXT = Block(b"", _EOF, b"")
 
 
 class Snapshot:
     """One poll's metrics. It never changes, so scrapes share it without a lock."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
-        self._blocks = blocks
+        self._blocks = [*blocks, _END_OF_TEXT]
         self._bodies: dict[tuple[bool, bool], bytes] = {}
 
     def body(self, *, open_metrics: bool = False, gzipped: bool = False) -> bytes:
         if (body := self._bodies.get((open_metrics, gzipped))) is None:
-            parts = [
-                part
-                for block in self._blocks
-                for part in (block.openmetrics_header if open_metrics else block.text_header, block.lines)
-            ]
-            body = b"".join([*parts, _EOF if open_metrics else b""])
-            body = self._bodies[open_metrics, gzipped] = gzip.compress(body, compresslevel=1) if gzipped else body
+            parts = [part for block in self._blocks for part in block.parts(open_metrics)]
+            body = self._gzip(parts, open_metrics) if gzipped else b"".join(parts)
+            self._bodies[open_metrics, gzipped] = body
         return body
+
+    def _gzip(self, parts: Sequence[bytes], open_metrics: bool) -> bytes:
+        """One gzip member (RFC 1952), as some clients read no second one."""
+        checksum = reduce(lambda so_far, part: zlib.crc32(part, so_far), parts, 0)
+        deflated = [block.deflated(open_metrics) for block in self._blocks]
+        return b"".join(
+            [_GZIP_HEADER, *deflated, _LAST_DEFLATE_BLOCK, struct.pack("<II", checksum, sum(map(len, parts)))]
+        )
 
 
 class Exposition:

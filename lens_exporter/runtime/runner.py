@@ -77,7 +77,8 @@ class Runner:
     def serve_health(self, health: Mapping[str, Mapping[str, CollectorHealth]], interval: float | None) -> None:
         """Last of all, as it tells how the others went."""
         for profile, collectors in health.items():
-            self._serve(profile, exporter.health_samples(collectors, interval), exporter.HEALTH_FAMILIES)
+            for family, samples in exporter.health_samples(collectors, interval).items():
+                self.exposition.set(family, profile, samples)
 
     def _run_collector(self, collector: Collector, home: Home) -> None:
         """A failure in one profile is raised only after the other profiles have had their turn."""

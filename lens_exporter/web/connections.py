@@ -48,6 +48,9 @@ class Connections:
             if connection in self._answered:
                 self._answered[connection] = time.monotonic()
 
+    def is_any_open(self) -> bool:
+        return bool(self._open)
+
     def cut_overdue(self) -> None:
         with self._freed:
             _cut(self._asking, REQUEST_SECONDS)

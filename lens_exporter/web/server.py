@@ -5,6 +5,7 @@ import io
 import logging
 import socket
 import sys
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from http.client import HTTPException
@@ -21,6 +22,8 @@ from lens_exporter.web.site import Address, Site
 from lens_exporter.web.tls import Tls
 
 log = logging.getLogger(__name__)
+
+_OVERDUE_CHECK_SECONDS = 0.5
 
 _REQUEST_BYTES = 64 * 2**10
 
@@ -79,6 +82,7 @@ class Server(ThreadingMixIn, WSGIServer):
         self._hashes = config.basic_auth_users
         self._tls = config.tls_server_config and Tls(config.tls_server_config)
         self.connections = Connections()
+        self.is_stopping = False
         self.address_family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
         try:
             super().__init__(address, _Handler)
@@ -93,6 +97,14 @@ class Server(ThreadingMixIn, WSGIServer):
     def set_app(self, application: WSGIApplication | None) -> None:
         super().set_app(BasicAuth(application, self._hashes) if application and self._hashes else application)
 
+    def serve(self) -> None:
+        """Unlike `serve_forever`, it does not wake while no connection is open."""
+        with suppress(OSError, ValueError):  # the socket was closed, as the process ends
+            while True:
+                self.timeout = _OVERDUE_CHECK_SECONDS if self.connections.is_any_open() else None
+                self.handle_request()
+                self.connections.cut_overdue()
+
     def refresh_certificates(self) -> None:
         if self._tls:
             self._tls.refresh()
@@ -102,7 +114,7 @@ class Server(ThreadingMixIn, WSGIServer):
         return self._tls.wrap(connection) if self._tls else connection, client
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self.connections.admit(request)
+        return not self.is_stopping and self.connections.admit(request)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         if self._tls:
@@ -112,9 +124,6 @@ class Server(ThreadingMixIn, WSGIServer):
     def shutdown_request(self, request: Any) -> None:
         self.connections.release(request)
         super().shutdown_request(request)
-
-    def service_actions(self) -> None:
-        self.connections.cut_overdue()
 
     def server_bind(self) -> None:
         # The inherited method looks the host's name up in DNS.

@@ -40,7 +40,8 @@ class ObserverReader:
     """Keeps the last good reading of one profile. The files are small, so a change rereads them whole."""
 
     def __init__(self, home: Path) -> None:
-        self._home = home
+        self._record_paths = home / plugin.RECORDS, home / plugin.OLDER_RECORDS
+        self._manifest = home / PLUGIN_FOLDER / MANIFEST
         self._record_states: list[FileState | None] = [None, None]
         self._manifest_state: FileState | None = None
         self.waits: Sequence[ApprovalWait] = ()
@@ -54,20 +55,20 @@ class ObserverReader:
             self._read_manifest()
 
     def _read_waits(self) -> None:
-        paths = self._home / plugin.RECORDS, self._home / plugin.OLDER_RECORDS
+        paths = self._record_paths
         states = [file_state(path) for path in paths]
         if states != self._record_states:
             # Newer first: a rotation in between then shows records twice, which is harmless, and hides none.
             newer, older = (_read_end(path) for path in paths)
             records = Fields([*_parse_lines(older), *_parse_lines(newer)])
             self.waits = _unanswered(records.elements())
-            self.unreadable = [UnreadableFact(self._home / plugin.RECORDS, each) for each in sorted(records.unreadable)]
+            self.unreadable = [UnreadableFact(paths[0], each) for each in sorted(records.unreadable)]
             self._record_states = states
 
     def _read_manifest(self) -> None:
-        state = file_state(self._home / PLUGIN_FOLDER / MANIFEST)
+        state = file_state(self._manifest)
         if state != self._manifest_state:
-            self.installed_version = plugin_version(self._home / PLUGIN_FOLDER)
+            self.installed_version = plugin_version(self._manifest.parent)
             self._manifest_state = state
 
 

@@ -34,7 +34,7 @@ _unreadable: dict[Path, tuple[FileState | None, list[UnreadableFact]]] = {}
 def unreadable_prices(home: Path) -> list[UnreadableFact]:
     """Of the lists that have been read, and have not changed since."""
     facts = []
-    for path in (home / _OPENROUTER, home / _MODELS_DEV):
+    for path in _lists_in(home):
         state, found = _unreadable.get(path, (None, []))
         if found and state == _state(path):
             facts += found
@@ -47,7 +47,7 @@ def read_price_lists(home: Path) -> None:
 
 
 def price_list_states(home: Path) -> tuple[FileState | None, ...]:
-    return _state(home / _OPENROUTER), _state(home / _MODELS_DEV)
+    return tuple(map(_state, _lists_in(home)))
 
 
 def openrouter_rates(home: Path, model: str) -> Rates | None:
@@ -59,6 +59,11 @@ def models_dev_rates(home: Path, provider: str, model: str) -> Rates | None:
     path = home / _MODELS_DEV
     rates = _models_dev(path, _state(path)).get((_MODELS_DEV_PROVIDERS.get(provider, provider), model))
     return rates if rates and any(rates) else None  # plans are listed at 0, which is not their list price
+
+
+@lru_cache(maxsize=1_024)  # each poll asks for each profile
+def _lists_in(home: Path) -> tuple[Path, Path]:
+    return home / _OPENROUTER, home / _MODELS_DEV
 
 
 @lru_cache(maxsize=4)
