@@ -8,6 +8,8 @@ from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import WHOLE, Sample
 from lens_exporter.collectors.home import Home
 from lens_exporter.common.clock import DAY, HOUR, MINUTE
+from lens_exporter.judge.faults import Cause
+from lens_exporter.judge.task_type import EDITING_TOOL
 from lens_exporter.ledger.changes import Topic
 from lens_exporter.model.tallies import Source
 from lens_exporter.sources.hermes.cells import name
@@ -33,7 +35,10 @@ INFO = collector.gauge(
 )
 
 RECENT_FAILURES = collector.gauge(
-    "lens_tool_recent_failures", "tool cause", "Failed calls in the last 30 minutes.", lean=WHOLE
+    "lens_tool_recent_failures",
+    "tool cause",
+    "Failed calls in the last 30 minutes. Each edit of a file excuses one whose cause is `exit_code`.",
+    lean=WHOLE,
 )
 RECENT_CALLS = collector.gauge(
     "lens_tool_recent_calls", "tool", "All calls in that time, for the tools that had a failure.", lean=WHOLE
@@ -72,6 +77,9 @@ def collect_recent(home: Home, profile: str) -> Iterator[Sample]:
     calls: Counter[str] = Counter()
     for tool, count in tools.calls_by_tool(profile, start).items():
         calls[shown("tool", tool)] += count
+    # Tests that fail between two edits are honest work.
+    edits = sum(count for tool, count in calls.items() if EDITING_TOOL.search(tool))
+    failures -= Counter({(tool, cause): edits for tool, cause in failures if cause == Cause.EXIT_CODE})
     for (tool, cause), count in failures.items():
         yield RECENT_FAILURES.sample(count, tool=tool, cause=cause)
     for tool in {tool for tool, _ in failures}:

@@ -12,6 +12,7 @@ from lens_exporter.ingest.resends import Resends
 from lens_exporter.ingest.turn_rows import TurnBatch
 from lens_exporter.judge.approval import approval_in, refusal_in
 from lens_exporter.judge.faults import fault_of
+from lens_exporter.judge.loops import is_unfinished_wait
 from lens_exporter.judge.task_type import TaskType, commit_type, is_bare_commit, task_type_of
 from lens_exporter.judge.tool_verdict import judge_result, judge_shared_result, names_no_tool, own_part
 from lens_exporter.ledger import Ledger
@@ -174,6 +175,8 @@ class MessageBatch:
         if asked.is_commit:
             transcript.session.task_type = max(transcript.session.task_type, commit_type(content))
         gist = verdict.name.encode() if verdict and verdict is Verdict.DENIED else content
+        if is_unfinished_wait(tool, content):
+            gist = b"wait %d." % result.id  # unlike any other
         if verdict and verdict is Verdict.FAILED:
             fault = fault_of(tool, content)
             gist = fault.id.encode()

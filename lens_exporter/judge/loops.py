@@ -47,6 +47,11 @@ def add_result(history: CallHistory, call_id: int, content: bytes) -> None:
         call.result = crc32(content)
 
 
+def is_unfinished_wait(tool: str, content: bytes) -> bool:
+    """Hermes waits only so long for a background process, and an agent must then ask again. That is no loop."""
+    return tool.startswith("process") and content.startswith(b'{"status": "timeout"')
+
+
 def present_loop(history: CallHistory) -> Loop:
     """The cycle that has been made most often, up to the latest call."""
     calls, matches = history.earlier, history.matches

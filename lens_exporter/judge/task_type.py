@@ -37,7 +37,7 @@ _SKILL_FOLDERS, _PROSE_FOLDERS = _words("skill skills plugin plugins"), _words("
 _DELEGATING = re.compile(
     "delegate_task|spawn_agent|wait_agent|handoff|^(?=.*kanban).*(?:create|assign|dispatch|complete|block)"
 )
-_EDITING = re.compile("^patch$|apply_patch|edit_file|patch_file|replace_in_file|write_file")
+EDITING_TOOL = re.compile("^patch$|apply_patch|edit_file|patch_file|replace_in_file|write_file")
 _SHELL = re.compile("terminal|shell|exec_command")
 _GITHUB = re.compile("github|(?<![a-z])gh(?![a-z])")
 _DOCUMENTS = re.compile("document|docx|pdf|powerpoint|presentation|slides|spreadsheet|xlsx")
@@ -141,7 +141,7 @@ def _tool(name: str) -> _Tool:
         return _Tool(_CODING, _CODING)
     if _SHELL.search(name):
         return _Tool(least, _ORCHESTRATION, is_shell=True)
-    if _EDITING.search(name):
+    if EDITING_TOOL.search(name):
         return _Tool(least, _CODING, _edit_type)
     if "image_generate" in name or "imagegen" in name:
         return _Tool(_WRITING, _WRITING)

@@ -104,6 +104,14 @@ def test_errors_that_retries_cure_are_told_with_their_counts(chat, vigil, wait):
     assert vigil.firing_now() == set()
 
 
+def test_a_short_outage_that_is_over_is_quiet_however_many_calls_it_failed(chat, wait):
+    chat.receive().begin()
+    for _ in range(12):
+        chat.error()
+    chat.complete().ready().send()
+    assert wait(4 * MINUTE).heard == []
+
+
 @pytest.mark.parametrize("tools", [0, 1])
 def test_a_model_that_never_answers(hermes, chat, vigil, wait, tools):
     chat.receive().begin()

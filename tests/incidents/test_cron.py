@@ -131,7 +131,7 @@ def test_a_scheduler_that_beats_but_fails_is_one_alert(cron, vigil, beat, clock,
 def test_one_failed_tick_is_quiet(cron, vigil, beat):
     cron.add()
     cron.write("ticker_last_error", f"{NOON - 1}\nBusy\n".encode())
-    assert vigil.watch(6 * MINUTE, beat).heard == []
+    assert vigil.watch(9 * MINUTE, beat).heard == []
 
 
 @pytest.mark.parametrize("how", ["emptied", "deleted"])
@@ -171,7 +171,7 @@ def test_a_one_off_job_fails(cron, vigil, beat, fate):
     else:
         cron.mark(ok=False, state="completed", enabled=False)
     cron.finish(row, "failed", "RuntimeError: HTTP 401: bad key")
-    (heard,) = vigil.watch(7 * MINUTE, beat).heard
+    (heard,) = vigil.watch(9 * MINUTE, beat).heard
     assert (heard.name, heard.labels["name"], heard.labels["error"]) == ("LensCronOneOffFailed", "job a", "auth")
 
 
@@ -200,9 +200,18 @@ def test_runs_that_hermes_calls_ok_while_each_call_is_refused(cron, vigil, beat,
     )
 
 
+def test_a_run_that_a_fallback_saves_is_counted_and_quiet(cron, vigil, beat, hermes):
+    cron.add()
+    hermes.log("Job 'a': primary auth failed (token expired), trying fallback", level="WARNING")
+    hermes.log("Job 'a': fallback resolved to gemini model flash")
+    cron.run()
+    assert vigil.watch(9 * MINUTE, beat).heard == []
+    assert vigil.exporter.scrape().sum("lens_model_fallbacks_total") == 1
+
+
 def test_a_first_import_of_old_trouble_is_quiet(cron, vigil, beat):
     cron.add(schedule=expression("0 9 * * *"))
     cron.past_run(NOON - 9 * DAY)
     cron.past_run(NOON - 3 * DAY, job="gone", status="failed")
     cron.edit(next_run_at=iso(NOON + 21 * HOUR))
-    assert vigil.watch(6 * MINUTE, beat).heard == []
+    assert vigil.watch(9 * MINUTE, beat).heard == []

@@ -60,6 +60,11 @@ def sleep_and_poll(session, number):
     poll_that_moves(session, number)
 
 
+def wait_for_a_silent_build(session, _):
+    result = {"status": "timeout", "output": "", "timeout_note": "Waited 180s, process still running"}
+    session.tool("process", json.dumps(result), {"action": "wait", "session_id": "proc_1"})
+
+
 def a_turn_for_each_round(session, number):
     add_and_remove(session, number)
     finish(session, 0.001)
@@ -90,9 +95,23 @@ def test_a_loop_is_heard_of_in_its_fifth_round(session, vigil, one_round, calls)
     )
 
 
-@pytest.mark.parametrize("one_round", [edit_and_test, poll_that_moves, sleep_and_poll, a_turn_for_each_round])
+@pytest.mark.parametrize(
+    "one_round", [edit_and_test, poll_that_moves, sleep_and_poll, wait_for_a_silent_build, a_turn_for_each_round]
+)
 def test_honest_work_is_quiet(session, vigil, one_round):
     assert watch(vigil, session, one_round, 9).names() == set()
+
+
+def other_commands_that_fail(session, number):
+    session.tool("terminal", output("1 failed", 1), {"command": f"step {number}"})
+
+
+@pytest.mark.parametrize(
+    ("one_round", "alerts"), [(edit_and_test, set()), (other_commands_that_fail, {"LensToolFailing"})]
+)
+def test_commands_that_keep_failing_are_a_fault_only_with_no_edits_between(session, vigil, one_round, alerts):
+    vigil.step = 60
+    assert watch(vigil, session, one_round, 16).names() == alerts
 
 
 def test_the_count_survives_a_restart_and_no_text_is_kept(session, exporter):

@@ -90,6 +90,16 @@ def test_a_long_review_is_quiet(hermes, session, vigil):
     assert vigil.watch(16 * MINUTE, lambda: logged(hermes, session)).heard == []
 
 
+def test_a_review_shows_apart_from_the_stored_totals_and_raises_nothing(hermes, session, vigil):
+    begin_review(session)
+    for _ in range(8):
+        logged(hermes, session, model="small")
+    assert vigil.watch(12 * MINUTE).heard == []
+    scrape = vigil.exporter.scrape()
+    assert scrape.by("model", "lens_unstored_tokens") == {"small": 81_600}
+    assert scrape.by("model", "lens_tokens_total") == {"large": 10_200}
+
+
 def test_an_old_outage_and_old_unreadable_lines_are_quiet_at_the_first_import(hermes, session, vigil):
     for _ in range(30):
         logged(hermes, session)
@@ -114,6 +124,7 @@ def test_an_impossible_price_is_an_advisory_for_a_day_and_no_runaway(hermes, vig
     hermes.session().turn(331_825.5, input_tokens=440_000, output_tokens=2_434)
     vigil.watch(HOUR)
     assert (vigil.names(), vigil.names(advisory=True)) == (set(), {"LensImpossiblePrice"})
+    assert not vigil.exporter.scrape().sum("lens_cost_usd_total")
     assert vigil.exporter.poll(after=DAY).by("model", "lens_impossible_cost_usd") == {}
 
 

@@ -35,7 +35,7 @@ _CAUSE = Choice(
         "empty_reply": Text("{what} gave an empty reply", what=_MODEL),
         "undelivered": "the reply could not be sent",
         "restart": "the gateway restarted before it had answered",
-        "abandoned": Text("its turn with {what} never ended", what=_MODEL),
+        "abandoned": "Hermes took them in, and then logged nothing more",
     },
     Text("Hermes failed in its turn with {what}", what=_MODEL),
 )

@@ -55,6 +55,7 @@ _CURE = Choice(
         CronError.BILLING: "Add credit at the provider.",
         CronError.RATE_LIMIT: "Wait for the limit to reset.",
         CronError.SERVER: "Wait for the provider to recover.",
+        **dict.fromkeys((CronError.CRASHED, CronError.INTERRUPTED), "Check that the gateway is up."),
     },
     _SEE_THE_ERROR,
 )
@@ -137,7 +138,8 @@ ALERTS = [
         muted_by=_HOLDS,
         subject="{name}",
         summary=Text(
-            f"{_JOB} has failed {{value:#time}} in a row.{{cause}}",
+            f"{_JOB} {{failed}}.{{cause}}",
+            failed=Choice("value", {"1": "failed in its last run"}, "has failed {value:count} times in a row"),
             cause=Lookup(_LAST_ERROR, _ONE_JOB, _CAUSE),
         ),
         action=Text(
@@ -247,7 +249,12 @@ ALERTS = [
             f"{_JOB} {{how}}.",
             how=Choice("value", {"0": "has no next run"}, "is {value:duration} late"),
         ),
-        action=f"Run `{HERMES} cron status`. Jobs run only while a gateway does.",
+        action=Lookup(
+            "lens_cron_job_next_run_timestamp_seconds",
+            _ONE_JOB,
+            f"Run `{HERMES} cron status`. Jobs run only while a gateway does.",
+            otherwise=f"Give it a valid schedule with `{HERMES} cron edit {{cron_job:argument}} --schedule`.",
+        ),
         over=f"{_JOB} is no longer late.",
         page=JOB_PAGE,
         meaning="A job is late by over half its period (2 minutes to 2 hours), or Hermes cannot work out its next run.",

@@ -132,8 +132,8 @@ ALERTS = [
         action="Run `lens-exporter failures --days 1` to see how.",
         over="Profile {profile}: the tool {tool} no longer fails often.",
         page="/faults?days=1&profile={profile:url}&about={tool:url}",
-        meaning="That share of a tool's calls failed in 30 minutes, and at least so many did. A command that exits "
-        "with an error counts, as when tests fail.",
+        meaning="That share of a tool's calls failed in 30 minutes, and at least so many did. Each edit of a file "
+        "excuses one command that exits with an error, as when tests fail.",
         runbook="""
         - **Look:** `lens-exporter failures --days 1` groups them by cause.
         - **Stop:** mend the commonest fault. `lens-exporter failures FAULT --prompt` writes it up for Hermes to

@@ -43,7 +43,7 @@ _WHY_UNREACHABLE = Choice(
         "conflict": " Another program polls with the same token.",
     },
 )
-_MEND_BY_LOG = f"Mend what logs/gateway.log names, then run `{HERMES} gateway restart`."
+_MEND_BY_LOG = f"Mend what `{HERMES} logs gateway` names, then run `{HERMES} gateway restart`."
 _MEND_UNREACHABLE = Choice(
     "cause",
     {
@@ -113,7 +113,7 @@ ALERTS = [
             "Profile {profile}: the gateway{how}, so its bots do not answer and its cron jobs do not run.",
             how=Lookup("lens_gateway_state", "profile", _HOW, otherwise=" is down"),
         ),
-        action=f"Run `{HERMES} gateway restart`. Its logs/gateway.log says why.",
+        action=f"Run `{HERMES} gateway restart`. `{HERMES} logs gateway` may say why.",
         over="Profile {profile}: the gateway is no longer down.",
         page=PROFILE_PAGE,
         meaning="A gateway crashed, is unresponsive, or fails to start. After `docker stop`, another signal or a "
@@ -145,7 +145,7 @@ ALERTS = [
             "It has started {value:#time} within an hour. {why}",
             why=Lookup(_STARTS, "profile", _WHY_RESTARTING),
         ),
-        action=f"See how each run ends in logs/gateway.log. To break the loop, run `{HERMES} gateway stop`.",
+        action=f"Run `{HERMES} gateway stop` to break the loop. `{HERMES} logs gateway` shows how each run ends.",
         over="Profile {profile}: the gateway no longer keeps restarting.",
         page=PROFILE_PAGE,
         meaning="A gateway started so often in an hour, never 15 minutes apart. It takes twice as many if the log "

@@ -85,7 +85,7 @@ CASES = [
         {STREAK: 1, **NAMED},
         [{STREAK: 0}, {STREAK: steps(0, 65, 1, 4, 0, 32)}],
         JOB,
-        "Profile p: cron job Report has failed 1 time in a row.",
+        "Profile p: cron job Report failed in its last run.",
         JOB_PAGE,
     ),
     Case(
