@@ -773,7 +773,7 @@ groups:
     labels:
       severity: info
     annotations:
-      summary: 'This is the test that was asked for on {{ $labels.instance }} at {{ $labels.raised_at }}. Alerts reach you.{{ if eq $labels.job "" }}{{ else if eq $labels.job "lens-exporter" }}{{ else }} But LensExporterDown cannot: it needs a scrape job called lens-exporter, not {{ $labels.job }}.{{ end }}'
+      summary: 'This is the test that was asked for on {{ $labels.instance }} at {{ $labels.raised_at }}. If it was sent to you, alerts reach you.{{ if eq $labels.job "" }}{{ else if eq $labels.job "lens-exporter" }}{{ else }} But LensExporterDown cannot: it needs a scrape job called lens-exporter, not {{ $labels.job }}.{{ end }}'
       description: Nothing needs doing.
       resolved: The test is over.
       page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/?alert=LensTestAlert{{ end }}'

@@ -117,7 +117,7 @@ def _all_that_waits_need(home: Home, profile: str) -> object:
 @collector.for_each_profile(_all_that_waits_need, after_import=Source.LOG)
 def collect_wait(home: Home, profile: str) -> Iterator[Sample]:
     if _can_see_turns(home, profile):
-        agents, _ = home.work(profile)
+        agents = home.work(profile)[0] if profile in home.imported(Source.TURNS) else []
         if wait := longest_model_wait(home.ledger, home.readings[profile], agents, home.boards, home.now):
             yield MODEL_WAIT.sample(wait.since, model=wait.model, provider=wait.provider, **wait.place._asdict())
 

@@ -52,8 +52,9 @@ def worth_listing(held: list[Raised]) -> list[Raised]:
 
 
 def concerns(context: Context, raised: Iterable[Raised]) -> list[Concern]:
-    """In the same order, but a runaway that has stopped comes last."""
-    return sorted((_concern(context, each) for each in raised), key=lambda each: each.stopped_at is not None)
+    """In the same order, but a runaway that has stopped comes last of those that are urgent."""
+    found = [_concern(context, each) for each in raised]
+    return sorted(found, key=lambda each: (each.severity == Severity.INFO, each.stopped_at is not None))
 
 
 def verdict(found: Collection[Concern]) -> str:

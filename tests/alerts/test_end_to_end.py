@@ -61,7 +61,7 @@ def test_a_runaway_and_a_test_alert_reach_the_webhook_and_the_runaway_resolves(p
     start_ruling_prometheus(processes, [exporter], start_alertmanager(processes, receiver))
 
     assert (asked.wait(), "LensTestAlert" in asked.output) == (0, True)
-    assert receiver.gets(alertname="LensTestAlert")["annotations"]["summary"].endswith("Alerts reach you.")
+    assert receiver.gets(alertname="LensTestAlert")["annotations"]["summary"].endswith("alerts reach you.")
 
     # Nearly five minutes ago, so that it soon stops being recent. A busy machine has 30 s to see it.
     hermes.clock.now = time.time() - 5 * MINUTE + 30

@@ -141,7 +141,7 @@ def test_a_gateway_that_fails_at_each_restart_fires_once_and_stays(tmp_path):
 def test_the_test_alert_tells_of_a_scrape_job_with_another_name(tmp_path):
     host = HOST | {"job": "hermes"}
     summary = (
-        "This is the test that was asked for on a at noon. Alerts reach you. "
+        "This is the test that was asked for on a at noon. If it was sent to you, alerts reach you. "
         "But LensExporterDown cannot: it needs a scrape job called lens-exporter, not hermes."
     )
     alert = {

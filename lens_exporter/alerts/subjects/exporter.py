@@ -246,7 +246,8 @@ ALERTS = [
         keep="1m",
         subject="test",
         summary=Text(
-            "This is the test that was asked for on {instance} at {raised_at}. Alerts reach you.{but}",
+            "This is the test that was asked for on {instance} at {raised_at}. "
+            "If it was sent to you, alerts reach you.{but}",
             but=Choice(
                 "job",
                 {"": "", "lens-exporter": ""},

@@ -109,7 +109,7 @@ CASES = [
         {of("exporter_test_alert_info", 'raised_at="noon"'): 1},
         [{of("exporter_test_alert_info", 'raised_at="noon"'): steps(1, 60, None, 41)}],
         HOST | {"raised_at": "noon"},
-        "This is the test that was asked for on a at noon. Alerts reach you.",
+        "This is the test that was asked for on a at noon. If it was sent to you, alerts reach you.",
     ),
     Case(
         "LensUnknownSchema",
