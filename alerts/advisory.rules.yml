@@ -258,7 +258,7 @@ groups:
       summary: 'Profile {{ $labels.profile }}: Hermes cannot shorten {{ printf "%.0f" $value }} session{{ if ne (printf "%.0f" $value) "1" }}s{{ end }} ({{ $labels.reason }}), so each call stays large.'
       description: Check that the model under `auxiliary.compression` in Hermes's config works.
       resolved: 'Profile {{ $labels.profile }}: compression works again.'
-      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/profiles/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}?alert=LensCompressionDistress{{ end }}'
+      page_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/profiles/{{ urlquery $labels.profile | reReplaceAll "[+]" "%20" }}?about={{ urlquery $labels.reason | reReplaceAll "[+]" "%20" }}&alert=LensCompressionDistress{{ end }}'
       runbook_url: '{{ with printf "lens_exporter_pages_info{instance=%q}" $labels.instance | query }}{{ first . | label "url" }}/runbook#lenscompressiondistress{{ end }}'
   - alert: LensLargeOpenSession
     expr: |

@@ -1,5 +1,6 @@
 """The declaration of an alert, and of the thresholds that it compares with."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
@@ -134,8 +135,16 @@ class Alert:
     @property
     def link(self) -> Words:
         """Its page, which is told the alert's name. It can then lead with this alert, or say that it has ended."""
-        page = as_text(self.page)
-        return Text(f"{{page}}{'&' if '?' in page.template() else '?'}alert={self.name}", page=page)
+        page, parameters = as_text(self.page), f"alert={self.name}"
+        if (labels := self.reported_labels) is not None:
+            parameters = ",".join(["said={value:number}", *(f"{{{name}:url}}" for name in labels)]) + f"&{parameters}"
+        return Text(f"{{page}}{'&' if '?' in page.template() else '?'}{parameters}", page=page)
+
+    @property
+    def reported_labels(self) -> list[str] | None:
+        """Where only Prometheus knows the figure, the link carries it, and these labels that its words need."""
+        template = "" if self.condition else as_text(self.summary).template()
+        return sorted({*re.findall(r"\$labels\.(\w+)", template)} - {"instance"}) if "$value" in template else None
 
     @property
     def is_of_an_account(self) -> bool:

@@ -152,6 +152,7 @@ _FORMATS = {
     "": _Format(str, "{{ $x }}"),
     "usd": _Format("${:.2f}".format, '${{ printf "%.2f" $x }}'),
     "amount": _Format("{:.2f}".format, '{{ printf "%.2f" $x }}'),
+    "number": _Format("{:.5f}".format, '{{ printf "%.5f" $x }}'),
     "count": _Format("{:.0f}".format, '{{ printf "%.0f" $x }}'),
     "large": _Format(_large_count, '{{ humanize $x | reReplaceAll "([.][0-9])[0-9]+" "$1" }}'),
     "percent": _Format(

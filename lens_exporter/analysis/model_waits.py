@@ -33,10 +33,10 @@ class ModelWait(NamedTuple):
     place: Place
 
 
-def longest_model_wait(
+def model_waits(
     ledger: Ledger, readings: Readings, agents: Sequence[Agent], boards: Sequence[Board], now: float
-) -> ModelWait | None:
-    """A wait for a tool, a subagent or a person is none."""
+) -> list[ModelWait]:
+    """The longest first. A wait for a tool, a subagent or a person is none."""
     chats = [
         each
         for each in ledger.chats.open_messages()
@@ -56,7 +56,7 @@ def longest_model_wait(
             *_open_kanban_run(ledger, boards, owner),
         ]
         waits += [ModelWait(since, session.model, session.provider, place) for place in places]
-    return min(waits, default=None)
+    return sorted(waits)
 
 
 def _chat_waiting_since(ledger: Ledger, message: ChatMessage) -> float | None:

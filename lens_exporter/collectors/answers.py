@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lens_exporter.alerts.subjects.service_levels import IN_TIME_SECONDS
 from lens_exporter.analysis.answers import recent_messages, unanswered_run, undelivered_runs
-from lens_exporter.analysis.model_waits import longest_model_wait
+from lens_exporter.analysis.model_waits import model_waits
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Sample, summed_by
 from lens_exporter.collectors.home import Home
@@ -118,7 +118,7 @@ def _all_that_waits_need(home: Home, profile: str) -> object:
 def collect_wait(home: Home, profile: str) -> Iterator[Sample]:
     if _can_see_turns(home, profile):
         agents = home.work(profile)[0] if profile in home.imported(Source.TURNS) else []
-        if wait := longest_model_wait(home.ledger, home.readings[profile], agents, home.boards, home.now):
+        for wait in model_waits(home.ledger, home.readings[profile], agents, home.boards, home.now)[:1]:
             yield MODEL_WAIT.sample(wait.since, model=wait.model, provider=wait.provider, **wait.place._asdict())
 
 

@@ -1,18 +1,18 @@
 """Each profile at a glance."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from lens_exporter.analysis.agents import State, profile_status
+from lens_exporter.analysis.compression import in_distress
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Sample
 from lens_exporter.collectors.home import Home
 from lens_exporter.common.clock import DAY
-from lens_exporter.ledger.sessions import Session
+from lens_exporter.model.sessions import DISTRESSES
 from lens_exporter.model.tallies import Source
 
 ACTIVITIES = ("running", "idle", "quiet", "dormant")
-DISTRESSES = ("fallback", "ineffective", "error", "cooldown")
 
 collector = Collector("Fleet")
 
@@ -67,7 +67,7 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     yield from AGENT_STATE.one_of(State, status.state)
     yield AGENT_STATE_SINCE.sample(status.since or active_at)
 
-    distress = _count_distress(ledger.activity.distressed_since(profile, now - DAY), now)
+    distress = Counter(reason for _, reason in in_distress(ledger, profile, now))
     for reason in DISTRESSES:
         yield DISTRESS.sample(distress[reason], reason=reason)
 
@@ -76,12 +76,3 @@ def _activity_at_rest(quiet_seconds: float) -> str:
     if quiet_seconds <= DAY:
         return "idle"
     return "quiet" if quiet_seconds <= 7 * DAY else "dormant"
-
-
-def _count_distress(sessions: Iterable[Session], now: float) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for session in sessions:
-        if (signs := session.distress) and session.end_reason != "compression":  # else its continuation counts
-            present = signs.fallback_streak, signs.ineffective_passes, signs.has_error, signs.cooldown_until > now
-            counts.update(reason for reason, sign in zip(DISTRESSES, present, strict=True) if sign)
-    return counts

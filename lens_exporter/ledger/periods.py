@@ -42,6 +42,7 @@ class ApiErrors(NamedTuple):
     kind: str
     errors: int
     last_at: float
+    provider: str
 
 
 def session_condition(names: Names, selection: Selection, also: Sequence[int] = ()) -> str:
@@ -129,13 +130,15 @@ class Periods:
         return [fault for (fault,) in self._db.execute("SELECT id FROM faults")]
 
     def api_errors(self, selection: Selection) -> list[ApiErrors]:
-        query = f"""SELECT name, detail, count(*), max(at)
+        query = f"""SELECT name, detail, count(*), max(at), provider
                     FROM (SELECT *, stamp / 1000.0 + to_utc AS at FROM log_events)
                     WHERE stamp BETWEEN (:start - {WIDEST_OFFSET}) * 1000 AND (:end + {WIDEST_OFFSET}) * 1000
                       AND kind = {LogKind.API_ERROR:d} AND profile IN ({name_ids(self._names, selection.profiles)})
-                      AND {_IN_PERIOD} {self._in_source(selection)} GROUP BY 1, 2"""
+                      AND {_IN_PERIOD} {self._in_source(selection)} GROUP BY 1, 2, 5"""
         text, rows = self._names.text, self._db.execute(query, bounds(selection)).fetchall()
-        return [ApiErrors(text(model), text(kind), errors, last_at) for model, kind, errors, last_at in rows]
+        return [
+            ApiErrors(text(model), text(kind), count, at, text(provider)) for model, kind, count, at, provider in rows
+        ]
 
     def _in_source(self, selection: Selection) -> str:
         of_source = _of_source(self._names, selection, "s")

@@ -34,6 +34,9 @@ class Outcome(StrEnum):
     CLOSED = "closed"
 
 
+DISTRESSES = ("fallback", "ineffective", "error", "cooldown")
+
+
 class Distress(NamedTuple):
     """Signs that compressing a session's context does not work. Hermes clears them on recovery."""
 
@@ -41,6 +44,10 @@ class Distress(NamedTuple):
     ineffective_passes: int
     has_error: bool
     cooldown_until: float
+
+    def reasons(self, now: float) -> list[str]:
+        present = self.fallback_streak, self.ineffective_passes, self.has_error, self.cooldown_until > now
+        return [reason for reason, sign in zip(DISTRESSES, present, strict=True) if sign]
 
 
 class StoredSession(Struct, gc=False):

@@ -58,7 +58,7 @@ _MEASURES = {USD: _DOLLARS, CREDITS: _DOLLARS, "requests": Measure("calls", attr
 class AccountRow(NamedTuple):
     vendor: Name
     account: Name
-    status: State
+    status: Annotated[State, "Last request"]
     read_at: Time
     plan: Minor[Name]
     profiles: Minor[Text]

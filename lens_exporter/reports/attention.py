@@ -9,6 +9,8 @@ from lens_exporter.alerts.climbing import STEP
 from lens_exporter.alerts.evaluation import Raised, holding, unmuted
 from lens_exporter.alerts.phrases import SESSION_PAGE
 from lens_exporter.alerts.subjects import brake
+from lens_exporter.alerts.subjects.runaways import RUNAWAY
+from lens_exporter.common.clock import MINUTE
 from lens_exporter.ledger.sessions import Session
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.query import BadQuery
@@ -17,6 +19,8 @@ from lens_exporter.reports.session_lookup import find_session
 from lens_exporter.reports.wording import counted, joined
 from lens_exporter.sources.hermes.cells import name
 
+_STOPPED = "It is not at work now. Unless it goes on, the alert will end by itself."
+_STOPPED_AFTER_SECONDS = MINUTE
 _OF_SESSIONS = [alert for alert in ALERTS if alert.page == SESSION_PAGE]
 _OF_HOLDS = {alert.name for alert in brake.HOLDS}
 
@@ -29,6 +33,10 @@ class Concern(NamedTuple):
     action: Minor[Text] = None
     alert: Data[Name] = None
     stopped_at: Minor[Time] = None  # of a runaway, whose alert lasts a few minutes longer
+
+    @property
+    def state(self) -> str:
+        return "stopped" if self.stopped_at else str(self.severity)
 
 
 def of_home(context: Context) -> list[Raised]:
@@ -57,7 +65,16 @@ def concerns(context: Context, raised: Iterable[Raised]) -> list[Concern]:
     return sorted(found, key=lambda each: (each.severity == Severity.INFO, each.stopped_at is not None))
 
 
+def going_on(found: Iterable[Concern]) -> list[Concern]:
+    return [each for each in found if not each.stopped_at]
+
+
 def verdict(found: Collection[Concern]) -> str:
+    has_stopped = any(each.stopped_at for each in found)
+    return _needs(going_on(found)) + (" A runaway has stopped." if has_stopped else "")
+
+
+def _needs(found: Iterable[Concern]) -> str:
     severities = [each.severity for each in found]
     counts = {"critical problem": severities.count(Severity.CRITICAL), "warning": severities.count(Severity.WARNING)}
     if not any(counts.values()):
@@ -72,15 +89,15 @@ def _concern(context: Context, raised: Raised) -> Concern:
     alert = raised.alert
     path = f"/runbook#{alert.name.lower()}" if alert.page == "/" else raised.words(alert.link)
     subject = Link(raised.words(alert.subject), path)
-    subject.session = _session(context, raised)
+    subject.session, stopped_at = _session(context, raised), _stopped_at(raised)
     return Concern(
         severity=alert.severity,
         subject=subject,
         problem=raised.words(alert.summary),
         profile=raised.series.labels.get("profile"),
-        action=raised.words(alert.action),
+        action=_STOPPED if stopped_at else raised.words(alert.action),
         alert=alert.name,
-        stopped_at=_stopped_at(raised),
+        stopped_at=stopped_at,
     )
 
 
@@ -94,7 +111,9 @@ def _session(context: Context, raised: Raised) -> Session | None:
 
 
 def _stopped_at(raised: Raised) -> float | None:
-    is_runaway = raised.alert.page == SESSION_PAGE and raised.alert.name.startswith("LensRunaway")
-    if not is_runaway or raised.metrics.related("lens_active_turn_tool_calls", raised.series):
+    """When a runaway was last active, if no turn has run since for longer than a pause between two turns."""
+    metrics, series = raised.metrics, raised.series
+    if raised.alert.incident is not RUNAWAY or metrics.related("lens_active_turn_tool_calls", series):
         return None
-    return raised.metrics.value("lens_session_last_activity_timestamp_seconds", raised.series)
+    active_at = metrics.value("lens_session_last_activity_timestamp_seconds", series)
+    return active_at if active_at and metrics.now - active_at >= _STOPPED_AFTER_SECONDS else None

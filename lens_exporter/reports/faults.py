@@ -56,6 +56,7 @@ class ApiErrorRow(NamedTuple):
     kind: State
     errors: Count
     last_seen_at: Time
+    provider: Aside[Name]
 
 
 class DayRow(NamedTuple):
@@ -90,8 +91,8 @@ def failures_report(context: Context, query: Query) -> Report:
     rows = fault_rows(context, failures, query)
     page, paging = query.paged(rows)
     errors = [
-        ApiErrorRow(links.sessions(model, "model", query) if model else None, kind, count, last_at)
-        for model, kind, count, last_at in sorted(
+        ApiErrorRow(links.sessions(model, "model", query) if model else None, kind, count, last_at, provider or None)
+        for model, kind, count, last_at, provider in sorted(
             context.ledger.periods.api_errors(selection), key=lambda each: -each.errors
         )
     ]
@@ -106,6 +107,8 @@ def failures_report(context: Context, query: Query) -> Report:
             f"The commonest is {_described(top)}: "
             f"{counted(top.failures or 0, 'time')} in {counted(top.sessions or 0, 'session')}."
         )
+    if errors:
+        summary += f" {counted(sum(row.errors or 0 for row in errors), 'call')} to a model failed."
     note = "A fault is a tool's failure, less the paths, ids and numbers that vary."
     sections = [
         Table("faults", "Tool faults", FaultRow, page, note, paging=paging),

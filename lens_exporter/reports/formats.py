@@ -28,7 +28,7 @@ def as_json(report: Report) -> str:
             "profiles": selection.profiles,
             "source": selection.source,
         }
-    whole |= {"summary": report.summary, "notes": report.notes}
+    whole |= {"summary": report.whole_summary, "notes": report.notes}
     for table in report.sections:
         rows = [{each.key: _data_value(row, each, wording) for each in table.columns} for row in table.rows]
         whole[table.key] = rows[0] if isinstance(table, Facts) else rows
@@ -53,7 +53,7 @@ def csv_parts(report: Report) -> Iterator[str]:
 
 def as_markdown(report: Report) -> str:
     wording = Wording(report.now, report.zone, is_relative=False)
-    blocks = [f"# {_text(report.title)}", _text(report.summary), *(f"> {_text(note)}" for note in report.notes)]
+    blocks = [f"# {_text(report.title)}", _text(report.whole_summary), *(f"> {_text(note)}" for note in report.notes)]
     for table in report.shown:
         blocks += [f"## {_text(table.title)}", _text(table.note), "\n".join(_markdown_lines(table, wording))]
         if table.paging and table.paging.pages > 1:

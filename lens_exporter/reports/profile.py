@@ -1,10 +1,14 @@
 """One profile: its gateway, its platforms, its restarts, and the messages that got no answer."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 from lens_exporter.alerts.phrases import API_ERROR_CAUSES
 from lens_exporter.analysis.agents import profile_status
+from lens_exporter.analysis.compression import in_distress
+from lens_exporter.analysis.kanban import boards_in
+from lens_exporter.analysis.model_waits import model_waits
 from lens_exporter.analysis.restarts import starts_since
 from lens_exporter.analysis.spend import total
 from lens_exporter.common.clock import DAY
@@ -83,6 +87,19 @@ class UnansweredRow(NamedTuple):
     session: Minor[Name]
 
 
+class WaitRow(NamedTuple):
+    model: Name
+    waited_seconds: Seconds
+    platform: Name
+    work: Annotated[Name, "Job or task"]
+
+
+class DistressRow(NamedTuple):
+    session: Name
+    reason: Name
+    last_active_at: Time
+
+
 def profile_report(context: Context, given: str) -> Report:
     (profile,) = context.named_profiles(given, NotFound)
     gateway = context.gateway(profile)
@@ -91,8 +108,13 @@ def profile_report(context: Context, given: str) -> Report:
     ]
     unanswered = [_unanswered(context, each) for each in messages if each.outcome == Outcome.UNANSWERED]
     starts = _starts(context, gateway) if gateway else []
+    distressed = [
+        DistressRow(links.session(session), reason, session.active_at)
+        for session, reason in in_distress(context.ledger, profile, context.now)
+    ]
     sections = [
         Facts("profile", "About it", _about(context, profile)),
+        Table("model_waits", "Turns that wait for a model", WaitRow, [*_waits(context, profile, gateway)]),
         Table("gateway", "Gateway", GatewayRow, [_gateway_row(profile, gateway)] if gateway else []),
         Table("platforms", "Platforms", PlatformRow, [*_platforms(context, profile, gateway)] if gateway else []),
         Table(
@@ -111,6 +133,7 @@ def profile_report(context: Context, given: str) -> Report:
             f"Of the latest {counted(len(messages), 'message')}." if unanswered else "",
             if_empty="None." if messages else "",
         ),
+        Table("compression", "Sessions that Hermes cannot shorten", DistressRow, distressed),
         Table("cron_jobs", "Cron jobs", JobRow, job_rows(context, profile)),
         collectors_table({profile: context.observed.health.get(profile, {})}),
     ]
@@ -123,7 +146,8 @@ def profile_report(context: Context, given: str) -> Report:
         summary = f"Its gateway's state is {(gateway.state or 'unknown').replace('_', ' ')}."
     if messages:
         summary += f" Of its latest {counted(len(messages), 'message')}, {len(unanswered) or 'none'} got no answer."
-    return context.report("profile", f"Profile: {profile}", summary, sections, csv="unanswered")
+    report = context.report("profile", f"Profile: {profile}", summary, sections, csv="unanswered")
+    return replace(report, path=links.profile(profile).path)
 
 
 def _about(context: Context, profile: str) -> About:
@@ -171,6 +195,16 @@ def _starts(context: Context, gateway: Gateway) -> list[StartRow]:
     since = context.now - DAY
     starts = starts_since(gateway, context.ledger.gateways.events(gateway.launcher, since - DAY), since)
     return [StartRow(each.at, "requested" if each.was_asked_for else "unexplained") for each in reversed(starts)]
+
+
+def _waits(context: Context, profile: str, gateway: Gateway | None) -> Iterator[WaitRow]:
+    """A dead gateway's turns wait for nothing."""
+    if (readings := context.readings.get(profile)) is None or (gateway and gateway.is_up is False):
+        return
+    agents, boards = context.survey(profile)[0], boards_in(context.readings)
+    for since, model, _, place in model_waits(context.ledger, readings, agents, boards, context.now):
+        work = links.to(place.cron_job, "cron", profile, place.cron_job) if place.cron_job else place.kanban_task
+        yield WaitRow(model, max(0, context.now - since), place.platform, work or None)
 
 
 def _unanswered(context: Context, message: ChatMessage) -> UnansweredRow:

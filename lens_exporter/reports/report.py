@@ -187,8 +187,9 @@ class Headline(NamedTuple):
     """What an alert says, at the top of its page."""
 
     state: str
-    text: str  # the summary begins with it
-    action: str = ""
+    text: str
+    action: str
+    alert: str  # its name
 
 
 @dataclass
@@ -203,7 +204,12 @@ class Report:
     selection: Selection | None = None
     csv_section: str | None = None
     path: str | None = None  # of its page as alerts write it, where a page has several
-    headline: Headline | None = None
+    headlines: Sequence[Headline] = ()
+    subject: Table | None = None  # the rows that an alert is about, which a page repeats under the headline
+
+    @property
+    def whole_summary(self) -> str:
+        return " ".join([*(each.text for each in self.headlines), self.summary])
 
     def section(self, key: str) -> Table:
         return next(each for each in self.sections if each.key == key)

@@ -136,8 +136,8 @@ def session_report(context: Context, session: Session, query: Query) -> Report:
         trace(context, [*chain.values()], [call for call in calls if call.session in chain], logged, query),
     ]
     summary = _summary(whole, len(subagents), len(chain) - 1)
-    summary += f" {doing}" if work and (doing := _doing(context, work)) else ""
     summary += f" {why[0].explanation}" if why else ""
+    summary = f"{doing} {summary}" if work and (doing := _doing(context, work)) else summary
     summary = with_unstored(summary, unstored)
     title = about.title or f"Session: {session_name(context, session)} ({short_id(session.key.hermes_id)})"
     notes = _notes(context, session, about)

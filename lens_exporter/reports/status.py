@@ -65,7 +65,7 @@ class Status:
 
     @property
     def verdict(self) -> Verdict:
-        severities = {each.severity for each in self._concerns}
+        severities = {each.severity for each in attention.going_on(self._concerns)}
         if Severity.CRITICAL in severities:
             return Verdict.CRITICAL
         if Severity.WARNING in severities:
@@ -73,7 +73,7 @@ class Status:
         return Verdict.UNKNOWN if self._gaps else Verdict.OK
 
     def text(self) -> str:
-        problems = [f"{str(each.severity).capitalize()}: {each.problem} {each.action}" for each in self._concerns]
+        problems = [f"{each.state.capitalize()}: {each.problem} {each.action}" for each in self._concerns]
         if len(problems) > _MOST_LINES:
             problems[_MOST_LINES:] = [f"And {len(problems) - _MOST_LINES} more, which --format json lists."]
         spending = [f"Today: {spent(self._today)}.", f"This month: {spent(self._month)}."]

@@ -25,7 +25,7 @@ def as_table(report: Report) -> str:
     """Coloured and fitted to the window on a terminal. In a pipe, a row is one whole line."""
     output, is_terminal, wording = io.StringIO(), sys.stdout.isatty(), Wording(report.now, report.zone)
     console = Console(file=output, force_terminal=is_terminal, width=None if is_terminal else _PIPE_WIDTH)
-    console.print(Text(plain(report.title), "bold"), Text(plain(report.summary)), sep="\n")
+    console.print(Text(plain(report.title), "bold"), Text(plain(report.whole_summary)), sep="\n")
     for note in report.notes:
         console.print(Text(plain(note), "yellow"))
     for table in report.shown:

@@ -1,9 +1,13 @@
-"""A rule in words. Its patterns and paths are only counted, as they may be the very text to keep secret."""
+"""A rule in words. Forbidden patterns and paths are only counted, as they may be the very text to keep secret."""
 
+from lens_exporter.rules.catalogue import PRESETS
 from lens_exporter.rules.model import Clause, Params, Rule
 
+_MOST_QUOTED = 5
+_PRESETS_OWN = [preset.takes.get("patterns") for preset in PRESETS.values()]
+
 # Each follows "when".
-_CONDITIONS = {
+CONDITIONS = {
     "has_reply": "the agent replies or calls a tool",
     "has_tool_calls": "the agent calls a tool",
     "user_says": "the prompt has {phrases}",
@@ -14,7 +18,7 @@ _CONDITIONS = {
     "user_language_is": "the prompt is in {language}",
 }
 # Each follows "the agent must".
-_EXPECTATIONS = {
+EXPECTATIONS = {
     "call_tool": "call {tool}{successfully}{before_final}",
     "avoid_tool": "not call {tool}",
     "try_first": "try {before} earlier in the {scope} before it calls {tool}",
@@ -22,7 +26,7 @@ _EXPECTATIONS = {
     "no_repeat_calls": "not repeat a call with the same arguments",
     "reply_contains": "put {phrases} in its reply",
     "reply_avoids": "keep {every_phrase} out of its reply",
-    "reply_count": "put the rule's phrase in its reply exactly {times}",
+    "reply_count": "put {phrases} in its reply exactly {times}",
     "reply_max_chars": "keep its reply within {max:,} characters",
     "reply_language_matches": "reply in the language of the prompt",
     "reply_language_is": "reply in {language}",
@@ -35,27 +39,31 @@ _EXPECTATIONS = {
 
 
 def requirement(rule: Rule) -> str:
-    """As in "When the agent calls web_*, the agent must put the rule's phrase in its reply."."""
+    """As in: When the agent calls web_*, the agent must put "http" in its reply."""
     when = (" or " if rule.match_any else " and ").join(_condition(each) for each in rule.conditions)
     must = ", and must ".join(expectation(each) for each in rule.expectations)
     return f"{f'When {when}' if when else 'In every turn'}, the agent must {must}."
 
 
 def expectation(clause: Clause) -> str:
-    words = _filled(_EXPECTATIONS[clause.kind], clause.params)
+    is_required = clause.kind == "reply_contains" or (clause.kind == "reply_count" and clause.params.count > 0)
+    words = _filled(EXPECTATIONS[clause.kind], clause.params, is_public=is_required and not clause.negate)
     if not clause.negate:
         return words
     return words.removeprefix("not ") if words.startswith("not ") else f"not {words}"
 
 
 def _condition(clause: Clause) -> str:
-    words = _filled(_CONDITIONS[clause.kind], clause.params)
+    words = _filled(CONDITIONS[clause.kind], clause.params)
     return f"it is not so that {words}" if clause.negate else words
 
 
-def _filled(words: str, params: Params) -> str:
-    count, noun = len(params.patterns), "pattern" if params.regex else "phrase"
+def _filled(words: str, params: Params, *, is_public: bool = False) -> str:
+    patterns, noun = params.patterns or (params.pattern,), "pattern" if params.regex else "phrase"
+    count = len(patterns)
     every_phrase = f"the rule's {noun}" if count == 1 else f"the rule's {count} {noun}s"
+    if (is_public or patterns in _PRESETS_OWN) and not params.regex and count <= _MOST_QUOTED:
+        every_phrase = ", ".join(f'"{each}"' for each in patterns)
     return words.format(
         tool="any tool" if params.tool == "*" else params.tool,
         tools="tools" if params.tool == "*" else params.tool,

@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from lens_exporter import __version__
 from lens_exporter.common.clock import DAY
+from lens_exporter.reports.alert_headline import PARAMETERS as ALERT_PARAMETERS
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.models import TASK_TYPES
 from lens_exporter.reports.query import TODAY
@@ -52,6 +53,7 @@ def report_page(context: Context, report: Report, parameters: Sequence[str], for
         context.observed,
         report=report,
         wording=context.wording,
+        alert_parameters=ALERT_PARAMETERS,
         name_of=partial(session_name, context),
         parameters=parameters,
         formats=formats,
@@ -105,7 +107,7 @@ def _period_choices(report: Report) -> list[PeriodChoice]:
 def _here(**changes: object) -> str:
     """The address of this page, with some parameters changed."""
     if "format" not in changes:  # with another selection it is no longer the alert's page
-        changes = {"alert": None, **changes}
+        changes = {**dict.fromkeys(ALERT_PARAMETERS), **changes}
     kept = [(name, value) for name, value in request.args.items(multi=True) if value and name not in changes]
     search = urlencode([*kept, *((name, value) for name, value in changes.items() if value)])
     return request.script_root + quote(request.path) + (f"?{search}" if search else "")

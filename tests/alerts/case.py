@@ -18,6 +18,10 @@ class Case(NamedTuple):
     severity: str | None = None  # needed only where the alert has two levels
     action: str | None = None
 
+    @property
+    def link(self):
+        return f"{self.page}{'&' if '?' in self.page else '?'}alert={self.alert}"
+
 
 P, PROFILE = 'profile="p"', {**HOST, "profile": "p"}
 S, SESSION = f'{P},session="s 1/é"', {**PROFILE, "session": "s 1/é"}

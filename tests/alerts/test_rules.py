@@ -28,10 +28,6 @@ def declared(each):
     return alert
 
 
-def link(each):
-    return f"{each.page}{'&' if '?' in each.page else '?'}alert={each.alert}"
-
-
 def count(each, minute, expected):
     alerts = f'ALERTS{{alertname="{each.alert}", severity="{declared(each).severity}", alertstate="firing"}}'
     return equals(f"count({alerts}) or vector(0)", minute, ({}, expected))
@@ -59,7 +55,7 @@ def fires_with_its_words(each):
         "summary": each.summary,
         "description": each.action or own.words(alert.action),
         "resolved": own.words(alert.over),
-        "page_url": URL + link(each),
+        "page_url": URL + each.link,
         "runbook_url": f"{URL}/runbook#{each.alert.lower()}",
     }
     has_both_levels = each.alert in catalogue.WITH_TWO_LEVELS and alert.severity == "critical"
@@ -98,7 +94,7 @@ def test_the_exporters_own_condition_gives_the_same_verdicts_and_words(each):
 
     (raised,) = firing_by_minute(alert, inputs(each.limits | each.series))[AT]
     assert raised.series.labels == {key: value for key, value in each.labels.items() if key not in HOST}
-    assert (raised.words(alert.summary), raised.words(alert.link)) == (each.summary, link(each))
+    assert (raised.words(alert.summary), raised.words(alert.link)) == (each.summary, each.link)
     assert each.action in (None, raised.words(alert.action))
 
 

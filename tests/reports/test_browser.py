@@ -77,7 +77,7 @@ def test_from_an_alert_to_its_cause_to_the_fault_and_the_list(page, demo, runnin
     expect(page.get_by_role("alert")).to_contain_text("no filter 'modle'")
     page.get_by_label("Filter").fill("model:sonnet project:storefront failed:yes outcome:running cost:>0.4 webpack")
     page.keyboard.press("Enter")
-    expect(page.locator("#sessions td a")).to_have_text([alert["labels"]["session"]])
+    expect(page.locator("#sessions a.session small")).to_have_text([alert["labels"]["session"]])
 
 
 def test_activity_changes_by_itself_and_keeps_its_place(page, demo):
@@ -91,12 +91,29 @@ def test_activity_changes_by_itself_and_keeps_its_place(page, demo):
     expect(page.locator("#stale")).to_be_visible()
 
 
+def test_activity_stays_live_around_selected_text_and_keeps_the_focus(page, demo):
+    visit(page, demo, "/activity")
+    expect(page.locator(".turn .notice").first).to_be_visible()  # a runaway or a wait is named on its card
+    link = page.locator(".turn h3 a").first
+    address = link.get_attribute("href")
+    link.focus()
+    page.evaluate("getSelection().selectAllChildren(document.querySelector('#as-of'))")
+    selected, before = page.evaluate("String(getSelection())"), page.locator(".sections").inner_text()
+    expect(page.locator(".sections")).not_to_have_text(before, use_inner_text=True)
+    expect(page.locator("#held")).to_be_visible()
+    assert page.evaluate("String(getSelection())") == selected
+    assert page.evaluate("document.activeElement.getAttribute('href')") == address
+    page.evaluate("getSelection().removeAllRanges()")
+    expect(page.locator("#held")).to_be_hidden()
+
+
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (390, "dark")])
 def test_each_page_fits_its_screen(page, demo, width, scheme):
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(color_scheme=scheme)
     paths = ["/activity", "/sessions", "/faults", "/models", "/tools", "/conversations", "/digest", "/runbook"]
     for listing, section in [
+        ("/", "fleet"),
         ("/", "cron_jobs"),
         ("/", "quotas"),
         ("/faults", "faults"),

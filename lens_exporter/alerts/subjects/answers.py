@@ -101,7 +101,7 @@ ALERTS = [
         ),
         action=Lookup(MODEL_WAIT_START, "profile", _END_THE_WAIT, _READ_THE_LOG),
         over="Profile {profile}: nothing is waiting for a model that hangs.",
-        page="/activity?profile={profile:url}",
+        page=PROFILE_PAGE,
         meaning="A chat, a cron run that is slower than usual, a kanban worker, or a subagent of one has waited that "
         "long for one reply of its model, retries included. A terminal or an API client is not watched.",
         runbook="""

@@ -136,7 +136,7 @@ ALERTS = [
             "Run `{hermes} kanban dispatch` to start it.",
         ),
         over="Profile {profile}: no kanban task is reported as waiting for a worker.",
-        page="/activity?profile={profile:url}",
+        page="/activity?profile={profile:url}&about=ready",
         meaning="A task of a profile has been ready that long, with a gateway up and nothing running on its board. It "
         "ends two days later.",
         runbook="""

@@ -13,7 +13,7 @@ from lens_exporter.common.clock import MINUTE
 
 TITLE = "Runaways"
 
-_RUNAWAY = Incident("runaway", ("profile", "session"), reminder="30m")
+RUNAWAY = Incident("runaway", ("profile", "session"), reminder="30m")
 _CRITICAL_TIMES, _TURN_TIMES = 5, 3
 _REPEATS = Threshold("repeated_calls", "5")
 _TURN_COST, _TURN_CALLS = Threshold("turn_cost_usd", "0.50"), Threshold("turn_tool_calls", "40")
@@ -64,7 +64,7 @@ def _of_an_hour(measure: Measure, severity: Severity, times: int) -> Alert:
         condition=lambda metrics: _active(
             metrics, metrics.reaching(threshold.key, measure.series(metrics, "lens_session_hourly"), times)
         ),
-        incident=_RUNAWAY,
+        incident=RUNAWAY,
         subject="{session}",
         summary=Text(
             f"Runaway in profile {{profile}}: {{who}} {measure.burned} in the last hour{{against}}.",
@@ -97,7 +97,7 @@ def _of_a_turn(measure: Measure) -> Alert:
         condition=lambda metrics: _slow(
             metrics, metrics.reaching(threshold.key, measure.series(metrics, "lens_active_turn"))
         ),
-        incident=_RUNAWAY,
+        incident=RUNAWAY,
         lasts_while=_STILL_RUNNING_AWAY,
         subject="{session}",
         summary=Text(
@@ -123,7 +123,7 @@ _CLIMBING = [
         thresholds=[CLIMBING],
         expr=steps_expr(_HOURLY_RATIO, _CRITICAL_TIMES, "session", only=f"and ignoring ({STEP}) {_IS_ACTIVE}"),
         condition=steps_condition(_running_away, _CRITICAL_TIMES),
-        incident=_RUNAWAY,
+        incident=RUNAWAY,
         lasts_while=_RUNNING_AWAY,
         subject="{session}",
         summary=Text(
@@ -144,7 +144,7 @@ _CLIMBING = [
         thresholds=[CLIMBING],
         expr=steps_expr(_TURN_RATIO, 1, "session", only=f"unless ignoring ({STEP}) {_HOURLY_RATIO} >= 1"),
         condition=steps_condition(lambda metrics: _slow(metrics, metrics.series(_TURN_RATIO)), 1),
-        incident=_RUNAWAY,
+        incident=RUNAWAY,
         lasts_while=_RUNNING_AWAY,
         subject="{session}",
         summary=Text(
@@ -178,7 +178,7 @@ _UNMUTED = [
           {_REPEATS.reached("session")}
         """,
         condition=_loops,
-        incident=_RUNAWAY,
+        incident=RUNAWAY,
         lasts_while=_STILL_RUNNING_AWAY,
         subject="{session}",
         summary=Text(
@@ -202,7 +202,7 @@ _UNMUTED = [
         thresholds=[_TURN_COST],
         expr=f"lens_active_turn_cost_usd {_TURN_COST.reached('session')}",
         condition=lambda metrics: metrics.reaching(_TURN_COST.key, metrics.series("lens_active_turn_cost_usd")),
-        incident=_RUNAWAY,
+        incident=RUNAWAY,
         lasts_while=_STILL_RUNNING_AWAY,
         subject="{session}",
         summary=Text("Profile {profile}: {who} has spent {value:usd} on one turn.", who=SESSION),
@@ -222,7 +222,7 @@ _UNMUTED = [
         thresholds=[_TURN_CALLS],
         expr=f"lens_active_turn_tool_calls {_TURN_CALLS.reached('session')}",
         condition=lambda metrics: metrics.reaching(_TURN_CALLS.key, metrics.series("lens_active_turn_tool_calls")),
-        incident=_RUNAWAY,
+        incident=RUNAWAY,
         lasts_while=_STILL_RUNNING_AWAY,
         subject="{session}",
         summary=Text("Profile {profile}: {who} has made {value:#tool call} in one turn.", who=SESSION),

@@ -108,7 +108,7 @@ ALERTS = [
         summary="Profile {profile}: Hermes cannot shorten {value:#session} ({reason}), so each call stays large.",
         action="Check that the model under `auxiliary.compression` in Hermes's config works.",
         over="Profile {profile}: compression works again.",
-        page=PROFILE_PAGE,
+        page=PROFILE_PAGE + "?about={reason:url}",
         meaning="So many sessions have trouble compressing their context.",
         runbook="""
         - **Look:** check that `auxiliary.compression.model` in Hermes's config works, and has a large enough context.

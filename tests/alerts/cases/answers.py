@@ -21,7 +21,7 @@ CASES = [
         [ago(660), ago(599)],
         "Profile p: a chat on telegram has waited 11m for the model m at x to answer. The call seems to hang.",
         PROFILE,
-        "/activity?profile=p",
+        "/profiles/p",
     ),
     simple(
         *("LensRepliesUndelivered", "undelivered_replies", 3, of("replies_undelivered_in_a_row", P, 'platform="sms"')),

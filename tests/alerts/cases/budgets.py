@@ -27,7 +27,7 @@ def step_cases(name, share, step, spent):
         [{UNCOVERED: 299 * share}],
         labels,
         f"All hosts together have spent {step} of this month's budget of $300.00: {spent}.",
-        MONTHS_SPEND,
+        f"{MONTHS_SPEND}&said={share:.5f},all,month,all",
     )
 
 
@@ -68,7 +68,7 @@ CASES = [
         [{UNCOVERED: 299}],
         BUDGET,
         "All hosts together have spent $301.00, against this month's budget of $300.00.",
-        MONTHS_SPEND,
+        f"{MONTHS_SPEND}&said=301.00000,all,month,all",
         "critical",
     ),
     *step_cases("Step", 0.8, "80%", "$240.00"),

@@ -37,7 +37,7 @@ CASES = [
         PROFILE,
         "Profile p: kanban task t_1 has been ready for 1h, and no worker runs. The gateway's dispatcher is off or "
         "stuck, or holds the task back after a refused key or a used-up quota.",
-        "/activity?profile=p",
+        "/activity?profile=p&about=ready",
     ),
     Case(
         "LensKanbanGivenUp",

@@ -22,7 +22,7 @@ def cases(alert, objective, limits, words):
             [recorded(objective, long, good), recorded(objective, short, good), recorded(objective, long, level, 4)],
             PROFILE | {"platform": "slack"},
             f"Profile p: {percent}% of recent messages on slack {words}, which is more than its service level allows.",
-            "/profiles/p?about=slack",
+            f"/profiles/p?about=slack&said={percent / 100:.5f},slack,p",
             severity,
         )
 

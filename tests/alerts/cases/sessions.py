@@ -34,7 +34,7 @@ CASES = [
         *(
             "Profile p: Hermes cannot shorten 1 session (fallback), so each call stays large.",
             PROFILE | {"reason": "fallback"},
-            "/profiles/p",
+            "/profiles/p?about=fallback",
         ),
     ),
     Case(
