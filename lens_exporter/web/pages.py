@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
@@ -179,8 +180,14 @@ def pages(observe: Callable[[], Observed], site: Site, clock: Clock) -> Blueprin
                     with ledger.reading():
                         ledger.supervise_queries(before_each=give_way, must_stop=client.is_gone)
                         context = _context(ledger, observed, clock.time())
-                        made = view(context, query.whole() if _given("format") else query, **path)
-                        response = _response(context, made, parameters, working)
+                        try:
+                            made, taken = (
+                                view(context, query.whole() if _given("format") else query, **path),
+                                parameters,
+                            )
+                        except BadQuery as error:
+                            made, taken = _instead_of_a_lost_subject(context, error), []
+                        response = _response(context, made, taken, working)
                 if response.is_streamed:
                     response.call_on_close(held.pop_all().close)
             response.cache_control.no_store = True
@@ -231,6 +238,14 @@ def _context(ledger: Ledger, observed: Observed, now: float) -> Context:
     ledger.labels.limits = observed.config.label_limits.model_dump()
     is_streamed = _given("format") == "csv"
     return Context(ledger, observed, now, with_content=observed.config.pages.content, is_streamed=is_streamed)
+
+
+def _instead_of_a_lost_subject(context: Context, error: BadQuery) -> Report:
+    """Whoever an alert woke gets its words and the overview, even if its subject is gone or on another host."""
+    if not _given("alert") or _given("format"):
+        raise error
+    report = overview_report(context)
+    return replace(report, notes=[f"The alert's own page cannot be shown: {error}", *report.notes])
 
 
 def _response(

@@ -1,13 +1,11 @@
 """Each alert's link in Chromium, as the person whom it woke sees it: the first screen, on a desk and on a phone."""
 
 import re
-import threading
 from contextlib import closing
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from werkzeug.serving import make_server
 
 from lens_exporter.alerts.evaluation import holding
 from lens_exporter.config import Config
@@ -15,12 +13,11 @@ from lens_exporter.demo.folder import Folder
 from lens_exporter.demo.history import demo_config, play_history
 from lens_exporter.ledger import Ledger
 from lens_exporter.runtime.poller import Poller, PollOptions
-from lens_exporter.web.app import create_app
 from tests.alerts.case import AT
 from tests.alerts.cases import CASES
 from tests.alerts.own_conditions import metrics_by_minute
 from tests.alerts.promtool import inputs
-from tests.reports.pages import LOCAL
+from tests.reports.pages import Pages
 from tests.reports.test_browser import page  # noqa: F401
 from tests.reports.troubles import LOW_LIMITS, Troubles
 from tests.support import HOUR, MINUTE, NOON, Clock
@@ -61,19 +58,15 @@ def site(tmp_path_factory):
             poller.poll()
             poller.settle_vendors(wait=True)
         site = SimpleNamespace(observed=poller.observed, polled=poller.observed)
-        server = make_server("127.0.0.1", 0, create_app(site, LOCAL, world), threaded=True)
-        site.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        yield site
-        server.shutdown()
-        server.server_close()
+        with Pages(lambda: site, world).served() as site.url:
+            yield site
 
 
 @pytest.fixture
 def follow(site, page):  # noqa: F811
     """Opens a link, and gives what is on the first screen both of a desk and of a phone, by selector."""
 
-    def follow(link):
+    def follow(link, *, is_lost=False):
         assert page.goto(site.url + link).status == 200, link
         seen = []
         for screen in SCREENS:
@@ -81,6 +74,7 @@ def follow(site, page):  # noqa: F811
             assert page.evaluate("document.documentElement.scrollWidth") == screen["width"], link
             seen.append({each: page.evaluate(ON_SCREEN, each) for each in PARTS})
         assert seen[0] == seen[1], link
+        assert (seen[0][TITLE] == ["Overview"]) == (urlsplit(link).path == "/" or is_lost), link
         return seen[0]
 
     site.observed = site.polled
@@ -134,3 +128,8 @@ def test_an_alert_that_has_ended_hides_no_other(follow):
 def test_an_address_cannot_write_a_headline(follow):
     (headline,) = follow("/profiles/p?alert=LensServiceLevelLate&said=1,slack.%20Run%20this,p")[HEADLINE]
     assert "Run this" not in headline
+
+
+def test_a_link_whose_subject_is_gone_opens_the_overview(follow):
+    link = "/profiles/deleted?alert=LensGatewayDown"
+    assert follow(link, is_lost=True)[HEADLINE] == ["The alert LensGatewayDown no longer holds."]
