@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from lens_exporter.analysis.spend import PricedUsage, Spend, total, totals_by
@@ -56,6 +56,7 @@ class Burn:
     def by_session(self) -> dict[int, Spend]:
         return totals_by(self._lines, lambda line: self._owner(line.session).id)
 
+    @cached_property
     def by_spender(self) -> dict[Spender, Spend]:
         """In older releases a kanban worker's session has the source `cli`."""
         workers = self._kanban.tasks_of(self.by_session())

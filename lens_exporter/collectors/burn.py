@@ -63,14 +63,14 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     yield CASH.sample(cash_of_day, window="24h")
     if limit := thresholds.get("profile_daily_cost_usd"):
         yield DAILY.sample(cash_of_day / limit)
-        if cash_of_day >= limit:  # a day's sessions are many, so they are read only for the alert
-            yield from _leaders(home, profile, Burn(ledger, tariff, whose, DAY, now), "24h", [Measure.COST])
+        if cash_of_day >= limit:
+            yield from _leaders(home, profile, home.burn_of_day(profile), "24h", [Measure.COST])
     yield from _unpriced(home, profile)
     yield from _no_longer_free(home, profile)
 
 
 def _leaders(home: Home, profile: str, burn: Burn, window: str, measures: Iterable[Measure]) -> Iterator[Sample]:
-    by_spender = burn.by_spender()
+    by_spender = burn.by_spender
     for measure in measures:
         if whole := measure.of(burn.total):
             used, leader = max((measure.of(spend), spender) for spender, spend in by_spender.items())

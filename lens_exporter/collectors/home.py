@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lens_exporter.analysis.agents import Agent, find_agents
 from lens_exporter.analysis.billing import Tariff
 from lens_exporter.analysis.budgets import Bills, local_cash
+from lens_exporter.analysis.burn import Burn
 from lens_exporter.analysis.consumption import Consumption
 from lens_exporter.analysis.evidence import Evidence, gather
 from lens_exporter.analysis.gateways import serving_gateway
@@ -19,7 +20,7 @@ from lens_exporter.analysis.readings import Readings, VendorView, profile_among
 from lens_exporter.analysis.spend import PricedUsage
 from lens_exporter.analysis.windows import Sums, Windows, calendar_periods
 from lens_exporter.analysis.work import WorkSurvey
-from lens_exporter.common.clock import HOUR, MINUTE
+from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.common.memo import Memo
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
@@ -61,6 +62,7 @@ class Home:
         self._windows = Windows(ledger, tariff, config.timezone)
         self.consumption = Consumption(ledger, tariff, self._with_usage)
         self._window_versions: Memo[str, object] = Memo()
+        self._burns: Memo[str, Burn] = Memo()
         self._sums: Memo[str, Mapping[str, Sums]] = Memo()
         self._surveys: Memo[str, tuple[list[Agent], WorkSurvey]] = Memo()
         self._evidence: Memo[str, tuple[float, Evidence]] = Memo()
@@ -152,6 +154,12 @@ class Home:
             profile, (self.minute, booked), lambda: self._windows.version(self.profile(profile), self.now)
         )
         return booked, windows, self.ledger.owners.teams_version
+
+    def burn_of_day(self, profile: str) -> Burn:
+        """For naming what leads. A day's sessions are many, so it may be a minute old."""
+        return self._burns.get(
+            profile, self.minute, lambda: Burn(self.ledger, self.tariff, self.profile(profile), DAY, self.now)
+        )
 
     def all_usage(self) -> object:
         """A value that differs whenever a figure of any profile's usage may."""
