@@ -83,9 +83,8 @@ def collect_late(home: Home, profile: str) -> Iterator[Sample]:
 
 def _deliveries(home: Home, profile: str) -> list[Delivery]:
     """A gateway that serves several profiles may keep all their records in one store."""
-    return [
-        each for name, read in home.readings.items() for each in read.deliveries if (each.profile or name) == profile
-    ]
+    readings = home.neighbours(profile).items()
+    return [each for name, read in readings for each in read.deliveries if (each.profile or name) == profile]
 
 
 def _all_that_runs_need(home: Home, profile: str) -> object:
@@ -111,14 +110,14 @@ def _can_see_turns(home: Home, profile: str) -> bool:
 
 def _all_that_waits_need(home: Home, profile: str) -> object:
     changes = home.changes(profile, Topic.CHATS, Topic.TURNS, Topic.SESSIONS)
-    return home.minute, changes, _can_see_turns(home, profile), home.readings[profile].cron, home.boards
+    return home.minute, changes, _can_see_turns(home, profile), home.readings[profile].cron, home.boards(profile)
 
 
 @collector.for_each_profile(_all_that_waits_need, after_import=Source.LOG)
 def collect_wait(home: Home, profile: str) -> Iterator[Sample]:
     if _can_see_turns(home, profile):
         agents = home.work(profile)[0] if profile in home.imported(Source.TURNS) else []
-        for wait in model_waits(home.ledger, home.readings[profile], agents, home.boards, home.now)[:1]:
+        for wait in model_waits(home.ledger, home.readings[profile], agents, home.boards(profile), home.now)[:1]:
             yield MODEL_WAIT.sample(wait.since, model=wait.model, provider=wait.provider, **wait.place._asdict())
 
 

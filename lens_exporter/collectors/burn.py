@@ -47,7 +47,7 @@ NO_LONGER_FREE = collector.gauge(
 
 
 @collector.for_each_profile(
-    lambda home, profile: (home.usage(profile), home.changes(profile, Topic.SESSIONS), home.boards),
+    lambda home, profile: (home.usage(profile), home.changes(profile, Topic.SESSIONS), home.boards(profile)),
     after_import=Early.USAGE,
 )
 def collect(home: Home, profile: str) -> Iterator[Sample]:
@@ -76,17 +76,17 @@ def _leaders(home: Home, profile: str, burn: Burn, window: str, measures: Iterab
             used, leader = max((measure.of(spend), spender) for spender, spend in by_spender.items())
             source, board, task = home.shown(profile)("source", leader.source), "", ""
             if leader.source == "kanban":
-                source, (board, task) = leader.source, _leading_task(home, burn, measure)
+                source, (board, task) = leader.source, _leading_task(home, profile, burn, measure)
             who = {"source": source, "cron_job": leader.cron_job, "board": board, "kanban_task": task}
             yield LEADER.sample(used / whole, window=window, measure=measure, **who)
 
 
-def _leading_task(home: Home, burn: Burn, measure: Measure) -> tuple[str, str]:
+def _leading_task(home: Home, profile: str, burn: Burn, measure: Measure) -> tuple[str, str]:
     """With its board first. Only one that can still spend."""
     by_task = burn.by_kanban_task()
     found = [
         (measure.of(by_task[task.id]), board.name, task.id)
-        for board in home.boards
+        for board in home.boards(profile)
         for task in board.open_tasks
         if task.id in by_task and task.status != "blocked"
     ]

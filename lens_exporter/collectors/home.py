@@ -71,7 +71,7 @@ class Home:
         self.now, self.process = 0.0, Process()
         self.readings: Mapping[str, Readings] = {}
         self._by_home: dict[str, dict[str, Readings]] = {}
-        self.boards: Sequence[Board] = ()
+        self._boards: dict[str, Sequence[Board]] = {}
         self.vendors: VendorView | None = None
         self.brake = BrakeState()
         self._imported: dict[Source | Early, list[str]] = {}
@@ -83,7 +83,7 @@ class Home:
         self._by_home = defaultdict(dict)
         for each in readings:
             self._by_home[each.profile.home_name][each.profile.name] = each
-        self.boards = boards_in(self.readings)
+        self._boards = {name: boards_in(of_home) for name, of_home in self._by_home.items()}
         self.rooms = dict(room for each in readings for room in each.settings.rooms)
         self._gateways = {each.profile: each.gateway for each in readings if each.gateway}
         imports = sorted(self.ledger.profiles.imported())
@@ -131,6 +131,10 @@ class Home:
     def neighbours(self, profile: str) -> Mapping[str, Readings]:
         """The readings of all profiles in its home, its own among them."""
         return self._by_home.get(self.profile(profile).home_name, {})
+
+    def boards(self, profile: str) -> Sequence[Board]:
+        """The kanban boards of its home."""
+        return self._boards.get(self.profile(profile).home_name, ())
 
     def settings(self, profile: str) -> ProfileSettings | None:
         """None until its config has been read."""

@@ -55,14 +55,14 @@ SESSION_TASK = collector.gauge(
 )
 
 
-@collector.for_home(lambda home: home.boards)
+@collector.for_home(lambda home: boards_in(home.readings))
 def count_tasks(home: Home) -> Iterator[Sample]:
-    for board in home.boards:
+    for board in boards_in(home.readings):
         for status, tasks in board.tasks_by_status.items():
             yield TASKS.sample(tasks, board=board.name, status=status)
 
 
-@collector.for_each_profile(lambda home, profile: (home.boards, home.minute))
+@collector.for_each_profile(lambda home, profile: (home.boards(profile), home.minute))
 def watch_tasks(home: Home, profile: str) -> Iterator[Sample]:
     own = [each for each in open_tasks(home.ledger, home.neighbours(profile), home.now) if each.profile == profile]
     shown = [each for each in own if each.alive_at or each.failures or each.gave_up_at]
@@ -76,24 +76,24 @@ def watch_tasks(home: Home, profile: str) -> Iterator[Sample]:
             yield FAILURE.sample(1, **labels, outcome=run.outcome or "")
 
 
-def _dispatching_since(home: Home) -> float | None:
-    """Any profile's gateway starts the workers of all. With none, the owner starts them by hand."""
-    gateways = [home.gateway(profile) for profile in home.readings]
+def _dispatching_since(home: Home, profile: str) -> float | None:
+    """Any profile's gateway starts the workers of its whole home. With none, the owner starts them by hand."""
+    gateways = [home.gateway(name) for name in home.neighbours(profile)]
     return min((each.started_at or 0 for each in gateways if each and each.is_up), default=None)
 
 
-@collector.for_each_profile(lambda home, _: (home.boards, home.minute))
+@collector.for_each_profile(lambda home, profile: (home.boards(profile), home.minute))
 def watch_queue(home: Home, profile: str) -> Iterator[Sample]:
-    if home.boards and (since := _dispatching_since(home)) is not None:
-        for task in unstarted_tasks(home.readings, profile, since, home.now)[:1]:
+    if home.boards(profile) and (since := _dispatching_since(home, profile)) is not None:
+        for task in unstarted_tasks(home.neighbours(profile), profile, since, home.now)[:1]:
             yield WAITING.sample(task.waiting_since, board=task.board, kanban_task=task.id)
 
 
-@collector.for_each_profile(lambda home, profile: (home.work(profile), home.boards), after_import=Source.TURNS)
+@collector.for_each_profile(lambda home, profile: (home.work(profile), home.boards(profile)), after_import=Source.TURNS)
 def join_sessions(home: Home, profile: str) -> Iterator[Sample]:
     _, survey = home.work(profile)
     sessions = {work.session.id: work.session for work in survey.shown()}
-    boards = {task.id: board.name for board in boards_in(home.neighbours(profile)) for task in board.open_tasks}
+    boards = {task.id: board.name for board in home.boards(profile) for task in board.open_tasks}
     for session, task in home.ledger.kanban.tasks_of(sessions).items():
         label = session_label(sessions[session].key.hermes_id)
         yield SESSION_TASK.sample(1, session=label, board=boards.get(task, ""), kanban_task=task)

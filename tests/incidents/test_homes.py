@@ -47,6 +47,17 @@ def test_a_task_is_its_own_homes(hermes, west, exporter, vigil):
     assert exporter.scrape().nonzero("profile", "lens_kanban_runs_total") == {"ops": 1, "west.ops": 5}
 
 
+def test_a_task_waits_only_for_a_gateway_of_its_own_home(hermes, west, exporter):
+    def waiting():
+        return [*exporter.poll(MINUTE).by("profile", "lens_kanban_wait_start_timestamp_seconds")]
+
+    Board(west).add("t_1").note("t_1", "created")
+    Services(hermes).beat()
+    assert waiting() == []
+    Services(west).beat()
+    assert waiting() == ["west"]
+
+
 def test_a_gateway_serves_only_its_own_homes_profiles(hermes, west, exporter):
     for each in (hermes, west):
         each.profile("ops")
