@@ -669,6 +669,13 @@ groups:
       (
         lens_exporter_collector_up == 0
         and ignoring (threshold, collector) lens_alert_threshold{threshold="collector_down"}
+        # A home that is lost is told once, and not for each collector of each of its profiles.
+        unless (
+          lens_exporter_collector_up{collector!="home"} and on (instance, profile) (
+            lens_profile_home_info and on (instance, home)
+            label_replace(lens_exporter_collector_up{collector="home"} == 0, "home", "$1", "profile", "(.+)")
+          )
+        )
       )
       # It does not begin in these cases, but goes on if it fires already.
       unless on (job, instance) time() - lens_exporter_last_wake_timestamp_seconds < 600
@@ -676,6 +683,13 @@ groups:
       or (
         lens_exporter_collector_up == 0
         and ignoring (threshold, collector) lens_alert_threshold{threshold="collector_down"}
+        # A home that is lost is told once, and not for each collector of each of its profiles.
+        unless (
+          lens_exporter_collector_up{collector!="home"} and on (instance, profile) (
+            lens_profile_home_info and on (instance, home)
+            label_replace(lens_exporter_collector_up{collector="home"} == 0, "home", "$1", "profile", "(.+)")
+          )
+        )
       ) and ignoring (alertname, alertstate, severity) ALERTS{alertname="LensCollectorDown", alertstate="firing", severity="warning"}
     for: 7m
     keep_firing_for: 5m

@@ -195,7 +195,7 @@ class Context:
         for profile, collectors in self.observed.health.items():
             whose = f" of profile {profile}" if profile else ""
             for name, health in collectors.items():
-                if health.error:
+                if health.error and (name == "home" or not self._is_home_lost(profile)):
                     yield f"The {name} collector{whose} fails: {health.error}"
 
     def is_importing(self, profiles: Iterable[str]) -> bool:
@@ -206,10 +206,14 @@ class Context:
             for name in profiles
         )
 
+    def _is_home_lost(self, profile: str) -> bool:
+        """Only a home under `homes` has its health under its own name."""
+        health = self.observed.health.get(profile.partition(".")[0], {}).get("home") if profile else None
+        return bool(health and health.error)
+
     def _is_unreadable(self, profile: str) -> bool:
         """Its store, or its whole home, which may have been missing from the start."""
-        home = self.observed.health.get(profile.partition(".")[0], {}).get("home")
-        if home and home.error:
+        if self._is_home_lost(profile):
             return True
         return profile in self.readings and not self.readings[profile].is_store_current
 

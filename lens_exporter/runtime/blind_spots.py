@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from lens_exporter.alerts.evaluation import Raised
 from lens_exporter.collectors.catalogue import COLLECTORS
+from lens_exporter.collectors.exporter import UP
 from lens_exporter.model.profiles import MAIN_HOME
 from lens_exporter.runtime.observed import Observed
 
@@ -32,6 +33,8 @@ class BlindSpots:
         if not is_holding:
             if family in _OF_HERMES and (self._is_behind or self._is_home_down(raised.profile)):
                 return True
+            if family == UP.name and raised.profile and self._is_home_down(raised.profile):
+                return True  # the collector does not work again: its home's alert has taken its place
             failing.append(self._turned_off)
         return any(_NEEDS[family] & names for names in failing)
 

@@ -89,4 +89,6 @@ def test_a_volume_that_is_unmounted_is_told_as_unreadable_and_as_nothing_else(
         west.home.mkdir()
     vigil.watch(20 * MINUTE, everyone[0].beat)
     assert vigil.names() == {"LensCollectorDown"}
-    assert {each.labels["profile"] for each in vigil.heard} == {"west", "west.ops"}
+    assert [each.summary for each in vigil.heard] == [
+        "The home west is missing or unreadable, so nothing watches its agents."
+    ]

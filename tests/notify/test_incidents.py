@@ -130,6 +130,20 @@ def test_a_home_that_is_away_holds_back_the_end_of_its_own_alerts_alone(hermes, 
     assert ("east.ops" in inbox.got[-1].body, "west" in inbox.got[-1].body) == (True, False)
 
 
+def test_a_store_does_not_work_again_because_its_home_is_lost(hermes, exporter, inbox, watch, tmp_path):
+    west = Hermes(tmp_path / "west", hermes.clock)
+    west.session().turn(0.01)
+    exporter.configure(homes={"west": str(west.home)})
+    watch()
+    (west.home / "config.yaml").touch()
+    (west.home / "state.db").unlink()
+    watch(7 * MINUTE, step=MINUTE)
+    shutil.rmtree(west.home)
+    watch(20 * MINUTE, step=MINUTE)
+    assert inbox.headings[0] == "Warning"
+    assert not [each.body for each in inbox.got if "works again" in each.body]
+
+
 def test_a_platform_is_not_back_because_its_gateway_died(services, inbox, watch):
     watch(6 * MINUTE, services.beat)
     watch(20 * MINUTE)

@@ -28,6 +28,16 @@ _FAILS = Text(
 _DOCTOR = "Run `lens-exporter doctor`, which names the cause."
 
 
+def _failing_collectors(metrics: Metrics) -> list[Series]:
+    failing = metrics.where("lens_exporter_collector_up", 0)
+    lost = {each.labels.get("profile") for each in failing if each.labels["collector"] == "home"}
+    inside = {
+        each.labels["profile"] for each in metrics.series("lens_profile_home_info") if each.labels["home"] in lost
+    }
+    told = [each for each in failing if each.labels["collector"] == "home" or each.labels.get("profile") not in inside]
+    return [*metrics.switched_on(_COLLECTOR_DOWN.key, told)]
+
+
 def _late_polls(metrics: Metrics) -> list[Series]:
     broken_stores = {
         each.labels["profile"] for each in metrics.where("lens_exporter_collector_up", 0, collector="store")
@@ -117,10 +127,15 @@ ALERTS = [
         expr=f"""
         lens_exporter_collector_up == 0
         {_COLLECTOR_DOWN.is_on("collector")}
+        # A home that is lost is told once, and not for each collector of each of its profiles.
+        unless (
+          lens_exporter_collector_up{{collector!="home"}} and on (instance, profile) (
+            lens_profile_home_info and on (instance, home)
+            label_replace(lens_exporter_collector_up{{collector="home"}} == 0, "home", "$1", "profile", "(.+)")
+          )
+        )
         """,
-        condition=lambda metrics: metrics.switched_on(
-            _COLLECTOR_DOWN.key, metrics.where("lens_exporter_collector_up", 0)
-        ),
+        condition=_failing_collectors,
         wait="7m",  # longer than LensStoreNotWriting takes, which says more of a store that is corrupt
         rests_after_waking=True,
         incident=Incident("collectors", ("profile",)),
