@@ -1,5 +1,5 @@
 # Needs Prometheus 2.42 or later. To tune an alert or turn it off, set `thresholds` in the exporter's config.
-# Generated from lens_exporter/alerts/ by `make docs`.
+# This file is generated, and `lens-exporter install --update` replaces it. Edit a copy.
 groups:
 - name: lens-vendor-accounts
   rules:

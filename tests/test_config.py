@@ -110,6 +110,7 @@ def price(**keys):
     ("content", "problem"),
     [
         ("colour: red", "unknown key 'colour'"),
+        ("pages: {colour: red}", "unknown key 'pages.colour' (the keys there are content, hosts)"),
         ("label_limits: {tools: 5}", "unknown key 'label_limits.tools' (did you mean 'tool'?)"),
         (price(cache_reads=1), "unknown key 'prices[1].cache_reads' (did you mean 'cache_read'?)"),
         ("subscriptions: [{model: a, input: 1}]", "unknown key 'subscriptions[1].input'"),

@@ -1,4 +1,4 @@
-# The exporter's config. Every key is optional, and docs/configuration.md lists them all.
+# The exporter's config. Every key is optional. These are the usual ones, and `lens-exporter doctor` checks them.
 # To use a setting, remove the # from its lines, and reload the exporter.
 
 # Where days and months begin, if not in the system's zone.

@@ -1,4 +1,4 @@
-# TLS and passwords, for `lens-exporter serve --web.config.file web.yml`. docs/configuration.md lists every key.
+# TLS and passwords, for `lens-exporter serve --web.config.file web.yml`. The format is that of Prometheus's exporters.
 # To use a setting, remove the # from its lines, and restart the exporter.
 
 #tls_server_config:

@@ -48,7 +48,7 @@ def next_steps(folder: Path, files: Collection[str], config: Path, named_home: P
             "",
         ]
     example = "" if config.parent == folder else f" (see the example {path('config.yaml')}, which Docker reads)"
-    lines += [f"Budgets and thresholds go in {quoted(config)}{example}", "docs/deployment.md has the rest."]
+    lines += [f"Budgets and thresholds go in {quoted(config)}{example}", "`lens-exporter doctor` checks it."]
     return "\n".join(lines)
 
 

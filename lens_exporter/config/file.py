@@ -94,7 +94,7 @@ def parse_file(keys: type[_Keys], content: bytes, path: Path) -> _Keys:
         problem = "it is nested too deeply"
     if _NO_BREAK_SPACE.encode() in content:
         problem += " (it has no-break spaces, as text copied from a web page may; write plain ones)"
-    raise ExporterError(f"bad config {path}: {problem}. Correct the file; docs/configuration.md lists every key.")
+    raise ExporterError(f"bad config {path}: {problem}. Correct the file.")
 
 
 def _describe_syntax(error: yaml.MarkedYAMLError) -> str:
@@ -118,8 +118,10 @@ def _describe(keys: type[BaseModel], error: ErrorDetails) -> str:
         key = str(error["loc"][-1])
         if places := [*dict.fromkeys(_places_of(key, keys))]:
             return f"unknown key {place!r} (it belongs {' or '.join(places[:3])})"
-        close = get_close_matches(key, _keys_at(keys, error["loc"][:-1]), n=1)
-        return f"unknown key {place!r}" + (f" (did you mean {close[0]!r}?)" if close else "")
+        known = _keys_at(keys, error["loc"][:-1])
+        if close := get_close_matches(key, known, n=1):
+            return f"unknown key {place!r} (did you mean {close[0]!r}?)"
+        return f"unknown key {place!r}" + (f" (the keys there are {', '.join(known)})" if known else "")
     if error["type"] in ("model_type", "dict_type"):
         return f"{place or 'the file'} must hold keys and values, written as `key: value`"
     if error["type"] == "list_type":

@@ -37,7 +37,7 @@ class KeySource(Section):
     def _is_usable(self) -> Self:
         if self.name not in _KEY_NAMES:
             close = get_close_matches(self.name.upper(), _KEY_NAMES, n=1)
-            hint = f"did you mean {close[0]}?" if close else "docs/vendors.md lists them"
+            hint = f"did you mean {close[0]}?" if close else "write it as in .env, such as OPENROUTER_API_KEY"
             raise ValueError(f"`name` is not one that a vendor's adapter reads ({hint})")
         if bool(self.file) == bool(self.variable):
             raise ValueError("give either `file` or `variable`")

@@ -16,6 +16,9 @@ class NoUrl(ExporterError):
     """The file, the variable or Hermes's bot is not there."""
 
 
+URL_EXAMPLES = "A receiver's URL looks like ntfy://TOPIC, tgram://TOKEN/CHAT or json://HOST:PORT/PATH."
+
+
 class BadUrl(ExporterError):
     """Its message never quotes the URL."""
 

@@ -10,7 +10,7 @@ from lens_exporter.common.errors import ExporterError
 from lens_exporter.config import Config
 from lens_exporter.config.notify import DEAD_MANS_SWITCH, HermesTelegram, Notify, SecretUrl
 from lens_exporter.model.profiles import Profile
-from lens_exporter.notify.addresses import BadUrl, NoUrl, url_of
+from lens_exporter.notify.addresses import URL_EXAMPLES, BadUrl, NoUrl, url_of
 from lens_exporter.notify.dead_mans_switch import SERVICE, ping_url
 from lens_exporter.notify.message import Writer, trial_message
 from lens_exporter.notify.services import Service
@@ -45,9 +45,8 @@ def refuse_bad_urls(section: Notify, profiles: Sequence[Profile], config_path: P
     for each in check_receivers(section, profiles):
         is_missing = must_send and each.error and not isinstance(each.entry, HermesTelegram)
         if isinstance(each.error, BadUrl) or is_missing:
-            raise ExporterError(
-                f"bad config {config_path}: {each.place}: {each.error}. docs/notifications.md has examples."
-            )
+            examples = URL_EXAMPLES if isinstance(each.error, BadUrl) and each.name != DEAD_MANS_SWITCH else ""
+            raise ExporterError(f"bad config {config_path}: {each.place}: {each.error}. {examples}".rstrip())
 
 
 def send_trials(config: Config, profiles: Sequence[Profile]) -> dict[str, str]:

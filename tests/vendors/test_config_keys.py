@@ -62,7 +62,7 @@ def test_the_host_and_the_probes_model_reach_the_requests(asked, exporter, herme
         ("vendors: {keys: [{name: VAPI_API_KEY, fil: /a}]}", "did you mean 'file'?"),
         (f"vendors: {{keys: [{{name: VAPI_API_KEY, variable: {KEY}}}]}}", "not the key itself"),
         (f"vendors: {{keys: [{{name: VAPI_API_KEY, file: {KEY}}}]}}", "a full path"),
-        (f"vendors: {{keys: [{{name: {KEY}, file: /a}}]}}", "docs/vendors.md lists them"),
+        (f"vendors: {{keys: [{{name: {KEY}, file: /a}}]}}", "such as OPENROUTER_API_KEY"),
     ],
 )
 def test_a_mistake_is_named_and_a_pasted_key_is_not(load, text, problem):

@@ -14,7 +14,7 @@ from lens_exporter.commands.setup.draft import Draft
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.config.notify import HermesTelegram, SecretUrl
 from lens_exporter.model.profiles import DEFAULT_PROFILE
-from lens_exporter.notify.addresses import BadUrl, NoUrl, url_of
+from lens_exporter.notify.addresses import URL_EXAMPLES, BadUrl, NoUrl, url_of
 from lens_exporter.sources.hermes.secret import Secret
 
 _URL_QUESTION = "A URL for alerts, such as ntfy://TOPIC or tgram://TOKEN/CHAT (not shown; Enter for none)"
@@ -30,7 +30,7 @@ def choose_receivers(
         try:
             _add_url(draft, url)
         except BadUrl as error:
-            raise ExporterError(f"--url number {number}: {error}. docs/notifications.md has examples.") from None
+            raise ExporterError(f"--url number {number}: {error}. {URL_EXAMPLES}") from None
     for number, path in enumerate(url_files, 1):
         try:
             _add_url(draft, _read(path))
