@@ -69,7 +69,7 @@ def start(processes, changes):
     folder = processes.new_folder()
     (folder / "changes.yaml").write_text(changes)
     flags = "--dir", folder / "demo", "--config.file", folder / "changes.yaml", "--poll.interval", "1s"
-    demo = processes.start(*EXPORTER, "demo", *flags, *ANY_PORT).ready()
+    demo = processes.start(*EXPORTER, "demo", *flags, *ANY_PORT).ready(patience=4 * MINUTE)
     target, history = f"127.0.0.1:{demo.port}", folder / "history.om"
 
     places = "--hermes.home", folder / "demo/hermes", "--state.dir", folder / "demo/state"

@@ -22,9 +22,9 @@ ANY_PORT = ("--web.listen-address", "127.0.0.1:0")
 PATIENCE = 60  # only a failing test waits this long
 
 
-def eventually(probe, explain=lambda: "", patience=None):
+def eventually(probe, explain=lambda: "", patience=PATIENCE):
     """The first true result of `probe`."""
-    deadline = time.monotonic() + (patience or PATIENCE)
+    deadline = time.monotonic() + patience
     while not (result := probe()):
         assert time.monotonic() < deadline, f"it never happened\n{explain()}"
         time.sleep(0.03)
@@ -74,7 +74,7 @@ class Process:
     def port(self):
         return int(self.logged(self.listening)[1])
 
-    def until(self, probe):
+    def until(self, probe, patience=PATIENCE):
         """Fails at once if the process ends first."""
 
         def while_running():
@@ -83,7 +83,7 @@ class Process:
             assert result or not ended, f"it ended with {self._popen.returncode}\n{self.log}"
             return result
 
-        return eventually(while_running, lambda: self.log)
+        return eventually(while_running, lambda: self.log, patience)
 
     def logged(self, pattern):
         return self.until(lambda: re.search(pattern, self.log))
@@ -94,8 +94,8 @@ class Process:
             reply = connection.getresponse()
             return Reply(reply.status, reply.headers, reply.read())
 
-    def ready(self):
-        self.until(lambda: self.get("/-/ready").status == 200)
+    def ready(self, patience=PATIENCE):
+        self.until(lambda: self.get("/-/ready").status == 200, patience)
         return self
 
     def scrape(self):
