@@ -85,9 +85,16 @@ class PricedUsage:
         self._sums, self._pricer, self._zone = ledger.usage_sums, pricer, zone
         self._profiles = {profile.name: profile for profile in profiles}
 
-    def in_period(self, period: Selection, by: Collection[Dimension] = (), *, by_call: bool = False) -> list[Line]:
+    def in_period(
+        self,
+        period: Selection,
+        by: Collection[Dimension] = (),
+        *,
+        by_call: bool = False,
+        sessions: Iterable[int] | None = None,
+    ) -> list[Line]:
         """See `UsageSums.in_period` for how exact the period is."""
-        return self._priced(self._sums.in_period(period, by, by_call=by_call, zone=self._zone))
+        return self._priced(self._sums.in_period(period, by, by_call=by_call, zone=self._zone, sessions=sessions))
 
     def of_sessions(self, sessions: Iterable[int], by: Collection[Dimension] = ()) -> list[Line]:
         return self._priced(self._sums.of_sessions(sessions, by))

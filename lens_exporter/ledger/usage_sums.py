@@ -65,7 +65,13 @@ class UsageSums:
         self._db, self._names, self._owners = db, names, owners
 
     def in_period(
-        self, period: Selection, by: Collection[Dimension] = (), *, by_call: bool = False, zone: tzinfo | None = None
+        self,
+        period: Selection,
+        by: Collection[Dimension] = (),
+        *,
+        by_call: bool = False,
+        zone: tzinfo | None = None,
+        sessions: Iterable[int] | None = None,
     ) -> list[UsageSum]:
         """The quarter-hours that begin in the period, or with `by_call` its calls, which are kept for a day.
 
@@ -75,6 +81,8 @@ class UsageSums:
         condition = f"u.profile IN ({name_ids(self._names, period.profiles)}) AND u.at >= ? AND u.at < ?"
         if period.source:
             condition += f" AND k.source IN ({name_ids(self._names, [period.source])})"
+        if sessions is not None:
+            condition += f" AND u.session IN ({id_list(sessions)})"
         return self._sums(table, condition, [period.start, period.end], by, zone)
 
     def of_sessions(self, sessions: Iterable[int], by: Collection[Dimension] = ()) -> list[UsageSum]:

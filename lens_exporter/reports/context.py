@@ -113,10 +113,10 @@ class Context:
         profiles = [self.profile(DEFAULT_PROFILE), *(each.profile for each in self.readings.values())]
         return PricedUsage(self.ledger, self.tariff, profiles, self.zone)
 
-    def usage(self, selection: Selection, *by: Dimension) -> list[Line]:
+    def usage(self, selection: Selection, *by: Dimension, sessions: Iterable[int] | None = None) -> list[Line]:
         """As exact as the window gauges: to the call within the last day, and to the quarter-hour before that."""
         booked, by_call = self._as_booked(selection)
-        return self.priced.in_period(booked, by, by_call=by_call)
+        return self.priced.in_period(booked, by, by_call=by_call, sessions=sessions)
 
     def idle_spenders(self, selection: Selection) -> list[int]:
         """Sessions with `usage` in the period but no activity, as after a late bill. A list needs them to add up."""
@@ -147,6 +147,9 @@ class Context:
 
     def costs_of(self, sessions: Iterable[int]) -> dict[int, Spend]:
         return totals_by(self.priced.of_sessions(sessions, ["session"]), lambda line: line.session)
+
+    def costs_in(self, selection: Selection, sessions: Iterable[int]) -> dict[int, Spend]:
+        return totals_by(self.usage(selection, "session", sessions=sessions), lambda line: line.session)
 
     def family_costs(self, sessions: Iterable[int]) -> dict[int, Spend]:
         """With subagents and continuations, as on each one's page. Sessions that have neither are left out."""

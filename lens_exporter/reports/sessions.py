@@ -1,10 +1,10 @@
 """The list of sessions."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated, NamedTuple
 
-from lens_exporter.analysis.spend import Spend, totals_by
+from lens_exporter.analysis.spend import Spend, total
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.session_list import Listed
 from lens_exporter.ledger.sessions import Session
@@ -93,33 +93,30 @@ def sessions_report(context: Context, query: Query, filter_text: str = "", order
         selection, label = context.select(query.during(days="0"), DEFAULT_DAYS)
     found, search_notes = _search(context, _matching(context, selection, wanted), wanted.words)
     notes += search_notes
-    in_period = totals_by(context.usage(selection, "session"), lambda line: line.session)
-    if 0 in in_period and not filter_text.strip():
-        notes.append(f"Another {spent(in_period[0])} is from before an upgrade, and belongs to no session.")
-    page, paging = query.paged(sorted(found, key=_order(context, found, order, in_period)))
+    if not filter_text.strip() and (unassigned := context.usage(selection, sessions=[0])):
+        notes.append(f"Another {spent(total(unassigned))} is from before an upgrade, and belongs to no session.")
+    page, paging = query.paged(sorted(found, key=_order(context, found, order, selection)))
     failed = sum(each.has_failed or each.has_tool_failure for each in found)
     summary = counted(len(found), "session")
     if filter_text.strip():
         summary += f" with {quoted(filter_text.strip())}"
     summary += f" {label}, of which {failed:,} had a failure." if found else f" {label}."
-    if spends := [in_period[each.id] for each in found if each.id in in_period]:
-        summary += f" In that time {'it' if len(found) == 1 else 'they'} used {spent(reduce(Spend.plus, spends))}."
+    if usage := context.usage(selection, sessions=(each.id for each in found)):
+        summary += f" In that time {'it' if len(found) == 1 else 'they'} used {spent(total(usage))}."
     title, if_empty = _TITLES.get(order, f"By {order}"), "None. Try a longer period or fewer filters."
     table = Table("sessions", title, SessionRow, [], _NOTE if found else "", if_empty, paging)
-    context.fill(table, [each.id for each in page], partial(session_rows, context, in_period=in_period))
+    context.fill(table, [each.id for each in page], partial(session_rows, context, period=selection))
     return context.report("sessions", "Sessions", summary, [table], selection, csv=table.key, notes=notes)
 
 
-def session_rows(
-    context: Context, ids: Sequence[int], in_period: Mapping[int, Spend] | None = None
-) -> list[SessionRow]:
+def session_rows(context: Context, ids: Sequence[int], period: Selection | None = None) -> list[SessionRow]:
     sessions = context.sessions(ids)
     costs, work = context.costs_of(ids), context.ledger.session_list.work_done(ids)
     titles, families = context.content.titles(sessions.values()), context.family_costs(ids)
+    in_period = context.costs_in(period, ids) if period else {}
     rows = []
     for session_id in ids:
         session, own, done = sessions[session_id], costs[session_id], work[session_id]
-        of_period = None if in_period is None else in_period.get(session_id, Spend())
         failed = (done.failed_turns, "turn"), (done.tool_failures, "call")
         rows.append(
             SessionRow(
@@ -148,7 +145,7 @@ def session_rows(
                 own.used.cache_read,
                 own.used.cache_write,
                 own.used.output,
-                *_figures(of_period),
+                *_figures(in_period[session_id] if period else None),
                 *_figures(families.get(session_id)),
             )
         )
@@ -258,16 +255,17 @@ def _search(context: Context, found: list[Listed], phrases: Sequence[str]) -> tu
 
 
 def _order(
-    context: Context, found: Sequence[Listed], order: str, in_period: Mapping[int, Spend]
+    context: Context, found: Sequence[Listed], order: str, period: Selection
 ) -> Callable[[Listed], tuple[float, ...]]:
     ids = [each.id for each in found]
     costs = context.costs_of(ids) if order == "cost" else {}
+    in_period = context.costs_in(period, ids) if order == "period_cost" else {}
     families = context.family_costs(ids) if order in ("cost", "tokens") else {}
     weights: dict[str, Callable[[Listed], float]] = {
         "failures": lambda each: 2 if each.has_failed else each.has_tool_failure,
         "recent": lambda each: 0,
         "cost": lambda each: families.get(each.id, costs[each.id]).dollars,
-        "period_cost": lambda each: in_period.get(each.id, Spend()).dollars,
+        "period_cost": lambda each: in_period[each.id].dollars,
         "tokens": lambda each: families.get(each.id, each).tokens,
     }
     weight = weights[order]
