@@ -61,7 +61,7 @@ def test_every_file_is_where_its_container_looks_for_it(services, home):
     assert on_host(grafana, "/etc/grafana/provisioning/datasources/lens-exporter.yml").is_file()
     provisioning = on_host(grafana, "/etc/grafana/provisioning/dashboards/lens-exporter.yml")
     (provider,) = yaml.safe_load(provisioning.read_text())["providers"]
-    assert len([*on_host(grafana, provider["options"]["path"]).glob("*.json")]) == 6
+    assert len([*on_host(grafana, provider["options"]["path"]).glob("*.json")]) == 7
     assert on_host(grafana, grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]).is_file()
 
 
