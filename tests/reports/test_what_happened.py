@@ -168,3 +168,13 @@ def test_a_rule_in_words(rule, words):
 
 def test_every_kind_of_clause_has_words():
     assert {*CONDITIONS, *EXPECTATIONS} == set(KINDS)
+
+
+@pytest.mark.parametrize("recording", ["0.19"], indirect=True)
+def test_the_failed_writes_of_a_recorded_session_are_no_changes(recording, exporter, pages):
+    exporter.configure(pages={"content": True})
+    exporter.poll()
+    files = pages.json("/sessions/default/20261225_173154_98b53f")["files"]
+    # One of its two writes failed, and one of its two patches.
+    assert {row["path"]: row["changes"] for row in files if row["changes"]} == {"app.py": 1, "notes.txt": 1}
+    assert column(files, "failures", "path")["README.md/inner.txt"] == 1
