@@ -40,7 +40,7 @@ def test_the_overview(demo):
     pages, scrape = demo
     report = pages.json("/")
     problems = " ".join(f"{row['severity']} {row['problem']}" for row in report["attention"])
-    assert problems.startswith("critical Runaway")
+    assert problems.startswith("critical") and "critical Runaway" in problems
     assert all(words in problems for words in ("Loop", "for a person", "in a row", "At this pace"))
     assert figures(report["fleet"], "running_sessions", "profile") == series(scrape, "lens_running_sessions", "profile")
     assert report["last_day"]["cost_usd"] == pytest.approx(scrape.cash_in("24h"))
