@@ -49,7 +49,8 @@ def test_after_setup_a_runaway_reaches_the_receiver(machine, hermes, received):
     assert "json: the test arrived." in said
     assert "All is set up" in said
 
-    hermes.session("first").turn(usd=2)
+    (first := hermes.session("first")).prompt()  # its turn goes on, or `status` would call the runaway stopped
+    first.spend(usd=2)
     eventually(lambda: "session first" in received(), log)
     status = machine.as_user("lens-exporter status || echo exit $?")
     assert "Runaway in profile default" in status

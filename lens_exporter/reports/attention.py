@@ -60,7 +60,7 @@ def worth_listing(held: list[Raised]) -> list[Raised]:
 
 
 def concerns(context: Context, raised: Iterable[Raised]) -> list[Concern]:
-    """In the same order, but a runaway that has stopped comes last of those that are urgent."""
+    """In the same order, but a runaway that has stopped comes after the other warnings."""
     found = [_concern(context, each) for each in raised]
     return sorted(found, key=lambda each: (each.severity == Severity.INFO, each.stopped_at is not None))
 
