@@ -67,6 +67,7 @@ services:
       - --config.file=/etc/lens-exporter/alerts/alertmanager.yml
       - --storage.path=/alertmanager
       - --cluster.listen-address=
+      - --data.retention=768h  # the default, 120h, would repeat a spent budget every five days
       - --web.external-url=http://127.0.0.1:9093
     extra_hosts: ["host.docker.internal:host-gateway"]  # for a webhook on this machine
     volumes:

@@ -91,6 +91,6 @@ def _start_prometheus(folder: Path) -> list[str]:
         *continued(
             f"     {alertmanager} --config.file={quoted(folder / 'alerts/alertmanager.yml')}",
             f"       --web.listen-address=127.0.0.1:9093 --storage.path {data_folder('alertmanager')}",
-            "       --cluster.listen-address=",
+            "       --data.retention=768h --cluster.listen-address=",  # or it forgets what it has sent after 5 days
         ),
     ]
