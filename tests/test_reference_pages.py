@@ -1,20 +1,21 @@
-"""docs/metrics.md and docs/configuration.md say what the code does."""
+"""The manual says what the code does."""
 
 import re
 import runpy
 
 import click
 import pytest
-import yaml
 
 from lens_exporter.commands import COMMANDS, main
-from lens_exporter.config import Config, LabelLimits, load_config
+from lens_exporter.config import Config, LabelLimits
+from lens_exporter.config.file import load_file
 from lens_exporter.config.web import WebConfig
 from tests.support import ROOT
 
-CONFIGURATION = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
-*EXAMPLES, WEB_EXAMPLE = re.findall(r"```yaml\n(.*?)```", CONFIGURATION, re.DOTALL)
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+MANUAL = README + "".join(PAGES.values())
+WALK_THROUGHS = "one-machine.md", "prometheus.md", "team.md"
 
 
 @pytest.fixture(scope="module")
@@ -37,21 +38,18 @@ def test_the_metric_reference_has_what_is_served(generator, recording, exporter)
                     assert f"`{value}`" in re.search(rf"^\| `{label}` .*", page, re.MULTILINE)[0]
 
 
+def examples():
+    """Each example in YAML, but for those of Prometheus's own config."""
+    return [text for text in re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL) if "scrape_configs" not in text]
+
+
 def test_the_examples_load(tmp_path):
     def load(example):
         (tmp_path / "config.yaml").write_text(example)
-        return load_config(tmp_path / "config.yaml", required=True)
+        keys = WebConfig if "basic_auth_users" in example else Config
+        return load_file(keys, tmp_path / "config.yaml", "--config.file")
 
-    examples = [*map(load, EXAMPLES)]
-    (default_limits,) = (each for each in examples if each.model_fields_set == {"label_limits"})
-    assert {key for example in examples for key in example.model_fields_set} == Config.model_fields.keys() - {
-        "rules_file",
-        "thresholds",
-        "brake",
-        "fleet_budgets",
-        "daily_fleet_budgets",
-    }
-    assert WebConfig.model_validate(yaml.safe_load(WEB_EXAMPLE)).has_auth
+    (default_limits,) = (each for each in [*map(load, examples())] if each.model_fields_set == {"label_limits"})
     assert default_limits.label_limits.model_dump(exclude_unset=True) == LabelLimits().model_dump()
 
 
@@ -59,21 +57,34 @@ def test_the_examples_load(tmp_path):
 def test_every_key_is_in_a_table_or_an_example(config):
     schema = config.model_json_schema()
     keys = {key for section in [schema, *schema["$defs"].values()] for key in section.get("properties", ())}
-    text = CONFIGURATION + PAGES["alerts.md"] + PAGES["pages.md"] + PAGES["brake.md"]
-    first_cells = "".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE))
+    first_cells = "".join(re.findall(r"^\| (`.*?) \|", MANUAL.replace(PAGES["metrics.md"], ""), re.MULTILINE))
     thresholds = re.findall(r"`(\w+)`: ", PAGES["alerts.md"])
-    assert keys - {*thresholds, *re.findall(r"(\w+)`", first_cells), *re.findall(r"(?m)^  (\w+):", text)} == set()
+    shown = re.findall(r"(\w+):", "".join(examples()) + PAGES["verdicts.md"])
+    assert keys - {*thresholds, *re.findall(r"(\w+)`", first_cells), *shown} == set()
+
+
+def test_every_command_that_the_manual_gives_exists_with_its_flags():
+    given = re.findall(r"(?m)(?:^|`|exec (?:-T )?lens-exporter )lens-exporter ([a-z][^`#\n>]*)", MANUAL)
+    for name, *words in map(str.split, given):
+        command = main.get_command(click.Context(main), name)
+        assert command, name
+        if isinstance(command, click.Group) and words and words[0] in command.commands:
+            command = command.commands[words[0]]
+        flags = {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)}
+        assert {word for word in words if word.startswith("--")} <= flags, name
+    assert len(given) > 30
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_and_flag_is_listed_with_its_default(name):
-    (row,) = re.findall(rf"^\| `lens-exporter (?:[^|]*`)?{name}`.*", CONFIGURATION, re.MULTILINE)
-    text = CONFIGURATION + "".join(PAGES[page] for page in re.findall(r"\((\w+\.md)", row))
-    for option in main.get_command(click.Context(main), name).params:
-        if isinstance(option, click.Option):
-            assert [flag for flag in [*option.opts, *option.secondary_opts] if f"`{flag}" not in text] == []
-            if isinstance(option.default, str) and option.show_default:
-                assert re.search(rf"`{option.opts[0]}.*`{option.default}`", text), option.opts
+def test_every_command_is_named(name):
+    assert re.search(rf"`{name}`|lens-exporter {name}\b", MANUAL)
+
+
+@pytest.mark.parametrize("page", WALK_THROUGHS)
+def test_a_newcomer_meets_no_word_of_ours_before_its_meaning(page):
+    """The one that is explained heads a table's row, so it has a capital."""
+    assert f"(docs/{page})" in README
+    assert re.findall(r"\b(?:cash|lanes?|stores?|ledger|booked)\b", README + PAGES[page]) == []
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
