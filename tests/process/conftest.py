@@ -26,7 +26,8 @@ class CommandLine:
     def refusal(self, command, *flags):
         """The one line with which the command fails."""
         address = ("--web.listen-address", "127.0.0.1:0") if command == "serve" else ()
-        result = self.run(command, *self._places, *address, *flags)
+        places = self._places[2:] if "--hermes.home" in flags else self._places  # a second one gets a warning
+        result = self.run(command, *places, *address, *flags)
         assert (result.exit_code, result.stdout) == (1, "")
         (message,) = result.stderr.splitlines()
         return message
