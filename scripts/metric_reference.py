@@ -32,6 +32,8 @@ PREAMBLE = """\
 
 # Metrics
 
+[How it counts](counting.md) explains the words *store*, *ledger*, *cash* and *list price*.
+
 ## Conventions
 
 - **Counters and histograms** are all-time totals from the ledger, history included. A profile's appear once its first
@@ -51,7 +53,7 @@ PREAMBLE = """\
 """
 
 CLOSED_LABELS: dict[str, tuple[Iterable[str], str]] = {
-    "lane": (LANES, "`input` excludes both caches."),
+    "lane": (LANES, "The kind of token. `input` excludes both caches."),
     "billing": (Billing, "Cash, a subscription, or no known price."),
     "basis": ((Recorded.ACTUAL, Recorded.ESTIMATED, CONFIGURED), "As Hermes recorded it, or at your own price."),
     "window": ((*WINDOWS, "week", "lifetime"), "The last two are for a vendor's own spend only."),
