@@ -15,6 +15,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.interval import IntervalTrigger
 
 from lens_exporter.commands.status_exchange import answer_if_asked
+from lens_exporter.common.allocator import give_back_large_blocks
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.common.right_of_way import right_of_way
 from lens_exporter.config import Config
@@ -84,6 +85,7 @@ def run(
 ) -> None:
     check_content(poller.observed.config, server.site)
     sys.setswitchinterval(_SWITCH_SECONDS)
+    give_back_large_blocks()
     poller.publish()  # what the ledger has, so that no scrape after a restart finds the totals missing
     server.set_app(create_app(poller, server.site))
     gc.freeze()  # a collection stops every thread, and would take 70 ms to walk all that has been loaded

@@ -1,5 +1,7 @@
 """Failures that are told to the user as one message, never as a traceback."""
 
+OUT_OF_MEMORY = "out of memory. Give the exporter more"
+
 
 class ExporterError(Exception):
     """The message names the cause and the remedy, and holds no text that Hermes recorded."""

@@ -21,11 +21,10 @@ from lens_exporter.sources.hermes.large_cells import Row
 from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.sessions import decode_session
 from lens_exporter.sources.hermes.settings import SettingsReader
-from lens_exporter.sources.hermes.store import SESSION_ID, STAMP, MessagePage, StoreView
+from lens_exporter.sources.hermes.store import PAGE_BYTES, SESSION_ID, STAMP, MessagePage, StoreView
 from lens_exporter.sources.hermes.transcript import BadRow, decode_message
 
 READS_IN_A_BATCH = 8
-_BATCH_BYTES = 6 * 2**20
 _UNDECIDED_SECONDS = 1
 _SESSION_ENDS_KEPT = 32
 
@@ -91,19 +90,7 @@ class MessagePages:
 
     def book_ahead(self, row_ids: list[int], horizon: float) -> Iterator[None]:
         """Books these rows, in order, and leaves the cursor. Yields between pages."""
-        while row_ids:
-            page, session_rows = self._fetch(0, row_ids)
-            if not page.rows:
-                return
-            resends = Resends(self._ledger, page, self._store.messages, horizon)
-            with self._ledger.batch():
-                booked = self._book(page, session_rows, resends, horizon)
-            self._bad_ahead.update(booked.bad_rows)
-            for row in booked.page.rows:
-                self._ahead[row[SESSION_ID]] = self._ahead.get(row[SESSION_ID], _Ahead()).moved_past(row)
-            if page.is_last:
-                return
-            row_ids = row_ids[bisect_left(row_ids, page.rows[-1][0]) :]
+        while row_ids and (row_ids := self._book_page_ahead(row_ids, horizon)):
             yield
 
     def count_unread(self) -> None:
@@ -115,6 +102,19 @@ class MessagePages:
 
     def forget_rows_ahead(self) -> None:
         self._ahead, self._bad_ahead = {}, set()
+
+    def _book_page_ahead(self, row_ids: list[int], horizon: float) -> list[int]:
+        """Returns the rows that are left. It is no generator, which would hold the page while it waits."""
+        page, session_rows = self._fetch(0, row_ids)
+        if not page.rows:
+            return []
+        resends = Resends(self._ledger, page, self._store.messages, horizon)
+        with self._ledger.batch():
+            booked = self._book(page, session_rows, resends, horizon)
+        self._bad_ahead.update(booked.bad_rows)
+        for row in booked.page.rows:
+            self._ahead[row[SESSION_ID]] = self._ahead.get(row[SESSION_ID], _Ahead()).moved_past(row)
+        return [] if page.is_last else row_ids[bisect_left(row_ids, page.rows[-1][0]) :]
 
     def _fetch(self, after: int, among: Sequence[int] = ()) -> tuple[MessagePage, list[SessionRows]]:
         """Each read must be short, so on a busy machine it is small. Several reads then make up one page."""
@@ -134,7 +134,7 @@ class MessagePages:
             return more, view.sessions_and_ancestors(self._unbooked(more).session_ids())
 
         for _ in range(READS_IN_A_BATCH):
-            if page.is_last or size > _BATCH_BYTES or (fetched := self._store.read(fetch_more)) is None:
+            if page.is_last or size > PAGE_BYTES or (fetched := self._store.read(fetch_more)) is None:
                 break
             more, their_sessions = fetched
             page = MessagePage(page.rows + more.rows, page.oversized | more.oversized, more.is_last)

@@ -8,13 +8,12 @@ from typing import Any
 import msgspec
 
 from lens_exporter.common.redaction import REDACTED, redact, without_private_keys
+from lens_exporter.judge.payload import abridged, payload_text
 
 _LINES_SEARCHED, _TAIL_CHARS, _HEAD_CHARS = 60, 65_536, 2_000
 _TELLING = re.compile(
     "error|exception|fail(?:ed|ure)|fatal|denied|not found|no such|cannot|can't|invalid|refus|timed out|blocked"
 )
-_WRAPPER, _WRAPPER_END = "<untrusted_tool_result", "</untrusted_tool_result>"
-_NOTES = ("\n[Tool loop ", "\n[Subdirectory context discovered:", "\n[OUT-OF-BAND USER MESSAGE")
 _MESSAGE = re.compile(r'"(?:error|message|detail)"\s*+:\s*+("(?:[^"\\]|\\.)++")')
 _EXIT_CODE = re.compile(r'(?<!\\)"(?:exit_code|returncode)":\s*+(-?[0-9]{1,10})')
 _NAME_ENDS, _ANY_VALUE = (":", "=", "=>", "bearer", "basic"), "anyvalue"
@@ -40,10 +39,11 @@ _decode_leading = json.JSONDecoder().raw_decode
 
 def telling_line(content: bytes) -> tuple[str, int]:
     """The line, not yet redacted, and the exit code that goes with it, or 0."""
+    content = abridged(content)
     try:
         fields = _decode_fields(content)
     except (ValueError, RecursionError):
-        text = _payload(content.decode("utf-8", "replace"))
+        text = payload_text(content)
         if (found := _leading_object(text)) is None:
             return _of_text(text)
         fields = found
@@ -56,16 +56,6 @@ def telling_line(content: bytes) -> tuple[str, int]:
     if isinstance(code, str) and re.fullmatch("-?[0-9]{1,10}", code):
         code = int(code)
     return _pick(output), code if type(code) is int and abs(code) < 2**32 else 0
-
-
-def _payload(text: str) -> str:
-    text = text.lstrip()
-    if text.startswith(_WRAPPER):
-        text = text.partition("\n\n")[2] or text.partition("\n")[2]
-        text = text.rpartition(_WRAPPER_END)[0] or text
-    for note in _NOTES:
-        text = text.partition(note)[0]
-    return text.strip()
 
 
 def _leading_object(text: str) -> _Fields | None:

@@ -9,11 +9,10 @@ from typing import Any
 
 import msgspec
 
+from lens_exporter.judge.payload import abridged, payload_text
 from lens_exporter.model.messages import Verdict
 
 _SEARCHED_CHARS = 12_000
-_WRAPPER, _WRAPPER_END = "<untrusted_tool_result", "</untrusted_tool_result>"
-_NOTES = re.compile(r"\n\[(?:Tool loop |Subdirectory context discovered:|OUT-OF-BAND USER MESSAGE)")
 _NOT_RUN = ("[Tool execution cancelled", "[Tool execution skipped", "Skipped:")
 _NO_SUCH_TOOL = re.compile(r"Tool '.{0,300}' does not exist")
 
@@ -52,6 +51,7 @@ _decode_fields = msgspec.json.Decoder(_Fields).decode
 
 
 def judge_result(tool: str, content: bytes) -> Verdict:
+    content = abridged(content)
     try:
         return _judge_fields(tool, _decode_fields(content))
     except (ValueError, RecursionError):
@@ -60,16 +60,16 @@ def judge_result(tool: str, content: bytes) -> Verdict:
 
 def judge_shared_result(tool: str, content: bytes, calls: int) -> list[Verdict]:
     """One verdict for each of the calls that share this result, in whatever form it is."""
-    text = _unwrapped(content.decode("utf-8", "replace"))
+    text = payload_text(abridged(content))
     if not text.startswith(("{", "[")):
         return [_judge_text(text)] * calls
     try:
-        result = _decode_leading(text)[0]  # Hermes appends notes after the JSON
+        result = _decode_leading(text)[0]  # a later Hermes may append a new kind of note
     except (ValueError, RecursionError):
         return [_judge_text(text)] * calls
     if not isinstance(result, dict):
         # "[1] 4242" and the like begin with valid JSON, but are text.
-        return [Verdict.OK if _without_notes(text).endswith("]") else _judge_text(text)] * calls
+        return [Verdict.OK if text.endswith("]") else _judge_text(text)] * calls
     parts = result.get("results")
     if calls == 1 or not (isinstance(parts, list) and len(parts) == calls):
         parts = [result] * calls
@@ -79,9 +79,7 @@ def judge_shared_result(tool: str, content: bytes, calls: int) -> list[Verdict]:
 def own_part(content: bytes, position: int) -> bytes:
     """One call's part of a shared result, or all of it where it has no parts."""
     try:
-        return json.dumps(
-            _decode_leading(_unwrapped(content.decode("utf-8", "replace")))[0]["results"][position]
-        ).encode()
+        return json.dumps(_decode_leading(payload_text(abridged(content)))[0]["results"][position]).encode()
     except (ValueError, RecursionError, LookupError, TypeError):
         return content
 
@@ -93,18 +91,6 @@ def names_no_tool(content: bytes) -> bool:
 
 def _fields_of(result: object) -> _Fields:
     return _Fields(*map(result.get, _Fields.__struct_encode_fields__)) if isinstance(result, dict) else _Fields()
-
-
-def _unwrapped(text: str) -> str:
-    text = text.lstrip()
-    if text.startswith(_WRAPPER):
-        payload = text.partition("\n\n")[2] or text.partition("\n")[2]
-        return (payload.rpartition(_WRAPPER_END)[0] or payload).lstrip()
-    return text
-
-
-def _without_notes(text: str) -> str:
-    return _NOTES.split(text, maxsplit=1)[0].rstrip()
 
 
 def _judge_fields(tool: str, result: _Fields) -> Verdict:
@@ -136,6 +122,6 @@ def _judge_text(text: str) -> Verdict:
         ends = text[:_SEARCHED_CHARS], text[-_SEARCHED_CHARS:]
         excused = "not an error" in ends[1]
         return Verdict.FAILED if any(map(_FAILED_FIELD.search, ends)) and not excused else Verdict.UNKNOWN
-    head = _without_notes(text[:_SEARCHED_CHARS])
+    head = text[:_SEARCHED_CHARS]
     failed = _NO_SUCH_TOOL.match(head) or _FAILED_TEXT.search(head) or _FAILED_FIELD.search(head)
     return Verdict.FAILED if failed else Verdict.OK

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lens_exporter.common.clock import Clock
-from lens_exporter.common.errors import ExporterError
+from lens_exporter.common.errors import OUT_OF_MEMORY, ExporterError
 from lens_exporter.model.profiles import CollectorHealth
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,9 @@ class Health:
             error = raised if isinstance(raised, ExporterError) else _unexpected(raised)
             if str(error) != str(before.error):
                 log.error("%s", error, extra=fields)
-            after = CollectorHealth(error.with_traceback(None), time.perf_counter() - began, before.last_success)
+            # Their frames would keep all that was being read, and leave the next attempt less memory.
+            error.__traceback__ = error.__cause__ = error.__context__ = None
+            after = CollectorHealth(error, time.perf_counter() - began, before.last_success)
         else:
             if before.error:
                 log.info("the collector works again", extra=fields)
@@ -45,6 +47,8 @@ class Health:
 
 def _unexpected(error: Exception) -> ExporterError:
     """Where it happened, but not its message, which may quote a conversation."""
+    if isinstance(error, MemoryError):
+        return ExporterError(OUT_OF_MEMORY)
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     places = " > ".join(f"{frame.name}:{frame.lineno}" for frame in frames)
     return ExporterError(f"a bug in lens-exporter, please report it: {type(error).__name__} in {places}")

@@ -5,6 +5,7 @@ import ssl
 import threading
 import time
 from contextlib import suppress
+from weakref import WeakSet
 
 MOST_CONNECTIONS = 128  # each has a thread and a file, and macOS allows a process 256 files
 REQUEST_SECONDS, REPLY_SECONDS = 10, 60
@@ -19,7 +20,8 @@ class Connections:
         # When each began to send its request, or to be answered.
         self._asking: dict[socket.socket, float] = {}
         self._answered: dict[socket.socket, float] = {}
-        self._open: set[socket.socket] = set()
+        # One whose thread died at its start is never released. Once it is cut, nothing holds it, and it closes.
+        self._open: WeakSet[socket.socket] = WeakSet()
 
     def admit(self, connection: socket.socket) -> bool:
         """Wait for a free place, and cut off clients that are slow to send their request. False if none came free."""

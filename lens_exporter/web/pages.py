@@ -10,7 +10,7 @@ from flask import Blueprint, Response, request
 from werkzeug.exceptions import HTTPException
 
 from lens_exporter.common.clock import Clock
-from lens_exporter.common.errors import LedgerError
+from lens_exporter.common.errors import OUT_OF_MEMORY, LedgerError
 from lens_exporter.common.right_of_way import give_way
 from lens_exporter.ledger import Ledger
 from lens_exporter.reports import alert_headline
@@ -225,6 +225,10 @@ def pages(observe: Callable[[], Observed], site: Site, clock: Clock) -> Blueprin
     def ask_to_retry(_: Shed) -> Response:
         message = f"Too many pages are being asked for. Try again in {RETRY_SECONDS} seconds.\n"
         return Response(message, 503, {"Retry-After": str(RETRY_SECONDS)}, mimetype="text/plain")
+
+    @blueprint.app_errorhandler(MemoryError)
+    def out_of_memory(_: MemoryError) -> Response:
+        return Response(f"{OUT_OF_MEMORY[0].upper()}{OUT_OF_MEMORY[1:]}.\n", 503, mimetype="text/plain")
 
     @blueprint.app_errorhandler(404)
     def no_such_page(_: HTTPException) -> Response:

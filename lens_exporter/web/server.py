@@ -1,5 +1,6 @@
 """A threading WSGI server. A silent client ties up only its own thread, and only for a while."""
 
+import _thread
 import errno
 import io
 import logging
@@ -74,7 +75,6 @@ class _Handler(WSGIRequestHandler):
 class Server(ThreadingMixIn, WSGIServer):
     """Bound when it is made, so that a port in use stops the start before anything is written."""
 
-    daemon_threads = True
     request_queue_size = 128
     allow_reuse_address = sys.platform != "win32"  # there it would let two servers share a port
 
@@ -115,6 +115,19 @@ class Server(ThreadingMixIn, WSGIServer):
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         return not self.is_stopping and self.connections.admit(request)
+
+    def serve_forever(self, poll_interval: float = 0.5) -> None:
+        while True:
+            with suppress(MemoryError):
+                return super().serve_forever(poll_interval)
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        """`Thread.start` waits to hear from its thread: for ever, if that runs out of memory before its first line."""
+        try:
+            _thread.start_new_thread(self.process_request_thread, (request, client_address))
+        except RuntimeError:
+            log.warning("a request was dropped, as no thread could start. Allow the exporter more memory or threads.")
+            self.shutdown_request(request)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         if self._tls:

@@ -8,6 +8,7 @@ import os
 import shutil
 import sqlite3
 import time
+import tracemalloc
 from contextlib import closing
 from datetime import UTC, datetime
 from itertools import count, product
@@ -16,7 +17,7 @@ import pytest
 
 from lens_exporter import plugin
 from tests.faults import sized
-from tests.faults.work import USD, Work, polled_at
+from tests.faults.work import USD, Work, data_bytes, polled_at
 from tests.support import Clock
 from tests.support.hermes import OK, Hermes, columns_of
 from tests.support.process import Processes, exporter_after
@@ -26,13 +27,15 @@ from tests.support.scrape import Scrape
 MB = 10**6
 # The heap and the threads' stacks. No 200 MB cell fits beside the program itself.
 CAPPED = exporter_after(f"""
-import resource, threading
+import os, resource, sys, threading
+print('pid', os.getpid(), file=sys.stderr)
 threading.stack_size(2 * 2**20)
 resource.setrlimit(resource.RLIMIT_DATA, (250 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, ({sized(60, 600)},) * 2)
 """)
 DEEP = {"deep_lists": "[" * 10_000 + "]" * 10_000, "deep_objects": '{"a_from":' * 10_000 + "1" + "}" * 10_000}
 KINDS = "huge", *DEEP
+FORMS = "json", "wrapped", "text"
 CONFIG = """
 pages: {content: true}
 rules: {no-loops: {preset: no_loops}, no-needle: {then: {tools_avoid_mention: needle}}}
@@ -105,15 +108,24 @@ class Stage:
             self.work.turn_in(session, result=result)
         self.spoiled = f"{self.profile}-spoiled"
 
+    def crowd(self, profiles):
+        """Adds profiles whose totals stay. Their folders go again, so that polls stay quick."""
+        for start in range(0, profiles, 20):
+            places = []
+            for _ in range(min(20, profiles - start)):
+                self.new_profile()
+                places.append(self.hermes.home.rename(self._home / "profiles" / self.profile))
+            self._wait_for_poll()
+            for place in places:
+                shutil.rmtree(place.rename(self._folder / place.name))
+
     def read(self, commands=()):
         """The scrape after a whole poll, once every page has been shown and these commands have run."""
         server, place = self.server, self._home / "profiles" / self.profile
         log_before = server.log
         self.hermes.home.rename(place)
         try:
-            server.until(lambda: f'profile="{self.profile}"'.encode() in server.get("/metrics").body)
-            now = time.time()
-            server.until(lambda: polled_at(self._scrape()) > now)
+            self._wait_for_poll()
             self.statuses = {page: server.get(page.format(self)).status for page in PAGES}
             for command in commands:
                 self._run(*command.format(self).split())
@@ -124,6 +136,12 @@ class Stage:
         assert "a bug" not in log and "Traceback" not in log, log
         assert set(self.statuses.values()) <= {200, 404}, self.statuses
         return scrape
+
+    def _wait_for_poll(self):
+        server = self.server
+        server.until(lambda: f'profile="{self.profile}"'.encode() in server.get("/metrics").body)
+        now = time.time()
+        server.until(lambda: polled_at(self._scrape()) > now)
 
     def _scrape(self):
         """Without the earlier cases, whose totals stay."""
@@ -200,23 +218,63 @@ def as_json(kind):
     return DEEP.get(kind) or json.dumps(text_of(kind, 200))
 
 
-@pytest.mark.parametrize("form", sized(["wrapped"], ["json", "wrapped", "text"]))
-def test_a_turn_of_messages_that_are_each_just_within_the_limit(processes, form):
-    """These are read whole, and take most of the cap. They do not fit beside the profiles of all the other cases."""
-    (stage := Stage(processes)).new_profile()
-    output = "a line that a noisy build wrote\n" * (15 * MB // 33)
-    result = json.dumps({"output": output, "exit_code": 1})
-    results = {"json": result, "wrapped": f"<untrusted_tool_result>\n\n{result}", "text": f"Error: {output}"}
+@pytest.fixture(scope="module")
+def crowded_stage(tmp_path_factory):
+    with Processes(tmp_path_factory) as processes:
+        (stage := Stage(processes)).crowd(sized(2, 140))
+        yield stage
+
+
+def noisy_output(megabytes):
+    return "a line that a noisy build wrote\n" * (megabytes * MB // 33)
+
+
+def failed_result(form, output):
+    """With an emoji, for which Python keeps each character of the text in four bytes."""
+    output += "\N{COLLISION SYMBOL} fatal: it broke"
+    result = json.dumps({"output": output, "exit_code": 1}, ensure_ascii=False)
+    wrapped = f"<untrusted_tool_result>\n\n{result}\n</untrusted_tool_result>"
+    return {"json": result, "wrapped": wrapped, "text": f"Error: {output}"}[form]
+
+
+@pytest.mark.parametrize("form", sized(["wrapped"], FORMS))
+def test_a_turn_of_messages_that_are_each_just_within_the_limit(crowded_stage, form):
+    (stage := crowded_stage).new_profile()
+    output = noisy_output(15)
+    result = failed_result(form, output)
     session, calls = stage.work.session(), sized(2, 20)
     session.prompt(output)
     for number in range(calls):
-        session.tool(result=results[form], arguments={"command": "make" if number else output})
+        session.tool(result=result, arguments={"command": "make" if number else output})
     session.reply()
     stage.work.truth.update(turns=1, tool_calls=calls, tool_failures=calls)
     stage.spoiled = session.id
+    before = data_bytes(stage.server)
     scrape = stage.read()
-    assert not (scrape.down() or stage.work.errors(scrape))
+    assert not (scrape.down() or stage.work.errors(scrape)), stage.log
+    assert set(stage.statuses.values()) == {200}
+    stage.server.until(lambda: data_bytes(stage.server) < before + 45 * MB)  # the room for them has been given back
     assert not scrape.sum("lens_exporter_skipped_rows_total")
+
+
+def test_a_run_of_large_results_is_held_a_few_at_a_time_however_fast_the_disk(hermes, exporter, monkeypatch):
+    monkeypatch.setattr("lens_exporter.sources.hermes.store._PAGE_SECONDS", 60)
+    exporter.configure(rules={"no-needle": {"then": {"tools_avoid_mention": "needle"}}})
+    Work(hermes).turn_in(session := hermes.session())
+    exporter.poll()  # loads the price list, which is slow to trace
+    session.prompt()
+    for _ in range(10):
+        session.tool(result=failed_result("text", noisy_output(7)))
+    session.reply()
+    tracemalloc.start()
+    try:
+        scrape = exporter.poll(after=600)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert scrape.sum("lens_tool_failures_total") == 10
+    assert scrape.sum("lens_rule_verdicts", verdict="pass") == 2
+    assert peak < 4 * 7 * MB
 
 
 @pytest.mark.parametrize(("column", "kind"), sized([("status", "huge")], [*product(RUN_COLUMNS, KINDS)]))

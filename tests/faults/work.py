@@ -1,10 +1,12 @@
 """Work whose true totals are counted as it is done, and the checks that every fault must pass."""
 
+import re
 import sqlite3
 import time
 from collections import Counter
 from contextlib import contextmanager
 from datetime import UTC
+from pathlib import Path
 
 from tests.support.hermes import FAILED, OK, STEP, Hermes
 
@@ -112,6 +114,12 @@ class Witness:
         assert not work.errors(scrape), work.errors(scrape)
         assert "a bug" not in server.log, server.log
         return scrape
+
+
+def data_bytes(server):
+    """What counts against a cap on its data. The process must have logged its pid."""
+    status = Path("/proc", server.logged(r"pid (\d+)")[1], "status").read_text()
+    return int(re.search(r"VmData:\s+(\d+)", status)[1]) * 2**10
 
 
 def polled_at(scrape):

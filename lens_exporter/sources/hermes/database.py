@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from lens_exporter.common.errors import SourceError
+from lens_exporter.common.errors import OUT_OF_MEMORY, SourceError
 from lens_exporter.sources.hermes.files import FileState, file_state, read_bytes, real_path, require_regular, unreadable
 from lens_exporter.sources.hermes.large_cells import CELL_LIMIT
 
@@ -67,7 +67,7 @@ def read_database(path: Path, fetch: Callable[[sqlite3.Connection, DatabaseState
                 if database_state(path) == before or "locked" in reason:
                     break
             except MemoryError:  # SQLite loads a key of an index whole, whatever the limit on cells
-                raise SourceError(f"cannot read {path}: out of memory. Give the exporter more") from None
+                raise SourceError(f"cannot read {path}: {OUT_OF_MEMORY}") from None
             except Exception:
                 # A torn read can look like anything, such as a store with no tables.
                 if not lockless or database_state(path) == before:

@@ -31,6 +31,7 @@ from lens_exporter.sources.hermes.session_rows import (
 T = TypeVar("T")
 
 MESSAGE_PAGE, SESSION_PAGE = 4_000, 250
+PAGE_BYTES = 6 * 2**20  # of messages' text. A read ends with the row that passes it
 _PAGE_SECONDS = 0.02
 _ANCESTOR_DEPTH = 8
 _ROWS_SEARCHED, _LAST_ROWS = 4_000, 1_000
@@ -77,7 +78,7 @@ class MessagePage(NamedTuple):
 
     def size(self) -> int:
         """About how many bytes the messages hold."""
-        return sum([len(cell) for row in self.rows if type(cell := row[_CONTENT] or row[_TOOL_CALLS]) is bytes])
+        return sum(map(message_size, self.rows))
 
     def newest_stamp(self, horizon: float) -> float:
         return max([at for row in self.rows if type(at := row[STAMP]) is float and at <= horizon], default=0)
@@ -94,6 +95,11 @@ class MessagePage(NamedTuple):
 
 def read_store(path: Path, fetch: Callable[["StoreView"], T]) -> T:
     return read_database(path, lambda db, state: fetch(StoreView(db, state, path)))
+
+
+def message_size(row: Row) -> int:
+    content, calls = row[_CONTENT], row[_TOOL_CALLS]
+    return (len(content) if type(content) is bytes else 0) + (len(calls) if type(calls) is bytes else 0)
 
 
 def _landmark_of(row: Row) -> Landmark:
@@ -163,7 +169,7 @@ class StoreView:
             columns = re.sub("(, NULL)+$", "", self._select("messages", MESSAGE_COLUMNS))
             absent = (None,) * (len(MESSAGE_COLUMNS.split()) - len(columns.split()))
             rows = self._db.execute(f"SELECT rowid, {columns} FROM messages {where} ORDER BY 1", [row_id])
-            is_last = self._fill(page.rows, map(add, rows, repeat(absent)), MESSAGE_PAGE)
+            is_last = self._fill(page.rows, map(add, rows, repeat(absent)), MESSAGE_PAGE, message_size)
         except sqlite3.DataError:
             # The cursor reads ahead, so either of the next two rows is the big one.
             query = f"SELECT rowid FROM messages {where} ORDER BY 1 LIMIT 2"
@@ -271,12 +277,15 @@ class StoreView:
         row, _ = bounded_row(self._db, "messages", f"rowid, {self._select('messages', columns)}", row_id)
         return tuple(row) if row else None
 
-    def _fill(self, page: list[Row], rows: Iterable[Row], most: int) -> bool:
-        """Stop early on a slow disk: in DELETE mode Hermes cannot commit while we read. True at the end."""
-        now, deadline = time.perf_counter, self._deadline
+    def _fill(
+        self, page: list[Row], rows: Iterable[Row], most: int, size_of: Callable[[Row], int] = lambda row: 0
+    ) -> bool:
+        """True at the end. It stops early on a slow disk, as in DELETE mode Hermes cannot commit while we read."""
+        now, deadline, size = time.perf_counter, self._deadline, 0
         for count, row in enumerate(rows, 1):
             page.append(row)
-            if count >= most or (now() > deadline and count > 1):
+            size += size_of(row)
+            if count >= most or ((size > PAGE_BYTES or now() > deadline) and count > 1):
                 return False
         return True
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lens_exporter.sources.hermes.cells import identifier
 from lens_exporter.sources.hermes.database import read_database
 from lens_exporter.sources.hermes.large_cells import Row
-from lens_exporter.sources.hermes.store import MESSAGE_COLUMNS, MESSAGE_PAGE, STAMP, StoreView
+from lens_exporter.sources.hermes.store import MESSAGE_COLUMNS, MESSAGE_PAGE, PAGE_BYTES, STAMP, StoreView, message_size
 from lens_exporter.sources.hermes.transcript import split_content
 
 
@@ -68,11 +68,12 @@ class _TurnView(StoreView):
         return located
 
     def rows(self, places: Sequence[RowPlace]) -> list[Row | None]:
-        rows = []
+        rows, size = [], 0
         for place in places:
             row = self._message_cells(MESSAGE_COLUMNS, place.id)
             rows.append(row if row and row[STAMP] == place.stamp else None)
-            if time.perf_counter() > self._deadline:
+            size += message_size(row) if row else 0
+            if size > PAGE_BYTES or time.perf_counter() > self._deadline:
                 break
         return rows
 
