@@ -89,9 +89,14 @@ def test_an_import_serves_no_totals_stops_cleanly_resumes_and_logs_progress(
     assert "Traceback" not in server.log
     assert "read Hermes's history" not in server.log
 
-    # Only an exporter that kept its work can still count these.
+    # Only an exporter that kept its work can still count these tokens, which are among the first that it books.
     with closing(sqlite3.connect(home / "state.db")) as db, db:
-        assert db.execute("DELETE FROM messages WHERE id <= 20").rowcount == 20
+        [(short_session,)] = db.execute(
+            """SELECT id FROM sessions WHERE started_at < strftime('%s', 'now', '-2 days') + 0
+               AND CAST(started_at / 900 AS INT) = CAST(ended_at / 900 AS INT) ORDER BY rowid DESC LIMIT 1"""
+        )
+        db.execute("UPDATE sessions SET output_tokens = 0 WHERE id = ?", [short_session])
+        db.execute("UPDATE session_model_usage SET output_tokens = 0 WHERE session_id = ?", [short_session])
     server = paused_server(at_least=1.1)  # long enough to be worth showing progress
     gate.write_text("")
     assert_true_totals(server.ready().scrape(), home)
