@@ -1,4 +1,5 @@
 import json
+import logging
 import shutil
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -23,6 +24,15 @@ def private_user(tmp_path_factory, monkeypatch):
     for variable in ("HERMES_HOME", "HERMES_DATA_DIR_SUFFIX", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.delenv(variable, raising=False)
     return home
+
+
+@pytest.fixture(autouse=True)
+def same_logging_afterwards():
+    """A command that runs within a test sets up logging for the whole process."""
+    level, handlers = logging.root.level, [*logging.root.handlers]
+    yield
+    logging.root.setLevel(level)
+    logging.root.handlers[:] = handlers
 
 
 @pytest.fixture(autouse=True, scope="session")

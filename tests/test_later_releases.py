@@ -227,11 +227,13 @@ def test_each_column_of_the_executions(release, profiles, end):
         after = reader.files.runs
         assert jobs_after == jobs
         if column == "status":
-            assert reader.unreadable and after == [run._replace(failed=None) for run in runs]
+            assert reader.unreadable and after == [run._replace(failed=None, error=None) for run in runs]
         elif column == "started_at":  # the time of the claim stands in
             assert [(run.job, run.finished_at, run.failed) for run in after] == [
                 (run.job, run.finished_at, run.failed) for run in runs
             ]
+        elif column == "error":  # only its class is lost
+            assert [run._replace(error=None) for run in after] == [run._replace(error=None) for run in runs]
         elif column in ("job_id", "finished_at"):
             assert reader.unreadable and after == []
         else:

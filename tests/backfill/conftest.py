@@ -1,4 +1,3 @@
-import logging
 from collections import defaultdict
 from itertools import pairwise
 
@@ -67,8 +66,5 @@ class Backfill:
 
 
 @pytest.fixture
-def backfill(exporter, tmp_path, monkeypatch):
-    monkeypatch.setattr(logging.root, "handlers", [])
-    level = logging.root.level
-    yield Backfill(exporter, tmp_path)
-    logging.root.setLevel(level)
+def backfill(exporter, tmp_path):
+    return Backfill(exporter, tmp_path)

@@ -1,6 +1,5 @@
 """Where the file goes, and what is refused."""
 
-import shutil
 import time
 
 import pytest
@@ -40,13 +39,13 @@ def test_places_where_it_cannot_write(spent, backfill, home, tmp_path):
     assert "is a directory" in backfill.refusal("--output", tmp_path)
 
 
-def test_a_file_too_large_for_its_disk_is_not_begun(spent, backfill, tmp_path, monkeypatch):
+def test_a_file_too_large_for_its_disk_is_not_begun(spent, backfill, disk):
     backfill()
-    size, disk = backfill.file.stat().st_size, shutil.disk_usage(tmp_path)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: disk._replace(free=size * 1.1))
+    size = backfill.file.stat().st_size
+    disk.free = size * 1.1
     backfill()
     backfill.file.unlink()
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: disk._replace(free=size * 0.9))
+    disk.free = size * 0.9
     assert "Write less with --from" in backfill.refusal()
     assert not backfill.file.exists()
 

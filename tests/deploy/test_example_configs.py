@@ -48,7 +48,7 @@ def test_prometheus_finds_the_rules_and_the_options_in_comments(name, tmp_path):
     path = tmp_path / "out" / "deploy" / "prometheus" / name
     assert rule_files() == "2"
     path.write_text(re.sub(r"# (?=- |labels:)", "", path.read_text()))
-    assert rule_files() == "4"
+    assert rule_files() == "5"
 
 
 def test_the_stack_has_the_settings_with_which_alerts_are_timed():

@@ -1,5 +1,4 @@
 import json
-import logging
 
 import pytest
 from click.testing import CliRunner
@@ -44,8 +43,5 @@ class Doctor:
 
 
 @pytest.fixture
-def doctor(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(logging.root, "handlers", [])
-    level = logging.root.level
-    yield Doctor(home, tmp_path / "state", tmp_path / "config.yaml")
-    logging.root.setLevel(level)
+def doctor(home, tmp_path):
+    return Doctor(home, tmp_path / "state", tmp_path / "config.yaml")

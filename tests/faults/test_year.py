@@ -22,6 +22,7 @@ CONFIG = {"timezone": "UTC", "log_timezone": "UTC", "rules": {"no-loops": {"pres
 )
 # What docs/faults.md says is kept for good. Every other table must level off.
 FOR_GOOD = {"sessions", "holdings", "session_usage", "usage_quarters", "usage_kinds", "names", "cron_jobs"}
+FOR_GOOD |= {"compared_chains"}  # a chain's baseline for the comparison with the log
 
 
 class Measure(NamedTuple):

@@ -1,4 +1,3 @@
-import logging
 import signal
 
 import pytest
@@ -36,10 +35,7 @@ class CommandLine:
 @pytest.fixture
 def cli(home, state, monkeypatch):  # noqa: F811
     monkeypatch.setattr(daemon, "run", lambda *_: pytest.fail("it began to serve"))  # which would never return
-    monkeypatch.setattr(logging.root, "handlers", [])
-    level = logging.root.level
     handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)}
     yield CommandLine(home, state)
-    logging.root.setLevel(level)
     for number, handler in handlers.items():
         signal.signal(number, handler)

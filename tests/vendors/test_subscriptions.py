@@ -18,7 +18,7 @@ from tests.support.exporter import Exporter
 from tests.support.vendors import CLAUDE_KEY, CLAUDE_TOKEN, write_credentials
 
 TOKEN, API_KEY, NONE = {"ANTHROPIC_TOKEN": CLAUDE_TOKEN}, {"ANTHROPIC_API_KEY": CLAUDE_KEY}, {}
-EVERY_COLLECTOR = sorted({*COLLECTORS, "credentials"} - {"vendors"})
+EVERY_COLLECTOR = sorted({*COLLECTORS, "credentials"} - {"vendors", "kanban"})  # the boards are the home's
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 
 

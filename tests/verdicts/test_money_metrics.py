@@ -65,7 +65,8 @@ def test_the_comparison_of_what_the_ledger_holds(hermes, exporter, clock):
     for _ in range(4):
         hermes.log_call(model="small", latency=0.5)
     exporter.poll()
-    evidence = gather(exporter.ledger, exporter.poller, Profile("default", hermes.home), clock.now - DAY, clock.now)
+    tariff = exporter.poller.observed.tariff
+    evidence = gather(exporter.ledger, tariff, Profile("default", hermes.home), clock.now - DAY, clock.now)
     listed = {
         Route("mid", "acme"): Rates(2, 0.2, 2, 10),
         Route("acme/mid", "openrouter"): Rates(9, 9, 9, 9),
