@@ -43,8 +43,9 @@ def measure(homes: Homes) -> Iterator[Figure]:
     home = homes.main
     with _places(home) as places:
         yield _digest(home, places)
-        yield _spend(home, places)
+        yield _spend(home, places, "alone")._replace(most=None)  # it then checks the ledger, and polls
         with _serving(home, places) as daemon:
+            yield _spend(home, places, "beside serve")
             paths = _paths(daemon)
         for name, path in paths.items():
             with _serving(home, places) as daemon:  # afresh, so that its first request is the first of all
@@ -83,7 +84,7 @@ def _digest(home: Home, places: list[object]) -> Figure:
     return Figure("The digest command, worst", max(each.seconds for each in runs), "s", 2, detail)
 
 
-def _spend(home: Home, places: list[object]) -> Figure:
+def _spend(home: Home, places: list[object], how: str) -> Figure:
     def run(by: str, days: int):
         return run_module("lens_exporter", "spend", *places, "--by", by, "--days", days, "--format", "json")
 
@@ -92,7 +93,7 @@ def _spend(home: Home, places: list[object]) -> Figure:
         raise click.ClickException(f"the rows of spend have {tokens} tokens instead of {home.total('output_tokens')}")
     runs = [run(by, 31) for by in _SPLITS]
     detail = f"{statistics.median(each.cpu_seconds for each in runs):.2f} s of CPU"
-    return Figure("The spend command over a month, worst", max(each.seconds for each in runs), "s", 1, detail)
+    return Figure(f"A month's spend command {how}, worst", max(each.seconds for each in runs), "s", 1, detail)
 
 
 def _paths(daemon: Daemon) -> dict[str, str]:

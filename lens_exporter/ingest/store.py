@@ -57,13 +57,14 @@ class StoreFollower:
 
         self._sweep: Sweep | None = None
         self._needs_sweep = self._is_hurried = True
-        self._unswept_sessions: int | None = None
+        self._session_span: int | None = None
         self._head_start: HeadStart | None = None
 
     @property
     def remaining(self) -> int:
         """Roughly how much is left to read, in messages."""
-        return self._messages.unread + _MESSAGES_PER_SESSION * (self._unswept_sessions or 0)
+        unswept = (self._session_span or 0) - (self._sweep.sessions_passed if self._sweep else 0)
+        return self._messages.unread + _MESSAGES_PER_SESSION * max(0, unswept)
 
     @property
     def schema_version(self) -> int | None:
@@ -97,6 +98,8 @@ class StoreFollower:
             self._files, self._files_changed_at, self._is_settled = files, self._clock.monotonic(), False
         while True:
             try:
+                if self._is_hurried and self._session_span is None:
+                    self._session_span = self._store.read(StoreView.session_span)
                 if not self.is_imported:
                     yield from self._get_head_start(files, until or Early.USAGE)
                 if until is None:
@@ -136,8 +139,6 @@ class StoreFollower:
         yield from self._head_start.read(files, self._horizon(), until)
 
     def _catch_up(self) -> Iterator[None]:
-        if self._is_hurried and self._unswept_sessions is None:
-            self._unswept_sessions = self._store.read(StoreView.session_span)
         if not self._is_settled:
             if not self._is_reading_active:
                 self._reading_began_at = self._clock.monotonic()
@@ -189,13 +190,10 @@ class StoreFollower:
         if self._sweep is None:
             self._sweep = Sweep(self._store, self._clock.time(), is_hurried=self._is_hurried)
             self._needs_sweep = False
-        page = self._sweep.fetch_page()
-        self._book_usage(page)
+        self._book_usage(self._sweep.fetch_page())
         if not self._sweep.turn_page():
             self._finish_sweep(self._sweep)
             return False
-        if self._unswept_sessions:
-            self._unswept_sessions = max(0, self._unswept_sessions - len(page))
         return True
 
     def _finish_sweep(self, sweep: Sweep) -> None:
@@ -210,7 +208,7 @@ class StoreFollower:
             if not self.is_imported:
                 self._finish_import()
         self._store.cursor = cursor
-        self._sweep, self._is_hurried, self._unswept_sessions, self._head_start = None, False, None, None
+        self._sweep, self._is_hurried, self._session_span, self._head_start = None, False, None, None
         self._messages.forget_rows_ahead()
 
     def _finish_import(self) -> None:

@@ -20,6 +20,7 @@ class Sweep:
         self._most_reads = _MOST_READS_A_PAGE if is_hurried else 1
         self._position: int | None = None
         self._next_position: int | None = None
+        self.sessions_passed = self._page_length = 0
         self._seen: set[int] = set()
         self.schema_version: int | None = None
 
@@ -37,10 +38,12 @@ class Sweep:
             page += more
             if self._next_position is None or len(page) >= self._page_size:
                 break
+        self._page_length = len(page)
         return [*{rows.id: rows for rows in page}.values()]  # a VACUUM between two reads can show a session twice
 
     def turn_page(self) -> bool:
         """False if the page was the last."""
+        self.sessions_passed += self._page_length
         if self._next_position is None:
             return False
         self._position = self._next_position

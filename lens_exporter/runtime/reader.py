@@ -204,6 +204,8 @@ class Reader:
         for profile, watched in importing.items():
             with self._health.running(Source.STORE, profile.name):
                 behind |= self._advance(watched.store.poll(until=stage), deadline)
+            if behind and stage is Early.USAGE:
+                break  # a step for each would hold up the figures of the work in progress
         return behind
 
     def _book_answers(self, deadline: float) -> bool:
