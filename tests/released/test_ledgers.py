@@ -1,6 +1,6 @@
 """A ledger of any released format opens whole.
 
-The samples in `tests/ledgers` were written by their release, and are never made again. `format-1` is of the recorded
+The samples in `tests/ledgers` were written by their release, and are never made again. `format-N` is of the recorded
 0.19 home, by `lens-exporter once --at 1798220838`. `format-1-full` and its scrape are by `sample_ledger.py`.
 """
 
@@ -19,9 +19,10 @@ from tests.support import MINUTE
 from tests.support.scrape import Scrape
 
 recorded = pytest.mark.parametrize("recording", ["0.19"], indirect=True)
+of_format_1 = pytest.mark.parametrize("sample", [1], indirect=True)
 
 
-@pytest.fixture(params=[1], ids="format {}".format)
+@pytest.fixture(params=[1, 2], ids="format {}".format)
 def sample(request, exporter):
     unpack(f"format-{request.param}", exporter.state)
 
@@ -110,6 +111,7 @@ def test_format_1_is_frozen():
     assert digest == "60ec502aa8e4d944034d343bf21db7ba73e8bd141201d577b01f18b958a4b6cd"
 
 
+@of_format_1
 def test_format_1_gives_the_schema_that_its_release_made(sample, exporter):
     query = "SELECT type, name, sql FROM sqlite_master ORDER BY name"
     with closing(sqlite3.connect(exporter.state / "ledger.db")) as released, closing(sqlite3.connect("")) as new:
@@ -125,6 +127,7 @@ def test_use_that_it_had_only_from_the_log_is_shown(sample, recording, exporter)
 
 
 @recorded
+@of_format_1
 def test_an_impossible_price_that_it_booked_leaves_the_windows(sample, recording, exporter):
     with closing(sqlite3.connect(exporter.state / "ledger.db")) as db, db:
         kinds = "SELECT k.id FROM usage_kinds k JOIN names n ON n.id = model WHERE text = 'demo-large'"
