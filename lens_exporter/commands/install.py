@@ -2,9 +2,11 @@
 
 import os
 import platform
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
+import yaml
 
 from lens_exporter.commands.next_steps import next_steps
 from lens_exporter.commands.options import config_option, config_or_default, given_path, home_option, state_dir_option
@@ -20,6 +22,7 @@ from lens_exporter.sources.hermes.homes import Found
 
 IN_A_CONTAINER = "If Hermes runs in a container, mount that folder there, read-only, at the same path."
 
+_ALERTMANAGER = "alerts/alertmanager.yml"
 _profile_option = click.option("--profile", "only", metavar="NAME", help="Default: every profile.")
 
 
@@ -51,6 +54,7 @@ def install(context: click.Context, home: Path | None, output: Path | None, upda
             if platform.system() != "Windows":
                 files |= compose_stack(service)
         _report(write_out(files, folder, update=update), folder)
+        _note_old_routes(folder, files)
     except OSError as error:
         path = error.filename2 or error.filename or folder
         raise ExporterError(f"cannot write {path}: {error.strerror}. Check it, and run this again.") from error
@@ -76,6 +80,20 @@ def _report(outcomes: dict[str, Outcome], folder: Path) -> None:
     click.echo(f"Wrote {written} of {len(outcomes)} files in {folder}\n")
     if kept := "".join(f"  {name}\n" for name, outcome in outcomes.items() if outcome is Outcome.DIFFERS):
         click.echo(f"These differ from what would be written, and were kept. --update replaces them:\n{kept}")
+
+
+def _note_old_routes(folder: Path, files: Mapping[str, str]) -> None:
+    """Alertmanager's config holds the user's receivers, so it is never replaced."""
+    try:
+        kept = yaml.safe_load((folder / _ALERTMANAGER).read_bytes())["inhibit_rules"] or []
+    except (OSError, yaml.YAMLError, LookupError, TypeError):
+        return  # it is no longer a copy of ours
+    if any(rule not in kept for rule in yaml.safe_load(files[_ALERTMANAGER])["inhibit_rules"]):
+        click.echo(
+            f"{_ALERTMANAGER} was kept, but lacks some of this release's inhibit_rules, so one incident can send "
+            "several messages. Write the new one with `lens-exporter install --output.dir FOLDER`, and take its "
+            "route, inhibit_rules and Telegram message.\n"
+        )
 
 
 @install.command()

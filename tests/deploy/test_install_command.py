@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from tests.deploy.conftest import install
+from tests.released.test_installed_files import released
 from tests.support import ROOT, fingerprint
 
 PROVISIONING = "dashboards/grafana/provisioning/dashboards/lens-exporter.yml"
@@ -169,3 +170,9 @@ def test_the_launch_agent_serves(live_hermes, user, folder, processes, monkeypat
     flags = "--web.listen-address=127.0.0.1:0", "--no-collector.vendors"
     service = processes.start(*agent["ProgramArguments"], *flags, env=agent["EnvironmentVariables"], cwd="/")
     assert service.ready().scrape().cash_in("24h") == 2
+
+
+def test_an_update_says_when_the_kept_alertmanager_config_is_out_of_date(installed):
+    assert "inhibit_rules" not in install("--update").stdout
+    (installed / "alerts" / "alertmanager.yml").write_text(released("alertmanager.yml"))
+    assert "alerts/alertmanager.yml was kept, but lacks some" in install("--update").stdout
