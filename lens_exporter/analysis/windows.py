@@ -15,7 +15,6 @@ from lens_exporter.sources.vendors.periods import Period
 
 WINDOWS = ("1h", "24h", "7d", "30d", "today", "month", "last_month")
 WINDOW_OF_PERIOD = {"day": "today", "month": "month"}
-_BY_CALL = ("1h", "24h")
 _SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
 
 
@@ -62,18 +61,20 @@ class Windows:
     def sums(self, profile: Profile, now: float) -> dict[str, Sums]:
         """By window. A window can have several lines for one model. They are split by team, if there are teams."""
         starts, quarter, end = window_starts(now, self._zone), now // QUARTER * QUARTER, now + _SKEW_SECONDS
-        finished_quarters = self._finished_quarters(profile, starts, quarter)
+        first_whole_of_day = quarter - DAY + QUARTER
+        finished_quarters = self._finished_quarters(profile, starts | {"24h": first_whole_of_day}, quarter)
         # A call exactly an hour old has left the hour.
-        sums = {name: self._lines(profile, starts[name] + 1e-3, end, by_call=True) for name in _BY_CALL}
+        sums = {"1h": self._lines(profile, starts["1h"] + 1e-3, end, by_call=True)}
         running_quarter = self._lines(profile, quarter, end, by_call=True)
         for name, finished in finished_quarters.items():
             sums[name] = finished if name == "last_month" else finished + running_quarter
+        sums["24h"] += self._lines(profile, starts["24h"] + 1e-3, first_whole_of_day, by_call=True)
         return sums
 
     def _finished_quarters(self, profile: Profile, starts: dict[str, float], quarter: float) -> dict[str, Sums]:
         booked = self._ledger.changes.usage_version(profile.name, quarter)
         version = quarter, booked, self._ledger.owners.teams_version, self._tariff.refresh(profile.home)
-        ends = {name: quarter for name in WINDOWS if name not in _BY_CALL} | {"last_month": starts["month"]}
+        ends = {name: quarter for name in WINDOWS if name != "1h"} | {"last_month": starts["month"]}
         return self._finished.get(
             profile.name,
             version,

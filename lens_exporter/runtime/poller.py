@@ -9,6 +9,7 @@ from prometheus_client import ProcessCollector
 
 from lens_exporter.brake.keeper import HoldKeeper
 from lens_exporter.collectors.home import Home, Process
+from lens_exporter.common.allocator import give_back_free_memory
 from lens_exporter.common.clock import DAY, MINUTE, Clock
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
@@ -94,6 +95,8 @@ class Poller:
             progress(max(1, self._reader.remaining()) if behind else 0)
             if behind and self._is_first_start:  # no figure is stale yet, so a runaway need not wait
                 self._notify(is_behind=True)
+        if not behind and not self.ready:
+            give_back_free_memory()
         self.ready, self.is_caught_up = self.ready or not behind, not behind
         if not behind:
             self._is_first_start = False
