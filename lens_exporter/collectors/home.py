@@ -188,10 +188,10 @@ class Home:
         return self._bills.get(period, (self.vendors, self.all_usage()), add_up)
 
     def work(self, profile: str) -> tuple[list[Agent], WorkSurvey]:
-        """While a session runs, this is made anew at each poll, as its turn can time out at any moment."""
+        """While a turn is in progress, this is made anew at each poll, as it can time out at any moment."""
         readings, last = self.readings[profile], self._surveys.last(profile)
         now = readings.work_time(self.now)
-        time = now if last and last[1].running else now // MINUTE
+        time = now if last and any(agent.is_in_turn for agent in last[0]) else now // MINUTE
         knows_turns = profile in self.imported(Source.TURNS)
 
         def survey() -> tuple[list[Agent], WorkSurvey]:
