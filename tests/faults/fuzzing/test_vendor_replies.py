@@ -34,7 +34,9 @@ def keys(hermes, household):
 
 
 def spoiled_reply(rng, request, keys):
-    vendor, usual = ROUTES[urlsplit(request.url)[1:3]]
+    if (route := urlsplit(request.url)[1:3]) not in ROUTES:  # it was made from a spoiled account name
+        return Reply(404, {}, b"")
+    vendor, usual = ROUTES[route]
     others = sorted(path.stem for path in (REPLIES / vendor).glob("*.json"))
     reply = document(f"{vendor}/{usual if rng.random() < 0.7 else rng.choice(others)}")
     text = json.dumps(spoiled_document(rng, reply) if rng.random() < 0.8 else reply)
