@@ -3,6 +3,8 @@
 import pytest
 
 from lens_exporter.common.clock import DAY, HOUR
+from lens_exporter.common.errors import SourceError
+from lens_exporter.ingest.message_pages import MessagePages
 from lens_exporter.runtime import reader
 from tests.support.exporter import small_batches
 
@@ -141,6 +143,16 @@ def test_a_backup_restored_meanwhile_hides_no_later_turn(exporter, hermes, clock
             chat.turn(1)
 
     assert scrapes_of_each_round(exporter, restore)[-1].turns == 32
+
+
+def test_an_import_that_keeps_failing_after_its_head_start_says_so_once(exporter, runaway, monkeypatch, caplog):
+    def fail(*_):
+        raise SourceError("the disk is broken")
+
+    monkeypatch.setattr(MessagePages, "book_next", fail)
+    for _ in range(3):
+        assert exporter.poll(down=[("default", "store")]).cash_in("7d") == 9
+    assert caplog.messages == ["the disk is broken"]
 
 
 def test_each_early_figure_of_a_recorded_home_is_final(exporter, recording):

@@ -188,7 +188,12 @@ class Reader:
     def _read_stores(self, deadline: float) -> bool:
         """First imports keep step, so that no profile's runaway waits for another's history. True if more is left."""
         stores = self._enabled(Source.STORE)
-        importing = {profile: watched for profile, watched in stores if not watched.store.is_imported}
+        # One that is failing gets a single try in each round, like a store that is imported.
+        importing = {
+            profile: watched
+            for profile, watched in stores
+            if not watched.store.is_imported and self._is_up(Source.STORE, profile)
+        }
         if behind := any(self._import_until(stage, importing, deadline) for stage in Early):
             stores = [(profile, watched) for profile, watched in stores if profile not in importing]
         for profile, watched in stores:

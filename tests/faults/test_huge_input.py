@@ -61,7 +61,13 @@ NEEDED_FOR = {
     "sessions.id": {"turns", "tool_calls", "tool_failures"},
 }
 # SQLite itself loads a key of an index, so a huge one does not fit under the cap.
-KEYS = "sessions.id", "messages.session_id", "messages.timestamp", "session_model_usage.session_id"
+KEYS = (
+    "sessions.id",
+    "sessions.parent_session_id",
+    "messages.session_id",
+    "messages.timestamp",
+    "session_model_usage.session_id",
+)
 FILES = [
     *("config.yaml", "profile.yaml", ".env", "auth.json", ".anthropic_oauth.json", "models_dev_cache.json"),
     *("cache/mcp_schema_cache.json", "cache/openrouter_model_metadata.json"),
