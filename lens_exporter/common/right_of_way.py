@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _LONGEST_SECONDS = 0.5  # or no page would load during an import
+_OWN_TURN_SECONDS = 0.05  # after a page has waited, or polls that follow each other at once would starve it
 
 _under_way: dict[threading.Event, float] = {}  # each with the time at which it loses its right
+_page = threading.local()
 
 
 @contextmanager
@@ -23,5 +25,8 @@ def right_of_way() -> Iterator[None]:
 
 def give_way() -> None:
     """For a page to call between its steps, and never while it has one of Hermes's files open."""
+    if time.monotonic() < getattr(_page, "has_turn_until", 0):
+        return
     for has_ended, until in _under_way.copy().items():
-        has_ended.wait(until - time.monotonic())
+        if has_ended.wait(until - time.monotonic()):
+            _page.has_turn_until = time.monotonic() + _OWN_TURN_SECONDS

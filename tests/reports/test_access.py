@@ -125,6 +125,18 @@ def test_a_page_waits_for_a_poll_but_not_for_a_long_one(hermes, exporter, pages,
         assert page.result(PATIENCE) == ["s"]
 
 
+def test_a_page_that_has_waited_for_one_poll_has_a_turn_during_the_next(monkeypatch):
+    monkeypatch.setattr(right_of_way, "_LONGEST_SECONDS", 2 * PATIENCE)
+    monkeypatch.setattr(right_of_way, "_OWN_TURN_SECONDS", PATIENCE)
+    with ThreadPoolExecutor(1) as page:
+        with right_of_way.right_of_way():
+            first_step = page.submit(right_of_way.give_way)
+            assert not wait([first_step], 0.5).done
+        first_step.result(PATIENCE)
+        with right_of_way.right_of_way():
+            assert wait([page.submit(right_of_way.give_way)], PATIENCE).done
+
+
 def test_on_a_slow_disk_a_search_lets_go_of_the_store_after_each_step(hermes, exporter, monkeypatch):
     for number in range(5):
         hermes.session(f"s{number}").turn(prompt="needle" * (number % 2))
