@@ -11,7 +11,7 @@ from lens_exporter.model.sessions import StoredUsage
 from lens_exporter.model.usage import Amounts
 
 _MOST_GUESSED_CALLS = 20_000
-_SLACK_SECONDS = MINUTE  # a row is stamped a little before it is committed
+SLACK_SECONDS = MINUTE  # a row is stamped a little before it is committed
 
 
 class Interval(NamedTuple):
@@ -34,10 +34,10 @@ def call_times(
     if not row.in_session_total:
         replies = ()  # helper tasks leave no message
     elif row is not stored.totals and _has_several_main_rows(stored):
-        replies = [at for at in replies if first - _SLACK_SECONDS <= at <= last + _SLACK_SECONDS]
+        replies = [at for at in replies if first - SLACK_SECONDS <= at <= last + SLACK_SECONDS]
 
     if watched:
-        earliest = watched.start - _SLACK_SECONDS
+        earliest = watched.start - SLACK_SECONDS
         times = [at for at in replies if at >= earliest]
         if not times:
             # Before 0.18 tokens rise mid-turn with nothing to date them.

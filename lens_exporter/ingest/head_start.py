@@ -8,7 +8,8 @@ children, which may hold copies of the same messages, and share turns with them.
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from lens_exporter.common.clock import HOUR, MINUTE, QUARTER, Clock
+from lens_exporter.common.clock import HOUR, QUARTER, Clock
+from lens_exporter.ingest.dating import SLACK_SECONDS
 from lens_exporter.ingest.message_pages import MessagePages
 from lens_exporter.ingest.store_reader import StoreReader
 from lens_exporter.ingest.sweep import Sweep
@@ -17,9 +18,7 @@ from lens_exporter.model.tallies import Early
 from lens_exporter.sources.hermes.database import DatabaseState
 from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.sessions import time_of_use
-from lens_exporter.sources.hermes.store import SESSION_PAGE, StoreView
-
-_NEWEST_SESSIONS = 20
+from lens_exporter.sources.hermes.store import NEWEST_SESSIONS, StoreView
 
 
 class HeadStart:
@@ -37,7 +36,7 @@ class HeadStart:
     @property
     def dated_until(self) -> float:
         """Once it is done, the replies up to this time have had their usage booked."""
-        return self.sweep.started_at - MINUTE  # a row is stamped a little before it is committed
+        return self.sweep.started_at - SLACK_SECONDS
 
     def read(self, files: DatabaseState, horizon: float, until: Early) -> Iterator[None]:
         """Yields after each committed page. If it is dropped there, the next call goes on."""
@@ -57,9 +56,9 @@ class HeadStart:
 
     def _read_work(self, files: DatabaseState, horizon: float) -> Iterator[None]:
         def at_work(view: StoreView) -> set[Any]:
-            return {*view.sessions_that_wrote(self._clock.time() - HOUR), *view.newest_session_ids(_NEWEST_SESSIONS)}
+            return {*view.sessions_that_wrote(self._clock.time() - HOUR), *view.newest_session_ids(NEWEST_SESSIONS)}
 
-        yield from self._book(self._fetch(self._store.read(at_work)), horizon)
+        yield from self._book(self._store.sessions(self._store.read(at_work)), horizon)
         self._files_read = files
 
     def _read_usage(self, horizon: float) -> Iterator[None]:
@@ -76,24 +75,20 @@ class HeadStart:
         family = self._with_relatives({rows.id for rows in page if _needs_messages(rows, exact_after)})
         self._book_usage([rows for rows in page if rows.id not in family])
         yield from self._messages.book_ahead(self._unbooked_messages(family), horizon)
-        self._book_usage(self._fetch(family))
+        self._book_usage(self._store.sessions(family))
         self._read_ahead |= family
-
-    def _fetch(self, ids: Collection[Any]) -> list[SessionRows]:
-        return [rows for some in _in_pages(ids) for rows in self._store.sessions(some)]
 
     def _with_relatives(self, ids: set[Any]) -> set[Any]:
         found, newest = {*ids}, ids
         while newest:
-            next_of_kin = {each for some in _in_pages(newest) for each in self._store.parents_and_children(some)}
-            newest = next_of_kin - found - self._read_ahead
+            newest = self._store.parents_and_children(newest) - found - self._read_ahead
             found |= newest
         return found
 
     def _unbooked_messages(self, sessions: Collection[Any]) -> list[int]:
         """Up to one row for all of the sessions, so that none gets ahead of a relative."""
         last = self._store.read(StoreView.sequence) if sessions else 0
-        rows = [row for some in _in_pages(sessions) for row in self._store.message_ids(some, last)]
+        rows = self._store.message_ids(sessions, last)
         return sorted(row_id for row_id, session in rows if row_id > self._messages.last_booked(session))
 
 
@@ -103,8 +98,3 @@ def _needs_messages(rows: SessionRows, exact_after: float) -> bool:
         return True
     first, last = span
     return last > exact_after or first // QUARTER != last // QUARTER
-
-
-def _in_pages(ids: Collection[Any]) -> Iterator[list[Any]]:
-    listed = [*ids]
-    return (listed[start : start + SESSION_PAGE] for start in range(0, len(listed), SESSION_PAGE))

@@ -26,7 +26,7 @@ from lens_exporter.sources.hermes.cells import wide_digest
 from lens_exporter.sources.hermes.database import DatabaseState, database_state
 from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.settings import SettingsReader
-from lens_exporter.sources.hermes.store import SESSION_PAGE, StoreView
+from lens_exporter.sources.hermes.store import NEWEST_SESSIONS, SESSION_PAGE, StoreView
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,6 @@ log = logging.getLogger(__name__)
 _SETTLE_SECONDS = 2
 _LONG_PAST_SECONDS = MINUTE  # a store last written this long before a start has settled, even if the clocks differ
 _ACTIVE_SECONDS = QUARTER
-_NEWEST_SESSIONS = 20
 _MESSAGES_PER_SESSION = 8  # that take as long to read
 SKIP_REASONS = ("bad_cell", "bad_row", "oversized")
 
@@ -176,7 +175,7 @@ class StoreFollower:
         if not self._is_reading_active:  # or a poll that is dropped at each yield would never reach the end
             active = self._ledger.activity.since(self._profile.name, self._clock.time() - _ACTIVE_SECONDS)
             self._active_ids.update(session.key.hermes_id.encode() for session in active)
-            self._active_ids.update(self._store.read(lambda view: view.newest_session_ids(_NEWEST_SESSIONS)))
+            self._active_ids.update(self._store.read(lambda view: view.newest_session_ids(NEWEST_SESSIONS)))
         while self._active_ids:
             ids = [*self._active_ids][:SESSION_PAGE]
             self._book_usage(self._store.sessions(ids))

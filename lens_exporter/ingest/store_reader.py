@@ -1,6 +1,6 @@
 """Read one profile's `state.db`, and notice when it has been replaced, as by a restored backup."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ from lens_exporter.ledger.profiles import StoreCursor
 from lens_exporter.model.messages import Landmark
 from lens_exporter.sources.hermes.large_cells import Row
 from lens_exporter.sources.hermes.session_rows import SessionRows
-from lens_exporter.sources.hermes.store import StoreView, read_store
+from lens_exporter.sources.hermes.store import SESSION_PAGE, StoreView, read_store
 
 T = TypeVar("T")
 
@@ -38,17 +38,29 @@ class StoreReader:
             raise StoreReplaced(result)
         return result
 
-    def sessions(self, ids: list[Any]) -> list[SessionRows]:
-        return self.read(lambda view: view.sessions(ids))
+    def sessions(self, ids: Collection[Any]) -> list[SessionRows]:
+        return [*self._read_in_pages(ids, StoreView.sessions)]
 
     def messages(self, ids: list[int]) -> list[Row]:
         return self.read(lambda view: view.messages(ids))
 
-    def message_ids(self, session_ids: list[Any], last: int) -> list[Row]:
-        return self.read(lambda view: view.message_ids(session_ids, last))
+    def message_ids(self, session_ids: Collection[Any], last: int) -> list[Row]:
+        return [*self._read_in_pages(session_ids, lambda view, some: view.message_ids(some, last))]
 
-    def parents_and_children(self, ids: list[Any]) -> set[Any]:
-        return self.read(lambda view: view.parents_and_children(ids))
+    def parents_and_children(self, ids: Collection[Any]) -> set[Any]:
+        return {*self._read_in_pages(ids, StoreView.parents_and_children)}
+
+    def _read_in_pages(
+        self, session_ids: Collection[Any], fetch: Callable[[StoreView, list[Any]], Collection[T]]
+    ) -> Iterator[T]:
+        """A read for each page of sessions, so that every read is short."""
+        listed = [*session_ids]
+
+        def read_page(page: list[Any]) -> Collection[T]:
+            return self.read(lambda view: fetch(view, page))
+
+        for start in range(0, len(listed), SESSION_PAGE):
+            yield from read_page(listed[start : start + SESSION_PAGE])
 
     def _new_cursor(self, view: StoreView) -> StoreCursor:
         old = self.cursor

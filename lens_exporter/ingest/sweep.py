@@ -56,8 +56,6 @@ class Sweep:
         """VACUUM renumbers rows, so a sweep can miss a session. Each that it did not see is looked up by its id."""
         unseen = ledger.sessions.get_all(ledger.sessions.held_ids(profile) - self._seen)
         deleted = {session.key: session.id for session in unseen}
-        store_ids = [key.hermes_id.encode() for key in deleted]
-        for start in range(0, len(store_ids), SESSION_PAGE):
-            for rows in self._store.sessions(store_ids[start : start + SESSION_PAGE]):
-                deleted.pop(session_key(rows), None)
+        for rows in self._store.sessions([key.hermes_id.encode() for key in deleted]):
+            deleted.pop(session_key(rows), None)
         return set(deleted.values())

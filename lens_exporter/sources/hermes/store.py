@@ -32,6 +32,7 @@ T = TypeVar("T")
 
 MESSAGE_PAGE, SESSION_PAGE = 4_000, 250
 PAGE_BYTES = 6 * 2**20  # of messages' text. A read ends with the row that passes it
+NEWEST_SESSIONS = 20  # these are read at each change, as their usage can come before any message
 _PAGE_SECONDS = 0.02
 _ANCESTOR_DEPTH = 8
 _ROWS_SEARCHED, _LAST_ROWS = 4_000, 1_000
