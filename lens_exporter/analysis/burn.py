@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from lens_exporter.analysis.spend import PricedUsage, Spend, total, totals_by
-from lens_exporter.common.clock import HOUR, MINUTE
+from lens_exporter.common.clock import HOUR, MINUTE, SKEW_SECONDS
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.activity import Owners
 from lens_exporter.ledger.periods import Selection
@@ -16,7 +16,6 @@ from lens_exporter.model.usage import Pricer
 
 PACE_SECONDS = 10 * MINUTE
 _LEAST_PACE = 0.5  # of the hourly threshold
-_SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
 
 
 class Measure(StrEnum):
@@ -49,7 +48,7 @@ class Burn:
         self._owner = cache(lambda session: owners.of(ledger.sessions.get(session)))
         self._kanban = ledger.kanban
         # A call exactly an hour old has left the hour.
-        period = Selection([profile.name], None, now - seconds + 1e-3, now + _SKEW_SECONDS)
+        period = Selection([profile.name], None, now - seconds + 1e-3, now + SKEW_SECONDS)
         self._lines = PricedUsage(ledger, pricer, [profile]).in_period(period, ["session"], by_call=True)
         self.total = total(self._lines)
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 from lens_exporter.analysis.billing import Tariff
 from lens_exporter.analysis.burn import PACE_SECONDS
 from lens_exporter.analysis.spend import Line, PricedUsage
-from lens_exporter.common.clock import DAY, HOUR, MINUTE, QUARTER
+from lens_exporter.common.clock import DAY, HOUR, QUARTER, SKEW_SECONDS
 from lens_exporter.common.memo import Memo
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.periods import Selection
@@ -15,7 +15,6 @@ from lens_exporter.sources.vendors.periods import Period
 
 WINDOWS = ("1h", "24h", "7d", "30d", "today", "month", "last_month")
 WINDOW_OF_PERIOD = {"day": "today", "month": "month"}
-_SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
 
 
 Sums = list[Line]
@@ -54,13 +53,13 @@ class Windows:
 
     def version(self, profile: Profile, now: float) -> object:
         """A value that differs whenever time, or a new price list, may have changed a sum of the same usage."""
-        edges = [now - seconds + 1e-3 for seconds in (DAY, HOUR, PACE_SECONDS)] + [now + _SKEW_SECONDS]
+        edges = [now - seconds + 1e-3 for seconds in (DAY, HOUR, PACE_SECONDS)] + [now + SKEW_SECONDS]
         next_to_cross = [self._ledger.usage.first_call_since(profile.name, edge) for edge in edges]
         return now // QUARTER, next_to_cross, self._tariff.refresh(profile.home)
 
     def sums(self, profile: Profile, now: float) -> dict[str, Sums]:
         """By window. A window can have several lines for one model. They are split by team, if there are teams."""
-        starts, quarter, end = window_starts(now, self._zone), now // QUARTER * QUARTER, now + _SKEW_SECONDS
+        starts, quarter, end = window_starts(now, self._zone), now // QUARTER * QUARTER, now + SKEW_SECONDS
         first_whole_of_day = quarter - DAY + QUARTER
         finished_quarters = self._finished_quarters(profile, starts | {"24h": first_whole_of_day}, quarter)
         # A call exactly an hour old has left the hour.

@@ -9,7 +9,7 @@ from lens_exporter.analysis.burn import Burn, Measure
 from lens_exporter.analysis.spend import PricedUsage, Spend, total, totals_by
 from lens_exporter.analysis.windows import calendar_periods
 from lens_exporter.collectors.home import Home
-from lens_exporter.common.clock import HOUR, MINUTE
+from lens_exporter.common.clock import HOUR, SKEW_SECONDS
 from lens_exporter.config.brake import JOB_DAILY, PROFILE_DAILY, SESSION_HOURLY
 from lens_exporter.judge.loops import present_loop
 from lens_exporter.ledger.activity import Owners
@@ -19,7 +19,6 @@ from lens_exporter.model.holds import BUDGET_LIMIT, LOOP_LIMIT, Cover, HoldKind,
 from lens_exporter.model.tallies import Early, Source
 from lens_exporter.sources.vendors.adapters import providers_of, vendor_of
 
-_SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
 _ROUNDING = 1e-9  # five calls of $0.60 must reach $3
 _MOST_SESSIONS = 500  # in one hold, the latest first
 
@@ -134,7 +133,7 @@ class Limits:
         return total(line for line in lines if line.cron_job == job)
 
     def _since(self, start: float) -> Selection:
-        return Selection([self._profile], None, start, self._now + _SKEW_SECONDS)
+        return Selection([self._profile], None, start, self._now + SKEW_SECONDS)
 
     def _subject(self, session: Session) -> Subject:
         return Subject(HoldKind.SESSION, self._profile, session.key.hermes_id, session.cron_job or "")

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 MINUTE, QUARTER, HOUR, DAY = 60, 900, 3_600, 86_400
+SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
 
 
 class Clock(Protocol):

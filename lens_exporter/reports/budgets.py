@@ -8,10 +8,10 @@ from lens_exporter.analysis.budget_projection import Spending, project
 from lens_exporter.analysis.budgets import CASH_WINDOWS, Bills, Budget, LocalCash, Scope, local_cash
 from lens_exporter.analysis.consumption import Consumption
 from lens_exporter.analysis.windows import calendar_periods, window_starts
+from lens_exporter.common.clock import SKEW_SECONDS
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.query import SKEW_SECONDS
 from lens_exporter.reports.report import Data, Minor, Name, State, Table, Time, Usd
 from lens_exporter.reports.wording import percent, usd
 from lens_exporter.sources.vendors.periods import Period

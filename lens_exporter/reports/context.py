@@ -13,7 +13,7 @@ from lens_exporter.analysis.gateways import serving_gateway
 from lens_exporter.analysis.readings import profile_among
 from lens_exporter.analysis.spend import Line, PricedUsage, Spend, totals_by
 from lens_exporter.analysis.work import WorkSurvey
-from lens_exporter.common.clock import DAY, HOUR, QUARTER
+from lens_exporter.common.clock import DAY, HOUR, QUARTER, SKEW_SECONDS
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.sessions import Session
@@ -21,7 +21,7 @@ from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.model.profiles import DEFAULT_PROFILE, Profile
 from lens_exporter.model.tallies import Source
 from lens_exporter.reports.content import Content
-from lens_exporter.reports.query import SKEW_SECONDS, BadQuery, Query, unknown
+from lens_exporter.reports.query import BadQuery, Query, unknown
 from lens_exporter.reports.report import Report, Row, Table
 from lens_exporter.reports.wording import Wording, listed
 from lens_exporter.runtime.observed import Observed

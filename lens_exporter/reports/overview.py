@@ -8,7 +8,7 @@ from lens_exporter.alerts.alert import Severity
 from lens_exporter.analysis.agents import profile_status
 from lens_exporter.analysis.pauses import PauseReason, pauses
 from lens_exporter.analysis.spend import total, totals_by
-from lens_exporter.common.clock import DAY
+from lens_exporter.common.clock import DAY, SKEW_SECONDS
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.model.profiles import CollectorHealth
 from lens_exporter.model.usage import Billing
@@ -19,7 +19,7 @@ from lens_exporter.reports.budgets import budgets_table
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.cron import JobRow, job_rows
 from lens_exporter.reports.providers import Providers
-from lens_exporter.reports.query import SKEW_SECONDS, TODAY, Query
+from lens_exporter.reports.query import TODAY, Query
 from lens_exporter.reports.report import (
     Aside,
     Cash,

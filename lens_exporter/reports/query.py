@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, tzinfo
 from math import ceil
 from typing import NamedTuple, TypeVar
 
-from lens_exporter.common.clock import DAY, MINUTE
+from lens_exporter.common.clock import DAY, SKEW_SECONDS
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.reports.report import Paging
 from lens_exporter.reports.wording import counted, listed, quoted
@@ -17,7 +17,6 @@ T = TypeVar("T")
 
 DEFAULT_LIMIT, MOST_ROWS, _MOST_DAYS = 50, 10_000, 10_000
 _ALL_ROWS, TODAY = "all", "today"
-SKEW_SECONDS = MINUTE  # Hermes's clock may be a little ahead of ours
 
 
 class BadQuery(ExporterError):

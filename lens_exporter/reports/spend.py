@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple, get_type_hints
 
 from lens_exporter.analysis.cron import job_statuses
 from lens_exporter.analysis.spend import Line, total
+from lens_exporter.common.clock import SKEW_SECONDS
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.model.owners import SHARED
@@ -16,7 +17,7 @@ from lens_exporter.reports import links
 from lens_exporter.reports.context import Context
 from lens_exporter.reports.digest import usage_by_day
 from lens_exporter.reports.people import NONE, names_of
-from lens_exporter.reports.query import SKEW_SECONDS, BadQuery, Query, unknown
+from lens_exporter.reports.query import BadQuery, Query, unknown
 from lens_exporter.reports.report import (
     Cash,
     Count,

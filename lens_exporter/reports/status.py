@@ -7,14 +7,13 @@ from typing import NamedTuple
 from lens_exporter.alerts.alert import Severity
 from lens_exporter.analysis.spend import Spend, total
 from lens_exporter.analysis.windows import calendar_periods
-from lens_exporter.common.clock import MINUTE
+from lens_exporter.common.clock import MINUTE, SKEW_SECONDS
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.reports import attention
 from lens_exporter.reports.accounts import Accounts
 from lens_exporter.reports.attention import Concern
 from lens_exporter.reports.budgets import budget_sentences, budgets_table
 from lens_exporter.reports.context import Context
-from lens_exporter.reports.query import SKEW_SECONDS
 from lens_exporter.reports.report import Cash, Facts, Report, State, Table, Tokens, Usd
 from lens_exporter.reports.wording import duration, one_line, spent
 
