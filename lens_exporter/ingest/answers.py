@@ -22,6 +22,7 @@ from lens_exporter.model.chats import (
     SkipReason,
 )
 from lens_exporter.model.logs import LogEvent, LogKind
+from lens_exporter.model.names import CRON, SUBAGENT
 from lens_exporter.model.profiles import HomeNameOf
 from lens_exporter.model.tallies import Tally
 from lens_exporter.model.turns import Ending
@@ -31,10 +32,13 @@ from lens_exporter.sources.hermes.gateway import Gateway
 _EVENTS_AT_ONCE = 2_000
 _START_ERROR_SECONDS = 5  # the start time of a process is only roughly known
 _PROGRESS_KINDS = frozenset([LogKind.API_CALL, LogKind.TOOL])
-_STEP_KINDS = frozenset(
-    {LogKind.MESSAGE, LogKind.REPLY_READY, LogKind.REPLY_WITHHELD, LogKind.GAVE_UP, LogKind.SEND_FAILED}
-    | {LogKind.TURN_START, LogKind.TURN_END, LogKind.REVIEW_START, LogKind.API_ERROR, LogKind.GATEWAY_START}
-)
+_TURN_START = LogKind.TURN_START  # looking a member up is slow in Python 3.11
+_TURN_KINDS = _PROGRESS_KINDS | {_TURN_START, LogKind.TURN_END, LogKind.REVIEW_START, LogKind.API_ERROR}
+_STEP_KINDS = _TURN_KINDS | {
+    LogKind.MESSAGE, LogKind.REPLY_READY, LogKind.REPLY_WITHHELD, LogKind.GAVE_UP, LogKind.SEND_FAILED,
+    LogKind.GATEWAY_START,
+}  # fmt: skip
+_WITHOUT_CHATS = frozenset(["cli", CRON, SUBAGENT])  # most turns are on these platforms, and answer no message
 
 
 class ChatEventBatch:
@@ -45,8 +49,13 @@ class ChatEventBatch:
         self._events: list[ChatEvent] = []
         # Nearly all lines are calls and tool results, and only the last of each run of them matters.
         self._progress: dict[str, tuple[LogEvent, float, Holder]] = {}
+        self._platforms: dict[str | None, str] = {}  # of each session's latest turn
 
     def add(self, event: LogEvent, at: float, holder: Holder) -> None:
+        if event.kind is _TURN_START:
+            self._platforms[event.session] = event.platform
+        if event.session and event.kind in _TURN_KINDS and self._platforms.get(event.session) in _WITHOUT_CHATS:
+            return
         if event.kind in _PROGRESS_KINDS:
             if event.session:
                 self._progress[event.session] = event, at, holder

@@ -1,6 +1,7 @@
-"""Check the store against the log. Every logged call is noted, and struck off when the store is found to have it."""
+"""Check the store against the log. A logged call is noted until the store is found to have it."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 
@@ -26,7 +27,7 @@ class LoggedCallBatch:
         self._unstored = ledger.unstored
         self._watched_after = now - HOUR if (owner, Source.LOG) in ledger.profiles.imported() else inf
         self._were_in_review = ledger.unstored.chains_in_review({each.chain for some in holders for each in some})
-        self._calls: list[PlacedEvent] = []
+        self._calls: dict[int, list[PlacedEvent]] = defaultdict(list)  # by chain
         self.in_review = {*self._were_in_review}
 
     def note_turn(self, chain: int, kind: LogKind) -> None:
@@ -37,11 +38,27 @@ class LoggedCallBatch:
 
     def add(self, call: PlacedEvent) -> None:
         if call.event.prompt_tokens > 0:
-            self._calls.append(call)
+            self._calls[call.holder.chain].append(call)
 
     def write(self) -> None:
-        self._unstored.add(self._calls, self._watched_after)
-        self._unstored.save_reviews(self.in_review - self._were_in_review, self._were_in_review - self.in_review)
+        unstored, in_store = self._unstored, self._wholly_stored()
+        unstored.note_compared(in_store)
+        doubtful = [call for chain, calls in self._calls.items() if chain not in in_store for call in calls]
+        unstored.add(doubtful, self._watched_after)
+        unstored.save_reviews(self.in_review - self._were_in_review, self._were_in_review - self.in_review)
+
+    def _wholly_stored(self) -> dict[int, Tokens]:
+        """The chains whose store has gained just these calls, as nearly all have. With the store's tokens."""
+        chains = self._calls.keys() - {0} - self._unstored.chains_with_calls(self._calls.keys() - {0})
+        stores = self._unstored.stored(chains).items()
+        return {chain: each.tokens for chain, each in stores if each.gain == _tokens(self._calls[chain])}
+
+
+def _tokens(calls: Sequence[PlacedEvent]) -> Tokens:
+    prompt = output = 0
+    for call in calls:
+        prompt, output = prompt + call.event.prompt_tokens, output + max(call.event.output_tokens, 0)
+    return Tokens(prompt, output)
 
 
 def compare_with_store(
@@ -57,7 +74,7 @@ def compare_with_store(
         _judge_sessionless(ledger, profile, logs_read_at, home_name_of)
         chains = [chain for chain in unstored.due_chains(profile) if chain]
     for start in range(0, len(chains), _CHAINS_IN_A_BATCH):
-        stores = {chain: unstored.stored(chain) for chain in chains[start : start + _CHAINS_IN_A_BATCH]}
+        stores = unstored.stored(chains[start : start + _CHAINS_IN_A_BATCH])
         ready = [chain for chain, each in stores.items() if each.last_call_at <= logs_read_at - LOG_LAG_SECONDS]
         if ready:
             with ledger.batch():
@@ -71,13 +88,13 @@ def _compare(ledger: Ledger, chain: int, stored: StoredChain, now: float) -> Non
     if not stored.is_held:  # it was deleted, perhaps before its last calls were read
         ledger.unstored.drop_unchecked(chain)
         return
-    calls, before = ledger.unstored.calls(chain), stored.compared or Tokens(0, 0)
-    gain = Tokens(max(0, stored.tokens.prompt - before.prompt), max(0, stored.tokens.output - before.output))
+    calls, gain = ledger.unstored.calls(chain), stored.gain
     # A stored call can seem later than the store's last one: if it is a review's, or the log's zone is wrong.
     has_reliable_times = not stored.has_reviews and all(call.at <= now + MINUTE for call in calls)
     left = left_unstored(calls, gain, stored.last_call_at, may_be_history=has_reliable_times and not stored.compared)
     changed = {call.id: rest for call, rest in zip(calls, left, strict=True) if rest != (call.prompt, call.output)}
-    ledger.unstored.save_comparison(chain, stored.tokens, changed)
+    ledger.unstored.note_compared({chain: stored.tokens})
+    ledger.unstored.save_comparison(chain, changed)
 
 
 def _judge_sessionless(ledger: Ledger, profile: str, now: float, home_name_of: HomeNameOf) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import msgpack
 
 from lens_exporter.ledger.names import Names
-from lens_exporter.ledger.sql import insert_rows
+from lens_exporter.ledger.sql import id_list, insert_rows
 from lens_exporter.model.chats import ChatEvent, ChatMessage, ChatTurn
 from lens_exporter.model.turns import Ending
 
@@ -27,7 +27,7 @@ class Chats:
     def take_queued(self, most: int) -> list[ChatEvent]:
         """The oldest, in order."""
         rows = self._db.execute("SELECT rowid, event FROM chat_events ORDER BY at, rowid LIMIT ?", [most]).fetchall()
-        self._db.executemany("DELETE FROM chat_events WHERE rowid = ?", [(rowid,) for rowid, _ in rows])
+        self._db.execute(f"DELETE FROM chat_events WHERE rowid IN ({id_list(rowid for rowid, _ in rows)})")
         return [_unpack_event(event) for _, event in rows]
 
     def open_messages(self) -> list[ChatMessage]:

@@ -6,7 +6,6 @@ from math import inf
 from typing import NamedTuple
 
 from lens_exporter.common.clock import DAY
-from lens_exporter.ledger.activity import CHAIN
 from lens_exporter.ledger.logs import PlacedEvent
 from lens_exporter.ledger.names import Names
 from lens_exporter.ledger.periods import WIDEST_OFFSET, Selection, name_ids
@@ -29,6 +28,12 @@ class StoredChain(NamedTuple):
     last_call_at: float  # of the main task
     has_reviews: bool
     is_held: bool
+
+    @property
+    def gain(self) -> Tokens:
+        """Since the last comparison."""
+        before = self.compared or Tokens(0, 0)
+        return Tokens(max(0, self.tokens.prompt - before.prompt), max(0, self.tokens.output - before.output))
 
 
 class SessionlessCall(NamedTuple):
@@ -86,25 +91,43 @@ class Unstored:
         query = "SELECT id, at, prompt, output, is_review FROM unstored_calls WHERE chain = ? ORDER BY at, id"
         return [LoggedCall(*row) for row in self._db.execute(query, [chain])]
 
-    def stored(self, chain: int) -> StoredChain:
-        db = self._db
-        prompt, output, has_reviews, last_call_at, is_held = db.execute(
-            f"""WITH members AS ({CHAIN})
-                SELECT total(input + cache_read + cache_write), total(output), max(task IS ?2),
-                       (SELECT ifnull(max(last_used), 0) FROM session_models WHERE session IN members),
-                       EXISTS (SELECT 1 FROM holdings WHERE session IN members AND gone_at IS NULL)
-                FROM session_usage CROSS JOIN usage_kinds ON id = kind
-                WHERE session IN members AND task IN ({name_ids(self._names, _LOGGED_TASKS)})""",
-            [chain, self._names.find(_REVIEW_TASK)],
-        ).fetchone()
-        row = db.execute("SELECT prompt, output FROM compared_chains WHERE chain = ?", [chain]).fetchone()
-        compared = Tokens(*row) if row else None
-        return StoredChain(Tokens(int(prompt), int(output)), compared, last_call_at, bool(has_reviews), bool(is_held))
+    def stored(self, chains: Iterable[int]) -> dict[int, StoredChain]:
+        query = f"""
+            WITH RECURSIVE members (chain, id) AS (
+                SELECT id, id FROM sessions WHERE id IN ({id_list(chains)}) UNION
+                SELECT chain, s.id FROM members m CROSS JOIN sessions s WHERE s.parent = m.id AND +s.thread = chain
+            )
+            SELECT m.chain, total(input + cache_read + cache_write) FILTER (WHERE k.id),
+                   total(u.output) FILTER (WHERE k.id), c.prompt, c.output,
+                   ifnull(max((SELECT max(last_used) FROM session_models WHERE session = m.id)), 0), max(task = ?),
+                   max(EXISTS (SELECT 1 FROM holdings WHERE session = m.id AND gone_at IS NULL))
+            FROM members m LEFT JOIN compared_chains c ON c.chain = m.chain
+                 LEFT JOIN session_usage u ON u.session = m.id
+                 LEFT JOIN usage_kinds k ON k.id = u.kind AND task IN ({name_ids(self._names, _LOGGED_TASKS)})
+            GROUP BY m.chain"""
+        rows = self._db.execute(query, [self._names.find(_REVIEW_TASK)]).fetchall()
+        return {
+            chain: StoredChain(
+                Tokens(int(prompt), int(output)),
+                None if compared_prompt is None else Tokens(compared_prompt, compared_output),
+                last_call_at,
+                bool(has_reviews),
+                bool(is_held),
+            )
+            for chain, prompt, output, compared_prompt, compared_output, last_call_at, has_reviews, is_held in rows
+        }
 
-    def save_comparison(self, chain: int, stored: Tokens, left: Mapping[int, Tokens]) -> None:
+    def chains_with_calls(self, chains: Iterable[int]) -> set[int]:
+        query = f"SELECT DISTINCT chain FROM unstored_calls WHERE chain IN ({id_list(chains)})"
+        return {chain for (chain,) in self._db.execute(query)}
+
+    def note_compared(self, stored: Mapping[int, Tokens]) -> None:
+        rows = [(chain, *tokens) for chain, tokens in stored.items()]
+        insert_rows(self._db, "REPLACE INTO compared_chains VALUES {}", rows)
+
+    def save_comparison(self, chain: int, left: Mapping[int, Tokens]) -> None:
         """`left` has the tokens that the store lacks, for each call that it has wholly or in part."""
         db = self._db
-        db.execute("REPLACE INTO compared_chains VALUES (?, ?, ?)", [chain, *stored])
         self.drop(call for call, tokens in left.items() if not any(tokens))
         db.executemany(
             """UPDATE unstored_calls SET prompt = ?2, output = ?3, cache_read = cache_read * ?2 / max(prompt, 1),
