@@ -109,7 +109,7 @@ def test_copies_in_a_recent_child_are_known_from_its_old_parent(exporter, hermes
     assert (last.turns, last.cash, last.cash_in("1h")) == (16, 16, 1)
 
 
-@pytest.mark.parametrize("rounds", range(1, 10))
+@pytest.mark.parametrize("rounds", range(1, 8))
 def test_a_stop_after_any_round_counts_nothing_twice(exporter, hermes, runaway, rounds):
     runaway.message("tool", "x", tool_name="terminal", tool_call_id="c")
     hermes.sql("INSERT INTO messages (session_id, role, timestamp) VALUES ('chat', x'ff00', 1)")

@@ -9,19 +9,25 @@ import sys
 from collections.abc import Callable
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_LARGE_BYTES = 2 * 2**20
+_LARGE_BYTES, _BATCH_BYTES = 2 * 2**20, 24 * 2**20
 
 
 def give_back_large_blocks() -> None:
-    if mallopt := _of_glibc("mallopt"):
-        mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)
-        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BYTES)  # or it would stay at 128 KiB, and each batch would pay for that
+    """Call `give_back_free_memory` once the first poll is over."""
+    _set(_M_MMAP_THRESHOLD, _LARGE_BYTES)
+    _set(_M_TRIM_THRESHOLD, _BATCH_BYTES)  # or each batch of an import would have to get its memory anew
 
 
 def give_back_free_memory() -> None:
     """After a first import, which leaves many small gaps."""
+    _set(_M_TRIM_THRESHOLD, 2 * _LARGE_BYTES)
     if malloc_trim := _of_glibc("malloc_trim"):
         malloc_trim(0)
+
+
+def _set(parameter: int, value: int) -> None:
+    if mallopt := _of_glibc("mallopt"):
+        mallopt(parameter, value)
 
 
 def _of_glibc(name: str) -> Callable[..., int] | None:

@@ -75,7 +75,9 @@ class HeadStart:
         family = self._with_relatives({rows.id for rows in page if _needs_messages(rows, exact_after)})
         self._book_usage([rows for rows in page if rows.id not in family])
         yield from self._messages.book_ahead(self._unbooked_messages(family), horizon)
-        self._book_usage(self._store.sessions(family))
+        # Read again, as they may have gone on meanwhile. One whose id is not text cannot be looked up.
+        latest = {rows.id: rows for rows in [*page, *self._store.sessions(family)] if rows.id in family}
+        self._book_usage([*latest.values()])
         self._read_ahead |= family
 
     def _with_relatives(self, ids: set[Any]) -> set[Any]:

@@ -2,6 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from lens_exporter.common.clock import Clock
@@ -35,12 +37,18 @@ class _Ahead(NamedTuple):
     row: int = 0
     newest_stamp: float = 0
 
-    def moved_past(self, row: Row) -> "_Ahead":
-        return _Ahead(row[0], max(self.newest_stamp, plausible_time(row[STAMP]) or 0))
+    def moved_past(self, rows: Sequence[Row]) -> "_Ahead":
+        return _Ahead(rows[-1][0], max(self.newest_stamp, *[plausible_time(row[STAMP]) or 0 for row in rows]))
 
     def covers(self, row: Row) -> bool:
         """A restore gives out row ids again, so the stamp must agree."""
         return row[0] <= self.row and (plausible_time(row[STAMP]) or 0) <= self.newest_stamp
+
+
+class _Fetched(NamedTuple):
+    page: MessagePage
+    sessions: list[SessionRows]  # of the rows that are still to be booked
+    booked_ahead: set[int]  # row ids
 
 
 class _Booked(NamedTuple):
@@ -72,14 +80,14 @@ class MessagePages:
 
         The usage of replies up to `dated_until` is booked already.
         """
-        page, session_rows = self._fetch(self._store.cursor.row)
-        self.is_at_end = page.is_last
+        fetched = self._fetch(self._store.cursor.row)
+        page, self.is_at_end = fetched.page, fetched.page.is_last
         if not page.rows:
             return {}
         ledger, profile = self._ledger, self._profile.name
-        resends = Resends(ledger, self._unbooked(page), self._store.messages, horizon)
+        resends = Resends(ledger, _without(page, fetched.booked_ahead), self._store.messages, horizon)
         with ledger.batch():
-            booked = self._book(page, session_rows, resends, horizon, dated_until)
+            booked = self._book(fetched, resends, horizon, dated_until)
             if booked.bad_rows:
                 ledger.counters.add(profile, Tally.SKIPPED, ("bad_row",), len(booked.bad_rows))
             cursor = _moved_past(self._store.cursor, booked.page, horizon)
@@ -105,23 +113,23 @@ class MessagePages:
 
     def _book_page_ahead(self, row_ids: list[int], horizon: float) -> list[int]:
         """Returns the rows that are left. It is no generator, which would hold the page while it waits."""
-        page, session_rows = self._fetch(0, row_ids)
-        if not page.rows:
+        fetched = self._fetch(0, row_ids)
+        if not (page := fetched.page).rows:
             return []
         resends = Resends(self._ledger, page, self._store.messages, horizon)
         with self._ledger.batch():
-            booked = self._book(page, session_rows, resends, horizon)
+            booked = self._book(fetched, resends, horizon)
         self._bad_ahead.update(booked.bad_rows)
-        for row in booked.page.rows:
-            self._ahead[row[SESSION_ID]] = self._ahead.get(row[SESSION_ID], _Ahead()).moved_past(row)
+        for session, rows in groupby(booked.page.rows, itemgetter(SESSION_ID)):
+            self._ahead[session] = self._ahead.get(session, _Ahead()).moved_past([*rows])
         return [] if page.is_last else row_ids[bisect_left(row_ids, page.rows[-1][0]) :]
 
-    def _fetch(self, after: int, among: Sequence[int] = ()) -> tuple[MessagePage, list[SessionRows]]:
+    def _fetch(self, after: int, among: Sequence[int] = ()) -> _Fetched:
         """Each read must be short, so on a busy machine it is small. Several reads then make up one page."""
-        page, size = MessagePage([], set(), is_last=False), 0
+        page, booked_ahead = MessagePage([], set(), is_last=False), set()
         sessions: dict[Any, SessionRows] = {}
 
-        def fetch_more(view: StoreView) -> tuple[MessagePage, list[SessionRows]] | None:
+        def fetch_more(view: StoreView) -> _Fetched | None:
             last = page.last_landmark
             if last and view.landmark(last.row) != last:
                 return None  # deleted or restored since the previous read
@@ -131,42 +139,40 @@ class MessagePages:
             else:
                 more = view.messages_after(start)
                 self.unread = 0 if more.is_last else view.sequence() - start - len(more.rows) + 1
-            return more, view.sessions_and_ancestors(self._unbooked(more).session_ids())
+            known = self._booked_ahead(more)
+            return _Fetched(more, view.sessions_and_ancestors(_without(more, known).session_ids()), known)
 
         for _ in range(READS_IN_A_BATCH):
-            if page.is_last or size > PAGE_BYTES or (fetched := self._store.read(fetch_more)) is None:
+            if page.is_last or page.size > PAGE_BYTES or (fetched := self._store.read(fetch_more)) is None:
                 break
-            more, their_sessions = fetched
-            page = MessagePage(page.rows + more.rows, page.oversized | more.oversized, more.is_last)
-            sessions |= {rows.id: rows for rows in their_sessions}
-            size += more.size()
-        return page, [*sessions.values()]
+            page = page.followed_by(fetched.page)
+            sessions |= {rows.id: rows for rows in fetched.sessions}
+            booked_ahead |= fetched.booked_ahead
+        return _Fetched(page, [*sessions.values()], booked_ahead)
 
-    def _book(
-        self, page: MessagePage, rows: list[SessionRows], resends: Resends, horizon: float, dated_until: float = 0
-    ) -> _Booked:
+    def _book(self, fetched: _Fetched, resends: Resends, horizon: float, dated_until: float = 0) -> _Booked:
         ledger, profile = self._ledger, self._profile.name
-        stored = {each.id: decode_session(each, horizon) for each in rows}
+        stored = {each.id: decode_session(each, horizon) for each in fetched.sessions}
         registered = register(ledger, profile, stored.values())
         sessions = {store_id: registered[each.key] for store_id, each in stored.items()}
         mcp_servers = self._settings.settings.mcp_servers
         batch = MessageBatch(ledger, self._pricer, self._profile, mcp_servers, resends, self._clock.time())
-        booked = self._add(batch, page, sessions, horizon)
+        booked = self._add(batch, fetched, sessions, horizon)
         batch.write(dated_until)
         ledger.sessions.save(registered.values())
         ledger.sessions.hold(profile, [session.id for session in registered.values()])
         return booked
 
-    def _add(self, batch: MessageBatch, page: MessagePage, sessions: dict[Any, Session], horizon: float) -> _Booked:
+    def _add(self, batch: MessageBatch, fetched: _Fetched, sessions: dict[Any, Session], horizon: float) -> _Booked:
         """The last row waits while the row after it could make it a copy."""
-        ledger, profile = self._ledger, self._profile.name
+        ledger, profile, (page, _, booked_ahead) = self._ledger, self._profile.name, fetched
         taken = len(page.rows) if page.is_last else len(page.rows) - 1
         final_row, bad_rows = page.rows[-1], []
-        for row, session_id, next_stamp in page.with_next_stamps(taken):
-            if session_id in self._ahead and self._is_booked_ahead(row):
+        for row, following in page.with_following(taken):
+            if row[0] in booked_ahead:
                 continue
             try:
-                session, message = sessions[session_id], decode_message(row, horizon)
+                session, message = sessions[row[SESSION_ID]], decode_message(row, horizon)
             except (KeyError, BadRow):
                 bad_rows.append(row[0])
                 continue
@@ -175,20 +181,23 @@ class MessagePages:
             if row is final_row and self._is_fresh(message) and batch.is_undecided(session, message):
                 taken -= 1
                 break
+            is_followed = following and following[SESSION_ID] == row[SESSION_ID] and type(following[STAMP]) is float
+            next_stamp = following[STAMP] if following and is_followed else None
             if batch.add(session, message, next_stamp) and message.id in page.oversized:
                 ledger.counters.add(profile, Tally.SKIPPED, ("oversized",))
         return _Booked(sessions, page.first(taken), bad_rows)
 
-    def _unbooked(self, page: MessagePage) -> MessagePage:
+    def _booked_ahead(self, page: MessagePage) -> set[int]:
         ahead = self._ahead
-        rows = [row for row in page.rows if row[SESSION_ID] not in ahead or not self._is_booked_ahead(row)]
-        return page._replace(rows=rows)
-
-    def _is_booked_ahead(self, row: Row) -> bool:
-        return self._ahead[row[SESSION_ID]].covers(row) and row[0] not in self._bad_ahead
+        rows = [row for row in page.rows if row[SESSION_ID] in ahead] if ahead else []
+        return {row[0] for row in rows if ahead[row[SESSION_ID]].covers(row)} - self._bad_ahead
 
     def _is_fresh(self, message: Message) -> bool:
         return abs(self._clock.time() - message.stamp) < _UNDECIDED_SECONDS
+
+
+def _without(page: MessagePage, row_ids: set[int]) -> MessagePage:
+    return page._replace(rows=[row for row in page.rows if row[0] not in row_ids]) if row_ids else page
 
 
 def _moved_past(cursor: StoreCursor, page: MessagePage, horizon: float) -> StoreCursor:

@@ -81,6 +81,16 @@ class StoreFollower:
     def booked_early(self) -> frozenset[Early]:
         return frozenset(self._head_start.done if self._head_start else ())
 
+    @property
+    def is_caught_up(self) -> bool:
+        """True if a poll would read nothing, unless the store has changed."""
+        return self._files is None or (self._is_settled and self._sweep is None and not self._needs_sweep)
+
+    def note_unchanged(self) -> None:
+        """Whatever the store gains later is then dated after now."""
+        if self._files:
+            self._store.cursor = self._store.cursor._replace(swept_at=self._clock.time())
+
     def poll(self, until: Early | None = None) -> Iterator[None]:
         """Yields after each committed page. It can be dropped at any yield, and a later poll goes on.
 
@@ -143,21 +153,20 @@ class StoreFollower:
                 self._reading_began_at = self._clock.monotonic()
             self._needs_sweep = True
             yield from self._read_messages()
-            if not self._is_hurried:
+            if self._head_start or not self._is_hurried:  # or the sweep that follows reads them
                 yield from self._read_active_sessions()
-            has_waited = self._reading_began_at - self._files_changed_at >= _SETTLE_SECONDS
-            self._is_settled = has_waited and not self._messages.unread
-        if self._head_start and self._sweep is self._head_start.sweep:
-            if self._head_start.began_at - self._files_changed_at >= _SETTLE_SECONDS:  # so that sweep missed nothing
-                self._needs_sweep = False
-                self._finish_sweep(self._sweep)
-                return
-            self._sweep = None
-        if self._sweep is None and not self._needs_sweep:
-            self._store.cursor = self._store.cursor._replace(swept_at=self._clock.time())
-            return
-        while self._sweep_page() and self._is_hurried:
-            yield
+            self._is_settled = self._was_settled_at(self._reading_began_at) and not self._messages.unread
+        if self._head_start:  # its sweep is done. What has changed since is found like any later change
+            self._needs_sweep = not self._was_settled_at(self._head_start.began_at)
+            self._finish_sweep(self._head_start.sweep)
+        elif self._sweep or self._needs_sweep:
+            while self._sweep_page() and self._is_hurried:
+                yield
+        else:
+            self.note_unchanged()
+
+    def _was_settled_at(self, moment: float) -> bool:
+        return moment - self._files_changed_at >= _SETTLE_SECONDS
 
     def _read_messages(self) -> Iterator[None]:
         dated_until = self._head_start.dated_until if self._head_start else 0
@@ -173,7 +182,8 @@ class StoreFollower:
 
     def _read_active_sessions(self) -> Iterator[None]:
         if not self._is_reading_active:  # or a poll that is dropped at each yield would never reach the end
-            active = self._ledger.activity.since(self._profile.name, self._clock.time() - _ACTIVE_SECONDS)
+            until = self._head_start.sweep.started_at if self._head_start else self._clock.time()
+            active = self._ledger.activity.since(self._profile.name, until - _ACTIVE_SECONDS)
             self._active_ids.update(session.key.hermes_id.encode() for session in active)
             self._active_ids.update(self._store.read(lambda view: view.newest_session_ids(NEWEST_SESSIONS)))
         while self._active_ids:

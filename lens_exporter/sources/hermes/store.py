@@ -10,7 +10,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import repeat
-from operator import add, itemgetter
+from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -33,7 +33,7 @@ T = TypeVar("T")
 MESSAGE_PAGE, SESSION_PAGE = 4_000, 250
 PAGE_BYTES = 6 * 2**20  # of messages' text. A read ends with the row that passes it
 NEWEST_SESSIONS = 20  # these are read at each change, as their usage can come before any message
-_PAGE_SECONDS = 0.02
+_PAGE_SECONDS = 0.02  # a read stops early on a slow disk, as in DELETE mode Hermes cannot commit meanwhile
 _ANCESTOR_DEPTH = 8
 _ROWS_SEARCHED, _LAST_ROWS = 4_000, 1_000
 
@@ -56,6 +56,7 @@ class MessagePage(NamedTuple):
     rows: list[Row]  # each begins with its row id and session id
     oversized: set[int]
     is_last: bool
+    size: int = 0  # about how many bytes the messages hold
 
     @property
     def last_landmark(self) -> Landmark | None:
@@ -64,34 +65,31 @@ class MessagePage(NamedTuple):
     def first(self, count: int) -> "MessagePage":
         return self._replace(rows=self.rows[:count])
 
+    def followed_by(self, more: "MessagePage") -> "MessagePage":
+        return MessagePage(self.rows + more.rows, self.oversized | more.oversized, more.is_last, self.size + more.size)
+
     def session_ids(self) -> set[Any]:
         return {row[SESSION_ID] for row in self.rows}
 
     def session_ends(self, most: int) -> dict[int, Landmark]:
         """The last row of each of the sessions that wrote last, by a digest of the session's id."""
-        last_rows = sorted({row[SESSION_ID]: row for row in self.rows}.values(), key=itemgetter(_ROW_ID))
-        return {digest_cells((row[SESSION_ID],)): _landmark_of(row) for row in last_rows[-most:]}
+        last_rows: dict[Any, Row] = {}
+        for row in reversed(self.rows):
+            if last_rows.setdefault(row[SESSION_ID], row) is row and len(last_rows) == most:
+                break
+        return {digest_cells((session,)): _landmark_of(row) for session, row in last_rows.items()}
 
     def first_prompts(self) -> dict[str, float]:
         """By session id, the time of its first user row on this page, or 0 where that time is impossible."""
         prompts = [row for row in reversed(self.rows) if row[_ROLE] == b"user"]
         return {identifier(row[SESSION_ID]): plausible_time(row[STAMP]) or 0 for row in prompts}
 
-    def size(self) -> int:
-        """About how many bytes the messages hold."""
-        return sum(map(message_size, self.rows))
-
     def newest_stamp(self, horizon: float) -> float:
         return max([at for row in self.rows if type(at := row[STAMP]) is float and at <= horizon], default=0)
 
-    def with_next_stamps(self, count: int) -> Iterator[tuple[Row, Any, float | None]]:
-        """The first rows, each with its session's id, and the next row's stamp if that is of the same session."""
-        for row, following in zip(self.rows[:count], [*self.rows[1:], None], strict=False):
-            session_id = row[SESSION_ID]
-            if following and following[SESSION_ID] == session_id and type(following[STAMP]) is float:
-                yield row, session_id, following[STAMP]
-            else:
-                yield row, session_id, None
+    def with_following(self, count: int) -> Iterator[tuple[Row, Row | None]]:
+        """The first rows, each with the one after it."""
+        return zip(self.rows[:count], [*self.rows[1:], None], strict=False)
 
 
 def read_store(path: Path, fetch: Callable[["StoreView"], T]) -> T:
@@ -164,20 +162,25 @@ class StoreView:
 
     def _message_page(self, where: str, row_id: int) -> MessagePage:
         """At least two rows where there are two, so that a reader can always look one row ahead."""
-        page = MessagePage([], set(), False)
+        rows: list[Row] = []
+        # Each cell takes time to fetch, even a NULL, so the last columns are added here where a store lacks them.
+        columns = re.sub("(, NULL)+$", "", self._select("messages", MESSAGE_COLUMNS))
+        absent = (None,) * (len(MESSAGE_COLUMNS.split()) - len(columns.split()))
+        now, deadline, size = time.perf_counter, self._deadline, 0
         try:
-            # Each cell takes time to fetch, even a NULL, so the last columns are added here where a store lacks them.
-            columns = re.sub("(, NULL)+$", "", self._select("messages", MESSAGE_COLUMNS))
-            absent = (None,) * (len(MESSAGE_COLUMNS.split()) - len(columns.split()))
-            rows = self._db.execute(f"SELECT rowid, {columns} FROM messages {where} ORDER BY 1", [row_id])
-            is_last = self._fill(page.rows, map(add, rows, repeat(absent)), MESSAGE_PAGE, message_size)
+            fetched = self._db.execute(f"SELECT rowid, {columns} FROM messages {where} ORDER BY 1", [row_id])
+            for count, row in enumerate(map(add, fetched, repeat(absent)), 1):
+                rows.append(row)
+                size += message_size(row)
+                if count >= MESSAGE_PAGE or ((size > PAGE_BYTES or now() > deadline) and count > 1):
+                    return MessagePage(rows, set(), False, size)
         except sqlite3.DataError:
             # The cursor reads ahead, so either of the next two rows is the big one.
             query = f"SELECT rowid FROM messages {where} ORDER BY 1 LIMIT 2"
-            following = self._db.execute(query, [page.rows[-1][0] if page.rows else row_id]).fetchall()
-            page.rows.extend([self._message(next_id, page.oversized) for (next_id,) in following])
-            is_last = len(following) < 2
-        return page._replace(is_last=is_last)
+            following, oversized = self._db.execute(query, [rows[-1][0] if rows else row_id]).fetchall(), set[int]()
+            rows += [self._message(next_id, oversized) for (next_id,) in following]
+            return MessagePage(rows, oversized, len(following) < 2, sum(map(message_size, rows)))
+        return MessagePage(rows, set(), True, size)
 
     def messages(self, row_ids: Iterable[int]) -> list[Row]:
         """Those that are still there."""
@@ -278,15 +281,11 @@ class StoreView:
         row, _ = bounded_row(self._db, "messages", f"rowid, {self._select('messages', columns)}", row_id)
         return tuple(row) if row else None
 
-    def _fill(
-        self, page: list[Row], rows: Iterable[Row], most: int, size_of: Callable[[Row], int] = lambda row: 0
-    ) -> bool:
-        """True at the end. It stops early on a slow disk, as in DELETE mode Hermes cannot commit while we read."""
-        now, deadline, size = time.perf_counter, self._deadline, 0
+    def _fill(self, page: list[Row], rows: Iterable[Row], most: int) -> bool:
+        """True at the end."""
         for count, row in enumerate(rows, 1):
             page.append(row)
-            size += size_of(row)
-            if count >= most or ((size > PAGE_BYTES or now() > deadline) and count > 1):
+            if count >= most or (time.perf_counter() > self._deadline and count > 1):
                 return False
         return True
 
