@@ -104,16 +104,26 @@ class PricedUsage:
         return total(self._priced(self._sums.of_family(session, since)))
 
     def _priced(self, sums: Iterable[UsageSum]) -> list[Line]:
-        lines: dict[Hashable, Line] = {}
+        lines = []
         for name, route, recorded, price_day, split, used in sums:
             profile = self._profiles.get(name) or next(iter(self._profiles.values()))._replace(name=name)
             billing, basis, usd = self._pricer.charge(profile, route, recorded, used, price_day * DAY)
-            key = (name, route.model, route.provider, *split, billing, basis, usd is not None, route.subscription_token)
-            if earlier := lines.get(key):
-                lines[key] = Line(*key, earlier.used.plus(used), earlier.usd + (usd or 0))
-            else:
-                lines[key] = Line(*key, used, usd or 0)
-        return list(lines.values())
+            terms = billing, basis, usd is not None, route.subscription_token
+            lines.append(Line(name, route.model, route.provider, *split, *terms, used, usd or 0))
+        return merged(lines)
+
+
+def merged(lines: Iterable[Line]) -> list[Line]:
+    """Adds up the lines that differ only in their amounts."""
+    alike: dict[Hashable, list[Line]] = defaultdict(list)
+    for line in lines:
+        alike[line[:-2]].append(line)
+    return [group[0] if len(group) == 1 else _added_up(group) for group in alike.values()]
+
+
+def _added_up(lines: Sequence[Line]) -> Line:
+    used = Amounts._make(map(sum, zip(*[line.used for line in lines], strict=True)))
+    return Line(*lines[0][:-2], used, sum([line.usd for line in lines]))
 
 
 def total(lines: Iterable[Line]) -> Spend:

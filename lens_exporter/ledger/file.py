@@ -16,7 +16,7 @@ from lens_exporter.ledger.upgrade import compact_if_needed, upgrade, upgraded_co
 
 log = logging.getLogger(__name__)
 
-_LOCK_WAIT_SECONDS = 0.5
+_LOCK_WAIT_SECONDS = 0.05  # for two that start at once. Every report beside a running exporter waits this long
 _CACHE_KIB = 16 * 1024
 _WAL_BYTES = 8 * 2**20
 

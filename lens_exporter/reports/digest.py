@@ -8,6 +8,7 @@ from lens_exporter.analysis.spend import Line, Spend, total, totals_by
 from lens_exporter.analysis.windows import window_starts
 from lens_exporter.common.clock import DAY
 from lens_exporter.ledger.periods import Selection
+from lens_exporter.ledger.usage_sums import Dimension
 from lens_exporter.model.usage import Billing
 from lens_exporter.reports import attention, insights, links
 from lens_exporter.reports.accounts import Accounts
@@ -105,7 +106,7 @@ class ModelRow(NamedTuple):
 def digest_report(context: Context, query: Query) -> Report:
     selection, label = context.select(query, DEFAULT_DAYS)
     periods, query = context.ledger.periods, context.for_links(query, selection)
-    usage, days = usage_by_day(context, selection)
+    usage, days = usage_by_day(context, selection, "source")
     whole, billed = total(usage), totals_by(usage, lambda line: line.billing)
     sources, tools = context.sessions_by_source(selection), periods.tools(selection)
     earlier = _period_before(context, query, selection)
@@ -182,11 +183,11 @@ def _period_before(context: Context, query: Query, selection: Selection) -> Sele
     return selection._replace(start=start, end=selection.start)
 
 
-def usage_by_day(context: Context, selection: Selection) -> tuple[list[Line], Chart]:
+def usage_by_day(context: Context, selection: Selection, *also_by: Dimension) -> tuple[list[Line], Chart]:
     start = selection.start
     if context.now - start > 31 * DAY:  # a long chart begins with the first use
         start = max(start, min(context.first_use(selection), context.now, selection.end - 1))
-    days, usage = days_between(start, selection.end, context.zone), context.usage(selection, "day", "source")
+    days, usage = days_between(start, selection.end, context.zone), context.usage(selection, "day", *also_by)
     by_day = totals_by(usage, lambda line: max(line.day, days[0]))
     rows = [DayRow(day, by_day[day].cash, by_day[day].list_price, by_day[day].tokens) for day in days]
     return usage, daily_chart("days", "Cash by day", DayRow, rows)
@@ -220,7 +221,7 @@ def _attention(context: Context, selection: Selection) -> Table:
     sessions = [
         work.session
         for name in context.readings.keys() & selection.profiles
-        for work in context.survey(name)[1].shown()
+        for work in context.survey(name)[1].shown
         if selection.source in (None, work.session.source) and work.session.key.started_at < selection.end
     ]
     concerns = attention.concerns(context, attention.of_sessions(context, sessions))
