@@ -189,3 +189,14 @@ def test_each_profile_has_its_own_windows(hermes, exporter):
     hermes.session().turn(1)
     hermes.profile("work").session().turn(2)
     assert exporter.poll().by("profile", "lens_window_cost_usd", window="today") == {"default": 1, "work": 2}
+
+
+def test_use_that_is_booked_late_into_a_finished_day_reaches_the_long_windows(spend_at, poll_at):
+    spend_at("2026-06-15T12:00Z", 1)
+    assert cash(poll_at("2026-06-15T12:01Z"))["30d"] == 1
+    spend_at("2026-06-18T12:00Z", 2)
+    assert cash(poll_at("2026-06-18T12:01Z"))["30d"] == 3
+    spend_at("2026-06-13T09:00Z", 4)
+    spend_at("2026-06-11T09:00Z", 8)
+    found = cash(poll_at("2026-06-18T12:02Z"))
+    assert (found["30d"], found["7d"], found["24h"]) == (15, 7, 2)

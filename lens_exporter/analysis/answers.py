@@ -34,6 +34,13 @@ def recent_messages(ledger: Ledger, profile: str) -> list[ChatMessage]:
     return sorted(messages, key=lambda each: each.ended_at, reverse=True)
 
 
+def last_failure(messages: Sequence[ChatMessage], deliveries: Sequence[Delivery]) -> float:
+    """Or the last reply that may yet prove to be one. 0 if there is none."""
+    times = [each.ended_at for each in messages if each.outcome == Outcome.UNANSWERED]
+    times += [max(each.created_at, each.updated_at) for each in deliveries if each.state is not DeliveryState.DELIVERED]
+    return max(times, default=0)
+
+
 def last_recovery(messages: Sequence[ChatMessage], shortest_run: float) -> float:
     """The end of the latest run of so many unanswered messages that an answer has followed. 0 if there is none."""
     runs = groupby(_telling(messages, ()), key=lambda each: each.outcome == Outcome.UNANSWERED)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 from lens_exporter.analysis.spend import PricedUsage, Spend, total, totals_by
@@ -44,31 +44,34 @@ class Burn:
     """What a profile has used in the last so many seconds, at most a day. Subagents count toward their parent."""
 
     def __init__(self, ledger: Ledger, pricer: Pricer, profile: Profile, seconds: float, now: float) -> None:
-        owners = Owners(ledger.sessions)
-        self._owner = cache(lambda session: owners.of(ledger.sessions.get(session)))
-        self._kanban = ledger.kanban
+        self._sessions, self._kanban = ledger.sessions, ledger.kanban
         # A call exactly an hour old has left the hour.
         period = Selection([profile.name], None, now - seconds + 1e-3, now + SKEW_SECONDS)
         self._lines = PricedUsage(ledger, pricer, [profile]).in_period(period, ["session"], by_call=True)
         self.total = total(self._lines)
 
+    @cached_property
+    def _owners(self) -> dict[int, Session]:
+        owners = Owners(self._sessions)
+        return {each.id: owners.of(each) for each in self._sessions.get_all({line.session for line in self._lines})}
+
     def by_session(self) -> dict[int, Spend]:
-        return totals_by(self._lines, lambda line: self._owner(line.session).id)
+        return totals_by(self._lines, lambda line: self._owners[line.session].id)
 
     @cached_property
     def by_spender(self) -> dict[Spender, Spend]:
         """In older releases a kanban worker's session has the source `cli`."""
-        workers = self._kanban.tasks_of(self.by_session())
+        workers = self._kanban.tasks_of({owner.id for owner in self._owners.values()})
 
         def spender(session: Session) -> Spender:
             return Spender("kanban" if session.id in workers else session.source, session.cron_job or "")
 
-        return totals_by(self._lines, lambda line: spender(self._owner(line.session)))
+        return totals_by(self._lines, lambda line: spender(self._owners[line.session]))
 
     def by_kanban_task(self) -> dict[str, Spend]:
-        tasks = self._kanban.tasks_of(self.by_session())
-        lines = [line for line in self._lines if self._owner(line.session).id in tasks]
-        return totals_by(lines, lambda line: tasks[self._owner(line.session).id])
+        tasks = self._kanban.tasks_of({owner.id for owner in self._owners.values()})
+        lines = [line for line in self._lines if self._owners[line.session].id in tasks]
+        return totals_by(lines, lambda line: tasks[self._owners[line.session].id])
 
 
 def times_threshold(spend: Spend, thresholds: Mapping[str, float], prefix: str) -> float | None:

@@ -1,10 +1,12 @@
 """Sums of booked usage over recent periods, priced by the config as it is now."""
 
 from datetime import datetime, timedelta, tzinfo
+from functools import partial
+from math import ceil
 
 from lens_exporter.analysis.billing import Tariff
 from lens_exporter.analysis.burn import PACE_SECONDS
-from lens_exporter.analysis.spend import Line, PricedUsage
+from lens_exporter.analysis.spend import Line, PricedUsage, merged
 from lens_exporter.common.clock import DAY, HOUR, QUARTER, SKEW_SECONDS
 from lens_exporter.common.memo import Memo
 from lens_exporter.ledger import Ledger
@@ -45,11 +47,12 @@ def calendar_periods(now: float, zone: tzinfo | None) -> dict[str, Period]:
 
 
 class Windows:
-    """Finished quarter-hours are summed once a quarter, so the cost of a poll does not grow with history."""
+    """Finished days are summed once a day, and quarter-hours once a quarter, so a poll need not read all history."""
 
     def __init__(self, ledger: Ledger, tariff: Tariff, zone: tzinfo | None) -> None:
         self._ledger, self._tariff, self._zone = ledger, tariff, zone
         self._finished: Memo[str, dict[str, Sums]] = Memo()
+        self._whole_days: Memo[tuple[str, str], Sums] = Memo()
 
     def version(self, profile: Profile, now: float) -> object:
         """A value that differs whenever time, or a new price list, may have changed a sum of the same usage."""
@@ -71,14 +74,25 @@ class Windows:
         return sums
 
     def _finished_quarters(self, profile: Profile, starts: dict[str, float], quarter: float) -> dict[str, Sums]:
-        booked = self._ledger.changes.usage_version(profile.name, quarter)
-        version = quarter, booked, self._ledger.owners.teams_version, self._tariff.refresh(profile.home)
         ends = {name: quarter for name in WINDOWS if name != "1h"} | {"last_month": starts["month"]}
         return self._finished.get(
             profile.name,
-            version,
-            lambda: {name: self._lines(profile, starts[name], end, by_call=False) for name, end in ends.items()},
+            self._version_before(profile, quarter),
+            lambda: {name: self._window(profile, name, starts[name], end) for name, end in ends.items()},
         )
+
+    def _window(self, profile: Profile, name: str, start: float, end: float) -> Sums:
+        lines = partial(self._lines, profile, by_call=False)
+        days_start, days_end = ceil(start / DAY) * DAY, end // DAY * DAY
+        if days_start >= days_end:
+            return lines(start, end)
+        version = days_start, self._version_before(profile, days_end)
+        days = self._whole_days.get((profile.name, name), version, lambda: lines(days_start, days_end))
+        return merged([*lines(start, days_start), *days, *lines(days_end, end)])
+
+    def _version_before(self, profile: Profile, end: float) -> object:
+        booked = self._ledger.changes.usage_version(profile.name, end)
+        return end, booked, self._ledger.owners.teams_version, self._tariff.refresh(profile.home)
 
     def _lines(self, profile: Profile, start: float, end: float, *, by_call: bool) -> list[Line]:
         usage = PricedUsage(self._ledger, self._tariff, [profile])

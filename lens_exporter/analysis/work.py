@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from lens_exporter.analysis.agents import Agent
@@ -70,6 +70,7 @@ class WorkSurvey:
         self.running = sum(work.is_running for work in self._work.values())
         self.turns_in_progress = sum(any(each.is_in_turn for each in work.agents) for work in self._work.values())
 
+    @cached_property
     def shown(self) -> list[Work]:
         """The running ones, the largest flagged ones, and the few that burned most in the last hour."""
         flagged = self._flagged()

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from lens_exporter.alerts.subjects.service_levels import IN_TIME_SECONDS
-from lens_exporter.analysis.answers import recent_messages, unanswered_run, undelivered_runs
+from lens_exporter.analysis.answers import RUN_SECONDS, unanswered_run, undelivered_runs
 from lens_exporter.analysis.model_waits import model_waits
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import NONZERO, WHOLE, Sample, summed_by
 from lens_exporter.collectors.home import Home
 from lens_exporter.ledger.changes import Topic
-from lens_exporter.model.chats import ChatMessage, Delivery
+from lens_exporter.model.chats import ChatMessage
 from lens_exporter.model.tallies import BUCKETS, Source, Tally
 
 collector = Collector("Chat messages", rests_on="log chats")
@@ -75,25 +75,21 @@ MODEL_WAIT = collector.gauge(
 @collector.for_each_profile(lambda home, profile: home.changes(profile, Topic.CHATS), after_import=Source.LOG)
 def collect_late(home: Home, profile: str) -> Iterator[Sample]:
     """So that no rule names a bucket, whose `le` Prometheus 2 and 3 can spell differently."""
-    if limit := home.config.thresholds.of_profile(profile).get(IN_TIME_SECONDS.key):
+    if limit := home.thresholds(profile).get(IN_TIME_SECONDS.key):
         first_late = BUCKETS[Tally.ANSWER_WAIT].index(limit) + 1
         for (platform,), (*buckets, _sum) in home.ledger.counters.series(profile, Tally.ANSWER_WAIT).items():
             yield LATE.sample(sum(buckets[first_late:]), platform=platform, after_seconds=f"{limit:g}")
 
 
-def _deliveries(home: Home, profile: str) -> list[Delivery]:
-    """A gateway that serves several profiles may keep all their records in one store."""
-    readings = home.neighbours(profile).items()
-    return [each for name, read in readings for each in read.deliveries if (each.profile or name) == profile]
-
-
 def _all_that_runs_need(home: Home, profile: str) -> object:
-    return home.minute, home.changes(profile, Topic.CHATS), _deliveries(home, profile)
+    chats = home.chats(profile)
+    can_end = home.now < chats.last_failure + RUN_SECONDS
+    return chats, home.minute if can_end else None
 
 
 @collector.for_each_profile(_all_that_runs_need, after_import=Source.LOG)
 def collect_runs(home: Home, profile: str) -> Iterator[Sample]:
-    messages, deliveries = recent_messages(home.ledger, profile), _deliveries(home, profile)
+    messages, deliveries, _ = home.chats(profile)
     if run := unanswered_run(home.ledger, messages, deliveries, home.now):
         yield UNANSWERED_RUN.sample(len(run), reason=run[0].reason, **_place(home, run[0]))
     elif messages:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import inf
 
-from lens_exporter.analysis.answers import last_recovery, recent_messages
+from lens_exporter.analysis.answers import last_recovery
 from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import WHOLE, Sample, summed_by
 from lens_exporter.collectors.home import Home
@@ -52,9 +52,9 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     if not logs.api_errors(profile, start, end):
         return
     # The errors of an outage that was told of, and is over, must not raise an alert of their own afterwards.
-    thresholds = home.config.thresholds.of_profile(profile)
+    thresholds = home.thresholds(profile)
     if shortest_run := thresholds.get("unanswered_messages"):
-        start = max(start, last_recovery(recent_messages(home.ledger, profile), shortest_run))
+        start = max(start, last_recovery(home.chats(profile).messages, shortest_run))
     by_provider = defaultdict(list)
     for each in logs.api_errors(profile, start, end):
         by_provider[each.provider].append(each)

@@ -52,7 +52,7 @@ NO_LONGER_FREE = collector.gauge(
 )
 def collect(home: Home, profile: str) -> Iterator[Sample]:
     ledger, tariff, whose, now = home.ledger, home.tariff, home.profile(profile), home.now
-    thresholds = home.config.thresholds.of_profile(profile)
+    thresholds = home.thresholds(profile)
     hour = Burn(ledger, tariff, whose, HOUR, now)
     for measure, ratio in profile_runaway(ledger, tariff, whose, hour, thresholds, now).items():
         yield RUNAWAY.sample(ratio, measure=measure)

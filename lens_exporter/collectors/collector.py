@@ -16,7 +16,7 @@ OfHome = Callable[[Home], Iterable[Sample]]
 
 
 class Reader(NamedTuple):
-    """Reads something in each profile's folder at every poll. `Readings.of` has its last good result.
+    """Reads something in each profile's folder, unless the profile rests. `Readings.of` has its last good result.
 
     A result with an `unreadable` list of facts has them logged and counted.
     """

@@ -142,7 +142,7 @@ def collect(home: Home) -> Iterator[Sample]:
         yield RECEIVER_LAST_SUCCESS.sample(each.last_success, receiver=each.name)
 
 
-@collector.for_each_profile(lambda home, profile: (home.minute, [*unreadable_levels(home.ledger, profile)]))
+@collector.for_each_profile(lambda home, profile: (home.minute, home.ledger.commits))
 def collect_unreadable(home: Home, profile: str) -> Iterator[Sample]:
     if levels := [*unreadable_levels(home.ledger, profile)]:
         yield UNREADABLE.sample(sum(max(0, *changes(home.ledger, level, home.now, HOUR)) for level in levels))

@@ -3,11 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from lens_exporter.analysis.agents import Agent, find_agents
+from lens_exporter.analysis.answers import last_failure, recent_messages
 from lens_exporter.analysis.billing import Tariff
 from lens_exporter.analysis.budgets import Bills, local_cash
 from lens_exporter.analysis.burn import Burn
@@ -20,11 +21,12 @@ from lens_exporter.analysis.readings import Readings, VendorView, profile_among
 from lens_exporter.analysis.spend import PricedUsage
 from lens_exporter.analysis.windows import Sums, Windows, calendar_periods
 from lens_exporter.analysis.work import WorkSurvey
-from lens_exporter.common.clock import DAY, HOUR, MINUTE
+from lens_exporter.common.clock import DAY, HOUR, MINUTE, QUARTER
 from lens_exporter.common.memo import Memo
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.changes import Topic
+from lens_exporter.model.chats import ChatMessage, Delivery
 from lens_exporter.model.holds import BrakeState
 from lens_exporter.model.profiles import Profile, ProfileSettings
 from lens_exporter.model.receivers import ReceiverStatus
@@ -51,6 +53,14 @@ class Process(NamedTuple):
     host_id: str | None = None  # None until the first import has ended
 
 
+class Chats(NamedTuple):
+    """A profile's latest messages and replies."""
+
+    messages: Sequence[ChatMessage]
+    deliveries: Sequence[Delivery]
+    last_failure: float
+
+
 class Home:
     """Made anew for each config. Figures that several collectors need are worked out once, and kept here."""
 
@@ -58,36 +68,45 @@ class Home:
         """`sources` are those that are turned on."""
         self.ledger, self.config, self.tariff = ledger, config, tariff
         self._root, self._sources = root, sources
+        self.changes, self.thresholds = ledger.changes.version, cache(config.thresholds.of_profile)
         self._with_usage: dict[str, Profile] = {}
         self._windows = Windows(ledger, tariff, config.timezone)
         self.consumption = Consumption(ledger, tariff, self._with_usage)
         self._window_versions: Memo[str, object] = Memo()
-        self._burns: Memo[str, Burn] = Memo()
+        self._burns: Memo[str, tuple[float, Burn]] = Memo()
         self._sums: Memo[str, Mapping[str, Sums]] = Memo()
         self._surveys: Memo[str, tuple[list[Agent], WorkSurvey]] = Memo()
         self._evidence: Memo[str, tuple[float, Evidence]] = Memo()
         self._bills: Memo[str, Bills] = Memo()
+        self._chats: Memo[str, Chats] = Memo()
         self._key_pools: tuple[list[KeyPool], list[PoolProblem]] | None = None
         self.now, self.process = 0.0, Process()
+        self.minute = 0.0  # for figures that change with time alone, such as a window that slides
         self.readings: Mapping[str, Readings] = {}
         self._by_home: dict[str, dict[str, Readings]] = {}
         self._boards: dict[str, Sequence[Board]] = {}
+        self._gateways: dict[str, Gateway | None] = {}
+        self._deliveries: dict[str, list[Sequence[Delivery]]] = {}  # by home
         self.vendors: VendorView | None = None
         self.brake = BrakeState()
         self._imported: dict[Source | Early, list[str]] = {}
 
     def update(self, now: float, readings: Sequence[Readings], vendors: VendorView | None, process: Process) -> None:
         self.now, self.vendors, self.process = now, vendors, process
-        self._key_pools = None
+        self.minute, self._key_pools = now // MINUTE, None
         self.readings = {each.profile.name: each for each in readings}
         self._by_home = defaultdict(dict)
         for each in readings:
             self._by_home[each.profile.home_name][each.profile.name] = each
         self._boards = {name: boards_in(of_home) for name, of_home in self._by_home.items()}
         self.rooms = dict(room for each in readings for room in each.settings.rooms)
-        self._gateways = {each.profile: each.gateway for each in readings if each.gateway}
-        imports = sorted(self.ledger.profiles.imported())
-        self._imported = {source: [name for name, each in imports if each is source] for source in self._sources}
+        gateways = {each.profile: each.gateway for each in readings if each.gateway}
+        self._gateways = {each.profile.name: serving_gateway(each.profile, gateways) for each in readings if gateways}
+        self._deliveries = {name: [each.deliveries for each in home.values()] for name, home in self._by_home.items()}
+        self._imported = {source: [] for source in self._sources}
+        for name, source in sorted(self.ledger.profiles.imported()):
+            if source in self._imported:
+                self._imported[source].append(name)
         for stage in Early if Source.STORE in self._sources else ():
             ahead = [name for name, each in self.readings.items() if stage in each.booked_early]
             self._imported[stage] = sorted({*self._imported[Source.STORE], *ahead})
@@ -98,18 +117,9 @@ class Home:
         return self.vendors.standings if self.vendors else ()
 
     @property
-    def minute(self) -> float:
-        """For figures that change with time alone, such as a window that slides."""
-        return self.now // MINUTE
-
-    @property
     def verdicts_start(self) -> float:
         """The reliability window slides by the hour, which spares an idle home the work."""
         return self.now // HOUR * HOUR - self.config.verdict_window
-
-    def changes(self, profile: str, *topics: Topic) -> object:
-        """A value that differs whenever the ledger has changed in one of these topics."""
-        return self.ledger.changes.version(profile, *topics)
 
     def imported(self, source: Source | Early) -> Sequence[str]:
         """The profiles whose history has been read from that source. Some may have vanished since."""
@@ -146,7 +156,17 @@ class Home:
         return partial(self.ledger.labels.shown, profile)
 
     def gateway(self, profile: str) -> Gateway | None:
-        return serving_gateway(self.profile(profile), self._gateways)
+        return self._gateways.get(profile)
+
+    def chats(self, profile: str) -> Chats:
+        def gather_chats() -> Chats:
+            messages, readings = recent_messages(self.ledger, profile), self.neighbours(profile).items()
+            # A gateway that serves several profiles may keep all their records in one store.
+            sent = [each for name, read in readings for each in read.deliveries if (each.profile or name) == profile]
+            return Chats(messages, sent, last_failure(messages, sent))
+
+        in_home = self._deliveries.get(self.profile(profile).home_name)
+        return self._chats.get(profile, (self.changes(profile, Topic.CHATS), in_home), gather_chats)
 
     def window_sums(self, profile: str) -> Mapping[str, Sums]:
         return self._sums.get(profile, self.usage(profile), lambda: self._windows.sums(self.profile(profile), self.now))
@@ -160,10 +180,15 @@ class Home:
         return booked, windows, self.ledger.owners.teams_version
 
     def burn_of_day(self, profile: str) -> Burn:
-        """For naming what leads. A day's sessions are many, so it may be a minute old."""
+        """For naming what leads. A day's sessions are many, so it may be a minute old: with no new use, fifteen."""
+        last = self._burns.last(profile)
+        if last and last[0] == self.minute:
+            return last[1]
         return self._burns.get(
-            profile, self.minute, lambda: Burn(self.ledger, self.tariff, self.profile(profile), DAY, self.now)
-        )
+            profile,
+            (self.now // QUARTER, self.changes(profile, Topic.USAGE, Topic.SESSIONS)),
+            lambda: (self.minute, Burn(self.ledger, self.tariff, self.profile(profile), DAY, self.now)),
+        )[1]
 
     def all_usage(self) -> object:
         """A value that differs whenever a figure of any profile's usage may."""

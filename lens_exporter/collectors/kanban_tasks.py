@@ -92,7 +92,7 @@ def watch_queue(home: Home, profile: str) -> Iterator[Sample]:
 @collector.for_each_profile(lambda home, profile: (home.work(profile), home.boards(profile)), after_import=Source.TURNS)
 def join_sessions(home: Home, profile: str) -> Iterator[Sample]:
     _, survey = home.work(profile)
-    sessions = {work.session.id: work.session for work in survey.shown()}
+    sessions = {work.session.id: work.session for work in survey.shown}
     boards = {task.id: board.name for board in home.boards(profile) for task in board.open_tasks}
     for session, task in home.ledger.kanban.tasks_of(sessions).items():
         label = session_label(sessions[session].key.hermes_id)

@@ -106,9 +106,9 @@ WAIT_START = collector.gauge(
 @collector.for_each_profile(lambda home, profile: (home.work(profile), home.rooms), after_import=Early.WORK)
 def collect(home: Home, profile: str) -> Iterator[Sample]:
     _, survey = home.work(profile)
-    thresholds = home.config.thresholds.of_profile(profile)
+    thresholds = home.thresholds(profile)
     # An API client can reuse an id, and the newest session then has it.
-    oldest_first = sorted(survey.shown(), key=lambda work: work.active_at)
+    oldest_first = sorted(survey.shown, key=lambda work: work.active_at)
     for label, work in {session_label(work.session.key.hermes_id): work for work in oldest_first}.items():
         yield _info(home, profile, work, label)
         if work.is_running or profile in home.imported(Source.TURNS):  # until then a quiet turn is not known

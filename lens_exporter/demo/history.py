@@ -61,7 +61,10 @@ def play_history(folder: Folder, opening: float) -> World:
         vendors.configure(demo_config(folder))
         for age in _READING_AGES:
             world.live_until(opening - age)
-            vendors.poll(find_profiles(folder.home))
+            vendors.watch(profiles := find_profiles(folder.home))
+            for profile in profiles:
+                vendors.read_credentials(profile)
+            vendors.poll()
             vendors.settle(wait=True)
     write_config(folder, _budget_at_risk(world))
     return world

@@ -54,6 +54,7 @@ class Ledger:
         self._write_lock = threading.Lock()
         self.path = self._file.path
         self.read_only = read_only
+        self.commits = 0  # since it was opened
         with self.reading():
             self.names = Names(self._db)
             self.changes = Changes(self._db, read_only=read_only)
@@ -120,6 +121,7 @@ class Ledger:
                     cache.forget_batch()
                 raise
             self.counters.committed()
+            self.commits += 1
 
     def supervise_queries(self, *, before_each: Callable[[], None], must_stop: Callable[[], bool]) -> None:
         """Once `must_stop` is true, the query in progress fails, and so do later ones."""
@@ -135,6 +137,11 @@ class Ledger:
     def expire(self, now: float, retention: float) -> None:
         with self.batch():
             expire(self._db, now, retention)
+
+    def empty_cache(self) -> None:
+        """A first import fills SQLite's cache with history, which later polls do not read."""
+        with self._write_lock, suppress(sqlite3.Error):
+            self._db.execute("PRAGMA shrink_memory")
 
     def is_displaced(self) -> bool:
         """Whether its file was deleted or replaced since it was opened. Any thread may ask."""

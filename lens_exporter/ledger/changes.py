@@ -8,6 +8,8 @@ from collections import Counter, defaultdict
 from enum import Enum
 from math import inf
 
+from lens_exporter.common.clock import DAY
+
 
 class Topic(Enum):
     """The tables of one subject. Each has a `profile` column."""
@@ -26,37 +28,40 @@ class Topic(Enum):
     __hash__ = object.__hash__  # an enum's own is slow, and each poll looks up hundreds
 
 
+_TOLD_APART_SECONDS = 2 * DAY  # older quarter-hours count as one, or there would be no end to them
 _CHANGED_ROWS = {"INSERT": ["new"], "UPDATE": ["old", "new"], "DELETE": ["old"]}
 
 
 class Changes:
     def __init__(self, db: sqlite3.Connection, *, read_only: bool) -> None:
         self._db = db
-        self._batches: dict[tuple[str, Topic], int] = defaultdict(int)  # that changed a profile's topic
-        self._newest_quarter: dict[str, float] = {}
-        self._older_usage: Counter[str] = Counter()  # batches that changed usage before the newest quarter-hour
+        self._batches: dict[str, dict[Topic, int]] = defaultdict(Counter)  # that changed a profile's topic
+        # The batches that changed usage, by the oldest quarter-hour that each changed.
+        self._usage_batches: dict[str, Counter[float]] = defaultdict(Counter)
         if not read_only:  # a reader sees one snapshot, which never changes
             self.create_triggers()
 
     def version(self, profile: str, *topics: Topic) -> object:
-        return [self._batches[profile, topic] for topic in topics]
+        """A value that differs whenever the ledger has changed in one of these topics."""
+        return sum(map(self._batches[profile].__getitem__, topics))
 
     def usage_version(self, profile: str, before: float) -> object:
-        """Unlike `version`, it ignores what is booked into the quarter-hour that begins at `before`."""
-        if self._newest_quarter.get(profile, inf) < before:
-            return self.version(profile, Topic.USAGE)
-        return self._older_usage[profile]
+        """Unlike `version`, it ignores what is booked into the quarter-hours from `before` on."""
+        return sum(batches for oldest, batches in self._usage_batches[profile].items() if oldest < before)
 
     def take_note(self) -> None:
         """At the end of each batch. If that is then rolled back, readers only compute the same figures again."""
-        query = """SELECT text, topic, min(quarter), max(quarter)
-                   FROM temp.changes JOIN names ON id = profile GROUP BY profile, topic"""
-        for profile, topic, oldest, newest in self._db.execute(query).fetchall():
-            self._batches[profile, Topic[topic]] += 1
-            if topic == Topic.USAGE.name and not oldest == newest == self._newest_quarter.get(profile):
-                self._older_usage[profile] += 1
-                self._newest_quarter[profile] = newest
+        query = "SELECT text, topic, min(quarter) FROM temp.changes JOIN names ON id = profile GROUP BY profile, topic"
+        for profile, topic, oldest in self._db.execute(query).fetchall():
+            self._batches[profile][Topic[topic]] += 1
+            if topic == Topic.USAGE.name:
+                self._note_usage(self._usage_batches[profile], oldest)
         self._db.execute("DELETE FROM temp.changes")
+
+    def _note_usage(self, batches: Counter[float], oldest: float) -> None:
+        batches[oldest] += 1
+        for quarter in [each for each in batches if -inf < each < oldest - _TOLD_APART_SECONDS]:
+            batches[-inf] += batches.pop(quarter)
 
     def create_triggers(self) -> None:
         self._db.execute("CREATE TEMP TABLE changes (profile INTEGER, topic TEXT, quarter INTEGER)")

@@ -76,6 +76,14 @@ class Profiles:
             f"REPLACE INTO store_cursors (profile, {_CURSOR_COLUMNS}) VALUES ({placeholders(values)})", values
         )
 
+    def with_unjudged_work(self, now: float) -> set[str]:
+        """Those with a turn that is not settled, or a logged call, cron run or session that is due to be judged."""
+        query = """SELECT profile FROM turns INDEXED BY unsettled_turns WHERE ending = 0
+                   UNION SELECT profile FROM unstored_calls INDEXED BY due_unstored_calls WHERE is_due
+                   UNION SELECT profile FROM cron_runs INDEXED BY unjudged_cron_runs WHERE NOT is_judged
+                   UNION SELECT profile FROM unjudged CROSS JOIN sessions ON id = session WHERE due <= ?"""
+        return {self._names.text(profile) for (profile,) in self._db.execute(query, [now]).fetchall()}
+
     def swept_state(self, profile: str) -> int | None:
         """A digest of the store's files, as they were when all in them was last known to be booked."""
         row = self._db.execute("SELECT value FROM meta WHERE key = ?", [f"swept_state:{profile}"]).fetchone()

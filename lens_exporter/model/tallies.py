@@ -1,6 +1,7 @@
 """The all-time totals that the ledger keeps. Their names are stored in it, so a name never changes its meaning."""
 
 from enum import StrEnum
+from functools import cached_property
 from typing import Self
 
 
@@ -79,7 +80,7 @@ class Tally(StrEnum):
     CRON_FAILURES = "cron.failures", "cron_job"
     KANBAN_RUNS = "kanban.runs", "outcome"
 
-    @property
+    @cached_property
     def source(self) -> Source:
         return Source(self.partition(".")[0])
 

@@ -85,7 +85,7 @@ def activity_report(context: Context, query: Query, by: str | None = None) -> Re
     profiles = [name for name in context.named_profiles(query.profile) if name in context.readings]
     for name in profiles:
         running = sorted(
-            (each for each in context.survey(name)[1].shown() if each.is_running), key=lambda work: -work.active_at
+            (each for each in context.survey(name)[1].shown if each.is_running), key=lambda work: -work.active_at
         )
         finished = sorted(
             (work for work in running if not work.turn),

@@ -178,7 +178,7 @@ def _notes(context: Context, session: Session, about: About) -> Iterator[str]:
 def _work(context: Context, session: Session, active_at: float) -> Work | None:
     if session.profile not in context.readings or active_at < context.now - DAY:
         return None
-    return next((each for each in context.survey(session.profile)[1].shown() if each.session.id == session.id), None)
+    return next((each for each in context.survey(session.profile)[1].shown if each.session.id == session.id), None)
 
 
 def _about(context: Context, session: Session) -> About:

@@ -2,8 +2,8 @@
 
 import struct
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, reduce
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property, reduce
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -44,8 +44,9 @@ _END_OF_TEXT = Block(b"", _EOF, b"")
 class Snapshot:
     """One poll's metrics. It never changes, so scrapes share it without a lock."""
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
-        self._blocks = [*blocks, _END_OF_TEXT]
+    def __init__(self, blocks: Sequence[Block], extra: Callable[[], Iterable[Metric]] = tuple) -> None:
+        """`extra` is called at the first scrape, as most polls have none."""
+        self._own_blocks, self._extra = blocks, extra
         self._bodies: dict[tuple[bool, bool], bytes] = {}
 
     def body(self, *, open_metrics: bool = False, gzipped: bool = False) -> bytes:
@@ -54,6 +55,13 @@ class Snapshot:
             body = self._gzip(parts, open_metrics) if gzipped else b"".join(parts)
             self._bodies[open_metrics, gzipped] = body
         return body
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        extra = [
+            Block(*_headers(each.name, each.documentation, each.type), _sample_lines(each)) for each in self._extra()
+        ]
+        return [*self._own_blocks, *extra, _END_OF_TEXT]
 
     def _gzip(self, parts: Sequence[bytes], open_metrics: bool) -> bytes:
         """One gzip member (RFC 1952), as some clients read no second one."""
@@ -68,6 +76,7 @@ class Exposition:
     def __init__(self, families: Iterable[Family]) -> None:
         self._rendered: dict[Family, dict[str, tuple[Samples, bytes]]] = {family: {} for family in families}
         self._blocks: dict[Family, Block] = {}
+        self._samples: dict[Family, Mapping[str, Samples]] = {}
         self._is_lean = False
 
     def use_preset(self, *, is_lean: bool) -> None:
@@ -84,6 +93,7 @@ class Exposition:
         if samples == before:
             return
         self._blocks.pop(family, None)
+        self._samples.pop(family, None)
         if not samples:
             del rendered[profile]
         elif samples.keys() == before.keys() and family.type != "histogram" and not self._is_lean:
@@ -91,15 +101,15 @@ class Exposition:
         else:
             rendered[profile] = samples, self._lines(family, profile, samples)
 
-    def samples(self, family: Family) -> dict[str, Samples]:
+    def samples(self, family: Family) -> Mapping[str, Samples]:
         """By profile, with all labels, whatever the preset. Later polls do not change the result."""
-        return {profile: samples for profile, (samples, _) in self._rendered[family].items()}
+        if family not in self._samples:
+            self._samples[family] = {profile: samples for profile, (samples, _) in self._rendered[family].items()}
+        return self._samples[family]
 
-    def snapshot(self, extra: Iterable[Metric] = ()) -> Snapshot:
-        blocks = [self._block(family) for family, rendered in self._rendered.items() if rendered]
-        blocks = [block for block in blocks if block.lines]
-        blocks += [Block(*_headers(each.name, each.documentation, each.type), _sample_lines(each)) for each in extra]
-        return Snapshot(blocks)
+    def snapshot(self, extra: Callable[[], Iterable[Metric]] = tuple) -> Snapshot:
+        blocks = [self._blocks.get(family) or self._block(family) for family, each in self._rendered.items() if each]
+        return Snapshot([block for block in blocks if block.lines], extra)
 
     def _lines(self, family: Family, profile: str, samples: Samples) -> bytes:
         names = family.lean_labels if self._is_lean else family.labels
@@ -110,9 +120,8 @@ class Exposition:
         )
 
     def _block(self, family: Family) -> Block:
-        if family not in self._blocks:
-            lines = b"".join(text for _, (_, text) in sorted(self._rendered[family].items()))
-            self._blocks[family] = Block(*_headers(_base_name(family), family.help, family.type), lines)
+        lines = b"".join(text for _, (_, text) in sorted(self._rendered[family].items()))
+        self._blocks[family] = Block(*_headers(_base_name(family), family.help, family.type), lines)
         return self._blocks[family]
 
 
@@ -141,7 +150,8 @@ def _metric(family: Family, profile: str, names: Sequence[str], samples: Samples
 def _with_values(lines: bytes, samples: Samples) -> bytes:
     """The same series with new values. Labels take most of the time to render, and seldom change."""
     series = [line.rpartition(b" ")[0] for line in lines.split(b"\n")[:-1]]
-    values = [_number(value).encode() for _, value in sorted(samples.items())]
+    texts = {value: _number(value).encode() for value in {*samples.values()}}
+    values = [texts[samples[labels]] for labels in sorted(samples)]
     return b"".join([b"%s %s\n" % pair for pair in zip(series, values, strict=True)])
 
 

@@ -41,6 +41,19 @@ class Health:
             after = CollectorHealth(None, time.perf_counter() - began, self._clock.time())
         self.by_profile[profile][collector] = after
 
+    def works(self, collector: str, profile: str) -> bool:
+        """True also before its first run."""
+        health = self.by_profile[profile].get(collector)
+        return health is None or health.error is None
+
+    def all_work(self, profile: str) -> bool:
+        return not any(each.error for each in self.by_profile[profile].values())
+
+    def confirm(self, profile: str) -> None:
+        """For a profile whose files have not changed: that check stands for a run of each of its collectors."""
+        now, health = self._clock.time(), self.by_profile[profile]
+        health |= {name: CollectorHealth(None, each.duration, now) for name, each in health.items()}
+
     def errors(self) -> list[Exception]:
         return [each.error for health in self.by_profile.values() for each in health.values() if each.error]
 

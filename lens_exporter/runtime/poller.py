@@ -96,6 +96,7 @@ class Poller:
             if behind and self._is_first_start:  # no figure is stale yet, so a runaway need not wait
                 self._notify(is_behind=True)
         if not behind and not self.ready:
+            self._ledger.empty_cache()
             give_back_free_memory()
         self.ready, self.is_caught_up = self.ready or not behind, not behind
         if not behind:
@@ -143,7 +144,7 @@ class Poller:
         )
         # node_exporter refuses a text file that repeats its own process metrics, so a single poll has none.
         self.snapshot = self._runner.exposition.snapshot(
-            self._process_metrics.collect() if self._options.interval else ()
+            self._process_metrics.collect if self._options.interval else tuple
         )
 
     def settle_vendors(self, *, wait: bool) -> None:

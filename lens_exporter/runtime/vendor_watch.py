@@ -54,9 +54,19 @@ class VendorWatch:
             self._credentials = None
         self._config = config
 
-    def poll(self, profiles: Collection[Profile]) -> None:
+    def watch(self, profiles: Collection[Profile]) -> None:
+        self._readers = {
+            each: self._readers.get(each)
+            or CredentialsReader(each, [key.named_key() for key in self._config.vendors.keys])
+            for each in profiles
+        }
+
+    def read_credentials(self, profile: Profile) -> None:
+        self._readers[profile].refresh()
+
+    def poll(self) -> None:
         """Never waits for a vendor."""
-        credentials = self._read_credentials(profiles)
+        credentials = [reader.credentials for reader in self._readers.values()]
         with self._health.running("vendors" if self._enabled else "credentials"):
             if credentials != self._credentials:
                 self._save_payers(credentials)
@@ -91,17 +101,6 @@ class VendorWatch:
 
     def unreadable(self, profile: Profile) -> list[UnreadableFact]:
         return self._readers[profile].unreadable if profile in self._readers else []
-
-    def _read_credentials(self, profiles: Collection[Profile]) -> list[ProfileCredentials]:
-        self._readers = {
-            each: self._readers.get(each)
-            or CredentialsReader(each, [key.named_key() for key in self._config.vendors.keys])
-            for each in profiles
-        }
-        for profile, reader in self._readers.items():
-            with self._health.running("credentials", profile.name):
-                reader.refresh()
-        return [reader.credentials for reader in self._readers.values()]
 
     def _save_payers(self, credentials: Sequence[ProfileCredentials]) -> None:
         payers = anthropic_payers(credentials)

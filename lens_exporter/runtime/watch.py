@@ -7,7 +7,7 @@ from functools import partial
 
 from lens_exporter.analysis.readings import Readings
 from lens_exporter.collectors.catalogue import READERS
-from lens_exporter.common.clock import Clock
+from lens_exporter.common.clock import MINUTE, Clock
 from lens_exporter.ingest.cron import CronFollower
 from lens_exporter.ingest.gateways import GatewayFollower
 from lens_exporter.ingest.grading import RuleGrader
@@ -23,6 +23,8 @@ from lens_exporter.model.profiles import MAIN_HOME, Profile, UnreadableFact
 from lens_exporter.model.usage import Pricer
 from lens_exporter.sources.hermes.deliveries import Deliveries
 from lens_exporter.sources.hermes.gateway import Gateway
+from lens_exporter.sources.hermes.home import note_profile_folders
+from lens_exporter.sources.hermes.looks import Looks
 from lens_exporter.sources.hermes.observer import ObserverReader
 from lens_exporter.sources.hermes.price_lists import unreadable_prices
 from lens_exporter.sources.hermes.session_states import SessionStatesReader
@@ -34,7 +36,12 @@ log = logging.getLogger(__name__)
 
 class Watch:
     def __init__(self, ledger: Ledger, pricer: Pricer, clock: Clock, profile: Profile) -> None:
-        self.profile, self._ledger = profile, ledger
+        self.profile, self._ledger, self._clock = profile, ledger, clock
+        self.looks = Looks()
+        self.is_resting = False  # its files are not read in this round
+        self._rests_in_minute: float | None = None
+        self._woke_at = 0.0
+        self._facts: list[UnreadableFact] = []
         gateway = GatewayFollower(ledger, clock, profile)
         self._settings, self._gateway = SettingsReader(profile.home), gateway.reader
         self._observer, self.cron = ObserverReader(profile.home), CronFollower(ledger, clock, profile)
@@ -61,6 +68,34 @@ class Watch:
     @property
     def gateway(self) -> Gateway | None:
         return self._gateway.gateway
+
+    def begin_round(self, *, is_up: bool) -> None:
+        """A profile rests until one of its files changes, or the minute turns."""
+        now = self._clock.time()
+        self.is_resting = is_up and self._rests_in_minute == now // MINUTE and not self.looks.may_have_changed()
+        if self.is_resting:
+            self.store.note_unchanged()
+            self.cron.read_at = now if self.cron.read_at else 0
+        else:
+            self._rests_in_minute, self._woke_at = None, now
+
+    def end_round(self, *, is_behind: bool) -> None:
+        if not self.is_resting:
+            if self.profile.is_root:
+                with self.looks.noting():
+                    note_profile_folders(self.profile.home)
+            self.looks.end_round()
+            if self.store.is_caught_up and not is_behind:
+                self._rests_in_minute = self._woke_at // MINUTE
+
+    def due_quickly(self) -> Collection[str]:
+        """Of those in `quick`. A gateway can die, or fall silent, without a change to any file."""
+        if self.is_resting:
+            return ["gateway"] if self.gateway else []
+        return self.quick
+
+    def wake(self) -> None:
+        self._rests_in_minute = None
 
     def _poll_cron(self) -> None:
         try:
@@ -93,6 +128,8 @@ class Watch:
     def readings(
         self, unreadable_credentials: Sequence[UnreadableFact], hermes_command: str, *, is_store_current: bool
     ) -> Readings:
+        if not self.is_resting:
+            self._facts = self._unreadable(unreadable_credentials)
         return Readings(
             self.profile,
             self._settings.settings,
@@ -106,7 +143,7 @@ class Watch:
             is_store_current,
             self.store.swept_at,
             [*self._results.values()],
-            self._unreadable(unreadable_credentials),
+            self._facts,
             deliveries=self.sent_replies,
             hermes_command=hermes_command,
             booked_early=self.store.booked_early,

@@ -9,6 +9,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 
@@ -30,6 +31,7 @@ T = TypeVar("T")
 _SHARING_VIOLATION, _LOCK_VIOLATION, _DELETE_PENDING = 32, 33, 303
 _IN_USE = {_SHARING_VIOLATION, _LOCK_VIOLATION, _DELETE_PENDING}
 _ACCESS_DENIED = 5  # also what Windows says in the middle of a replacement
+_MAY_PASS = {*_IN_USE, _ACCESS_DENIED}
 _RETRY_PAUSES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
 _PIECE_BYTES = 2**20
 _QUIET_SECONDS, _QUIET_WAITS = 0.1, 20
@@ -42,15 +44,22 @@ class FileState(NamedTuple):
     mode: int
 
 
+Seen = dict[tuple[str, bool], FileState | None]  # by path, and whether the inode was needed
+noted_looks: ContextVar[Seen | None] = ContextVar("noted_looks", default=None)  # see `looks.py`
+
+
 def file_state(path: Path | str, *, needs_inode: bool = False) -> FileState | None:
     """None where there is no such file. On Windows the inode is 0 unless it is needed, as it takes an opening."""
     try:
         status = _retrying(os.stat if needs_inode else _stat, path)
+        state = FileState(status.st_ino, status.st_size, status.st_mtime, status.st_mode)
     except FileNotFoundError:
-        return None
+        state = None
     except OSError as error:
         raise unreadable(path, error) from error
-    return FileState(status.st_ino, status.st_size, status.st_mtime, status.st_mode)
+    if (noted := noted_looks.get()) is not None:
+        noted.setdefault((os.fspath(path), needs_inode), state)
+    return state
 
 
 def open_shared(path: Path | str) -> BinaryIO:
@@ -107,7 +116,7 @@ def _retrying(action: Callable[[Path | str], T], path: Path | str) -> T:
         try:
             return action(path)
         except OSError as error:
-            if _windows_code(error) not in {*_IN_USE, _ACCESS_DENIED}:
+            if _windows_code(error) not in _MAY_PASS:
                 raise
         time.sleep(pause)
     return action(path)

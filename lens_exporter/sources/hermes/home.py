@@ -8,6 +8,7 @@ from pathlib import Path
 from lens_exporter.common.errors import ExporterError
 from lens_exporter.model.profiles import DEFAULT_PROFILE, MAIN_HOME, Profile
 from lens_exporter.sources.hermes.files import real_path, unreadable
+from lens_exporter.sources.hermes.looks import note_folder
 
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 SETTINGS_FILES = ("config.yaml", ".env", "SOUL.md", "profile.yaml", "auth.json")
@@ -89,6 +90,12 @@ def find_profiles(root: Path, home_name: str = MAIN_HOME) -> list[Profile]:
         except OSError:
             by_store[profile.name] = profile  # its own collectors will say what is wrong
     return list(by_store.values())
+
+
+def note_profile_folders(root: Path) -> None:
+    """Those that change when a profile is made, renamed or deleted."""
+    note_folder(root / "profiles")
+    note_folder(root / "profiles" / ".deleted")
 
 
 def is_profile_name(name: str) -> bool:

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from lens_exporter.sources.hermes.cells import wide_digest
 from lens_exporter.sources.hermes.files import FileState, file_state, open_shared, require_regular, unreadable
+from lens_exporter.sources.hermes.looks import note_folder
 
 LINE_LIMIT = 2**20
 _HEAD_BYTES, _TAIL_BYTES = 4096, 256
@@ -39,6 +40,7 @@ def list_logs(home: Path) -> list[LogFile]:
     """Oldest first."""
     folder = f"{home}/logs"
     try:
+        note_folder(folder)
         names = os.listdir(folder)  # noqa: PTH208 (runs for every profile on every poll)
     except (FileNotFoundError, NotADirectoryError):
         return []
