@@ -174,5 +174,5 @@ def test_the_launch_agent_serves(live_hermes, user, folder, processes, monkeypat
 
 def test_an_update_says_when_the_kept_alertmanager_config_is_out_of_date(installed):
     assert "inhibit_rules" not in install("--update").stdout
-    (installed / "alerts" / "alertmanager.yml").write_text(released("alertmanager.yml"))
+    (installed / "alerts" / "alertmanager.yml").write_text(released("0.1.0", "alertmanager.yml"))
     assert "alerts/alertmanager.yml was kept, but lacks some" in install("--update").stdout

@@ -31,9 +31,9 @@ def contents(path):
 
 
 @pytest.fixture
-def full_sample(exporter, home, clock):
-    """The path of a ledger of format 1 with a row in every table. The exporter is set up to poll it."""
+def full_sample(request, exporter, home, clock):
+    """The path of a ledger with a row in every table, by default of format 1. The exporter is set up to poll it."""
     clock.now = SCRAPED_AT - MINUTE
     pruned_home(home, clock)
     exporter.configure(**CONFIG)
-    return unpack("format-1-full", exporter.state)
+    return unpack(f"format-{getattr(request, 'param', 1)}-full", exporter.state)

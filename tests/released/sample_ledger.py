@@ -9,6 +9,7 @@ import shutil
 import sqlite3
 import sys
 from contextlib import closing
+from copy import copy
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +19,9 @@ import httpx
 
 from tests.support import DAY, HOMES, HOUR, MINUTE, Clock
 from tests.support import exporter as harness
+from tests.support.chats import Chat
 from tests.support.hermes import Hermes
+from tests.support.kanban import Board
 
 RECORDING_END = 1_798_220_838
 SCRAPED_AT = RECORDING_END + 3 * DAY
@@ -71,22 +74,36 @@ def _leak(hermes: Hermes) -> None:
     waiting.ask((KEYS[0], {}))
 
 
+def _serve(hermes: Hermes) -> None:
+    """A gateway that answers a chat, loses its platform, and works on a kanban task."""
+    hermes.log("Starting Hermes Gateway...")
+    Chat(hermes).answered().refused()
+    hermes.log("[Telegram] Telegram polling reconnect failed: Bad Gateway", level="WARNING")
+    Board(hermes).add("t_1").run("t_1", "crashed", "completed")
+    hermes.session(source="kanban").turn(0.125, prompt="work kanban task t_1")
+
+
 def _write(folder: Path) -> None:
     home, clock = folder / "hermes", Clock(RECORDING_END)
     shutil.copytree(HOMES / "hermes-0.19", home)
     (home / ".env").write_text(_CREDENTIALS)
     coder = Hermes(home / "profiles" / "coder", clock)
     _leak(coder)
+    renamed = Hermes(home / "profiles" / "old-name", clock)
+    renamed.session().turn(0.75)
     exporter = harness.Exporter(home, folder / "state", clock, **CONFIG)
     for wait in (DAY, DAY, DAY - HOUR):
         exporter.poll(MINUTE)
         exporter.poller.settle_vendors(wait=True)
         exporter.poll(wait - MINUTE)
         _work(coder, 0.5)
+    renamed.rename("new-name")
+    _serve(default := copy(coder).moved_to(home))
     exporter.poll(20 * MINUTE)
     exporter.poller.settle_vendors(wait=True)
 
-    # It ends with work in hand: a turn that waits to be graded, one that still runs, and a reply that is not priced.
+    # It ends with work in hand: a turn that waits to be graded, one that still runs, a reply that is not priced,
+    # and a chat message that is only queued.
     exporter.configure(rules={})
     _work(coder, 0.25)
     exporter.poll(15 * MINUTE)
@@ -95,8 +112,12 @@ def _write(folder: Path) -> None:
     running.prompt()
     exporter.poll()
     running.ask(("terminal", {}))
-    with patch("lens_exporter.ingest.store.UsageBatch", side_effect=OSError):
-        exporter.poll(down=[("coder", "store")])
+    default.log("inbound message: platform=telegram user=Ada chat=7 msg='hi'")
+    with (
+        patch("lens_exporter.ingest.store.UsageBatch", side_effect=OSError),
+        patch("lens_exporter.runtime.reader.book_answers", side_effect=OSError),
+    ):
+        exporter.poll(down=[("coder", "store"), ("", "chats")])
     exporter.stop()
 
 

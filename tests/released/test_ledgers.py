@@ -1,7 +1,7 @@
 """A ledger of any released format opens whole.
 
 The samples in `tests/ledgers` were written by their release, and are never made again. `format-N` is of the recorded
-0.19 home, by `lens-exporter once --at 1798220838`. `format-1-full` and its scrape are by `sample_ledger.py`.
+0.19 home, by `lens-exporter once --at 1798220838`. `format-N-full` and its scrape are by `sample_ledger.py`.
 """
 
 import hashlib
@@ -71,9 +71,10 @@ def test_it_gets_the_tables_of_a_new_ledger(sample, exporter, tmp_path):
     assert tables(exporter.state) == tables(tmp_path / "new")
 
 
-def test_the_full_sample_has_a_row_in_every_table(full_sample):
+@pytest.mark.parametrize(("full_sample", "count"), [(1, 34), (2, 49)], indirect=["full_sample"])
+def test_the_full_sample_has_a_row_in_every_table(full_sample, count):
     tables = query(full_sample, "SELECT name FROM sqlite_master WHERE type = 'table'")
-    assert len(tables) == 34
+    assert len(tables) == count
     assert all(query(full_sample, f"SELECT 1 FROM {table}") for (table,) in tables)
 
 
@@ -89,8 +90,9 @@ def sums(scrape, names):
     return found
 
 
-def test_every_total_and_window_of_the_full_sample_is_served_as_its_release_served_it(full_sample, exporter):
-    released = Scrape((LEDGERS / "format-1-full.prom").read_text(encoding="utf-8"))
+@pytest.mark.parametrize(("full_sample", "number"), [(1, 1), (2, 2)], indirect=["full_sample"])
+def test_every_total_and_window_of_the_full_sample_is_served_as_its_release_served_it(full_sample, number, exporter):
+    released = Scrape((LEDGERS / f"format-{number}-full.prom").read_text(encoding="utf-8"))
     gauges = "lens_window_", "lens_vendor_balance", "lens_rule_verdicts", "lens_budget_spent", "lens_model_api_attempts"
     names = {
         family.name
