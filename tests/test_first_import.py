@@ -7,6 +7,7 @@ from lens_exporter.common.errors import SourceError
 from lens_exporter.ingest.message_pages import MessagePages
 from lens_exporter.runtime import reader
 from tests.support.exporter import small_batches
+from tests.support.hermes import Hermes
 
 
 @pytest.fixture(autouse=True)
@@ -109,7 +110,7 @@ def test_copies_in_a_recent_child_are_known_from_its_old_parent(exporter, hermes
     assert (last.turns, last.cash, last.cash_in("1h")) == (16, 16, 1)
 
 
-@pytest.mark.parametrize("rounds", range(1, 8))
+@pytest.mark.parametrize("rounds", range(1, 10))
 def test_a_stop_after_any_round_counts_nothing_twice(exporter, hermes, runaway, rounds):
     runaway.message("tool", "x", tool_name="terminal", tool_call_id="c")
     hermes.sql("INSERT INTO messages (session_id, role, timestamp) VALUES ('chat', x'ff00', 1)")
@@ -143,6 +144,28 @@ def test_a_backup_restored_meanwhile_hides_no_later_turn(exporter, hermes, clock
             chat.turn(1)
 
     assert scrapes_of_each_round(exporter, restore)[-1].turns == 32
+
+
+def test_old_sessions_that_arrive_meanwhile_make_no_counter_jump_afterwards(exporter, hermes, clock, tmp_path):
+    for _ in range(30):
+        hermes.session().turn(1)
+    elsewhere = Hermes(tmp_path / "other", clock)
+    arriving = [elsewhere.session() for _ in range(30)]
+    for session in arriving:
+        session.turn(1)
+    clock.advance(10 * DAY)
+
+    def move(scrape):
+        while arriving and scrape.cash_in("30d"):
+            arriving.pop().move_to(hermes)
+
+    assert {scrape.cash for scrape in scrapes_of_each_round(exporter, move)} == {None, 60}
+
+
+def test_a_session_whose_id_is_not_text_is_counted_in_a_store_that_has_long_been_quiet(exporter, hermes, clock):
+    hermes.session(b"\xff").turn(1)
+    clock.advance(HOUR)
+    assert exporter.poll().cash == 1
 
 
 def test_an_import_that_keeps_failing_after_its_head_start_says_so_once(exporter, runaway, monkeypatch, caplog):

@@ -4,10 +4,12 @@ import json
 import os
 import random
 import shutil
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 
 import pytest
 
+from lens_exporter.common.errors import SourceError
 from lens_exporter.ingest import logs
 from lens_exporter.sources.hermes.log_tail import list_logs
 from lens_exporter.sources.hermes.looks import Looks
@@ -15,6 +17,7 @@ from tests.support import DAY, MINUTE, NOON
 from tests.support.calls import logged, logged_and_stored
 from tests.support.chats import Chat
 from tests.support.exporter import Exporter
+from tests.support.kanban import Board
 from tests.support.live import begin, finish, outcomes
 from tests.support.scheduler import Scheduler
 from tests.support.services import Services
@@ -75,6 +78,7 @@ def test_a_profile_that_is_made_renamed_or_deleted_shows_at_the_next_poll(hermes
     def profiles():
         return {*exporter.poll(after=1).by("profile", "lens_profile_info")}
 
+    (hermes.home / "profiles" / "work").mkdir(parents=True)
     rest()
     work = hermes.profile("work")
     assert profiles() == {"default", "work"}
@@ -85,6 +89,35 @@ def test_a_profile_that_is_made_renamed_or_deleted_shows_at_the_next_poll(hermes
     rest()
     (hermes.home / "profiles" / ".deleted" / "ops").touch()
     assert profiles() == {"default"}
+
+
+def test_a_first_named_profile_shows_at_the_next_poll(hermes, exporter, rest):
+    rest()
+    hermes.profile("work").session().turn(5)
+    assert exporter.poll().by("profile", "lens_cost_usd_total") == {"work": 5}
+
+
+def test_a_table_that_could_not_be_read_is_tried_again_at_each_poll(hermes, exporter, rest, monkeypatch):
+    def locked(*_):
+        raise SourceError("database is locked")
+
+    rest()
+    Chat(hermes).send("failed")
+    with monkeypatch.context() as patch:
+        patch.setattr("lens_exporter.sources.hermes.tables.read_database", locked)
+        for _ in range(4):
+            age_folders(hermes.home)
+            exporter.poll(after=3)
+    assert exporter.poll().sum("lens_replies_undelivered_in_a_row") == 1
+
+
+def test_what_a_board_hides_shows_at_the_next_poll(hermes, exporter, rest):
+    board = Board(hermes).add("t_1")
+    with closing(sqlite3.connect(board.path)) as held:  # so that no file comes or goes
+        held.execute("SELECT * FROM tasks").fetchall()
+        assert rest().sum("lens_unreadable_facts") == 0
+        board.sql("UPDATE tasks SET status = 'running', started_at = 'garbage'")
+        assert exporter.poll().sum("lens_unreadable_facts") == 1
 
 
 def test_a_home_that_vanishes_is_down_at_the_next_poll(hermes, exporter, rest):

@@ -21,7 +21,7 @@ from lens_exporter.analysis.readings import Readings, VendorView, profile_among
 from lens_exporter.analysis.spend import PricedUsage
 from lens_exporter.analysis.windows import Sums, Windows, calendar_periods
 from lens_exporter.analysis.work import WorkSurvey
-from lens_exporter.common.clock import DAY, HOUR, MINUTE, QUARTER
+from lens_exporter.common.clock import DAY, HOUR, MINUTE
 from lens_exporter.common.memo import Memo
 from lens_exporter.config import Config
 from lens_exporter.ledger import Ledger
@@ -73,7 +73,7 @@ class Home:
         self._windows = Windows(ledger, tariff, config.timezone)
         self.consumption = Consumption(ledger, tariff, self._with_usage)
         self._window_versions: Memo[str, object] = Memo()
-        self._burns: Memo[str, tuple[float, Burn]] = Memo()
+        self._burns: Memo[str, Burn] = Memo()
         self._sums: Memo[str, Mapping[str, Sums]] = Memo()
         self._surveys: Memo[str, tuple[list[Agent], WorkSurvey]] = Memo()
         self._evidence: Memo[str, tuple[float, Evidence]] = Memo()
@@ -180,15 +180,10 @@ class Home:
         return booked, windows, self.ledger.owners.teams_version
 
     def burn_of_day(self, profile: str) -> Burn:
-        """For naming what leads. A day's sessions are many, so it may be a minute old: with no new use, fifteen."""
-        last = self._burns.last(profile)
-        if last and last[0] == self.minute:
-            return last[1]
+        """For naming what leads. A day's sessions are many, so it may be a minute old."""
         return self._burns.get(
-            profile,
-            (self.now // QUARTER, self.changes(profile, Topic.USAGE, Topic.SESSIONS)),
-            lambda: (self.minute, Burn(self.ledger, self.tariff, self.profile(profile), DAY, self.now)),
-        )[1]
+            profile, self.minute, lambda: Burn(self.ledger, self.tariff, self.profile(profile), DAY, self.now)
+        )
 
     def all_usage(self) -> object:
         """A value that differs whenever a figure of any profile's usage may."""

@@ -22,6 +22,8 @@ from lens_exporter.sources.hermes.cells import EARLIEST, LATEST
 
 log = logging.getLogger(__name__)
 
+_LOCK_WAIT_SECONDS = 0.05  # every report beside a running exporter waits this long in vain
+
 
 class _StoppedClock(NamedTuple):
     at: float
@@ -61,7 +63,7 @@ def open_ledger(shared: Shared, at: float | None = None) -> Iterator[Ledger]:
         scratch = at is not None and shared.given_state_dir is None
         folder = Path(resources.enter_context(TemporaryDirectory())) if scratch else shared.state_dir()
         try:
-            ledger = open_for_home(shared.root, folder, adopt=shared.adopt_home)
+            ledger = open_for_home(shared.root, folder, adopt=shared.adopt_home, lock_wait=_LOCK_WAIT_SECONDS)
         except LedgerInUse:
             log.debug("another exporter keeps this ledger, so it is only read")
             ledger = open_for_home(shared.root, folder, read_only=True, adopt=shared.adopt_home)

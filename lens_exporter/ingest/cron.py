@@ -45,6 +45,11 @@ class CronFollower:
             if (self.files.jobs, self.files.runs) != self._booked:
                 self._book_all(self.files)
 
+    def note_unchanged(self) -> None:
+        """In place of a poll."""
+        if self._reader.are_jobs_current:
+            self.read_at = self._clock.time()
+
     def judge_runs(self) -> None:
         """Compare new runs with their sessions. Run it only when the store and the log have been read to their ends."""
         ledger, profile, now = self._ledger, self._profile, self._clock.time()

@@ -153,17 +153,24 @@ class StoreFollower:
                 self._reading_began_at = self._clock.monotonic()
             self._needs_sweep = True
             yield from self._read_messages()
-            if self._head_start or not self._is_hurried:  # or the sweep that follows reads them
+            if not self._is_hurried:
                 yield from self._read_active_sessions()
             self._is_settled = self._was_settled_at(self._reading_began_at) and not self._messages.unread
-        if self._head_start:  # its sweep is done. What has changed since is found like any later change
-            self._needs_sweep = not self._was_settled_at(self._head_start.began_at)
-            self._finish_sweep(self._head_start.sweep)
-        elif self._sweep or self._needs_sweep:
+        if self._head_start and self._sweep is self._head_start.sweep:
+            self._take_over_sweep(self._head_start)
+        if self._sweep or self._needs_sweep:
             while self._sweep_page() and self._is_hurried:
                 yield
         else:
             self.note_unchanged()
+
+    def _take_over_sweep(self, head_start: HeadStart) -> None:
+        """It counts only if the store has not changed since, or old use could be booked after the import."""
+        if self._was_settled_at(head_start.began_at):
+            self._needs_sweep = False
+            self._finish_sweep(head_start.sweep)
+        else:
+            self._sweep, self._needs_sweep = None, True
 
     def _was_settled_at(self, moment: float) -> bool:
         return moment - self._files_changed_at >= _SETTLE_SECONDS
@@ -182,8 +189,7 @@ class StoreFollower:
 
     def _read_active_sessions(self) -> Iterator[None]:
         if not self._is_reading_active:  # or a poll that is dropped at each yield would never reach the end
-            until = self._head_start.sweep.started_at if self._head_start else self._clock.time()
-            active = self._ledger.activity.since(self._profile.name, until - _ACTIVE_SECONDS)
+            active = self._ledger.activity.since(self._profile.name, self._clock.time() - _ACTIVE_SECONDS)
             self._active_ids.update(session.key.hermes_id.encode() for session in active)
             self._active_ids.update(self._store.read(lambda view: view.newest_session_ids(NEWEST_SESSIONS)))
         while self._active_ids:

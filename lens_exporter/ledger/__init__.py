@@ -12,7 +12,7 @@ from lens_exporter.ledger.chats import Chats
 from lens_exporter.ledger.connection import explained
 from lens_exporter.ledger.counters import Counters
 from lens_exporter.ledger.cron import CronJobs
-from lens_exporter.ledger.file import LedgerFile
+from lens_exporter.ledger.file import LOCK_WAIT_SECONDS, LedgerFile
 from lens_exporter.ledger.gateways import Gateways
 from lens_exporter.ledger.history import History
 from lens_exporter.ledger.home import HomeRecord
@@ -46,10 +46,17 @@ class Ledger:
     """Writes happen inside `batch`, so that a cursor, its facts and their totals commit together."""
 
     def __init__(
-        self, folder: Path, *, read_only: bool = False, check: Callable[[HomeRecord], None] = lambda home: None
+        self,
+        folder: Path,
+        *,
+        read_only: bool = False,
+        check: Callable[[HomeRecord], None] = lambda home: None,
+        lock_wait: float = LOCK_WAIT_SECONDS,
     ) -> None:
         """`check` may refuse the ledger by raising, before anything in it is changed."""
-        self._file = LedgerFile(folder, read_only=read_only, check=lambda db: check(HomeRecord(db)))
+        self._file = LedgerFile(
+            folder, read_only=read_only, check=lambda db: check(HomeRecord(db)), lock_wait=lock_wait
+        )
         self._db = self._file.db
         self._write_lock = threading.Lock()
         self.path = self._file.path

@@ -16,7 +16,7 @@ from lens_exporter.ledger.upgrade import compact_if_needed, upgrade, upgraded_co
 
 log = logging.getLogger(__name__)
 
-_LOCK_WAIT_SECONDS = 0.05  # for two that start at once. Every report beside a running exporter waits this long
+LOCK_WAIT_SECONDS = 0.5
 _CACHE_KIB = 16 * 1024
 _WAL_BYTES = 8 * 2**20
 
@@ -24,12 +24,14 @@ _FileId = tuple[int, int] | None  # its device and inode; None where there is no
 
 
 class LedgerFile:
-    def __init__(self, folder: Path, *, read_only: bool, check: Callable[[sqlite3.Connection], None]) -> None:
+    def __init__(
+        self, folder: Path, *, read_only: bool, check: Callable[[sqlite3.Connection], None], lock_wait: float
+    ) -> None:
         """`check` may refuse a ledger by raising. It is called before an upgrade, so with any format."""
         self.path = folder / "ledger.db"
         self._lock_path, self._wal_path = folder / "ledger.lock", folder / "ledger.db-wal"
         self._open_files: dict[Path, _FileId] = {}  # of a writer
-        self._check = check
+        self._check, self._lock_wait = check, lock_wait
         with ExitStack() as resources:
             try:
                 self.db = self._open_to_read(resources) if read_only else self._open_to_write(resources)
@@ -153,7 +155,7 @@ class LedgerFile:
     def _lock(self, resources: ExitStack) -> None:
         """SQLite's own file lock, which is portable and ends with the process."""
         path = self._lock_path
-        lock = sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, check_same_thread=False)
+        lock = sqlite3.connect(path, timeout=self._lock_wait, check_same_thread=False)
         try:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")

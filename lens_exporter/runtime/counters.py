@@ -10,7 +10,6 @@ from lens_exporter.collectors.collector import Collector
 from lens_exporter.collectors.family import Family, Samples
 from lens_exporter.collectors.home import Home
 from lens_exporter.common.clock import Clock
-from lens_exporter.common.memo import Memo
 from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.counters import SeriesKey
 from lens_exporter.model.tallies import BUCKETS, Tally
@@ -22,7 +21,7 @@ class CounterPublisher:
         self._ledger, self._clock, self._hold = ledger, clock, hold
         self._held_since: dict[SeriesKey, float] = {}
         self._served: set[tuple[str, Tally]] = set()  # with their present values
-        self._published: Memo[Collector, None] = Memo()
+        self._published: dict[Collector, object] = {}
         self._has_had_teams = False
         self._imported = {*ledger.profiles.imported()}
 
@@ -48,8 +47,9 @@ class CounterPublisher:
 
     def publish(self, exposition: Exposition, collector: Collector, home: Home) -> None:
         """Only of sources whose first import is whole, so that an import never looks like spend."""
-        version = home, self._ledger.commits
-        self._published.get(collector, version, lambda: self._publish(exposition, collector.families, home))
+        if self._published.get(collector) != (version := (home, self._ledger.commits)):
+            self._publish(exposition, collector.families, home)
+            self._published[collector] = version
 
     def _publish(self, exposition: Exposition, families: Iterable[Family], home: Home) -> None:
         counters = self._ledger.counters

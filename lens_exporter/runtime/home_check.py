@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from lens_exporter.common.errors import LedgerError, SourceError
 from lens_exporter.ledger import Ledger
+from lens_exporter.ledger.file import LOCK_WAIT_SECONDS
 from lens_exporter.ledger.home import HomeFolder, HomeRecord
 from lens_exporter.model.sessions import SessionKey
 from lens_exporter.sources.hermes.home import find_profiles
@@ -30,13 +31,13 @@ class _Sample(NamedTuple):
     inodes: set[int]
 
 
-def open_for_home(root: Path, folder: Path, *, read_only: bool = False, adopt: bool = False) -> Ledger:
+def open_for_home(
+    root: Path, folder: Path, *, read_only: bool = False, adopt: bool = False, lock_wait: float = LOCK_WAIT_SECONDS
+) -> Ledger:
     """With `adopt`, the ledger becomes this home's whatever it was before."""
     here = HomeFolder(str(root), _inode(root))
-    if adopt:
-        ledger = Ledger(folder, read_only=read_only)
-    else:
-        ledger = Ledger(folder, read_only=read_only, check=partial(_refuse_other_home, here, folder))
+    check = (lambda record: None) if adopt else partial(_refuse_other_home, here, folder)
+    ledger = Ledger(folder, read_only=read_only, check=check, lock_wait=lock_wait)
     with ExitStack() as on_failure, ledger.reading():
         on_failure.callback(ledger.close)
         if not read_only and (before := ledger.home.folder()) != here and (here.inode or not before):

@@ -187,9 +187,7 @@ class Reader:
         for _, watched in stores:
             with self._reading(Source.STORE, watched):
                 behind |= self._advance(watched.store.poll(), deadline)
-                watched.store_columns.refresh(self._clock.time())
-                watched.deliveries.refresh()
-                watched.refresh_session_states()
+                watched.refresh_tables()
         return behind
 
     def _import_until(self, stage: Early, importing: Mapping[Profile, Watch], deadline: float) -> bool:

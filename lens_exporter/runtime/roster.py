@@ -10,6 +10,7 @@ from lens_exporter.model.profiles import MAIN_HOME, Profile
 from lens_exporter.model.usage import Pricer
 from lens_exporter.runtime.health import Health
 from lens_exporter.runtime.watch import Watch
+from lens_exporter.sources.hermes.home import note_profile_folders
 from lens_exporter.sources.hermes.homes import Found, Place, find_homes
 
 
@@ -41,11 +42,14 @@ class Roster:
         self._find_profiles()
 
     def look_again(self) -> None:
-        """Wakes the resting profiles that have changed since the round began."""
+        """Wakes the resting profiles that have changed since the round began, in time for their stores to be read."""
         self._look_for_changes([each for each in self.watched.values() if each.is_resting])
 
     def end_round(self, *, is_behind: bool) -> None:
-        for watched in self.watched.values():
+        for profile, watched in self.watched.items():
+            if profile.is_root and not (watched.is_resting or self._places):
+                with watched.looks.noting():
+                    note_profile_folders(profile.home, self.watched)
             watched.end_round(is_behind=is_behind)
 
     def _look_for_changes(self, watches: Iterable[Watch]) -> None:
@@ -57,9 +61,9 @@ class Roster:
     def _find_profiles(self) -> None:
         """A named home's failure is its default profile's. The main home's is of the whole exporter."""
         # With one home, a new or renamed profile wakes the default one.
-        is_known = not self._places and self.homes.homes and self._health.works("home", "")
+        may_skip = not self._places and self.homes.homes and self._health.works("home", "")
         with self._health.running("home"), self._ledger.reading():
-            if is_known and all(each.is_resting for each in self.watched.values()):
+            if may_skip and all(each.is_resting for each in self.watched.values()):
                 return
             self.homes = find_homes(self._root, self._places, self.homes)
             self._watch(self.homes.profiles)

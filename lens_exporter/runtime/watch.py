@@ -23,7 +23,6 @@ from lens_exporter.model.profiles import MAIN_HOME, Profile, UnreadableFact
 from lens_exporter.model.usage import Pricer
 from lens_exporter.sources.hermes.deliveries import Deliveries
 from lens_exporter.sources.hermes.gateway import Gateway
-from lens_exporter.sources.hermes.home import note_profile_folders
 from lens_exporter.sources.hermes.looks import Looks
 from lens_exporter.sources.hermes.observer import ObserverReader
 from lens_exporter.sources.hermes.price_lists import unreadable_prices
@@ -40,14 +39,14 @@ class Watch:
         self.looks = Looks()
         self.is_resting = False  # its files are not read in this round
         self._rests_in_minute: float | None = None
-        self._woke_at = 0.0
+        self._woke_at, self._has_read_tables = 0.0, True
         self._facts: list[UnreadableFact] = []
         gateway = GatewayFollower(ledger, clock, profile)
         self._settings, self._gateway = SettingsReader(profile.home), gateway.reader
         self._observer, self.cron = ObserverReader(profile.home), CronFollower(ledger, clock, profile)
         self.store = StoreFollower(ledger, pricer, clock, profile, self._settings)
-        self.store_columns = StoreColumns(profile.home)
-        self.deliveries = Deliveries(profile.home)
+        self._store_columns = StoreColumns(profile.home)
+        self._deliveries = Deliveries(profile.home)
         self._session_states, self._kanban = SessionStatesReader(profile.home), KanbanFollower(ledger, profile)
         self._logged: set[UnreadableFact] = set()
         self.logs = LogFollower(ledger, clock, profile)
@@ -75,17 +74,14 @@ class Watch:
         self.is_resting = is_up and self._rests_in_minute == now // MINUTE and not self.looks.may_have_changed()
         if self.is_resting:
             self.store.note_unchanged()
-            self.cron.read_at = now if self.cron.read_at else 0
+            self.cron.note_unchanged()
         else:
             self._rests_in_minute, self._woke_at = None, now
 
     def end_round(self, *, is_behind: bool) -> None:
         if not self.is_resting:
-            if self.profile.is_root:
-                with self.looks.noting():
-                    note_profile_folders(self.profile.home)
             self.looks.end_round()
-            if self.store.is_caught_up and not is_behind:
+            if self.store.is_caught_up and self._has_read_tables and not is_behind:
                 self._rests_in_minute = self._woke_at // MINUTE
 
     def due_quickly(self) -> Collection[str]:
@@ -106,7 +102,7 @@ class Watch:
     @property
     def sent_replies(self) -> Sequence[Delivery]:
         """With our names for the profiles that they are of."""
-        profile, found = self.profile, self.deliveries.content
+        profile, found = self.profile, self._deliveries.content
         if profile.home_name == MAIN_HOME:
             return found
         return [replace(each, profile=each.profile and profile.name_for(each.profile)) for each in found]
@@ -114,9 +110,13 @@ class Watch:
     def _keep_result(self, name: str, read: Callable[[], object]) -> None:
         self._results[name] = read()
 
-    def refresh_session_states(self) -> None:
+    def refresh_tables(self) -> None:
+        """The store's small tables. Their readers report no failure, and are only tried again."""
+        self._store_columns.refresh(self._clock.time())
+        self._deliveries.refresh()
         self._session_states.refresh()
         self._results["session_states"] = self._session_states.states
+        self._has_read_tables = self._deliveries.is_current and self._session_states.is_current
 
     def follow_kanban(self, profiles: Collection[Profile]) -> None:
         """Only for a default profile, in whose folder the boards of its whole home are."""
@@ -128,7 +128,7 @@ class Watch:
     def readings(
         self, unreadable_credentials: Sequence[UnreadableFact], hermes_command: str, *, is_store_current: bool
     ) -> Readings:
-        if not self.is_resting:
+        if not self.is_resting or self.profile.is_root:  # whose boards are read all the same
             self._facts = self._unreadable(unreadable_credentials)
         return Readings(
             self.profile,
@@ -151,9 +151,9 @@ class Watch:
 
     def _unreadable(self, of_credentials: Sequence[UnreadableFact]) -> list[UnreadableFact]:
         """Each fact is logged when it is first met."""
-        readers = self._settings, self._gateway, self.cron, self._observer, self.store_columns, *self._results.values()
+        readers = self._settings, self._gateway, self.cron, self._observer, self._store_columns, *self._results.values()
         facts = [fact for reader in readers for fact in getattr(reader, "unreadable", ())]
-        facts += [*self.deliveries.unreadable, *of_credentials, *unreadable_prices(self.profile.home)]
+        facts += [*self._deliveries.unreadable, *of_credentials, *unreadable_prices(self.profile.home)]
         for fact in facts:
             if fact not in self._logged:
                 self._logged.add(fact)

@@ -17,7 +17,6 @@ from lens_exporter.ledger import Ledger
 from tests.alerts import promtool
 from tests.released.conftest import contents, unpack
 
-
 INSTALLED = Path(__file__).with_name("installed")
 each_release = pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
 

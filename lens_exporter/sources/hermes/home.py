@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from lens_exporter.common.errors import ExporterError
@@ -92,10 +94,13 @@ def find_profiles(root: Path, home_name: str = MAIN_HOME) -> list[Profile]:
     return list(by_store.values())
 
 
-def note_profile_folders(root: Path) -> None:
-    """Those that change when a profile is made, renamed or deleted."""
-    note_folder(root / "profiles")
-    note_folder(root / "profiles" / ".deleted")
+def note_profile_folders(root: Path, found: Collection[Profile]) -> None:
+    """Those that change when a profile is made, renamed or deleted. A new one's folder can be empty at first."""
+    folder, names = root / "profiles", {profile.home.name for profile in found if not profile.is_root}
+    note_folder(folder)
+    with suppress(OSError):
+        for name in {*os.listdir(folder)} - names:  # noqa: PTH208
+            note_folder(folder / name)
 
 
 def is_profile_name(name: str) -> bool:

@@ -71,14 +71,17 @@ class SessionStatesReader:
         self._state: DatabaseState | None = None
         self._must_confirm = False
         self.states = SessionStates()
+        self.is_current = False  # whether the last refresh succeeded
 
     def refresh(self) -> None:
+        self.is_current = False
         with suppress(SourceError):  # the store's own collector reports that
             if (state := database_state(self._path)) != self._state or self._must_confirm:
                 self.states = self._decode(*read_database(self._path, _fetch)) if state else SessionStates()
                 # `stat` can miss a commit that follows at once, and a chat that was freed would go on alerting.
                 self._must_confirm = state != self._state and bool(self.states.lost_turns)
                 self._state = state
+            self.is_current = True
 
     def _decode(self, rows: list[Record] | None, lost_turns: list[LostTurn]) -> SessionStates:
         automations, places = [], set()
