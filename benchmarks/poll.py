@@ -3,6 +3,7 @@
 The polls run in a process of their own, on a clock that skips the waits between them.
 """
 
+import gc
 import json
 import statistics
 import sys
@@ -53,6 +54,7 @@ class _SkippingClock:
 
 def _run_polls(root: Path, state: Path) -> Polls:
     # Imported here, as the process that starts the measurements must stay small.
+    from lens_exporter.commands import GARBAGE_THRESHOLD
     from lens_exporter.config import Config
     from lens_exporter.ledger import Ledger
     from lens_exporter.runtime.poller import Poller, PollOptions
@@ -66,6 +68,8 @@ def _run_polls(root: Path, state: Path) -> Polls:
     clock, costs = _SkippingClock(), Polls([], [])
     with closing(Ledger(state)) as ledger, closing(Chat(root)) as chat:
         poller = Poller(root, ledger, Config(), clock, PollOptions(interval=_INTERVAL))
+        gc.set_threshold(GARBAGE_THRESHOLD)  # both as in `serve`
+        gc.freeze()
         poller.poll()
         costs.idle.extend(poll() for _ in range(_TURNS))
         for _ in range(_TURNS):

@@ -214,7 +214,7 @@ def test_any_story_gives_the_scrapes_of_an_exporter_that_never_rests(
         found = exporter.poll(after=chance.choice([4] * 9 + [5 * MINUTE]))
         rested += len(profiles) - sum(folder.endswith("logs") for folder in listed)
         with monkeypatch.context() as patch:
-            patch.setattr(Looks, "may_have_changed", lambda looks: True)
+            patch.setattr(Looks, "may_have_changed", lambda looks, now: True)
             assert figures(found) == figures(restless.poll(after=0))
     restless.stop()
     assert rested > 30

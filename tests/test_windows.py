@@ -200,3 +200,16 @@ def test_use_that_is_booked_late_into_a_finished_day_reaches_the_long_windows(sp
     spend_at("2026-06-11T09:00Z", 8)
     found = cash(poll_at("2026-06-18T12:02Z"))
     assert (found["30d"], found["7d"], found["24h"]) == (15, 7, 2)
+
+
+def test_the_leader_of_the_day_changes_when_its_use_leaves_the_day(hermes, exporter, clock):
+    def leader(after):
+        return exporter.poll(after).by("source", "lens_leading_spender_share_ratio", window="24h")
+
+    exporter.configure(thresholds={"profile_daily_cost_usd": 10})
+    clock.advance(2 * MINUTE)
+    hermes.session(source="telegram").turn(24)
+    clock.advance(20 * HOUR)
+    hermes.session(source="cli").turn(16)
+    assert leader(NOON + DAY + MINUTE - clock.now) == {"telegram": 0.6}
+    assert leader(2 * MINUTE) == {"cli": 1}

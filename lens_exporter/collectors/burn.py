@@ -31,8 +31,8 @@ CASH = collector.gauge(
 LEADER = collector.gauge(
     "lens_leading_spender_share_ratio",
     "window measure source cron_job board kanban_task",
-    "The job or source that used most in the last `1h`, with its share. For `24h`, only cash past its threshold. "
-    "For `kanban`, it names the open task that used most.",
+    "The job or source that used most in the last `1h`, with its share. For `24h`, only cash past its threshold, "
+    "and the share can be a minute old or 0.01 out. For `kanban`, it names the open task that used most.",
     lean=WHOLE,
 )
 UNPRICED = collector.gauge(
@@ -64,7 +64,7 @@ def collect(home: Home, profile: str) -> Iterator[Sample]:
     if limit := thresholds.get("profile_daily_cost_usd"):
         yield DAILY.sample(cash_of_day / limit)
         if cash_of_day >= limit:
-            yield from _leaders(home, profile, home.burn_of_day(profile), "24h", [Measure.COST])
+            yield from _leaders(home, profile, home.burn_of_day(profile, cash_of_day), "24h", [Measure.COST])
     yield from _unpriced(home, profile)
     yield from _no_longer_free(home, profile)
 

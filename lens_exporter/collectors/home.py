@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from math import isclose
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,7 +74,7 @@ class Home:
         self._windows = Windows(ledger, tariff, config.timezone)
         self.consumption = Consumption(ledger, tariff, self._with_usage)
         self._window_versions: Memo[str, object] = Memo()
-        self._burns: Memo[str, Burn] = Memo()
+        self._burns: dict[str, tuple[float, object, Burn]] = {}
         self._sums: Memo[str, Mapping[str, Sums]] = Memo()
         self._surveys: Memo[str, tuple[list[Agent], WorkSurvey]] = Memo()
         self._evidence: Memo[str, tuple[float, Evidence]] = Memo()
@@ -179,11 +180,19 @@ class Home:
         )
         return booked, windows, self.ledger.owners.teams_version
 
-    def burn_of_day(self, profile: str) -> Burn:
-        """For naming what leads. A day's sessions are many, so it may be a minute old."""
-        return self._burns.get(
-            profile, self.minute, lambda: Burn(self.ledger, self.tariff, self.profile(profile), DAY, self.now)
-        )
+    def burn_of_day(self, profile: str, cash: float) -> Burn:
+        """For naming what leads. A day's sessions are many, so it may be a minute old.
+
+        With no new use, it stands until a hundredth of its cash has left the day, which now has `cash`.
+        """
+        booked = self.changes(profile, Topic.USAGE, Topic.SESSIONS)
+        if last := self._burns.get(profile):
+            minute, booked_then, burn = last
+            if minute == self.minute or (booked_then == booked and isclose(burn.total.cash or 0, cash, rel_tol=0.01)):
+                return burn
+        burn = Burn(self.ledger, self.tariff, self.profile(profile), DAY, self.now)
+        self._burns[profile] = self.minute, booked, burn
+        return burn
 
     def all_usage(self) -> object:
         """A value that differs whenever a figure of any profile's usage may."""

@@ -16,6 +16,7 @@ COMMANDS = (
     "setup", "serve", "status", "once", "demo", "doctor", "install", "test-alert", "silence", "release", "backfill",
     "digest", "spend", "sessions", "session", "failures", "models",
 )  # fmt: skip
+GARBAGE_THRESHOLD = 50_000  # a batch has this many objects, so the default would collect far too often
 
 
 class _Group(click.Group):
@@ -40,7 +41,7 @@ class _Group(click.Group):
         return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> object:
-        gc.set_threshold(50_000)  # a batch has this many objects, so the default would collect far too often
+        gc.set_threshold(GARBAGE_THRESHOLD)
         atexit.register(gc.freeze)  # skips the garbage collection at exit, which takes a tenth of a report's time
         try:
             return super().invoke(ctx)

@@ -96,7 +96,7 @@ class Exposition:
         self._samples.pop(family, None)
         if not samples:
             del rendered[profile]
-        elif samples.keys() == before.keys() and family.type != "histogram" and not self._is_lean:
+        elif samples.keys() == before.keys() and not self._is_lean:
             rendered[profile] = samples, _with_values(lines, samples)
         else:
             rendered[profile] = samples, self._lines(family, profile, samples)
@@ -138,20 +138,28 @@ def _metric(family: Family, profile: str, names: Sequence[str], samples: Samples
             metric.add_sample(family.name, labels, value)
             continue
         assert family.tally
-        *buckets, total = value
-        bounds = [*map(_number, BUCKETS[family.tally]), "+Inf"]
-        for bound, count in zip(bounds, accumulate(buckets), strict=True):
-            metric.add_sample(f"{family.name}_bucket", labels | {"le": bound}, count)
-        metric.add_sample(f"{family.name}_count", labels, sum(buckets))
+        *cumulated, count, total = _numbers_in(value)
+        for bound, so_far in zip([*map(_number, BUCKETS[family.tally]), "+Inf"], cumulated, strict=True):
+            metric.add_sample(f"{family.name}_bucket", labels | {"le": bound}, so_far)
+        metric.add_sample(f"{family.name}_count", labels, count)
         metric.add_sample(f"{family.name}_sum", labels, total)
     return metric
+
+
+def _numbers_in(value: float | Sequence[float]) -> Sequence[float]:
+    """One for each of its lines."""
+    if isinstance(value, (int, float)):
+        return (value,)
+    *buckets, total = value
+    return (*accumulate(buckets), sum(buckets), total)
 
 
 def _with_values(lines: bytes, samples: Samples) -> bytes:
     """The same series with new values. Labels take most of the time to render, and seldom change."""
     series = [line.rpartition(b" ")[0] for line in lines.split(b"\n")[:-1]]
-    texts = {value: _number(value).encode() for value in {*samples.values()}}
-    values = [texts[samples[labels]] for labels in sorted(samples)]
+    numbers = [number for labels in sorted(samples) for number in _numbers_in(samples[labels])]
+    texts = {number: _number(number).encode() for number in {*numbers}}
+    values = [texts[number] for number in numbers]
     return b"".join([b"%s %s\n" % pair for pair in zip(series, values, strict=True)])
 
 

@@ -12,6 +12,7 @@ from lens_exporter.runtime.health import Health
 from lens_exporter.runtime.watch import Watch
 from lens_exporter.sources.hermes.home import note_profile_folders
 from lens_exporter.sources.hermes.homes import Found, Place, find_homes
+from lens_exporter.sources.hermes.looks import Looks
 
 
 class Roster:
@@ -29,15 +30,18 @@ class Roster:
         self._root, self._ledger, self._pricer, self._clock, self._health = root, ledger, pricer, clock, health
         self._renames, self._on_rename = RenameFollower(ledger, clock, collectors), on_rename
         self._places: Sequence[Place] = ()
+        self._looks, self._began_at = Looks(), 0.0
         self.watched: dict[Profile, Watch] = {}
         self.homes = Found()
 
     def configure(self, places: Sequence[Place]) -> None:
         self._places = places
+        self._looks.ask_for_round()
         for watched in self.watched.values():
-            watched.wake()
+            watched.looks.ask_for_round()
 
     def begin_round(self) -> None:
+        self._began_at = self._clock.time()
         self._look_for_changes(self.watched.values())
         self._find_profiles()
 
@@ -46,25 +50,24 @@ class Roster:
         self._look_for_changes([each for each in self.watched.values() if each.is_resting])
 
     def end_round(self, *, is_behind: bool) -> None:
-        for profile, watched in self.watched.items():
-            if profile.is_root and not (watched.is_resting or self._places):
-                with watched.looks.noting():
-                    note_profile_folders(profile.home, self.watched)
-            watched.end_round(is_behind=is_behind)
+        for watched in self.watched.values():
+            watched.end_round(self._began_at, is_behind=is_behind)
 
     def _look_for_changes(self, watches: Iterable[Watch]) -> None:
         for watched in watches:
-            watched.begin_round(is_up=self._health.all_work(watched.profile.name))
+            watched.begin_round(self._began_at, is_up=self._health.all_work(watched.profile.name))
             if watched.is_resting:
                 self._health.confirm(watched.profile.name)
 
     def _find_profiles(self) -> None:
         """A named home's failure is its default profile's. The main home's is of the whole exporter."""
-        # With one home, a new or renamed profile wakes the default one.
-        may_skip = not self._places and self.homes.homes and self._health.works("home", "")
+        must_find = self._places or not self._health.works("home", "") or self._looks.may_have_changed(self._began_at)
         with self._health.running("home"), self._ledger.reading():
-            if may_skip and all(each.is_resting for each in self.watched.values()):
+            if not must_find:
                 return
+            with self._looks.noting():
+                note_profile_folders(self._root)
+            self._looks.end_round(self._began_at)
             self.homes = find_homes(self._root, self._places, self.homes)
             self._watch(self.homes.profiles)
             errors = {home.place.name: home.error for home in self.homes.homes}

@@ -7,7 +7,7 @@ from functools import partial
 
 from lens_exporter.analysis.readings import Readings
 from lens_exporter.collectors.catalogue import READERS
-from lens_exporter.common.clock import MINUTE, Clock
+from lens_exporter.common.clock import Clock
 from lens_exporter.ingest.cron import CronFollower
 from lens_exporter.ingest.gateways import GatewayFollower
 from lens_exporter.ingest.grading import RuleGrader
@@ -38,8 +38,7 @@ class Watch:
         self.profile, self._ledger, self._clock = profile, ledger, clock
         self.looks = Looks()
         self.is_resting = False  # its files are not read in this round
-        self._rests_in_minute: float | None = None
-        self._woke_at, self._has_read_tables = 0.0, True
+        self._has_read_tables = True
         self._facts: list[UnreadableFact] = []
         gateway = GatewayFollower(ledger, clock, profile)
         self._settings, self._gateway = SettingsReader(profile.home), gateway.reader
@@ -68,30 +67,23 @@ class Watch:
     def gateway(self) -> Gateway | None:
         return self._gateway.gateway
 
-    def begin_round(self, *, is_up: bool) -> None:
-        """A profile rests until one of its files changes, or the minute turns."""
-        now = self._clock.time()
-        self.is_resting = is_up and self._rests_in_minute == now // MINUTE and not self.looks.may_have_changed()
+    def begin_round(self, now: float, *, is_up: bool) -> None:
+        self.is_resting = is_up and not self.looks.may_have_changed(now)
         if self.is_resting:
             self.store.note_unchanged()
             self.cron.note_unchanged()
-        else:
-            self._rests_in_minute, self._woke_at = None, now
 
-    def end_round(self, *, is_behind: bool) -> None:
+    def end_round(self, began_at: float, *, is_behind: bool) -> None:
         if not self.is_resting:
-            self.looks.end_round()
-            if self.store.is_caught_up and self._has_read_tables and not is_behind:
-                self._rests_in_minute = self._woke_at // MINUTE
+            self.looks.end_round(began_at)
+            if is_behind or not (self.store.is_caught_up and self._has_read_tables):
+                self.looks.ask_for_round()
 
     def due_quickly(self) -> Collection[str]:
         """Of those in `quick`. A gateway can die, or fall silent, without a change to any file."""
         if self.is_resting:
             return ["gateway"] if self.gateway else []
         return self.quick
-
-    def wake(self) -> None:
-        self._rests_in_minute = None
 
     def _poll_cron(self) -> None:
         try:

@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -94,13 +93,13 @@ def find_profiles(root: Path, home_name: str = MAIN_HOME) -> list[Profile]:
     return list(by_store.values())
 
 
-def note_profile_folders(root: Path, found: Collection[Profile]) -> None:
-    """Those that change when a profile is made, renamed or deleted. A new one's folder can be empty at first."""
-    folder, names = root / "profiles", {profile.home.name for profile in found if not profile.is_root}
-    note_folder(folder)
+def note_profile_folders(root: Path) -> None:
+    """Those that change when a profile is made, renamed or deleted."""
+    note_folder(root)
+    note_folder(root / "profiles")
     with suppress(OSError):
-        for name in {*os.listdir(folder)} - names:  # noqa: PTH208
-            note_folder(folder / name)
+        for folder in (root / "profiles").iterdir():
+            note_folder(folder)
 
 
 def is_profile_name(name: str) -> bool:

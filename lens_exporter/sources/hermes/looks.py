@@ -1,4 +1,4 @@
-"""Note which files a profile's readers look at, so that the readers can be left out until one of those changes."""
+"""Note which files some readers look at, so that the readers can be left out until one of those changes."""
 
 import os
 import stat
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from lens_exporter.common.clock import MINUTE
 from lens_exporter.common.errors import SourceError
 from lens_exporter.sources.hermes.files import FileState, Seen, file_state, noted_looks
 
@@ -19,7 +20,7 @@ class Looks:
     def __init__(self) -> None:
         self._noted: Seen = {}
         self._last: Seen = {}
-        self._is_steady = False
+        self._steady_in_minute: float | None = None
 
     @contextmanager
     def noting(self) -> Iterator[None]:
@@ -29,16 +30,21 @@ class Looks:
         finally:
             noted_looks.reset(token)
 
-    def end_round(self) -> None:
+    def end_round(self, began_at: float) -> None:
         """Call it when all readers have run. They must have seen the same twice, as some confirm a change."""
         noted, self._noted = self._noted, {}
         last, self._last = self._last, {}
         with suppress(SourceError):
             self._last = _with_folders_for_missing_files(noted)
-        self._is_steady = bool(last) and last == self._last and not any(map(_is_fresh_folder, last.values()))
+        is_steady = last and last == self._last and not any(map(_is_fresh_folder, last.values()))
+        self._steady_in_minute = began_at // MINUTE if is_steady else None
 
-    def may_have_changed(self) -> bool:
-        if not self._is_steady:
+    def ask_for_round(self) -> None:
+        self._steady_in_minute = None
+
+    def may_have_changed(self, now: float) -> bool:
+        """Also once a minute, for what `stat` cannot show."""
+        if self._steady_in_minute != now // MINUTE:
             return True
         try:
             return any(
