@@ -110,7 +110,9 @@ def test_a_file_that_is_replaced_without_pause_takes_nothing_down(live_hermes, h
     jobs.parent.mkdir()
 
     def save(name):
-        draft.write_text(json.dumps({"jobs": [{"id": "a", "name": name, "enabled": True}]}))
+        timing = {"schedule": {"kind": "interval", "minutes": 60}, "next_run_at": "2099-01-01T00:00:00+00:00"}
+        job = {"id": "a", "name": name, "enabled": True, "prompt": "Write the report.", **timing}
+        draft.write_text(json.dumps({"jobs": [job]}))
         try:
             draft.replace(jobs)
         except PermissionError:
