@@ -55,13 +55,16 @@ class Burn:
         owners = Owners(self._sessions)
         return {each.id: owners.of(each) for each in self._sessions.get_all({line.session for line in self._lines})}
 
+    def _kanban_tasks(self) -> Mapping[int, str]:
+        return self._kanban.tasks_of({owner.id for owner in self._owners.values()})
+
     def by_session(self) -> dict[int, Spend]:
         return totals_by(self._lines, lambda line: self._owners[line.session].id)
 
     @cached_property
     def by_spender(self) -> dict[Spender, Spend]:
         """In older releases a kanban worker's session has the source `cli`."""
-        workers = self._kanban.tasks_of({owner.id for owner in self._owners.values()})
+        workers = self._kanban_tasks()
 
         def spender(session: Session) -> Spender:
             return Spender("kanban" if session.id in workers else session.source, session.cron_job or "")
@@ -69,7 +72,7 @@ class Burn:
         return totals_by(self._lines, lambda line: spender(self._owners[line.session]))
 
     def by_kanban_task(self) -> dict[str, Spend]:
-        tasks = self._kanban.tasks_of({owner.id for owner in self._owners.values()})
+        tasks = self._kanban_tasks()
         lines = [line for line in self._lines if self._owners[line.session].id in tasks]
         return totals_by(lines, lambda line: tasks[self._owners[line.session].id])
 

@@ -10,7 +10,7 @@ from lens_exporter.ledger import Ledger
 from lens_exporter.ledger.periods import Selection
 from lens_exporter.ledger.usage_sums import Dimension, UsageSum
 from lens_exporter.model.profiles import Profile
-from lens_exporter.model.usage import NOTHING, Amounts, Billing, Pricer
+from lens_exporter.model.usage import NOTHING, Amounts, Billing, Pricer, added_up
 
 K = TypeVar("K", bound=Hashable)
 
@@ -118,16 +118,15 @@ def merged(lines: Iterable[Line]) -> list[Line]:
     alike: dict[Hashable, list[Line]] = defaultdict(list)
     for line in lines:
         alike[line[:-2]].append(line)
-    return [group[0] if len(group) == 1 else _added_up(group) for group in alike.values()]
+    return [group[0] if len(group) == 1 else _as_one(group) for group in alike.values()]
 
 
-def _added_up(lines: Sequence[Line]) -> Line:
-    used = Amounts._make(map(sum, zip(*[line.used for line in lines], strict=True)))
-    return Line(*lines[0][:-2], used, sum([line.usd for line in lines]))
+def _as_one(lines: Sequence[Line]) -> Line:
+    return Line(*lines[0][:-2], added_up([line.used for line in lines]), sum([line.usd for line in lines]))
 
 
 def total(lines: Iterable[Line]) -> Spend:
-    amounts, cash, list_prices, priceless_tokens = [NOTHING], [], [], 0.0
+    amounts, cash, list_prices, priceless_tokens = [], [], [], 0.0
     for line in lines:
         amounts.append(line.used)
         if not line.has_price:
@@ -136,7 +135,7 @@ def total(lines: Iterable[Line]) -> Spend:
             cash.append(line.usd)
         else:
             list_prices.append(line.usd)
-    used = Amounts._make(map(sum, zip(*amounts, strict=True)))
+    used = added_up(amounts)
     return Spend(sum(cash) if cash else None, sum(list_prices) if list_prices else None, used, priceless_tokens)
 
 

@@ -40,13 +40,12 @@ class CronFollower:
             self._reader.refresh()
         finally:  # what the other files hold is still taken
             self.files = self._reader.files
-            if self._reader.are_jobs_current:
-                self.read_at = self._clock.time()
+            self.note_up_to_date()
             if (self.files.jobs, self.files.runs) != self._booked:
                 self._book_all(self.files)
 
-    def note_unchanged(self) -> None:
-        """In place of a poll."""
+    def note_up_to_date(self) -> None:
+        """After a poll, or in place of one where no file has changed."""
         if self._reader.are_jobs_current:
             self.read_at = self._clock.time()
 

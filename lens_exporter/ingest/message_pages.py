@@ -168,7 +168,7 @@ class MessagePages:
         ledger, profile, (page, _, booked_ahead) = self._ledger, self._profile.name, fetched
         taken = len(page.rows) if page.is_last else len(page.rows) - 1
         final_row, bad_rows = page.rows[-1], []
-        for row, following in page.with_following(taken):
+        for row, next_stamp in page.with_next_stamps(taken):
             if row[0] in booked_ahead:
                 continue
             try:
@@ -181,8 +181,6 @@ class MessagePages:
             if row is final_row and self._is_fresh(message) and batch.is_undecided(session, message):
                 taken -= 1
                 break
-            is_followed = following and following[SESSION_ID] == row[SESSION_ID] and type(following[STAMP]) is float
-            next_stamp = following[STAMP] if following and is_followed else None
             if batch.add(session, message, next_stamp) and message.id in page.oversized:
                 ledger.counters.add(profile, Tally.SKIPPED, ("oversized",))
         return _Booked(sessions, page.first(taken), bad_rows)

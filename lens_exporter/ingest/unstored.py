@@ -49,8 +49,8 @@ class LoggedCallBatch:
 
     def _wholly_stored(self) -> dict[int, Tokens]:
         """The chains whose store has gained just these calls, as nearly all have. With the store's tokens."""
-        chains = self._calls.keys() - {0} - self._unstored.chains_with_calls(self._calls.keys() - {0})
-        stores = self._unstored.stored(chains).items()
+        chains = self._calls.keys() - {0}
+        stores = self._unstored.stored(chains - self._unstored.chains_with_calls(chains)).items()
         return {chain: each.tokens for chain, each in stores if each.gain == _tokens(self._calls[chain])}
 
 
@@ -93,8 +93,7 @@ def _compare(ledger: Ledger, chain: int, stored: StoredChain, now: float) -> Non
     has_reliable_times = not stored.has_reviews and all(call.at <= now + MINUTE for call in calls)
     left = left_unstored(calls, gain, stored.last_call_at, may_be_history=has_reliable_times and not stored.compared)
     changed = {call.id: rest for call, rest in zip(calls, left, strict=True) if rest != (call.prompt, call.output)}
-    ledger.unstored.note_compared({chain: stored.tokens})
-    ledger.unstored.save_comparison(chain, changed)
+    ledger.unstored.save_comparison(chain, stored.tokens, changed)
 
 
 def _judge_sessionless(ledger: Ledger, profile: str, now: float, home_name_of: HomeNameOf) -> None:

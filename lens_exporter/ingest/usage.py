@@ -17,7 +17,7 @@ from lens_exporter.model.owners import NO_TEAM
 from lens_exporter.model.profiles import Profile
 from lens_exporter.model.sessions import SessionKey, StoredUsage
 from lens_exporter.model.tallies import Tally
-from lens_exporter.model.usage import LANES, Amounts, Billing, Pricer, UsageKind
+from lens_exporter.model.usage import LANES, Amounts, Billing, Pricer, UsageKind, added_up
 from lens_exporter.sources.hermes.cells import digest_cells
 from lens_exporter.sources.hermes.session_rows import SessionRows
 from lens_exporter.sources.hermes.sessions import decode_session, decode_usage, session_key
@@ -32,7 +32,7 @@ class _Changed(NamedTuple):
 
 def _summed(bookings: Sequence[Booking]) -> tuple[Amounts, list[float]]:
     """What they used together, and the price of each that has one."""
-    used = Amounts._make(map(sum, zip(*[booking.used for booking in bookings], strict=True)))
+    used = added_up([booking.used for booking in bookings])
     return used, [booking.charged for booking in bookings if booking.charged is not None]
 
 

@@ -125,9 +125,10 @@ class Unstored:
         rows = [(chain, *tokens) for chain, tokens in stored.items()]
         insert_rows(self._db, "REPLACE INTO compared_chains VALUES {}", rows)
 
-    def save_comparison(self, chain: int, left: Mapping[int, Tokens]) -> None:
+    def save_comparison(self, chain: int, stored: Tokens, left: Mapping[int, Tokens]) -> None:
         """`left` has the tokens that the store lacks, for each call that it has wholly or in part."""
         db = self._db
+        self.note_compared({chain: stored})
         self.drop(call for call, tokens in left.items() if not any(tokens))
         db.executemany(
             """UPDATE unstored_calls SET prompt = ?2, output = ?3, cache_read = cache_read * ?2 / max(prompt, 1),

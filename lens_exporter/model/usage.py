@@ -1,5 +1,6 @@
 """Tokens, prices and money."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
@@ -39,6 +40,10 @@ class Amounts(NamedTuple):
 
 
 NOTHING = Amounts()
+
+
+def added_up(amounts: Iterable[Amounts]) -> Amounts:
+    return Amounts._make(map(sum, zip(NOTHING, *amounts, strict=True)))
 
 
 class Recorded(StrEnum):

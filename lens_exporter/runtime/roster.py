@@ -61,13 +61,9 @@ class Roster:
 
     def _find_profiles(self) -> None:
         """A named home's failure is its default profile's. The main home's is of the whole exporter."""
-        must_find = self._places or not self._health.works("home", "") or self._looks.may_have_changed(self._began_at)
         with self._health.running("home"), self._ledger.reading():
-            if not must_find:
+            if not self._places and self._has_same_profiles():
                 return
-            with self._looks.noting():
-                note_profile_folders(self._root)
-            self._looks.end_round(self._began_at)
             self.homes = find_homes(self._root, self._places, self.homes)
             self._watch(self.homes.profiles)
             errors = {home.place.name: home.error for home in self.homes.homes}
@@ -77,6 +73,15 @@ class Roster:
                 self._report("discovery", "", next(iter(self.homes.errors), None))
             if error := errors.get(MAIN_HOME):
                 raise error
+
+    def _has_same_profiles(self) -> bool:
+        """Of the main home. If it may not, its folders are noted anew."""
+        if self._health.works("home", "") and not self._looks.may_have_changed(self._began_at):
+            return True
+        with self._looks.noting():
+            note_profile_folders(self._root)
+        self._looks.end_round(self._began_at)
+        return False
 
     def _report(self, collector: str, profile: str, error: Exception | None) -> None:
         with self._health.running(collector, profile):

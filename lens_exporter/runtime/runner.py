@@ -34,9 +34,6 @@ class _LastRun:
     at: float = -inf  # as long ago as can be, if it must run whatever the version
 
 
-_NEVER_RUN = _LastRun()
-
-
 class Runner:
     def __init__(self, counters: CounterPublisher, health: Health) -> None:
         self._counters, self._health = counters, health
@@ -85,7 +82,7 @@ class Runner:
 
     def _run_collector(self, collector: Collector, home: Home) -> None:
         """A failure in one profile is raised only after the other profiles have had their turn."""
-        failures, now = [], home.now
+        failures = []
         for part in collector.parts:
             if not part.is_ready(home):
                 continue
@@ -93,19 +90,21 @@ class Runner:
             for vanished in runs.keys() - profiles:
                 self._serve(vanished, (), runs.pop(vanished).families)
             for profile in profiles:
-                last = runs.get(profile, _NEVER_RUN)
-                if part.least_seconds and abs(now - last.at) < part.least_seconds:
-                    continue
                 try:
-                    version = part.depends_on(home, profile)
-                    if version != last.version or last.at == -inf:
-                        families = self._serve(profile, part.collect(home, profile), last.families)
-                        runs[profile] = _LastRun(families, version, now)
+                    runs[profile] = self._run_part(part, home, profile, runs.get(profile) or _LastRun())
                 except Exception as error:
                     failures.append(error)
         self._counters.publish(self.exposition, collector, home)
         if failures:
             raise failures[0]
+
+    def _run_part(self, part: Part, home: Home, profile: str, last: _LastRun) -> _LastRun:
+        if abs(home.now - last.at) < part.least_seconds:
+            return last
+        version = part.depends_on(home, profile)
+        if version == last.version and last.at > -inf:
+            return last
+        return _LastRun(self._serve(profile, part.collect(home, profile), last.families), version, home.now)
 
     def _serve(self, profile: str, samples: Iterable[Sample], earlier: Collection[Family]) -> Collection[Family]:
         """Returns the families that now have series. The other `earlier` ones lose theirs."""

@@ -71,7 +71,7 @@ class Watch:
         self.is_resting = is_up and not self.looks.may_have_changed(now)
         if self.is_resting:
             self.store.note_unchanged()
-            self.cron.note_unchanged()
+            self.cron.note_up_to_date()
 
     def end_round(self, began_at: float, *, is_behind: bool) -> None:
         if not self.is_resting:

@@ -41,7 +41,7 @@ def list_logs(home: Path) -> list[LogFile]:
     folder = f"{home}/logs"
     try:
         note_folder(folder)
-        names = os.listdir(folder)  # noqa: PTH208 (runs for every profile on every poll)
+        names = os.listdir(folder)  # noqa: PTH208 (pathlib is slower)
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:

@@ -75,7 +75,8 @@ class MessagePage(NamedTuple):
         """The last row of each of the sessions that wrote last, by a digest of the session's id."""
         last_rows: dict[Any, Row] = {}
         for row in reversed(self.rows):
-            if last_rows.setdefault(row[SESSION_ID], row) is row and len(last_rows) == most:
+            last_rows.setdefault(row[SESSION_ID], row)
+            if len(last_rows) == most:
                 break
         return {digest_cells((session,)): _landmark_of(row) for session, row in last_rows.items()}
 
@@ -87,9 +88,13 @@ class MessagePage(NamedTuple):
     def newest_stamp(self, horizon: float) -> float:
         return max([at for row in self.rows if type(at := row[STAMP]) is float and at <= horizon], default=0)
 
-    def with_following(self, count: int) -> Iterator[tuple[Row, Row | None]]:
-        """The first rows, each with the one after it."""
-        return zip(self.rows[:count], [*self.rows[1:], None], strict=False)
+    def with_next_stamps(self, count: int) -> Iterator[tuple[Row, float | None]]:
+        """The first rows, each with the next row's stamp if that is of the same session."""
+        for row, following in zip(self.rows[:count], [*self.rows[1:], None], strict=False):
+            if following and following[SESSION_ID] == row[SESSION_ID] and type(following[STAMP]) is float:
+                yield row, following[STAMP]
+            else:
+                yield row, None
 
 
 def read_store(path: Path, fetch: Callable[["StoreView"], T]) -> T:
